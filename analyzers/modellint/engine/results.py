@@ -1,0 +1,48 @@
+"""What evaluating one file yields, before the files of a project are merged."""
+
+from typing import Literal, NamedTuple
+
+from modellint.findings import Finding, Location
+
+
+class Candidate(NamedTuple):
+    """A finding for one target, as one entry saw it."""
+
+    finding: Finding
+    root_only: bool
+    """It arises only because the model is the root."""
+    reportable: bool
+    """False when it only counts towards a verdict."""
+
+
+class Judgement(NamedTuple):
+    """One root under one target."""
+
+    model: str
+    """The key of the root's class, or empty when that is a framework class."""
+    target: str
+    real: bool
+    """Whether the code really calls the target on it."""
+    candidates: tuple[Candidate, ...]
+    unknown: tuple[str, ...]
+
+
+class EntryResult(NamedTuple):
+    """One entry. The key of a class or function is `path:name`."""
+
+    key: str
+    kind: Literal["module", "function", "class"]
+    name: str
+    location: Location
+    judgements: tuple[Judgement, ...]
+    roots: tuple[str, ...]
+    """Keys of the classes of its roots."""
+    used: tuple[str, ...]
+    """Keys of the other classes that it constructed, and of the functions that it called."""
+    named: bool
+    """Whether `--model` names it."""
+
+
+class FileResult(NamedTuple):
+    path: str
+    entries: tuple[EntryResult, ...]

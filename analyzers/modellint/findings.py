@@ -1,0 +1,100 @@
+"""What an analysis returns. Plain immutable data, shared by the cache, the command line and the server."""
+
+from typing import Literal, NamedTuple
+
+Severity = Literal["error", "warning", "info"]
+Applicability = Literal["safe", "unsafe"]
+
+
+class Position(NamedTuple):
+    """Both count from 1. Columns are code points; lines end at LF, CRLF or CR only."""
+
+    row: int
+    column: int
+
+
+class Location(NamedTuple):
+    filename: str
+    start: Position
+    end: Position
+
+
+class Related(NamedTuple):
+    location: Location
+    message: str
+
+
+class Edit(NamedTuple):
+    """Replace a range in the finding's own file. `content` already uses that file's line ends."""
+
+    content: str
+    start: Position
+    end: Position
+
+
+class Fix(NamedTuple):
+    applicability: Applicability
+    message: str
+    """What it does, and its effect on outputs, checkpoint keys and API."""
+    edits: tuple[Edit, ...]
+    claims: tuple[str, ...] = ()
+    """Fresh names that it introduces. Two different fixes with a claim in common need separate passes."""
+
+
+class Finding(NamedTuple):
+    code: str
+    name: str
+    severity: Severity
+    message: str
+    """The consequence first, then any "Only if ..." condition."""
+    targets: tuple[str, ...]
+    silent: bool
+    location: Location
+    related: tuple[Related, ...] = ()
+    """The cause first, then the call chain."""
+    fix: Fix | None = None
+    advice: str = ""
+    """What to do by hand. Shown where there is no fix."""
+    trail: str = ""
+    """How the line is reached: `traced at train.py:40 (prepare_qat_fx) > Net.forward > Block.forward`."""
+    symbol: str = ""
+    """The enclosing definition, such as `Block.forward`. Empty at module level."""
+
+
+class Verdict(NamedTuple):
+    """How one model fares under one target. It is clear when nothing is counted and nothing is unknown."""
+
+    target: str
+    blockers: int = 0
+    silent: int = 0
+    fixable: int = 0
+    """How many of the blockers and silent faults have a fix."""
+    unknown: tuple[str, ...] = ()
+    """What could not be followed."""
+
+
+class Model(NamedTuple):
+    """A model class, or a function that builds a model, judged as the root."""
+
+    name: str
+    kind: Literal["class", "factory"]
+    location: Location
+    """The name in its definition."""
+    is_child: bool
+    """Whether the project only ever uses it inside another model."""
+    verdicts: tuple[Verdict, ...]
+
+
+class Failure(NamedTuple):
+    """An internal error. It costs the findings of one file."""
+
+    filename: str
+    message: str
+
+
+class Analysis(NamedTuple):
+    findings: tuple[Finding, ...] = ()
+    models: tuple[Model, ...] = ()
+    inferred_targets: tuple[str, ...] = ()
+    """Targets whose real calls a model reaches."""
+    failures: tuple[Failure, ...] = ()
