@@ -1,0 +1,162 @@
+"""The skeleton of a text: the same length, with nothing in it but code.
+
+In a skeleton each string is a run of double quotes after its prefix, comments and backslash continuations
+are spaces, and every line ends in LF. So plain regular expressions and `str.count` can be trusted on it.
+"""
+
+import re
+from collections.abc import Iterator
+
+_TOKEN = re.compile(
+    r"""\#[^\n]*+
+    |'''(?:[^'\\]++|\\.|'(?!''))*+(?:'''|())
+    |\"\"\"(?:[^"\\]++|\\.|"(?!""))*+(?:\"\"\"|())
+    |'(?:[^'\\\n]++|\\\ ?\n|\\.)*+(?:'|())
+    |"(?:[^"\\\n]++|\\\ ?\n|\\.)*+(?:"|())
+    |\\\ ?\n(?:[ \t]*+\\\ ?\n)*+""",
+    re.VERBOSE | re.DOTALL,
+)
+_FORMAT_PREFIX = re.compile(r"(?<!\w)(?:[ft]r?|r[ft])\Z", re.IGNORECASE)
+_FORMAT_TOKEN = re.compile(r"""\\N\{[^}\n]*\}|\\ ?\n|\\[^{}]|[][(){}'"#:\n]""")
+_OPENS_DOCSTRING = re.compile(r""":[ \t]*\n\s*[rRuU]?(?:'''|\"\"\")\Z""")
+_TRIPLE = ("'''", '"""')
+_MAX_FORMAT_NESTING = 50
+
+
+def normalise(text: str) -> str:
+    """The same length, with every line ending in LF."""
+    return text.replace("\r\n", " \n").replace("\r", "\n") if "\r" in text else text
+
+
+def skeleton(text: str) -> str:
+    text = normalise(text)
+    parts: list[str] = []
+    done = 0
+    for start, end in spans(text):
+        first = text[start]
+        if first == "#":
+            blank = " " * (end - start)
+        elif first != "\\":
+            blank = '"' * (end - start)
+        elif text[text.rfind("\n", 0, start) + 1 : start].strip():
+            blank = " " * (end - start)
+        else:  # A backslash alone on its line continues nothing.
+            blank = " " * (end - start - 1) + "\n"
+        parts += text[done:start], blank
+        done = end
+    parts.append(text[done:])
+    return "".join(parts)
+
+
+def without_prose(text: str) -> str:
+    """The text with its comments and docstrings removed."""
+    text = normalise(text)
+    parts: list[str] = []
+    done = 0
+    at_body_start = True
+    for start, end in spans(text):
+        code = text[done:start]
+        done = end
+        if before := code.rstrip("rRuU").rstrip():
+            at_body_start = before[-1] == ":"
+        parts.append(code)
+        if text[start] == "#":
+            continue
+        if not (at_body_start and _is_docstring(text, start, end)):
+            parts.append(text[start:end])
+        at_body_start = False
+    parts.append(text[done:])
+    return "".join(parts)
+
+
+_NOT_A_STATEMENT_END = re.compile(r"\s*+[,})\].]|[ \t]*+[^\s#]")
+
+
+def _is_docstring(text: str, start: int, end: int) -> bool:
+    return text[start] != "\\" and not _NOT_A_STATEMENT_END.match(text, end)
+
+
+def spans(text: str) -> list[tuple[int, int]]:
+    """Where the strings (from their first quote), comments and continuations of a normalised text are."""
+    found, unclosed = _spans(text, 0)
+    if unclosed:
+        # One half-typed docstring turns every later one inside out. It is the string that "ends" where a body starts.
+        for index, (start, end) in enumerate(found):
+            if text.startswith(_TRIPLE, start) and _OPENS_DOCSTRING.search(text, start, end):
+                line_end = text.index("\n", start)
+                rest, unclosed = _spans(text, line_end)
+                return found if unclosed else [*found[:index], (start, line_end), *rest]
+    return found
+
+
+def _spans(text: str, position: int) -> tuple[list[tuple[int, int]], bool]:
+    found: list[tuple[int, int]] = []
+    unclosed = False
+    understand_fields = True
+    search = _TOKEN.search
+    while match := search(text, position):
+        start, position = match.span()
+        if text[start - 1] in "fFrRtT" and understand_fields and is_format_string(text, start):
+            if match.lastindex or not _has_plain_fields(match[0]):
+                end = _format_end(text, start, 0)
+                if end > 0:
+                    found.append((start, position := end))
+                    continue
+                # Each failure may read to the end of the file, so a broken file gets only one.
+                understand_fields = False
+        if match.lastindex in (1, 2):
+            unclosed = True
+            line_end = text.find("\n", start)
+            position = line_end if line_end >= 0 else len(text)
+        found.append((start, position))
+    return found, unclosed
+
+
+def is_format_string(text: str, quote: int) -> bool:
+    return text[quote] in "'\"" and _FORMAT_PREFIX.search(text, max(quote - 2, 0), quote) is not None
+
+
+def _has_plain_fields(literal: str) -> bool:
+    """Since Python 3.12 a field may reuse the string's own quote, and then the literal seems to end inside it."""
+    return literal.rfind("{") <= literal.rfind("}") and literal.count("{") == literal.count("}")
+
+
+def _format_end(text: str, start: int, nesting: int) -> int:
+    """The end of the f-string whose first quote is at `start`, or -1 when it is broken."""
+    quote = text[start : start + 3] if text.startswith(_TRIPLE, start) else text[start]
+    position = start + len(quote)
+    stack: list[str] = []  # Open brackets, with ":" for a field that has reached its format specification.
+    while nesting < _MAX_FORMAT_NESTING and (match := _FORMAT_TOKEN.search(text, position)):
+        token, position = match[0], match.end()
+        if not stack or stack[-1] == ":":
+            if text.startswith(quote, match.start()):
+                return -1 if stack else match.start() + len(quote)
+            if token == "\n" and len(quote) == 1 and not stack:
+                break
+            if token == "{" and not stack and text.startswith("{", position):
+                position += 1
+            elif token == "{":
+                stack.append("field")
+            elif token == "}" and stack:
+                stack.pop()
+        elif token in "([{":
+            stack.append(token)
+        elif token in ")]}":
+            stack.pop()
+        elif token == ":" and stack[-1] == "field":
+            stack[-1] = ":"
+        elif token in "'\"" and is_format_string(text, match.start()):
+            if (position := _format_end(text, match.start(), nesting + 1)) < 0:
+                break
+        elif token in "'\"#":
+            inner = _TOKEN.match(text, match.start())
+            if inner is None or inner.lastindex:
+                break
+            position = inner.end()
+    return -1
+
+
+def format_strings(text: str) -> Iterator[str]:
+    """The f-strings of a text, whose fields hold code that a skeleton hides."""
+    text = normalise(text)
+    return (text[start:end] for start, end in spans(text) if is_format_string(text, start))

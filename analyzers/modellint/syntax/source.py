@@ -1,0 +1,158 @@
+"""A file's text, and the pieces that it is parsed in."""
+
+import ast
+import re
+from bisect import bisect_right
+from functools import cached_property
+
+from modellint.findings import Location, Position
+from modellint.syntax import masking, names, scanner, trees
+
+_LINE_END = re.compile(r"\r\n|\r|\n")
+
+
+class Source:
+    """`text` has no byte order mark and keeps its line ends. Everything else is worked out on first use."""
+
+    def __init__(self, path: str, text: str) -> None:
+        self.path = path
+        self.text = text
+        line_end = _LINE_END.search(text)
+        self.newline = line_end[0] if line_end else "\n"
+
+    @cached_property
+    def skeleton(self) -> str:
+        """The text with strings and comments blanked, and offsets kept."""
+        return masking.skeleton(self.text)
+
+    @cached_property
+    def pieces(self) -> list["Piece"]:
+        """The top-level statements."""
+        return [Piece(self, found, None) for found in scanner.statements(self.skeleton, 0, len(self.text), "")]
+
+    @cached_property
+    def bindings(self) -> dict[str, list["Piece"]]:
+        """For each name, in order, the top-level pieces that may bind or mutate it."""
+        return {name: pieces for name, pieces in self._bound.items() if name != names.STAR}
+
+    @cached_property
+    def stars(self) -> list["Piece"]:
+        """The pieces that hold `from module import *`."""
+        return self._bound.get(names.STAR, [])
+
+    @cached_property
+    def imports(self) -> list[names.Import]:
+        """Every import in the file, those inside functions too."""
+        return names.imports(self.skeleton)
+
+    @cached_property
+    def _bound(self) -> dict[str, list["Piece"]]:
+        return _bindings(self.pieces)
+
+    @cached_property
+    def _line_starts(self) -> list[int]:
+        return [0, *(match.end() for match in _LINE_END.finditer(self.text))]
+
+    def position(self, offset: int) -> Position:
+        row = bisect_right(self._line_starts, offset)
+        return Position(row, offset - self._line_starts[row - 1] + 1)
+
+    def offset(self, position: Position) -> int:
+        if position.row > len(self._line_starts):
+            return len(self.text)
+        return min(self._line_starts[position.row - 1] + position.column - 1, len(self.text))
+
+    def __repr__(self) -> str:
+        return f"<Source {self.path}>"
+
+
+class Piece:
+    """One statement of a module or of a class body, in whole lines, with its decorators."""
+
+    def __init__(self, source: Source, statement: scanner.Statement, parent: "Piece | None") -> None:
+        self.source = source
+        self.parent = parent
+        self.start, self.end, self.kind, self.name, self._keyword = statement
+        self._parsed: trees.Parsed | None = None
+
+    @cached_property
+    def text(self) -> str:
+        return self.source.text[self.start : self.end]
+
+    @cached_property
+    def code(self) -> str:
+        """The text without comments and docstrings, for regular expressions. Offsets are not kept."""
+        return masking.without_prose(self.text)
+
+    @cached_property
+    def members(self) -> list["Piece"]:
+        """For a class, the statements of its body."""
+        if self.kind != "class":
+            return []
+        return [Piece(self.source, found, self) for found in scanner.body(self.source.skeleton, self._body, self.end)]
+
+    @cached_property
+    def bindings(self) -> dict[str, list["Piece"]]:
+        """For a class, the members that may bind or mutate each name."""
+        return _bindings(self.members)
+
+    @cached_property
+    def _body(self) -> int:
+        return scanner.header_end(self.source.skeleton, self._keyword, self.end)
+
+    @property
+    def own_text(self) -> str:
+        """What is parsed for this piece: for a class, only the header."""
+        if self.kind != "class":
+            return self.text
+        return self.source.text[self.start : self._body] + ("..." if self.members else "")
+
+    @property
+    def is_indented(self) -> bool:
+        return self.parent is not None and self.source.text[self.start] in " \t\f"
+
+    def tree(self) -> list[ast.stmt]:
+        """The lowered statements, or nothing when there is a `problem`. A class comes without its body.
+
+        Offsets count characters from `start`. Pieces with equal text share their nodes, so never change one.
+        """
+        return (self._parsed or self._parse()).statements
+
+    @property
+    def problem(self) -> trees.Problem | None:
+        return (self._parsed or self._parse()).problem
+
+    def _parse(self) -> trees.Parsed:
+        parsed = trees.parse(self.own_text, indented=self.is_indented)
+        header = parsed.statements[0] if self.kind == "class" and parsed.statements else None
+        if isinstance(header, ast.ClassDef):
+            whole = ast.ClassDef(header.name, header.bases, header.keywords, [], header.decorator_list)
+            whole.col_offset = header.col_offset
+            whole.end_col_offset = len(self.source.skeleton[self.start : self.end].rstrip())
+            parsed = trees.Parsed([whole])
+        self._parsed = parsed
+        return parsed
+
+    def location(self, node: ast.AST) -> Location:
+        start, end = _span(node)
+        source = self.source
+        return Location(source.path, source.position(self.start + start), source.position(self.start + end))
+
+    def text_of(self, node: ast.AST) -> str:
+        start, end = _span(node)
+        return self.source.text[self.start + start : self.start + end]
+
+    def __repr__(self) -> str:
+        return f"<Piece {self.kind} {self.name} at {self.source.path}:{self.source.position(self.start).row}>"
+
+
+def _span(node: ast.AST) -> tuple[int, int]:
+    return node.col_offset, node.end_col_offset  # type: ignore[attr-defined]
+
+
+def _bindings(pieces: list[Piece]) -> dict[str, list[Piece]]:
+    bindings: dict[str, list[Piece]] = {}
+    for piece in pieces:
+        for name in (piece.name,) if piece.name else names.bound(piece.source.skeleton, piece.start, piece.end):
+            bindings.setdefault(name, []).append(piece)
+    return bindings

@@ -1,0 +1,102 @@
+"""Parse one piece with libcst and lower it. The answer depends only on the text, so it is remembered by text."""
+
+import ast
+import re
+from collections import OrderedDict
+from typing import Literal, NamedTuple
+
+from modellint.syntax import limits, masking
+
+_REMEMBERED_CHARACTERS = 2_000_000
+_BLOCK = "if 1:\n"
+_LONE_BACKSLASH = re.compile(r"(?<!\\\n)^[ \t]*\\$", re.MULTILINE)
+_PARSER_PREFIX = re.compile(r"^(?:parser|tokenizer) error: (?:error at \d+:\d+: )?")
+
+
+class Problem(NamedTuple):
+    """Why a piece has no tree."""
+
+    kind: Literal["syntax", "depth"]
+    message: str
+    offset: int
+    """From the start of the piece."""
+
+
+class Parsed(NamedTuple):
+    statements: list[ast.stmt]
+    problem: Problem | None = None
+
+
+class _Memo:
+    """The most recently used trees, up to a total size of text."""
+
+    def __init__(self) -> None:
+        self.trees: OrderedDict[tuple[str, bool], Parsed] = OrderedDict()
+        self.characters = 0
+
+    def add(self, key: tuple[str, bool], parsed: Parsed) -> None:
+        self.trees[key] = parsed
+        self.characters += len(key[0])
+        while self.characters > _REMEMBERED_CHARACTERS and self.trees:
+            self.characters -= len(self.trees.popitem(last=False)[0][0])
+
+
+_memo = _Memo()
+
+
+def parse(text: str, *, indented: bool = False) -> Parsed:
+    """The statements of `text`, which is the inside of a block when `indented`."""
+    key = (text, indented)
+    if (parsed := _memo.trees.pop(key, None)) is not None:
+        _memo.trees[key] = parsed
+        return parsed
+    parsed = _parse(text, indented)
+    _memo.add(key, parsed)
+    return parsed
+
+
+def depth_problem(text: str, skeleton: str) -> Problem | None:
+    offset = limits.too_deep(text, skeleton)
+    return None if offset is None else Problem("depth", f"more than {limits.MAX_DEPTH:,} levels deep", offset)
+
+
+def _parse(text: str, indented: bool) -> Parsed:
+    import libcst
+
+    from modellint.syntax.statements import StatementLowering
+
+    skeleton = masking.skeleton(text)
+    if problem := depth_problem(text, skeleton):
+        return Parsed([], problem)
+    # Both changes keep the length. libcst rejects the lone backslash that Python accepts.
+    code = re.sub(r"\r(?!\n)", "\n", text) if "\r" in text else text
+    if "\\" in code:
+        code = _LONE_BACKSLASH.sub(lambda m: m[0] if skeleton[m.start()] == '"' else " " * len(m[0]), code)
+    try:
+        module = libcst.parse_module(_BLOCK + code if indented else code)
+        lowering = StatementLowering(code, skeleton)
+        if not indented:
+            return Parsed(lowering.piece(module.body))
+        block = module.body[0]
+        assert isinstance(block, libcst.If) and isinstance(block.body, libcst.IndentedBlock)
+        if len(module.body) > 1 or block.orelse:
+            return Parsed([], Problem("syntax", "this statement is not indented like the ones before it", 0))
+        return Parsed(lowering.piece(block.body.body))
+    except libcst.ParserSyntaxError as error:
+        message = _PARSER_PREFIX.sub("", error.message).partition("\n")[0]
+        return Parsed([], Problem("syntax", message, _offset(code, error.raw_line - indented, error.raw_column)))
+    except UnicodeEncodeError as error:
+        offset = error.start - len(_BLOCK) * indented
+        return Parsed([], Problem("syntax", "a lone surrogate is not a character", offset))
+    except (libcst.CSTValidationError, libcst.CSTLogicError, SyntaxError) as error:
+        return Parsed([], Problem("syntax", str(error).partition("\n")[0], len(text) - len(text.lstrip())))
+    except RecursionError:
+        return Parsed([], Problem("depth", "too deep for this thread's stack", 0))
+
+
+def _offset(code: str, row: int, column: int) -> int:
+    """Where the parser stopped, but never after the last character of code."""
+    lines = code.split("\n")
+    row = min(max(row, 1), len(lines))
+    offset = sum(len(line) + 1 for line in lines[: row - 1]) + min(column, len(lines[row - 1]))
+    return max(min(offset, len(code.rstrip()) - 1), 0)
