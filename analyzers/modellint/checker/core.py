@@ -1,0 +1,204 @@
+"""The one entry point behind the command line and the editor."""
+
+import os
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+from modellint.checker.baseline import Baseline
+from modellint.checker.discovery import Discovery, Project
+from modellint.checker.documents import Documents, is_notebook
+from modellint.checker.filters import visible
+from modellint.checker.notebook import Notebook
+from modellint.config import Config, Options, Resolver
+from modellint.config.resolver import installed_in, stamp
+from modellint.findings import Analysis, Finding
+from modellint.settings import Settings
+from modellint.targets import in_order
+
+if TYPE_CHECKING:
+    from modellint.engine import Session
+
+Progress = Callable[[int, int], None]
+
+
+class Outcome(NamedTuple):
+    """An analysis, with what a summary of it needs."""
+
+    analysis: Analysis
+    projects: list[Project]
+    baselined: int
+    """How many findings a baseline hid."""
+
+    @property
+    def files(self) -> list[str]:
+        return [path for project in self.projects for path in project.reported]
+
+
+class _Live(NamedTuple):
+    session: "Session"
+    key: tuple[Settings, str | None]
+    texts: dict[str, str]
+    """What the session has been given in place of the disk."""
+
+
+class Checker:
+    """Keep one alive and call `check` as often as you like, from one thread at a time.
+
+    It notices edits to files, configuration included. Call `refresh` when files appear or vanish, or a
+    .gitignore changes. Bad options, configuration files and baselines raise ConfigError.
+    """
+
+    def __init__(
+        self,
+        overrides: Options | None = None,
+        *,
+        cwd: str | None = None,
+        isolated: bool = False,
+        config_file: str | None = None,
+        trusted: bool = True,
+        cache: bool = True,
+        jobs: int = 1,
+        verdicts: bool = False,
+        every_factory: bool = False,
+        use_baseline: bool = True,
+    ) -> None:
+        self.cwd = os.path.abspath(cwd or os.getcwd())
+        self.documents = Documents()
+        self._resolver = Resolver(
+            overrides or Options(), self.cwd, isolated=isolated, file=config_file, trusted=trusted
+        )
+        self._discovery = Discovery(self._resolver, self.cwd)
+        self._cache = cache
+        self._jobs = jobs
+        self._verdicts = verdicts
+        self._every_factory = every_factory
+        self._use_baseline = use_baseline
+        self._sessions: dict[str, _Live] = {}
+        self._baselines: dict[str, tuple[object, Baseline]] = {}
+
+    def absolute(self, path: str) -> str:
+        return os.path.normpath(os.path.join(self.cwd, path))
+
+    def set_text(self, path: str, text: str | None) -> None:
+        """Check this text in place of the file, which need not exist. None returns to the disk."""
+        path = self.absolute(path)
+        self.documents.open_notebooks.pop(path, None)
+        if text is None:
+            self.documents.buffers.pop(path, None)
+        else:
+            self.documents.buffers[path] = text
+
+    def set_notebook(self, path: str, notebook: Notebook | None) -> None:
+        """As `set_text`. Findings have positions in `notebook.text`, and only fixes that fit its cells."""
+        self.set_text(path, notebook.text if notebook else None)
+        if notebook:
+            self.documents.open_notebooks[self.absolute(path)] = notebook
+
+    def refresh(self) -> None:
+        """Look for files and configuration afresh. What was analysed is kept."""
+        self._resolver.forget()
+        self._discovery = Discovery(self._resolver, self.cwd)
+
+    def config(self, path: str) -> Config:
+        """The configuration of a file or folder."""
+        path = self.absolute(path)
+        return self._resolver.config(path if os.path.isdir(path) else os.path.dirname(path))
+
+    def is_excluded(self, path: str) -> bool:
+        """Whether the path is installed, excluded or ignored by git. `check` checks it all the same if named."""
+        return self._discovery.is_excluded(self.absolute(path))
+
+    def check(
+        self, paths: Sequence[str], *, progress: Progress | None = None, cancelled: Callable[[], bool] | None = None
+    ) -> Analysis:
+        """The findings in these files and folders, sorted by place. Raises `engine.Cancelled` when told to."""
+        return self.run(paths, progress=progress, cancelled=cancelled).analysis
+
+    def run(
+        self, paths: Sequence[str], *, progress: Progress | None = None, cancelled: Callable[[], bool] | None = None
+    ) -> Outcome:
+        """As `check`, with more detail."""
+        if self._resolver.is_stale():
+            self.refresh()
+        projects, problems = self._discovery.projects([self.absolute(path) for path in paths])
+        baselines = [self._baseline(project.config) for project in projects]
+        findings = [problem for problem in problems if self._enables(problem)]
+        analyses: list[Analysis] = []
+        done, total, baselined = 0, sum(len(project.files) for project in projects), 0
+        for project, baseline in zip(projects, baselines):
+            share = progress and _share_of(progress, done, len(project.files), total)
+            analysis = self._session(project).check(
+                project.reported, project.files, progress=share, cancelled=cancelled
+            )
+            analyses.append(analysis)
+            done += len(project.files)
+            for path, shown in self._by_file(project, analysis).items():
+                new = baseline.new(shown, self.documents.lines(path)) if baseline and shown else shown
+                baselined += len(shown) - len(new)
+                findings += new
+        united = Analysis(
+            tuple(sorted(findings, key=lambda finding: (finding.location, finding.code))),
+            tuple(model for analysis in analyses for model in analysis.models),
+            in_order({target for analysis in analyses for target in analysis.inferred_targets}),
+            tuple(failure for analysis in analyses for failure in analysis.failures),
+        )
+        return Outcome(united, projects, baselined)
+
+    def _enables(self, finding: Finding) -> bool:
+        path = finding.location.filename
+        return self.config(path).enables(finding.code, finding.name, path)
+
+    def _by_file(self, project: Project, analysis: Analysis) -> dict[str, list[Finding]]:
+        found: dict[str, list[Finding]] = {}
+        for path in project.reported:
+            problem = self.documents.problem(path)
+            found[path] = [problem] if problem else []
+        for finding in analysis.findings:
+            found.setdefault(finding.location.filename, []).append(finding)
+        failed = {failure.filename for failure in analysis.failures}
+        return {
+            path: visible(path, findings, project.config, self.documents, analysis.inferred_targets, path in failed)
+            for path, findings in found.items()
+        }
+
+    def _baseline(self, config: Config) -> Baseline | None:
+        path = config.baseline
+        if not path or not self._use_baseline:
+            return None
+        if path not in self._baselines or self._baselines[path][0] != stamp(path):
+            self._baselines[path] = (stamp(path), Baseline.load(path))
+        return self._baselines[path][1]
+
+    def _session(self, project: Project) -> "Session":
+        from modellint.engine import Session
+
+        root = project.home.root
+        settings = project.config.settings._replace(verdicts=self._verdicts, every_factory=self._every_factory)
+        cache_dir = self._cache_dir(project)
+        live = self._sessions.get(root)
+        if live is None or live.key != (settings, cache_dir):
+            session = Session(settings, root, cache_dir=cache_dir, jobs=self._jobs)
+            live = self._sessions[root] = _Live(session, (settings, cache_dir), {})
+        texts = {path: self.documents.text(path) for path in project.files if is_notebook(path)}
+        texts |= self.documents.buffers
+        for path in {*texts, *live.texts}:
+            if texts.get(path) != live.texts.get(path):
+                live.session.set_text(path, texts.get(path))
+        live.texts.clear()
+        live.texts.update(texts)
+        return live.session
+
+    def _cache_dir(self, project: Project) -> str | None:
+        if not self._cache:
+            return None
+        if project.config.cache_dir:
+            return project.config.cache_dir
+        root = project.home.root
+        if installed_in(root) or self._discovery.is_shared(root):
+            return os.path.join(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"), "modellint")
+        return os.path.join(root, ".modellint_cache")
+
+
+def _share_of(progress: Progress, before: int, size: int, total: int) -> Progress:
+    """One project's progress as a stretch of the whole run's."""
+    return lambda done, of: progress(before + size * done // max(of, 1), total)

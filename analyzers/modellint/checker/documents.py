@@ -1,0 +1,97 @@
+"""The text that findings refer to: an unsaved buffer, a notebook's cells, or the file on disk."""
+
+import errno
+import os
+from typing import NamedTuple
+
+from modellint.checker.lines import Lines
+from modellint.checker.notebook import Notebook
+from modellint.checker.notebook_file import BrokenNotebook, read_cells
+from modellint.checker.problems import BROKEN_NOTEBOOK, UNREADABLE
+from modellint.checker.suppressions import MARKER, Suppressions
+from modellint.config.resolver import stamp
+from modellint.findings import Finding
+
+
+def is_notebook(path: str) -> bool:
+    return path.endswith(".ipynb")
+
+
+def read_bytes(path: str) -> bytes:
+    """Raises OSError for a pipe or a device too, which could block for ever."""
+    if os.path.exists(path) and not os.path.isfile(path):
+        raise OSError(errno.EINVAL, "Not a regular file")
+    with open(path, "rb") as file:
+        return file.read()
+
+
+def parse_notebook(data: bytes) -> Notebook:
+    try:
+        return Notebook(read_cells(data.decode("utf-8-sig")))
+    except UnicodeDecodeError as error:
+        raise BrokenNotebook(f"byte {error.start} is not UTF-8") from None
+
+
+def broken_notebook(path: str, error: BrokenNotebook) -> Finding:
+    return BROKEN_NOTEBOOK.in_file(path, f"This notebook was not checked: {error}.")
+
+
+class _Stored(NamedTuple):
+    stamp: tuple[int, int] | None
+    notebook: Notebook
+    problem: Finding | None
+
+
+class Documents:
+    def __init__(self) -> None:
+        self.buffers: dict[str, str] = {}
+        self.open_notebooks: dict[str, Notebook] = {}
+        self._notebooks: dict[str, _Stored] = {}
+        self._suppressions: dict[str, tuple[object, Suppressions | None]] = {}
+
+    def notebook(self, path: str) -> Notebook | None:
+        """None for a Python file, and for a notebook that was given as plain text."""
+        if path in self.buffers or not is_notebook(path):
+            return self.open_notebooks.get(path)
+        return self._stored(path).notebook
+
+    def problem(self, path: str) -> Finding | None:
+        """Why a notebook on disk cannot be read. The engine says that for Python files."""
+        return self._stored(path).problem if is_notebook(path) and path not in self.buffers else None
+
+    def text(self, path: str) -> str:
+        """What the analysis saw. Empty when the file cannot be read."""
+        if path in self.buffers:
+            return self.buffers[path]
+        if notebook := self.notebook(path):
+            return notebook.text
+        from modellint.syntax import DecodeError, decode
+
+        try:
+            return decode(read_bytes(path)).text
+        except (OSError, DecodeError):
+            return ""
+
+    def lines(self, path: str) -> Lines:
+        return Lines(self.text(path))
+
+    def suppressions(self, path: str) -> Suppressions | None:
+        """None, at little cost, for the many files that have no directive."""
+        version = self.buffers[path] if path in self.buffers else stamp(path)
+        if path not in self._suppressions or self._suppressions[path][0] != version:
+            text = self.text(path)
+            self._suppressions[path] = (version, Suppressions(path, text) if MARKER in text else None)
+        return self._suppressions[path][1]
+
+    def _stored(self, path: str) -> _Stored:
+        now = stamp(path)
+        if path not in self._notebooks or self._notebooks[path].stamp != now:
+            notebook, problem = Notebook([]), None
+            try:
+                notebook = parse_notebook(read_bytes(path))
+            except OSError as error:
+                problem = UNREADABLE.in_file(path, f"This notebook was not checked: {error.strerror}.")
+            except BrokenNotebook as error:
+                problem = broken_notebook(path, error)
+            self._notebooks[path] = _Stored(now, notebook, problem)
+        return self._notebooks[path]

@@ -1,0 +1,55 @@
+"""From what the analysis found in a file to what the user asked to see."""
+
+from collections.abc import Collection
+
+from modellint.checker.documents import Documents
+from modellint.config import Config
+from modellint.config.selectors import SUPPRESSION_RULES, RuleInfo, rules_matching
+from modellint.findings import Finding
+
+_ALWAYS_CHECKED = ("ML1", "ML2", "ML3")
+
+
+def visible(
+    path: str, findings: list[Finding], config: Config, documents: Documents, inferred: Collection[str], failed: bool
+) -> list[Finding]:
+    """Apply suppression comments, rule selection and severities. `failed` means the analysis of the file did."""
+    if suppressions := documents.suppressions(path):
+        complete = not failed and not any(finding.code.startswith("ML9") for finding in findings)
+
+        def was_checked(selector: str) -> bool:
+            rules = [rule for rule in rules_matching(selector) if rule.name not in SUPPRESSION_RULES]
+            ran = [_has_run(rule, path, config, inferred) for rule in rules]
+            return complete and any(ran) and (all(ran) or not _is_narrowed(config))
+
+        kept, complaints = suppressions.apply(findings, was_checked)
+        findings = kept + complaints
+    notebook = documents.notebook(path) if findings else None
+    shown = []
+    for finding in findings:
+        if not config.enables(finding.code, finding.name, path):
+            continue
+        if severity := config.severity(finding.code, finding.name):
+            finding = finding._replace(severity=severity)
+        if notebook and finding.fix and notebook.cell_edits(finding.fix.edits) is None:
+            finding = finding._replace(fix=None, advice=finding.advice or finding.fix.message)
+        shown.append(finding)
+    return shown
+
+
+def _is_narrowed(config: Config) -> bool:
+    """Whether flags ask for less than the project's usual run may."""
+    flags = config.overrides
+    return bool(flags.targets or flags.models or flags.select or flags.ignore)
+
+
+def _has_run(rule: RuleInfo, path: str, config: Config, inferred: Collection[str]) -> bool:
+    """Whether the rule would have reported here. If not, another run may well need the suppression."""
+    if config.overrides.models or not config.enables(rule.code, rule.name, path):
+        return False
+    targets = set(config.settings.targets)
+    if not rule.targets or (not targets and rule.code.startswith(_ALWAYS_CHECKED)):
+        return True
+    if config.overrides.targets:
+        return targets.issuperset(rule.targets)
+    return not (targets or set(inferred)).isdisjoint(rule.targets)

@@ -1,0 +1,36 @@
+"""Rows and columns of a text. Lines end at LF, CRLF or CR only, unlike `str.splitlines`."""
+
+import re
+from bisect import bisect_right
+
+from modellint.findings import Position
+
+LINE_END = re.compile(r"\r\n|\r|\n")
+
+
+def split_lines(text: str) -> list[str]:
+    """Each line with its line end."""
+    return re.findall(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+", text)
+
+
+class Lines:
+    def __init__(self, text: str) -> None:
+        self.text = text
+        self._starts = [0, *(end.end() for end in LINE_END.finditer(text))]
+
+    def __len__(self) -> int:
+        return len(self._starts)
+
+    def start(self, row: int) -> int:
+        return self._starts[max(row, 1) - 1] if row <= len(self._starts) else len(self.text)
+
+    def line(self, row: int) -> str:
+        """Without its line end. Empty past the end of the text."""
+        return self.text[self.start(row) : self.start(row + 1)].rstrip("\r\n")
+
+    def offset(self, position: Position) -> int:
+        return min(self.start(position.row) + position.column - 1, len(self.text))
+
+    def position(self, offset: int) -> Position:
+        row = bisect_right(self._starts, offset)
+        return Position(row, offset - self._starts[row - 1] + 1)

@@ -1,0 +1,49 @@
+"""Hide IPython's own syntax, so that a cell reads as Python and every row stays where it was."""
+
+import re
+
+from modellint.checker.lexer import logical_line
+from modellint.checker.lines import LINE_END, split_lines
+
+_PYTHON_CELL_MAGICS = frozenset({"capture", "debug", "ipytest", "prun", "python", "python3", "time", "timeit"})
+_CELL_MAGIC = re.compile(r"(?:[ \t]*(?:#[^\r\n]*)?(?:\r\n|\r|\n))*+[ \t]*%%(\w*)")
+_REST = r"(?:\\(?:\r\n|\r|\n)|[^\r\n])*+"
+_TIMED = re.compile(r"([ \t]*)(%time[ \t]+)(?!(?:for|while|with|if|try|def|class)\b)(?=\w)")
+_MAGIC = re.compile(
+    rf"""
+    (?P<indent> [ \t]* )
+    (?: (?P<assigned> [\w.,()\[\] \t]+ =[ \t]* ) (?:!|%[^\W\d]) {_REST}
+      | [%!?] {_REST}
+      | [\w.*\[\]()]+ \?\?? [ \t]* (?=[\r\n]|\Z)
+      | (?:cat|cd|conda|cp|env|ls|mkdir|mv|pip|pip3|rm|run) [ \t]+ (?!(?:and|if|in|is|not|or)\b)
+        (?:[\w~]|\.[./]|--?[a-z]|/\w) {_REST}
+    )
+    """,
+    re.VERBOSE,
+)
+
+
+def has_cell_magic(cell: str) -> bool:
+    return bool(_CELL_MAGIC.match(cell))
+
+
+def mask(cell: str) -> str:
+    header = _CELL_MAGIC.match(cell)
+    if header and header[1] not in _PYTHON_CELL_MAGICS:
+        return "".join(line[len(line.rstrip("\r\n")) :] for line in split_lines(cell))
+    parts: list[str] = []
+    start = 0
+    while start < len(cell):
+        if timed := _TIMED.match(cell, start):
+            # The statement after %time does run. It keeps its columns.
+            end = logical_line(cell, timed.end()).end
+            parts += (timed[1], "0;".ljust(len(timed[2])), cell[timed.end() : end])
+        elif magic := _MAGIC.match(cell, start):
+            end = magic.end()
+            stand_in = magic["assigned"] + "get_ipython()" if magic["assigned"] else "pass"
+            parts += (magic["indent"], stand_in, *LINE_END.findall(magic[0]))
+        else:
+            end = logical_line(cell, start).end
+            parts.append(cell[start:end])
+        start = end
+    return "".join(parts)

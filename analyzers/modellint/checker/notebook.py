@@ -1,0 +1,108 @@
+"""The code cells of a notebook as one Python text, and the way back from that text to the cells."""
+
+from bisect import bisect_right
+from collections.abc import Sequence
+
+from modellint.checker.edits import apply_edits
+from modellint.checker.lines import Lines
+from modellint.checker.magics import has_cell_magic, mask
+from modellint.findings import Edit, Position
+
+
+class Notebook:
+    """`cells` holds the source of each cell. Pass "" for one that is not code, so that indexes stay true.
+
+    Findings in a notebook have positions in `text`. Cell indexes count from 0.
+    """
+
+    def __init__(self, cells: Sequence[str]) -> None:
+        self.cells = tuple(cells)
+        # The added line end keeps the end of a cell apart from the start of the next.
+        closed = [cell + ("\r" if cell.endswith("\r") else "\n") for cell in cells]
+        self.unmasked = "".join(closed)
+        self.text = "".join(map(mask, closed))
+        self.first_rows: list[int] = []
+        row = 1
+        for cell in cells:
+            self.first_rows.append(row)
+            row += len(Lines(cell))
+        self._end_row = row
+
+    def locate(self, position: Position) -> tuple[int, Position]:
+        """The cell that holds a position of `text`, and the position in that cell."""
+        if not self.cells:
+            return 0, position
+        if position.row >= self._end_row:
+            return len(self.cells) - 1, self._end_of(len(self.cells) - 1)
+        index = bisect_right(self.first_rows, position.row) - 1
+        return index, Position(position.row - self.first_rows[index] + 1, position.column)
+
+    def locate_range(self, start: Position, end: Position) -> tuple[int, Position, Position]:
+        """As `locate`. A range that runs past its cell is cut short."""
+        index, first = self.locate(start)
+        last_index, last = self.locate(end)
+        return index, first, last if last_index == index else self._end_of(index)
+
+    def cell_edits(self, edits: Sequence[Edit]) -> list[tuple[int, Edit]] | None:
+        """Edits of `text` as (cell, edit in that cell). None when one would touch a magic or span cells."""
+        masked, unmasked = Lines(self.text), Lines(self.unmasked)
+        placed = []
+        for edit in edits:
+            for row in range(edit.start.row, edit.end.row + 1):
+                seen, real = masked.line(row), unmasked.line(row)
+                if seen != real and not _spares_magic(edit, row, seen, real):
+                    return None
+            if not (one := self._place(edit)):
+                return None
+            placed.append(one)
+        return placed
+
+    def edited(self, edits: Sequence[Edit]) -> "Notebook | None":
+        placed = self.cell_edits(edits)
+        if placed is None:
+            return None
+        return Notebook(
+            [apply_edits(cell, [edit for at, edit in placed if at == index]) for index, cell in enumerate(self.cells)]
+        )
+
+    def _place(self, edit: Edit) -> tuple[int, Edit] | None:
+        if not self.cells:
+            return None
+        index, start, end = self.locate_range(edit.start, edit.end)
+        if edit.start == edit.end and self._is_between_cells(edit.start, index, start):
+            before = index if edit.start.row >= self._end_row else index - 1
+            index = next((at for at in range(before, -1, -1) if self._is_plain_code(at)), -1)
+            if index < 0:
+                return self._in_first_code_cell(edit)
+            end = self._end_of(index)
+            return index, Edit(("\n" if end.column > 1 else "") + edit.content.rstrip("\r\n"), end, end)
+        following = self.first_rows[index + 1] if index + 1 < len(self.cells) else self._end_row
+        if edit.end > Position(following, 1):
+            return None
+        reaches_past = edit.end.row == following
+        return index, Edit(edit.content.removesuffix("\n") if reaches_past else edit.content, start, end)
+
+    def _in_first_code_cell(self, edit: Edit) -> tuple[int, Edit] | None:
+        """New lines above all code, as in a notebook that opens with a heading."""
+        index = next((at for at, cell in enumerate(self.cells) if mask(cell).strip()), None)
+        if index is None or not self._is_plain_code(index):
+            return None
+        return index, Edit(edit.content, Position(1, 1), Position(1, 1))
+
+    def _is_between_cells(self, position: Position, index: int, in_cell: Position) -> bool:
+        """Whether new lines here belong to the cell before, because the one they would open cannot take them."""
+        return position.row >= self._end_row or (in_cell == (1, 1) and not self._is_plain_code(index))
+
+    def _is_plain_code(self, index: int) -> bool:
+        return bool(self.cells[index]) and not has_cell_magic(self.cells[index])
+
+    def _end_of(self, index: int) -> Position:
+        return Lines(self.cells[index]).position(len(self.cells[index]))
+
+
+def _spares_magic(edit: Edit, row: int, seen: str, real: str) -> bool:
+    """Whether an edit stays clear of the masked part of a row: it ends before the row, or follows a `%time`."""
+    if edit.end == (row, 1):
+        return True
+    rest = real[edit.start.column - 1 :]
+    return edit.start.row == row and seen.lstrip().startswith("0;") and seen[edit.start.column - 1 :] == rest

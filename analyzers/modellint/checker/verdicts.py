@@ -1,0 +1,33 @@
+"""The wording of a verdict, shared by `modellint report` and the editor's code lens."""
+
+from typing import Literal
+
+from modellint.findings import Verdict
+
+Status = Literal["blocked", "silent", "unknown", "clear"]
+
+
+def plural(count: int, noun: str, nouns: str = "") -> str:
+    return f"{count:,} {noun if count == 1 else nouns or noun + 's'}"
+
+
+def status(verdict: Verdict) -> Status:
+    """The worst that is known. Code that was not followed is never clear."""
+    if verdict.blockers:
+        return "blocked"
+    return "silent" if verdict.silent else "unknown" if verdict.unknown else "clear"
+
+
+def verdict_text(verdict: Verdict, *, fixes: bool = False) -> str:
+    """`clear`, `unknown`, or counts such as `2 blockers, 1 silent`, then with `fixes` also `(2 fixable)`."""
+    counts = [plural(verdict.blockers, "blocker")] if verdict.blockers else []
+    if verdict.silent:
+        counts.append(f"{verdict.silent} silent")
+    if not counts:
+        return status(verdict)
+    return ", ".join(counts) + (f" ({verdict.fixable} fixable)" if fixes and verdict.fixable else "")
+
+
+def describe(verdict: Verdict) -> str:
+    """`fx: 2 blockers`."""
+    return f"{verdict.target}: {verdict_text(verdict)}"

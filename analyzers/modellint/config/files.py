@@ -1,0 +1,95 @@
+"""Read `modellint.toml`, or the `[tool.modellint]` table of a `pyproject.toml`."""
+
+import codecs
+import os
+from typing import Any
+
+from modellint.config.errors import ConfigError, did_you_mean
+from modellint.config.options import Options
+
+FILE_NAMES = (".modellint.toml", "modellint.toml", "pyproject.toml")
+"""In order of precedence."""
+KEYS = tuple(field.replace("_", "-") for field in Options._fields)
+_TEXTS = ("python", "baseline", "cache-dir")
+_SWITCHES = ("force-exclude", "respect-gitignore")
+
+
+def read_text(path: str) -> str:
+    """A settings file: UTF-8, or as Notepad and PowerShell save it."""
+    try:
+        with open(path, "rb") as file:
+            data = file.read()
+    except OSError as error:
+        raise ConfigError(f"{path}: Cannot read the file: {error.strerror}.") from None
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return data.decode("utf-16", "replace")
+    # Bytes in another encoding are harmless in a comment. In a value, `_parse` refuses them.
+    return data.decode("utf-8-sig", "replace")
+
+
+def load(path: str) -> Options | None:
+    """The options in a file. None for a pyproject.toml that has no table of ours."""
+    text = read_text(path)
+    shared = os.path.basename(path) == "pyproject.toml"
+    if shared and "modellint" not in text:
+        return None
+    import tomllib
+
+    try:
+        table = tomllib.loads(text.replace("\r\n", "\n").replace("\r", "\n"))
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise ConfigError(f"{path}: Not valid TOML: {error}.") from None
+    tools = table.get("tool")
+    if isinstance(tools, dict) and "modellint" in tools and (shared or len(table) == 1):
+        table = tools["modellint"]
+    elif shared:
+        return None
+    try:
+        return _parse(table).validated(os.path.dirname(path))
+    except ConfigError as error:
+        raise ConfigError(f"{path}: {error}") from None
+
+
+def _parse(table: object) -> Options:
+    values: dict[str, Any] = {}
+    for key, value in _table("tool.modellint", table).items():
+        if key not in KEYS:
+            raise ConfigError(f"Unknown key `{key}`.{did_you_mean(key, KEYS) or _key_list()}")
+        if key in _TEXTS:
+            value = _text(key, value)
+        elif key in _SWITCHES:
+            if not isinstance(value, bool):
+                raise ConfigError(f"`{key}` must be true or false, not {value!r}.")
+        elif key == "severity":
+            value = {rule: _text(f"{key}.{rule}", level) for rule, level in _table(key, value).items()}
+        elif key == "per-file-ignores":
+            value = {_text(key, glob): _words(f"{key}.{glob}", rules) for glob, rules in _table(key, value).items()}
+        else:
+            value = _words(key, value)
+        values[key.replace("-", "_")] = value
+    return Options(**values)
+
+
+def _key_list() -> str:
+    return f" The keys are {', '.join(KEYS)}."
+
+
+def _table(key: str, value: object) -> dict[str, object]:
+    if not isinstance(value, dict):
+        raise ConfigError(f"`{key}` must be a table, not {value!r}.")
+    return value
+
+
+def _text(key: str, value: object) -> str:
+    if not isinstance(value, str):
+        raise ConfigError(f"`{key}` must be a string, not {value!r}.")
+    if "\ufffd" in value or "\0" in value:
+        raise ConfigError(f"`{key}` holds bytes that are not UTF-8 text. Save the file as UTF-8.")
+    return value
+
+
+def _words(key: str, value: object) -> tuple[str, ...]:
+    if not isinstance(value, list) or not all(isinstance(item, str) for item in value):
+        example = f', such as ["{value}"]' if isinstance(value, str) else f", not {value!r}"
+        raise ConfigError(f"`{key}` must be a list of strings{example}.")
+    return tuple(_text(key, item) for item in value)

@@ -1,0 +1,74 @@
+"""Rule selectors: a name, a code, the start of a code such as `ML3`, or `ALL`."""
+
+from collections.abc import Iterable, Sequence
+from functools import cache
+from typing import NamedTuple
+
+from modellint.config.errors import ConfigError, did_you_mean
+from modellint.config.rule_index import RULE_INDEX
+
+SUPPRESSION_RULES = ("unused-suppression", "invalid-suppression")
+
+
+class RuleInfo(NamedTuple):
+    code: str
+    name: str
+    targets: tuple[str, ...]
+
+
+def specificity(selector: str, code: str, name: str) -> int:
+    """0 when the selector does not match the rule. Otherwise, the narrower it is the higher."""
+    if selector == name:
+        return len(code)
+    if selector.upper() == "ALL":
+        return 1
+    return len(selector) if len(selector) > 1 and code.startswith(selector.upper()) else 0
+
+
+@cache
+def loaded_rules() -> tuple[RuleInfo, ...]:
+    """Every rule, from the rules themselves. This imports the interpreter."""
+    from modellint.rules import catalogue
+
+    return tuple(RuleInfo(rule.code, rule.name, tuple(rule.targets)) for rule in catalogue())
+
+
+@cache
+def rules_matching(selector: str) -> tuple[RuleInfo, ...]:
+    """The index answers without importing the rules. A miss asks them, in case one is newer than the index."""
+    indexed = tuple(RuleInfo(*row) for row in RULE_INDEX if specificity(selector, row[0], row[1]))
+    return indexed or tuple(rule for rule in loaded_rules() if specificity(selector, rule.code, rule.name))
+
+
+def unknown_rule(selector: str) -> str:
+    words = [word for rule in loaded_rules() for word in (rule.name, rule.code)]
+    return f"Unknown rule `{selector}`.{did_you_mean(selector, words)}"
+
+
+def check_selectors(selectors: Iterable[str]) -> None:
+    for selector in selectors:
+        if not rules_matching(selector):
+            raise ConfigError(f"{unknown_rule(selector)} `modellint rule` lists the rules.")
+
+
+class Selection:
+    """Layers of (select, extend-select, ignore), lowest first.
+
+    As in Ruff, `select` starts afresh, and within a layer the narrower selector wins, or `ignore` on a tie.
+    """
+
+    def __init__(self, layers: Sequence[tuple[Sequence[str] | None, Sequence[str], Sequence[str]]]) -> None:
+        self._layers = layers
+
+    def includes(self, code: str, name: str) -> bool:
+        # A file that could not be read must not pass for clean, so only `ignore` hides those findings.
+        always = code.startswith("ML9") and name not in SUPPRESSION_RULES
+        included = True
+        for select, extend, ignore in self._layers:
+            if select is not None and not always:
+                included = False
+            chosen = max((specificity(word, code, name) for word in (*(select or ()), *extend)), default=0)
+            ignored = max((specificity(word, code, name) for word in ignore), default=0)
+            if chosen or ignored:
+                included = chosen > ignored
+        return included
