@@ -11,6 +11,7 @@ from modellint.checker.filters import visible
 from modellint.checker.notebook import Notebook
 from modellint.config import Config, Options, Resolver
 from modellint.config.resolver import installed_in, stamp
+from modellint.config.selectors import SUPPRESSION_RULES
 from modellint.findings import Analysis, Finding
 from modellint.settings import Settings
 from modellint.targets import in_order
@@ -32,6 +33,12 @@ class Outcome(NamedTuple):
     @property
     def files(self) -> list[str]:
         return [path for project in self.projects for path in project.reported]
+
+    @property
+    def unread(self) -> list[Finding]:
+        """The findings that say some input was not checked."""
+        findings = self.analysis.findings
+        return [found for found in findings if found.code.startswith("ML9") and found.name not in SUPPRESSION_RULES]
 
 
 class _Live(NamedTuple):
@@ -107,6 +114,11 @@ class Checker:
     def is_excluded(self, path: str) -> bool:
         """Whether the path is installed, excluded or ignored by git. `check` checks it all the same if named."""
         return self._discovery.is_excluded(self.absolute(path))
+
+    def files(self, paths: Sequence[str]) -> list[str]:
+        """The files that `check` would report on."""
+        projects, _ = self._discovery.projects([self.absolute(path) for path in paths])
+        return sorted(path for project in projects for path in project.reported)
 
     def check(
         self, paths: Sequence[str], *, progress: Progress | None = None, cancelled: Callable[[], bool] | None = None

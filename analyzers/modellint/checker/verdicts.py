@@ -18,14 +18,20 @@ def status(verdict: Verdict) -> Status:
     return "silent" if verdict.silent else "unknown" if verdict.unknown else "clear"
 
 
+def verdict_parts(verdict: Verdict) -> list[str]:
+    """`["2 blockers", "1 silent", "2 fixable"]` without the counts of zero, or `["clear"]`, or `["unknown"]`."""
+    counts = (
+        (verdict.blockers, plural(verdict.blockers, "blocker")),
+        (verdict.silent, f"{verdict.silent} silent"),
+        (verdict.fixable, f"{verdict.fixable} fixable"),
+    )
+    return [words for count, words in counts if count] or [status(verdict)]
+
+
 def verdict_text(verdict: Verdict, *, fixes: bool = False) -> str:
     """`clear`, `unknown`, or counts such as `2 blockers, 1 silent`, then with `fixes` also `(2 fixable)`."""
-    counts = [plural(verdict.blockers, "blocker")] if verdict.blockers else []
-    if verdict.silent:
-        counts.append(f"{verdict.silent} silent")
-    if not counts:
-        return status(verdict)
-    return ", ".join(counts) + (f" ({verdict.fixable} fixable)" if fixes and verdict.fixable else "")
+    text = ", ".join(verdict_parts(verdict._replace(fixable=0)))
+    return f"{text} ({verdict_parts(verdict)[-1]})" if fixes and verdict.fixable else text
 
 
 def describe(verdict: Verdict) -> str:

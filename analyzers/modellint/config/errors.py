@@ -11,7 +11,7 @@ def did_you_mean(word: str, choices: Iterable[str]) -> str:
     """A sentence that suggests the closest choice, with a leading space, or nothing when none is close."""
     import difflib
 
-    spelled = {choice.lower(): choice for choice in choices}
+    spelled = {choice.lower().replace("_", "-"): choice for choice in sorted(choices)}
     word = word.lower().replace("_", "-")
     close = difflib.get_close_matches(word, spelled, n=1) or [choice for choice in spelled if word and word in choice]
     return f" Did you mean `{spelled[close[0]]}`?" if close else ""

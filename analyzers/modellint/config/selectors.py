@@ -36,7 +36,11 @@ def loaded_rules() -> tuple[RuleInfo, ...]:
 @cache
 def rules_matching(selector: str) -> tuple[RuleInfo, ...]:
     """The index answers without importing the rules. A miss asks them, in case one is newer than the index."""
-    indexed = tuple(RuleInfo(*row) for row in RULE_INDEX if specificity(selector, row[0], row[1]))
+    indexed = tuple(
+        RuleInfo(code, name, tuple(targets.split()))
+        for code, name, targets in RULE_INDEX
+        if specificity(selector, code, name)
+    )
     return indexed or tuple(rule for rule in loaded_rules() if specificity(selector, rule.code, rule.name))
 
 

@@ -1,0 +1,98 @@
+"""A file's content while it is being edited in memory."""
+
+import ast
+import warnings
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from modellint.checker import Checker, Notebook
+from modellint.checker.documents import is_notebook, parse_notebook
+from modellint.checker.lines import Lines
+from modellint.checker.notebook_file import write_cells
+from modellint.findings import Edit
+from modellint.syntax import Source, decode
+
+
+class BadEdit(Exception):
+    """The message says what the result would be."""
+
+
+class Draft(NamedTuple):
+    path: str
+    original: bytes
+    data: bytes
+    text: str
+    """What the analysis sees."""
+    encoding: str = "utf-8"
+    original_notebook: Notebook | None = None
+    notebook: Notebook | None = None
+
+    @classmethod
+    def open(cls, path: str, data: bytes) -> "Draft":
+        """Raises DecodeError or BrokenNotebook."""
+        if is_notebook(path):
+            notebook = parse_notebook(data)
+            return cls(path, data, data, notebook.text, "utf-8", notebook, notebook)
+        decoded = decode(data)
+        return cls(path, data, data, decoded.text, decoded.encoding)
+
+    @property
+    def is_changed(self) -> bool:
+        return self.data != self.original
+
+    def show_to(self, checker: Checker) -> None:
+        if self.notebook:
+            checker.set_notebook(self.path, self.notebook)
+        else:
+            checker.set_text(self.path, self.text)
+
+    def edited(self, edits: Sequence[Edit]) -> "Draft":
+        """Every byte outside the edits is kept. Raises BadEdit rather than return a broken file."""
+        try:
+            draft = self._with_cells(self.notebook, edits) if self.notebook else self._with_text(edits)
+        except ValueError:
+            raise BadEdit(f"could not be saved as {self.encoding}") from None
+        if _breaks_syntax(self.text, draft.text):
+            raise BadEdit("would not parse")
+        return draft
+
+    def _with_text(self, edits: Sequence[Edit]) -> "Draft":
+        lines = Lines(self.text)
+        data = decode(self.data).splice(
+            (lines.offset(edit.start), lines.offset(edit.end), edit.content) for edit in edits
+        )
+        decoded = decode(data)
+        if decoded.encoding != self.encoding:
+            raise BadEdit("would lose its encoding declaration")
+        return self._replace(data=data, text=decoded.text)
+
+    def _with_cells(self, notebook: Notebook, edits: Sequence[Edit]) -> "Draft":
+        edited = notebook.edited(edits)
+        if edited is None:
+            raise BadEdit("would not fit the notebook's cells")
+        data = write_cells(self.data.decode(), notebook.cells, edited.cells).encode()
+        return self._replace(data=data, text=edited.text, notebook=edited)
+
+
+def _breaks_syntax(before: str, after: str) -> bool:
+    """Python's compiler is the stricter judge. libcst decides for newer syntax, and for files already broken."""
+    if _count_problems(after) > _count_problems(before):
+        return True
+    return not _compiles(after) and _compiles(before)
+
+
+def _count_problems(text: str) -> int:
+    pieces = list(Source("", text).pieces)
+    for piece in pieces:
+        pieces += piece.members
+    return sum(piece.problem is not None for piece in pieces)
+
+
+def _compiles(text: str) -> bool:
+    """Compiling runs nothing."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            compile(text, "<fixed>", "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT, dont_inherit=True)
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return False
+    return True

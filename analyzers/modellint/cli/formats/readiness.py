@@ -1,0 +1,158 @@
+"""The table of `modellint report`, for a terminal, as Markdown and as JSON."""
+
+import re
+import shutil
+from collections.abc import Iterator, Sequence
+
+from modellint.checker.verdicts import plural, status, verdict_parts, verdict_text
+from modellint.cli.formats.records import dump, place_fields
+from modellint.cli.places import Places
+from modellint.cli.terminal import Style, plain
+from modellint.findings import Model, Verdict
+from modellint.targets import in_order
+
+_COLOURS = {"blocked": "red", "silent": "yellow", "unknown": "blue", "clear": "green"}
+_MOST_ROUTES = 10
+"""Above this many models, the totals say more than a sentence for each."""
+_MOST_REASONS = 3
+_UNLIMITED = 100_000
+_NOT_JUDGED = "-"
+
+
+class Readiness:
+    def __init__(self, models: Sequence[Model], hidden: int, places: Places) -> None:
+        self._models = models
+        self._hidden = hidden
+        self._places = places
+        self._targets = in_order({verdict.target for model in models for verdict in model.verdicts})
+
+    def as_json(self) -> str:
+        return dump(
+            [
+                {
+                    "name": model.name,
+                    "kind": model.kind,
+                    "child": model.is_child,
+                    **place_fields(self._places.of(model.location)),
+                    "verdicts": {verdict.target: _record(verdict) for verdict in model.verdicts},
+                }
+                for model in self._models
+            ]
+        )
+
+    def as_markdown(self) -> str:
+        rows = [["Model", "Defined at", *self._targets], ["---"] * (len(self._targets) + 2)]
+        for model in self._models:
+            cells = [verdict_text(verdict, fixes=True) if verdict else _NOT_JUDGED for verdict in self._row(model)]
+            rows.append([_code(model.name), _code(self._where(model)), *cells])
+        blocks = ["\n".join(f"| {' | '.join(row)} |" for row in rows)] if self._models else []
+        for title, items in self._sections():
+            blocks.append(f"**{title}**\n\n" + "\n".join(f"- {_code(head)}: {_markdown(body)}" for head, body in items))
+        return "\n\n".join([*blocks, *self._closing()]) + "\n"
+
+    def as_text(self, style: Style, *, fit: bool) -> str:
+        """With `fit`, cells take several lines so that the table suits the terminal's width."""
+        blocks = [self._table(style, fit)] if self._models else []
+        for title, items in self._sections():
+            blocks.append("\n  ".join([style(title, "strong"), *(plain(f"{head}: {body}") for head, body in items)]))
+        return "\n\n".join([*blocks, *self._closing()]) + "\n"
+
+    def _table(self, style: Style, fit: bool) -> str:
+        from rich.console import Console
+        from rich.table import Column, Table
+        from rich.text import Text
+
+        headers = ("model", *self._targets) if fit else ("model", "defined at", *self._targets)
+        table = Table(*(Column(header, overflow="fold") for header in headers), box=None, pad_edge=False)
+        for model in self._models:
+            name, where = Text(plain(model.name), "bold"), Text(plain(self._where(model)), "dim")
+            cells = [Text("\n").join((name, where))] if fit else [name, where]
+            for verdict in self._row(model):
+                words = verdict and ("\n".join(verdict_parts(verdict)) if fit else verdict_text(verdict, fixes=True))
+                cells.append(Text(words or _NOT_JUDGED, _COLOURS[status(verdict)] if verdict else "dim"))
+            table.add_row(*cells)
+        width = shutil.get_terminal_size().columns if fit else _UNLIMITED
+        console = Console(width=width, force_terminal=style.enabled, color_system="standard" if style.enabled else None)
+        with console.capture() as captured:
+            console.print(table)
+        return "\n".join(line.rstrip() for line in captured.get().split("\n")).rstrip()
+
+    def _row(self, model: Model) -> list[Verdict | None]:
+        by_target = {verdict.target: verdict for verdict in model.verdicts}
+        return [by_target.get(target) for target in self._targets]
+
+    def _where(self, model: Model) -> str:
+        return self._places.label(model.location).rpartition(":")[0]
+
+    def _sections(self) -> Iterator[tuple[str, list[tuple[str, str]]]]:
+        if len(self._models) > _MOST_ROUTES:
+            yield "Totals", [(target, self._total(target)) for target in self._targets]
+        elif routes := [(model.name, _routes(model)) for model in self._models if any(map(_changes, model.verdicts))]:
+            yield "Cheapest route first", routes
+        if unknown := [(model.name, reasons) for model in self._models if (reasons := _reasons(model))]:
+            yield "Not followed, so there may be more to mend", unknown
+
+    def _total(self, target: str) -> str:
+        states = [status(verdict) for model in self._models for verdict in model.verdicts if verdict.target == target]
+        counts = ", ".join(f"{states.count(state):,} {state}" for state in reversed(_COLOURS) if state in states)
+        return f"{counts} of {plural(len(states), 'model')}"
+
+    def _closing(self) -> list[str]:
+        lines = [] if self._models else ["No models were found."]
+        worst = [verdict for model in self._models for verdict in model.verdicts if _changes(verdict)]
+        if worst:
+            lines.append(
+                f"`modellint check --target {max(worst, key=_changes).target}` shows the lines for one target."
+            )
+        if self._hidden:
+            lines.append(f"`--all` adds {plural(self._hidden, 'module')} used only inside other models.")
+        return ["\n".join(lines)] if lines else []
+
+
+def _record(verdict: Verdict) -> dict[str, object]:
+    counts = {key: value for key, value in verdict._asdict().items() if key != "target"}
+    return {"status": status(verdict), "text": verdict_text(verdict), **counts}
+
+
+def _changes(verdict: Verdict) -> int:
+    return verdict.blockers + verdict.silent
+
+
+def _routes(model: Model) -> str:
+    """`export and pickle need no change; fx needs 7 (3 have a fix)`."""
+    clear = [verdict.target for verdict in model.verdicts if status(verdict) == "clear"]
+    parts = [f"{', '.join(clear)} {'needs' if len(clear) == 1 else 'need'} no change"] if clear else []
+    for verdict in sorted(
+        filter(_changes, model.verdicts), key=lambda one: (_changes(one) - one.fixable, _changes(one))
+    ):
+        fixes = f" ({verdict.fixable} {'has' if verdict.fixable == 1 else 'have'} a fix)" if verdict.fixable else ""
+        at_least = "at least " if verdict.unknown else ""
+        parts.append(f"{verdict.target} needs {at_least}{plural(_changes(verdict), 'change')}{fixes}")
+    return "; ".join(parts)
+
+
+def _reasons(model: Model) -> str:
+    targets: dict[str, list[str]] = {}
+    for verdict in model.verdicts:
+        for reason in verdict.unknown:
+            targets.setdefault(reason, []).append(verdict.target)
+    listed = [f"{reason} ({', '.join(names)})" for reason, names in targets.items()]
+    more = [f"and {len(listed) - _MOST_REASONS} more"] if len(listed) > _MOST_REASONS else []
+    return "; ".join(listed[:_MOST_REASONS] + more)
+
+
+def _code(text: str) -> str:
+    """A code span where that is safe in a table cell, or else escaped text."""
+    return _markdown(text) if re.search(r"[`|<\\\[]", plain(text)) else f"`{plain(text)}`"
+
+
+def _markdown(text: str) -> str:
+    """Text that makes no markup, link, mention or HTML. Plain code spans are kept."""
+    parts = re.split(r"(`[\w.() ]+`)", plain(text))
+    parts[::2] = [re.sub(r"[\\`*_\[\]|~$!#]", r"\\\g<0>", _entities(part)) for part in parts[::2]]
+    return "".join(parts)
+
+
+def _entities(text: str) -> str:
+    text = text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
+    return re.sub(r"@|:(?=//)|(?<=www)(?=\.)", r"\g<0>&zwj;", text)

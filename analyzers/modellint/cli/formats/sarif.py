@@ -1,0 +1,104 @@
+"""The `sarif` format, version 2.1.0, for code scanning services."""
+
+import inspect
+import os
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from urllib.parse import quote
+
+from modellint import __version__
+from modellint.cli.formats.records import Record, dump
+from modellint.cli.places import Places
+from modellint.cli.terminal import without_controls
+from modellint.findings import Analysis, Finding, Location, Position
+
+_SCHEMA = "https://json.schemastore.org/sarif-2.1.0.json"
+_LEVELS = {"error": "error", "warning": "warning", "info": "note"}
+_BASE = "SRCROOT"
+
+
+def render(analysis: Analysis, places: Places) -> str:
+    rules = sorted({(finding.code, finding.name) for finding in analysis.findings})
+    failures = [
+        {"level": "error", "message": _message(f"Internal error in {places.path(filename)}: {message}")}
+        for filename, message in analysis.failures
+    ]
+    run = {
+        "tool": {"driver": {"name": "modellint", "version": __version__, "rules": _rules(rules)}},
+        "invocations": [{"executionSuccessful": not failures, "toolExecutionNotifications": failures}],
+        "originalUriBaseIds": {_BASE: {"uri": Path(places.cwd).as_uri().removesuffix("/") + "/"}},
+        "columnKind": "unicodeCodePoints",
+        "newlineSequences": ["\r\n", "\n", "\r"],
+        "results": [_result(found, rules.index((found.code, found.name)), places) for found in analysis.findings],
+    }
+    return dump({"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]})
+
+
+def _rules(used: Sequence[tuple[str, str]]) -> list[Record]:
+    if not used:
+        return []
+    from modellint.rules import catalogue
+
+    texts = {rule.code: inspect.getdoc(rule) or "" for rule in catalogue()}
+    records: list[Record] = []
+    for code, name in used:
+        text = texts.get(code) or name
+        summary = {"text": text.partition("\n")[0]}
+        records.append({"id": code, "name": name, "shortDescription": summary, "help": {**summary, "markdown": text}})
+    return records
+
+
+def _result(finding: Finding, index: int, places: Places) -> Record:
+    place = places.of(finding.location)
+    where = f"Cell {place.cell}, line {place.start.row}: " if place.cell else ""
+    result: Record = {
+        "ruleId": finding.code,
+        "ruleIndex": index,
+        "level": _LEVELS[finding.severity],
+        "message": _message(where + finding.message),
+        "locations": [_location(finding.location, places)],
+        "relatedLocations": [
+            {"id": number, **_location(related.location, places), "message": _message(related.message)}
+            for number, related in enumerate(finding.related, 1)
+        ],
+        "properties": {"targets": finding.targets, "silent": finding.silent},
+    }
+    if finding.fix and finding.fix.edits and place.cell is None:
+        replacements = [
+            {"deletedRegion": _region(edit.start, edit.end), "insertedContent": {"text": edit.content}}
+            for edit in finding.fix.edits
+        ]
+        change = {"artifactLocation": _artifact(place.filename, places), "replacements": replacements}
+        properties = {"applicability": finding.fix.applicability}
+        result["fixes"] = [
+            {"description": _message(finding.fix.message), "artifactChanges": [change], "properties": properties}
+        ]
+    return result
+
+
+def _message(text: str) -> Record:
+    """In SARIF, braces are placeholders and `[text](target)` is a link."""
+    text = without_controls(text).replace("{", "{{").replace("}", "}}")
+    return {"text": re.sub(r"[\\\[\]]", r"\\\g<0>", text) if "](" in text else text}
+
+
+def _location(location: Location, places: Places) -> Record:
+    place = places.of(location)
+    physical: Record = {"artifactLocation": _artifact(place.filename, places)}
+    if place.cell is None:
+        return {"physicalLocation": {**physical, "region": _region(place.start, place.end)}}
+    # A region counts in the file, which for a notebook is JSON.
+    in_cell = {"cell": place.cell, **_region(place.start, place.end)}
+    return {"physicalLocation": {**physical, "region": {"startLine": 1}}, "properties": in_cell}
+
+
+def _artifact(filename: str, places: Places) -> Record:
+    path = places.path(filename)
+    if os.path.isabs(path):
+        return {"uri": Path(path).as_uri()}
+    return {"uri": quote(os.fsencode(path.replace(os.sep, "/"))), "uriBaseId": _BASE}
+
+
+def _region(start: Position, end: Position) -> Record:
+    return {"startLine": start.row, "startColumn": start.column, "endLine": end.row, "endColumn": end.column}

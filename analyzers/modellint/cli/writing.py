@@ -1,0 +1,53 @@
+"""Replace a file all at once, or not at all."""
+
+import contextlib
+import errno
+import os
+import shutil
+import tempfile
+
+from modellint.checker.documents import read_bytes
+
+
+class ChangedMeanwhile(Exception):
+    """The file no longer holds what the new content was made from."""
+
+
+def replace(path: str, data: bytes, *, expected: bytes | None = None) -> None:
+    """Write through any symlink, and keep the mode and owner. Raises OSError."""
+    target = os.path.realpath(path)
+    exists = os.path.exists(target)
+    # A rename needs only the folder's permission, but a read-only file was made so on purpose.
+    if exists and not os.access(target, os.W_OK):
+        raise PermissionError(errno.EACCES, "The file is read-only")
+    descriptor, temporary = tempfile.mkstemp(prefix=".modellint-", suffix=".tmp", dir=os.path.dirname(target))
+    try:
+        with open(descriptor, "wb") as file:
+            file.write(data)
+            file.flush()
+            os.fsync(descriptor)
+        if exists:
+            _copy_permissions(target, temporary)
+        else:
+            os.chmod(temporary, 0o666 & ~_umask())
+        if expected is not None and (not exists or read_bytes(target) not in (expected, data)):
+            raise ChangedMeanwhile
+        os.replace(temporary, target)
+    finally:
+        with contextlib.suppress(FileNotFoundError):
+            os.unlink(temporary)
+
+
+def _copy_permissions(source: str, copy: str) -> None:
+    if hasattr(os, "chown"):
+        status = os.stat(source)
+        with contextlib.suppress(OSError):
+            os.chown(copy, status.st_uid, status.st_gid)
+    shutil.copystat(source, copy)
+    os.utime(copy)
+
+
+def _umask() -> int:
+    mask = os.umask(0o077)
+    os.umask(mask)
+    return mask
