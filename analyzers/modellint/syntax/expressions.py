@@ -165,7 +165,7 @@ class ExpressionLowering:
         return self.span(ast.JoinedStr(_join_constants(values)), start)
 
     def format_string(self, node: Any) -> ast.expr:
-        """A template string is lowered like an f-string. The skeleton hides the fields, so the cursor reads the text."""
+        """Template strings too. The skeleton hides the fields, so here the cursor reads the text."""
         start = self.text.index(node.start, self._next_string(node.start))
         self.cursor = start + len(node.start)
         outside, self.find = self.find, self.text.index
@@ -348,7 +348,7 @@ def _join_constants(values: list[Any]) -> list[ast.expr]:
         if not isinstance(value, ast.Constant):
             joined.append(value)
         elif joined and isinstance(joined[-1], ast.Constant):
-            joined[-1].value += value.value
+            joined[-1].value = f"{joined[-1].value!s}{value.value!s}"
             joined[-1].end_col_offset = value.end_col_offset
         elif value.value:
             joined.append(value)

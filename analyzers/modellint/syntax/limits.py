@@ -1,10 +1,9 @@
-"""Refuse input that would exhaust memory or overflow the parser's stack, before it reaches the parser."""
+"""Refuse code that would overflow the parser's stack, before it reaches the parser."""
 
 import re
 
 from modellint.syntax import masking
 
-MAX_FILE_BYTES = 10_000_000
 MAX_DEPTH = 1000
 """Levels of the syntax tree. libcst overflows an 8 MB stack somewhere above 2,000."""
 

@@ -21,6 +21,7 @@ _FORMAT_TOKEN = re.compile(r"""\\N\{[^}\n]*\}|\\ ?\n|\\[^{}]|[][(){}'"#:\n]""")
 _OPENS_DOCSTRING = re.compile(r""":[ \t]*\n\s*[rRuU]?(?:'''|\"\"\")\Z""")
 _TRIPLE = ("'''", '"""')
 _MAX_FORMAT_NESTING = 50
+_MAX_FORMAT_FAILURES = 5  # Each broken f-string may be followed to the end of the file.
 
 
 def normalise(text: str) -> str:
@@ -92,18 +93,16 @@ def spans(text: str) -> list[tuple[int, int]]:
 def _spans(text: str, position: int) -> tuple[list[tuple[int, int]], bool]:
     found: list[tuple[int, int]] = []
     unclosed = False
-    understand_fields = True
+    failures = 0
     search = _TOKEN.search
     while match := search(text, position):
         start, position = match.span()
-        if text[start - 1] in "fFrRtT" and understand_fields and is_format_string(text, start):
-            if match.lastindex or not _has_plain_fields(match[0]):
-                end = _format_end(text, start, 0)
-                if end > 0:
-                    found.append((start, position := end))
-                    continue
-                # Each failure may read to the end of the file, so a broken file gets only one.
-                understand_fields = False
+        has_fields = text[start - 1] in "fFrRtT" and is_format_string(text, start)
+        if has_fields and failures < _MAX_FORMAT_FAILURES and (match.lastindex or not _has_plain_fields(match[0])):
+            if (end := _format_end(text, start, 0)) > 0:
+                found.append((start, position := end))
+                continue
+            failures += 1
         if match.lastindex in (1, 2):
             unclosed = True
             line_end = text.find("\n", start)

@@ -2,13 +2,15 @@
 
 import ast
 import re
+import warnings
 from bisect import bisect_right
 from functools import cached_property
 
 from modellint.findings import Location, Position
-from modellint.syntax import masking, names, scanner, trees
+from modellint.syntax import masking, names, scanner, trees, validity
 
 _LINE_END = re.compile(r"\r\n|\r|\n")
+_MAX_CLASS_NESTING = 100
 
 
 class Source:
@@ -52,6 +54,22 @@ class Source:
     @cached_property
     def _line_starts(self) -> list[int]:
         return [0, *(match.end() for match in _LINE_END.finditer(self.text))]
+
+    def problems(self) -> list[tuple["Piece", trees.Problem]]:
+        """Each piece that is broken or over the limits, at any depth."""
+        found = []
+        pending = [(piece, 0) for piece in reversed(self.pieces)]
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # Python's parser warns about invalid escapes.
+            while pending:
+                piece, depth = pending.pop()
+                if depth > _MAX_CLASS_NESTING:
+                    found.append((piece, trees.Problem("depth", f"more than {_MAX_CLASS_NESTING} classes deep", 0)))
+                    continue
+                if problem := piece.check():
+                    found.append((piece, problem))
+                pending += ((member, depth + 1) for member in reversed(piece.members))
+        return found
 
     def position(self, offset: int) -> Position:
         row = bisect_right(self._line_starts, offset)
@@ -121,6 +139,12 @@ class Piece:
     @property
     def problem(self) -> trees.Problem | None:
         return (self._parsed or self._parse()).problem
+
+    def check(self) -> trees.Problem | None:
+        """As `problem`, for a piece whose tree may never be needed: several times cheaper, and better worded."""
+        if self._parsed and not self._parsed.problem:
+            return None
+        return validity.check(self.own_text, self.is_indented)
 
     def _parse(self) -> trees.Parsed:
         parsed = trees.parse(self.own_text, indented=self.is_indented)

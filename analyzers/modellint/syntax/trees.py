@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 from modellint.syntax import limits, masking
 
 _REMEMBERED_CHARACTERS = 2_000_000
-_BLOCK = "if 1:\n"
+BLOCK = "if 1:\n"
 _LONE_BACKSLASH = re.compile(r"(?<!\\\n)^[ \t]*\\$", re.MULTILINE)
 _PARSER_PREFIX = re.compile(r"^(?:parser|tokenizer) error: (?:error at \d+:\d+: )?")
 
@@ -73,7 +73,7 @@ def _parse(text: str, indented: bool) -> Parsed:
     if "\\" in code:
         code = _LONE_BACKSLASH.sub(lambda m: m[0] if skeleton[m.start()] == '"' else " " * len(m[0]), code)
     try:
-        module = libcst.parse_module(_BLOCK + code if indented else code)
+        module = libcst.parse_module(BLOCK + code if indented else code)
         lowering = StatementLowering(code, skeleton)
         if not indented:
             return Parsed(lowering.piece(module.body))
@@ -84,9 +84,9 @@ def _parse(text: str, indented: bool) -> Parsed:
         return Parsed(lowering.piece(block.body.body))
     except libcst.ParserSyntaxError as error:
         message = _PARSER_PREFIX.sub("", error.message).partition("\n")[0]
-        return Parsed([], Problem("syntax", message, _offset(code, error.raw_line - indented, error.raw_column)))
+        return Parsed([], Problem("syntax", message, offset_of(code, error.raw_line - indented, error.raw_column)))
     except UnicodeEncodeError as error:
-        offset = error.start - len(_BLOCK) * indented
+        offset = error.start - len(BLOCK) * indented
         return Parsed([], Problem("syntax", "a lone surrogate is not a character", offset))
     except (libcst.CSTValidationError, libcst.CSTLogicError, SyntaxError) as error:
         return Parsed([], Problem("syntax", str(error).partition("\n")[0], len(text) - len(text.lstrip())))
@@ -94,8 +94,8 @@ def _parse(text: str, indented: bool) -> Parsed:
         return Parsed([], Problem("depth", "too deep for this thread's stack", 0))
 
 
-def _offset(code: str, row: int, column: int) -> int:
-    """Where the parser stopped, but never after the last character of code."""
+def offset_of(code: str, row: int, column: int) -> int:
+    """Where a parser stopped, but never after the last character of code."""
     lines = code.split("\n")
     row = min(max(row, 1), len(lines))
     offset = sum(len(line) + 1 for line in lines[: row - 1]) + min(column, len(lines[row - 1]))

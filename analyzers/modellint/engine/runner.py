@@ -1,0 +1,100 @@
+"""Does jobs in this process, and keeps what they share for as long as memory allows."""
+
+import gc
+import os
+from typing import TYPE_CHECKING, Any
+
+from modellint.engine import problems
+from modellint.engine.records import Job, Record
+from modellint.project import Project, Unusable
+from modellint.settings import Settings
+
+if TYPE_CHECKING:
+    from modellint.engine.evaluate import Evaluator
+
+# Characters of source, about 200,000 lines. Past this, everything is dropped and read again on demand.
+_HELD_CHARACTERS = 8_000_000
+_MAX_MESSAGE = 300
+
+
+class Runner:
+    def __init__(self, project: Project, settings: Settings) -> None:
+        self.project = project
+        self._settings = settings
+        self._evaluator: Evaluator | None = None
+
+    def run(self, job: Job) -> Record:
+        """An internal error costs this job only."""
+        project = self.project
+        if project.held() > _HELD_CHARACTERS:
+            self._release()
+        project.reads = reads = {job.path}
+        value, failure = None, ""
+        try:
+            value = {"result": self._result, "problems": self._problems, "imports": self._imports}[job.kind](job.path)
+        except Exception as error:
+            failure = _describe(error)
+            self._evaluator = None  # It may have stopped halfway through a change.
+        state = project.files.state
+        return Record({path: state(path) for path in reads | project.reads}, value, failure=failure)
+
+    def forget(self, paths: set[str]) -> None:
+        self.project.forget(paths)
+        if self._evaluator:
+            self._evaluator.forget(paths)
+
+    def _release(self) -> None:
+        self._evaluator = None
+        self.project.release()
+        gc.collect()
+
+    def _result(self, path: str) -> Any:
+        from modellint.engine.results import FileResult
+
+        module = self.project.module(path)
+        if module is None or module.source is None:
+            return FileResult(path, ())
+        if self._evaluator is None:
+            try:
+                from modellint.engine.evaluate import Evaluator
+            except ModuleNotFoundError:
+                return FileResult(path, ())
+
+            self._evaluator = Evaluator(self.project, self._settings)
+        return self._evaluator.evaluate(path)
+
+    def _problems(self, path: str) -> Any:
+        module = self.project.module(path)
+        if module is None:
+            return (problems.unusable(path, Unusable("unreadable", "it does not exist")),)
+        return problems.of_module(module)
+
+    def _imports(self, path: str) -> Any:
+        """The files that the import statements of `path` name."""
+        project = self.project
+        module = project.module(path)
+        if module is None or module.source is None:
+            return ()
+        found = []
+        for name, level, members in module.source.imports:
+            found.append(imported := project.resolve(module, name, level))
+            if not members:  # `import a.b` binds `a`.
+                found.append(project.resolve(module, name.partition(".")[0]))
+            elif imported and imported.is_package:
+                found += (project.submodule(imported, member) for member in members if member != "*")
+        return tuple(sorted({one.path for one in found if one}))
+
+
+def _describe(error: Exception) -> str:
+    """One line. A full libcst exception can hold a hundred megabytes of tree."""
+    detail = error.args[0] if error.args and isinstance(error.args[0], str) else ""
+    place = ""
+    if frame := error.__traceback__:
+        while frame.tb_next:
+            frame = frame.tb_next
+        place = f" (at {os.sep.join(frame.tb_frame.f_code.co_filename.split(os.sep)[-2:])}:{frame.tb_lineno})"
+    if os.environ.get("MODELLINT_TRACEBACK"):
+        import traceback
+
+        traceback.print_tb(error.__traceback__, limit=-40)
+    return f"{type(error).__name__}: {detail[:_MAX_MESSAGE]}".removesuffix(": ") + place

@@ -1,0 +1,204 @@
+"""One project's analysis, kept up to date. Only jobs that read something which changed are done again."""
+
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any
+
+from modellint.engine import codec
+from modellint.engine.cache import Cache
+from modellint.engine.records import Job, Record
+from modellint.engine.scope import with_importers
+from modellint.engine.worker import Setup
+from modellint.findings import Analysis, Failure
+from modellint.project import Files, checked_packages, find_environment
+from modellint.settings import Settings
+
+if TYPE_CHECKING:
+    from modellint.engine.pool import Pool
+    from modellint.engine.runner import Runner
+
+# A worker takes about as long to start, and to read the shared modules again, as it takes to check this much.
+_BYTES_PER_WORKER = 300_000
+# After its first check, a session writes the cache only once this much work is unsaved, not on each keystroke.
+_UNSAVED_SECONDS = 20.0
+
+Progress = Callable[[int, int], None]
+
+
+class Cancelled(Exception):
+    """The check was abandoned. What it had finished is kept for the next one."""
+
+
+class Session:
+    """Use it from one thread at a time. The callbacks of `check` are called on another thread."""
+
+    def __init__(self, settings: Settings, root: str, *, cache_dir: str | None = None, jobs: int = 1) -> None:
+        self._settings = settings
+        self._root = root
+        self._cache_dir = cache_dir
+        self._jobs = jobs
+        self._files = Files()
+        self._setup: Setup | None = None
+        self._cache: Cache | None = None
+        self._runner: Runner | None = None
+        self._pool: Pool | None = None
+        self._records: dict[Job, Record] = {}
+        self._unverified: dict[Job, Record] | None = None
+        """Records from the disk, from workers or from before an edit. None until the disk has been read."""
+        self._unsaved = _UNSAVED_SECONDS
+        self._is_dirty = False
+        self._interrupted = False
+        self._cancelled: Callable[[], bool] | None = None
+
+    def set_text(self, path: str, text: str | None) -> None:
+        """Check this text in place of the file, which need not exist. None returns to the disk."""
+        self._files.set_text(path, text)
+
+    def check(
+        self,
+        reported: Sequence[str],
+        project_files: Sequence[str],
+        *,
+        progress: Progress | None = None,
+        cancelled: Callable[[], bool] | None = None,
+    ) -> Analysis:
+        """The findings in `reported`, with evidence from all `project_files`. Raises Cancelled or BadEnvironment."""
+        question = sorted(set(reported)), sorted({*reported, *project_files})
+        self._update(question[1])
+        if self._cache and self._unverified is None and (answer := self._cache.answer(question, self._files)):
+            return answer
+        from modellint.engine.stack import run_deep
+
+        self._interrupted, self._cancelled = False, cancelled
+        return run_deep(lambda: self._analyse(*question, progress), self._interrupt)
+
+    def _update(self, paths: list[str]) -> None:
+        environment = find_environment(self._settings.python, self._root)
+        setup = Setup(self._root, self._settings, environment, checked_packages(paths, self._root), self._files.buffers)
+        changed = self._files.refresh()
+        if setup != self._setup:
+            self._setup, self._runner, self._records, self._unverified = setup, None, {}, None
+            if self._cache_dir:
+                self._cache = Cache(self._cache_dir, (self._root, self._settings, setup.checked), environment)
+        elif changed and self._unverified is not None:
+            for job in [job for job, record in self._records.items() if not record.reads.keys().isdisjoint(changed)]:
+                self._unverified[job] = self._records.pop(job)  # An undo may make it true again.
+            if self._runner:
+                self._runner.forget(changed)
+
+    def _interrupt(self) -> None:
+        self._interrupted = True
+        if pool := self._pool:
+            pool.stop()
+
+    def _poll(self) -> None:
+        if self._interrupted or (self._cancelled and self._cancelled()):
+            raise Cancelled
+
+    def _analyse(self, reported: list[str], paths: list[str], progress: Progress | None) -> Analysis:
+        from modellint.engine.merge import merge
+
+        started = time.monotonic()
+        scans = self._complete([Job("imports", path) for path in paths] if reported and reported != paths else [])
+        scope = with_importers(reported, {job.path: record.value(job.kind) or () for job, record in scans.items()})
+        jobs = [*(Job("result", path) for path in sorted(scope)), *(Job("problems", path) for path in reported)]
+        records = scans | self._complete(jobs, progress)
+        values: dict[str, list[Any]] = {"result": [], "problems": [], "imports": []}
+        failures = {}
+        for job, record in records.items():
+            if record.failure:
+                failures[job.path] = Failure(job.path, record.failure)
+            else:
+                values[job.kind].append(record.value(job.kind))
+        analysis = merge(values["result"], frozenset(reported), self._settings)
+        findings = [*analysis.findings, *(finding for found in values["problems"] for finding in found)]
+        analysis = analysis._replace(
+            findings=tuple(sorted(findings, key=lambda finding: (finding.location, finding.code))),
+            failures=(*analysis.failures, *sorted(failures.values())),
+        )
+        self._unsaved += time.monotonic() - started
+        self._save((reported, paths), records.values(), analysis)
+        return analysis
+
+    def _complete(self, jobs: list[Job], progress: Progress | None = None) -> dict[Job, Record]:
+        """A record for each job, in the order of the jobs."""
+        records = {job: record for job in jobs if (record := self._records.get(job) or self._verify(job))}
+        batches: dict[str, tuple[Job, ...]] = {}
+        for job in jobs:
+            if job not in records:
+                batches[job.path] = (*batches.get(job.path, ()), job)
+        total = len({job.path for job in jobs})
+        done = total - len(batches)
+        self._poll()
+        try:
+            for finished in self._run(list(batches.values())):
+                records |= finished
+                if finished:
+                    self._is_dirty = True
+                    done += 1
+                    if progress:
+                        progress(done, total)
+                self._poll()
+        finally:
+            if pool := self._pool:
+                self._pool = None
+                pool.stop()
+        return {job: records[job] for job in jobs}
+
+    def _verify(self, job: Job) -> Record | None:
+        if self._unverified is None:
+            self._unverified = self._cache.records() if self._cache else {}
+        record = self._unverified.get(job)
+        if record is None or job.path not in record.reads or not record.is_current(self._files):
+            return None
+        try:
+            record.value(job.kind)
+        except codec.Malformed:
+            return None
+        self._records[job] = self._unverified.pop(job)
+        return record
+
+    def _run(self, batches: list[tuple[Job, ...]]) -> Iterator[dict[Job, Record]]:
+        if not batches:
+            return
+        assert self._setup and self._unverified is not None
+        sizes = {batch: self._files.size(batch[0].path) for batch in batches}
+        work = sum(size for batch, size in sizes.items() if batch[0].kind == "result")
+        if (workers := min(self._jobs, len(batches), work // _BYTES_PER_WORKER)) > 1:
+            from modellint.engine.pool import Pool
+
+            self._pool = Pool(self._setup, workers)
+            self._poll()
+            for finished in self._pool.run(sizes):
+                self._unverified |= finished  # The worker had its own view of the disk.
+                for job in finished:
+                    self._verify(job)
+                sizes.pop(tuple(finished), None)
+                yield finished
+        for batch in sizes:
+            self._poll()
+            finished = {job: self._own_runner(self._setup).run(job) for job in batch}
+            self._records |= finished
+            yield finished
+
+    def _own_runner(self, setup: Setup) -> "Runner":
+        if self._runner is None:
+            from modellint.engine.runner import Runner
+
+            self._runner = Runner(setup.project(self._files), self._settings)
+        return self._runner
+
+    def _save(self, question: object, used: Iterable[Record], analysis: Analysis) -> None:
+        if not self._cache or self._unsaved < _UNSAVED_SECONDS:
+            return
+        self._unsaved = 0.0
+        if self._is_dirty:
+            self._is_dirty = False
+            others = {job: one for job, one in (self._unverified or {}).items() if self._files.size(job.path)}
+            self._cache.save_records(others | self._records)
+        states: set[tuple[str, str]] = set()
+        for record in used:
+            states.update(record.reads.items())
+        # A path with two states changed during the run.
+        if not analysis.failures and len(united := dict(states)) == len(states):
+            self._cache.save_answer(question, united, analysis)

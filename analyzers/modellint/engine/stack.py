@@ -1,0 +1,57 @@
+"""The conditions that analysis runs in: a deep stack, and a garbage collector that seldom looks."""
+
+import gc
+import sys
+import threading
+from collections.abc import Callable
+from typing import TypeVar
+
+Result = TypeVar("Result")
+
+_STACK_BYTES = (256 << 20) - (1 << 16)  # Windows allows less than 256 MB. Only pages that are used take memory.
+_FRAMES = 20_000
+# Trees and values live long, so most collections find nothing. At the default of 700 they cost a third of a run.
+_GC_THRESHOLDS = (100_000, 5, 10)
+
+# The limits below and the memo of trees belong to the whole process.
+_running = threading.Lock()
+
+
+def run_deep(work: Callable[[], Result], interrupted: Callable[[], None] = lambda: None) -> Result:
+    """Run `work` on a thread with a large stack. On Ctrl-C, call `interrupted` and leave without waiting."""
+    results: list[Result] = []
+    errors: list[BaseException] = []
+    finished = threading.Event()
+
+    def guarded() -> None:
+        with _running:
+            frames, thresholds = sys.getrecursionlimit(), gc.get_threshold()
+            sys.setrecursionlimit(max(frames, _FRAMES))
+            gc.set_threshold(*_GC_THRESHOLDS)
+            try:
+                results.append(work())
+            except BaseException as error:
+                errors.append(error)
+            finally:
+                sys.setrecursionlimit(frames)
+                gc.set_threshold(*thresholds)
+                finished.set()
+
+    try:
+        _start(guarded)
+        while not finished.wait(0.2):  # Windows delivers no signal to an endless wait.
+            pass
+    except BaseException:
+        interrupted()
+        raise
+    if errors:
+        raise errors.pop()
+    return results.pop()
+
+
+def _start(target: Callable[[], None]) -> None:
+    previous = threading.stack_size(_STACK_BYTES)
+    try:
+        threading.Thread(target=target, name="modellint", daemon=True).start()
+    finally:
+        threading.stack_size(previous)

@@ -1,0 +1,168 @@
+"""Which packages are installed. An environment is read as files wherever its layout allows."""
+
+import json
+import os
+import re
+import site
+import sys
+from functools import lru_cache
+from typing import NamedTuple
+
+from modellint.project import sites
+
+_ASK_SECONDS = 20
+_ASK = (
+    "import json, os, site; "
+    "user = [site.getusersitepackages()] * (not os.path.exists(os.path.join(site.PREFIXES[0], 'pyvenv.cfg'))); "
+    "print(); print(json.dumps(user + site.getsitepackages()))"
+)
+
+
+class BadEnvironment(ValueError):
+    """The chosen Python cannot be used. The message is meant for the user."""
+
+
+class Environment(NamedTuple):
+    """Plain data, so it is its own cache key."""
+
+    paths: tuple[str, ...] = ()
+    """Where top-level imports are looked for. The standard library is described, not read, so it is left out."""
+    mapped: tuple[tuple[str, str], ...] = ()
+    hooks: tuple[str, ...] = ()
+    versions: tuple[tuple[str, tuple[int, ...]], ...] = ()
+    interpreter: str | None = None
+    """What may be started to ask about `hooks`. Never one that came with the checked project."""
+
+
+def find_environment(python: str | None, root: str) -> Environment:
+    """The chosen environment, else the active one, else the project's `.venv`, else the one that is running."""
+    folders, interpreter = _chosen(python, root) if python else _default(root)
+    if interpreter and is_inside(interpreter, root) and interpreter != sys.executable:
+        interpreter = None
+    extra = [os.path.abspath(path) for path in os.environ.get("PYTHONPATH", "").split(os.pathsep) if path]
+    folders = [*extra, *folders]
+    return _read(tuple(folders), interpreter, tuple(map(_modified, folders)))
+
+
+def is_inside(path: str, folder: str) -> bool:
+    return path == folder or path.startswith(folder if folder.endswith(os.sep) else folder + os.sep)
+
+
+def _modified(folder: str) -> int:
+    try:
+        return os.stat(folder).st_mtime_ns
+    except OSError:
+        return 0
+
+
+@lru_cache(maxsize=16)
+def _read(folders: tuple[str, ...], interpreter: str | None, _stamps: tuple[int, ...]) -> Environment:
+    found = [sites.read_site(folder) for folder in folders if os.path.isdir(folder)]
+    return Environment(
+        tuple(dict.fromkeys(path for one in found for path in one.paths)),
+        tuple({name: path for one in reversed(found) for name, path in one.mapped.items()}.items()),
+        tuple(hook for one in found for hook in one.hooks),
+        tuple({name: version for one in reversed(found) for name, version in one.versions.items()}.items()),
+        interpreter,
+    )
+
+
+def _default(root: str) -> tuple[list[str], str | None]:
+    local = os.path.join(root, ".venv")
+    conda = os.environ.get("CONDA_PREFIX")
+    # Conda's base environment is active in every shell, so it says less than the project's own.
+    later = [local, conda] if os.environ.get("CONDA_DEFAULT_ENV") == "base" else [conda, local]
+    for prefix in (os.environ.get("VIRTUAL_ENV"), *later):
+        if prefix and (folders := _site_folders(os.path.abspath(prefix))):
+            return folders, _interpreter_in(os.path.abspath(prefix))
+    user = [site.getusersitepackages()] if site.ENABLE_USER_SITE else []
+    return [*user, *site.getsitepackages()], sys.executable
+
+
+def _chosen(python: str, root: str) -> tuple[list[str], str | None]:
+    path = os.path.abspath(os.path.expanduser(python))
+    if not os.path.lexists(path) and os.path.basename(python) == python:
+        from shutil import which
+
+        path = os.path.abspath(which(python) or path)
+    if not os.path.lexists(path):
+        raise BadEnvironment(
+            f"The Python environment {python} does not exist. Name an interpreter or a virtual environment."
+        )
+    if os.path.isdir(path):
+        if os.path.basename(path) in ("site-packages", "dist-packages"):
+            return [path], None
+        if folders := _site_folders(path):
+            return folders, _interpreter_in(path)
+        raise BadEnvironment(f"{python} is not a Python environment: it has no site-packages folder.")
+    # Not resolved: a virtual environment's interpreter is a link to the one that it was made from.
+    for prefix in (os.path.dirname(os.path.dirname(path)), os.path.dirname(path)):
+        is_environment = any(os.path.exists(os.path.join(prefix, mark)) for mark in ("pyvenv.cfg", "conda-meta"))
+        if is_environment and re.match(r"python|pypy", os.path.basename(path), re.IGNORECASE):
+            return _site_folders(prefix), path
+    if is_inside(path, root) and os.path.dirname(root) != root:
+        if folders := _site_folders(os.path.dirname(os.path.dirname(path))):
+            return folders, None
+        raise BadEnvironment(
+            f"{python} is inside the checked project, so it is not started, and it has no site-packages."
+        )
+    return list(_ask(path)), path
+
+
+def _site_folders(prefix: str) -> list[str]:
+    libraries = [os.path.join(prefix, name) for name in ("lib", "lib64")]
+    candidates = [
+        os.path.join(library, name, "site-packages")
+        for library in libraries
+        for name in sites.list_folder(library)
+        if name.startswith(("python", "pypy")) and not os.path.islink(os.path.join(library, name))
+    ]
+    candidates.append(os.path.join(prefix, "Lib", "site-packages"))
+    distinct = {os.path.realpath(folder): folder for folder in reversed(candidates) if os.path.isdir(folder)}
+    return [*reversed(distinct.values()), *_system_folders(prefix)]
+
+
+def _system_folders(prefix: str) -> list[str]:
+    """Those of the base interpreter, for a virtual environment made with --system-site-packages."""
+    text = sites.read_text(os.path.join(prefix, "pyvenv.cfg"))
+    config = {
+        key.strip().lower(): value.strip() for key, _, value in (line.partition("=") for line in text.splitlines())
+    }
+    if config.get("include-system-site-packages", "").lower() != "true" or "home" not in config:
+        return []
+    home = config["home"]
+    base = os.path.dirname(home)
+    python = "python" + ".".join((config.get("version") or config.get("version_info", "")).split(".")[:2])
+    candidates = [
+        os.path.join(base, "local", "lib", python, "dist-packages"),
+        os.path.join(base, "lib", python, "site-packages"),
+        os.path.join(base, "lib", "python3", "dist-packages"),
+        os.path.join(home, "Lib", "site-packages"),
+    ]
+    return [folder for folder in candidates if os.path.isdir(folder)]
+
+
+def _interpreter_in(prefix: str) -> str | None:
+    candidates = (
+        os.path.join(prefix, *parts) for parts in (("bin", "python"), ("Scripts", "python.exe"), ("python.exe",))
+    )
+    return next(filter(os.path.isfile, candidates), None)
+
+
+@lru_cache(maxsize=16)
+def _ask(interpreter: str) -> tuple[str, ...]:
+    """Only the interpreter knows where a system installation keeps its packages."""
+    import subprocess
+
+    try:
+        answer = subprocess.run(
+            [interpreter, "-I", "-c", _ASK], stdin=subprocess.DEVNULL, capture_output=True, timeout=_ASK_SECONDS
+        )
+        return tuple(map(os.path.abspath, json.loads(answer.stdout.splitlines()[-1])))
+    except OSError as error:
+        reason = f"it cannot be started ({error.strerror})"
+    except subprocess.TimeoutExpired:
+        reason = f"it did not answer within {_ASK_SECONDS} seconds"
+    except (ValueError, IndexError, TypeError):
+        reason = "it did not answer like Python 3"
+    raise BadEnvironment(f"{interpreter} is not a usable Python interpreter: {reason}.")
