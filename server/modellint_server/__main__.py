@@ -1,0 +1,5 @@
+import sys
+
+from modellint_server import main
+
+sys.exit(main())

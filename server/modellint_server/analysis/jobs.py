@@ -1,0 +1,136 @@
+"""What each job does."""
+
+import functools
+from collections.abc import Callable, Iterable
+
+from modellint.checker import Checker, apply_fixes, describe
+from modellint.config import ConfigError
+from modellint.engine import BadEnvironment
+from modellint.findings import Analysis, Finding
+from modellint_server.analysis.checkers import Checkers, folder_of, give
+from modellint_server.analysis.messages import (
+    Buffer,
+    CheckOpen,
+    CheckWorkspace,
+    FixAll,
+    Job,
+    Lens,
+    Part,
+    Problem,
+    Progress,
+    Report,
+)
+from modellint_server.analysis.placing import Placer, differences
+
+_MAX_FIX_PASSES = 25
+_USER_ERRORS = (ConfigError, BadEnvironment)
+
+
+class Jobs:
+    def __init__(self, cancelled: Callable[[], bool], progress: Callable[[Progress], None]) -> None:
+        self._cancelled = cancelled
+        self._progress = progress
+        self._checkers = Checkers()
+
+    def run(self, job: Job) -> Report:
+        if isinstance(job, CheckOpen):
+            return self._check_open(job)
+        return self._check_workspace(job) if isinstance(job, CheckWorkspace) else self._fix_all(job)
+
+    def _check_open(self, job: CheckOpen) -> Report:
+        situation, results = job.situation, _Results()
+        if job.rescan:
+            self._checkers.rescan(situation.folders)
+        groups: dict[str | None, list[str]] = {}
+        for buffer in situation.buffers:
+            groups.setdefault(folder_of(buffer.path, situation), []).append(buffer.path)
+        for folder, paths in groups.items():
+            if job.verdicts and not situation.preferences_of(folder).code_lens:
+                continue
+            try:
+                checker = self._checkers.get(folder, situation, verdicts=job.verdicts)
+                included = [path for path in paths if not checker.is_excluded(path)]
+                analysis = checker.check(included, cancelled=self._cancelled)
+            except _USER_ERRORS as error:
+                results.errors.append(str(error))
+                continue
+            placer = Placer(checker, situation)
+            if job.verdicts:
+                results.add_lenses(analysis, placer)
+            else:
+                results.add_problems(analysis, analysis.findings, placer)
+        return results.report()
+
+    def _check_workspace(self, job: CheckWorkspace) -> Report:
+        situation, results = job.situation, _Results()
+        for folder in situation.folders:
+            try:
+                checker = self._checkers.get(folder, situation)
+                advance = functools.partial(self._advance, folder)
+                analysis = checker.check([folder], progress=advance, cancelled=self._cancelled)
+            except _USER_ERRORS as error:
+                results.errors.append(str(error))
+                continue
+            # A workspace folder inside this one has settings of its own.
+            own = [found for found in analysis.findings if folder_of(found.location.filename, situation) == folder]
+            results.add_problems(analysis, own, Placer(checker, situation))
+        return results.report()
+
+    def _advance(self, folder: str, done: int, total: int) -> None:
+        if done == total or done % max(total // 100, 1) == 0:
+            self._progress(Progress(folder, done, total))
+
+    def _fix_all(self, job: FixAll) -> Report:
+        situation = job.situation
+        original = next((buffer for buffer in situation.buffers if job.uri in dict(buffer.parts)), None)
+        if original is None:
+            return Report()
+        try:
+            checker = self._checkers.get(folder_of(original.path, situation), situation)
+            fixed = original if checker.is_excluded(original.path) else self._fixed(checker, original)
+        except _USER_ERRORS as error:
+            return Report(errors=(str(error),))
+        changes = [
+            change
+            for before, after in zip(original.parts, fixed.parts)
+            for change in differences(before.uri, before.text, after.text, situation.encoding)
+        ]
+        return Report(changes=tuple(changes))
+
+    def _fixed(self, checker: Checker, buffer: Buffer) -> Buffer:
+        """The next job gives the checker the editor's text again."""
+        path = buffer.path
+        for _ in range(_MAX_FIX_PASSES):
+            applied = apply_fixes(
+                checker.documents.text(path), checker.check([path], cancelled=self._cancelled).findings
+            )
+            if not applied.edits:
+                break
+            if notebook := checker.documents.notebook(path):
+                texts = (notebook.edited(applied.edits) or notebook).cells
+            else:
+                texts = ("\ufeff" * buffer.parts[0].text.startswith("\ufeff") + applied.text,)
+            buffer = buffer._replace(parts=tuple(Part(part.uri, text) for part, text in zip(buffer.parts, texts)))
+            give(checker, buffer)
+        return buffer
+
+
+class _Results:
+    def __init__(self) -> None:
+        self.errors: list[str] = []
+        self._problems: dict[str, list[Problem]] = {}
+        self._lenses: dict[str, list[Lens]] = {}
+
+    def add_problems(self, analysis: Analysis, findings: Iterable[Finding], placer: Placer) -> None:
+        for problem in map(placer.problem, findings):
+            self._problems.setdefault(problem.span.uri, []).append(problem)
+        self.errors += [f"Internal error in {failure.filename}: {failure.message}" for failure in analysis.failures]
+
+    def add_lenses(self, analysis: Analysis, placer: Placer) -> None:
+        for model in analysis.models:
+            if model.verdicts:
+                span = placer.span(model.location)
+                self._lenses.setdefault(span.uri, []).append(Lens(span, " · ".join(map(describe, model.verdicts))))
+
+    def report(self) -> Report:
+        return Report(self._problems, self._lenses, errors=tuple(dict.fromkeys(self.errors)))

@@ -1,0 +1,117 @@
+"""What the server and its analysis process say to each other. A job holds all its input, so a crash loses nothing."""
+
+import pickle
+import struct
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from modellint.findings import Finding
+from modellint_server.preferences import Preferences
+from modellint_server.text import Point
+
+HEADER = struct.Struct("!Q")
+
+
+def frame(message: object) -> bytes:
+    body = pickle.dumps(message)
+    return HEADER.pack(len(body)) + body
+
+
+class Part(NamedTuple):
+    uri: str
+    text: str
+
+
+class Buffer(NamedTuple):
+    """An open file, which has one part, or a notebook, which has one for each Python cell."""
+
+    path: str
+    parts: tuple[Part, ...]
+    is_notebook: bool
+
+
+class Situation(NamedTuple):
+    buffers: tuple[Buffer, ...]
+    folders: Mapping[str, Preferences]
+    preferences: Preferences
+    """For files outside every workspace folder."""
+    encoding: str
+    trusted: bool
+
+    def preferences_of(self, folder: str | None) -> Preferences:
+        return self.folders[folder] if folder else self.preferences
+
+
+class CheckOpen(NamedTuple):
+    situation: Situation
+    verdicts: bool
+    rescan: bool
+    """Whether files may have been created or deleted since the last job."""
+
+
+class CheckWorkspace(NamedTuple):
+    situation: Situation
+
+
+class FixAll(NamedTuple):
+    situation: Situation
+    uri: str
+
+
+class Cancel(NamedTuple):
+    """Drop the running job. It is answered with `Dropped`, unless it has just finished."""
+
+
+Job = CheckOpen | CheckWorkspace | FixAll
+
+
+class Span(NamedTuple):
+    uri: str
+    start: Point
+    end: Point
+
+
+class Change(NamedTuple):
+    span: Span
+    text: str
+
+
+class RulePage(NamedTuple):
+    uri: str
+    """Empty when the page could not be written."""
+    why: str
+
+
+class Problem(NamedTuple):
+    """A finding in the editor's terms."""
+
+    finding: Finding
+    span: Span
+    related: tuple[tuple[Span, str], ...]
+    fix: tuple[Change, ...]
+    suppression: tuple[Change, ...]
+    page: RulePage
+
+
+class Lens(NamedTuple):
+    span: Span
+    title: str
+
+
+class Report(NamedTuple):
+    problems: Mapping[str, list[Problem]] = {}
+    lenses: Mapping[str, list[Lens]] = {}
+    changes: tuple[Change, ...] = ()
+    """The answer to `FixAll`."""
+    errors: tuple[str, ...] = ()
+    """For the user: a bad configuration, or an internal error."""
+
+
+class Progress(NamedTuple):
+    folder: str
+    done: int
+    total: int
+
+
+class Dropped(NamedTuple):
+    pass

@@ -1,0 +1,1 @@
+"""One file a feature. Each has a `register(server)` that adds its handlers."""

@@ -1,0 +1,90 @@
+"""Code actions: a finding's fix, its suppression, and all safe fixes at once."""
+
+from collections.abc import Iterator, Sequence
+
+from lsprotocol import types
+from pygls.exceptions import JsonRpcException
+
+from modellint_server.analysis.messages import Change, Problem
+from modellint_server.convert import to_diagnostic, to_edit
+from modellint_server.features.fix_all import safe_changes
+from modellint_server.server import Server
+
+QUICK_FIX = types.CodeActionKind.QuickFix.value
+FIX_ALL = "source.fixAll.modellint"
+NOTEBOOK_FIX_ALL = f"notebook.{FIX_ALL}"
+_OPTIONS = types.CodeActionOptions(code_action_kinds=[QUICK_FIX, FIX_ALL, NOTEBOOK_FIX_ALL], resolve_provider=True)
+
+
+def register(server: Server) -> None:
+    server.feature(types.TEXT_DOCUMENT_CODE_ACTION, _OPTIONS)(code_actions)
+    server.feature(types.CODE_ACTION_RESOLVE)(resolve)
+
+
+async def code_actions(server: Server, params: types.CodeActionParams) -> list[types.CodeAction]:
+    uri, only = params.text_document.uri, params.context.only
+    version = server.documents.version(uri)
+    fix_all: list[types.CodeAction] = []
+    # On save, a notebook's own kind is asked for once, where the plain one is asked for in every cell.
+    kind = NOTEBOOK_FIX_ALL if only and _wanted(NOTEBOOK_FIX_ALL, only) else FIX_ALL
+    if _wanted(kind, only):
+        fix_all = await _fix_all(server, uri, kind)
+    report = await server.findings.report()
+    if version != server.documents.version(uri):
+        return []
+    # Quick-fixes come with the report, so their edits cost nothing more and are always sent inline.
+    touched = [problem for problem in report.problems.get(uri, []) if _touches(problem, params.range)]
+    quick = list(_quick_fixes(server, touched)) if _wanted(QUICK_FIX, only) else []
+    return quick + fix_all
+
+
+async def resolve(server: Server, action: types.CodeAction) -> types.CodeAction:
+    if action.edit is not None or not isinstance(action.data, dict):
+        return action
+    uri = str(action.data.get("uri"))
+    changes = await safe_changes(server, uri)
+    if changes is None or action.data.get("version") != server.documents.version(uri):
+        raise JsonRpcException("The text changed after this action was offered.", types.LSPErrorCodes.ContentModified)
+    action.edit = to_edit(server, changes)
+    return action
+
+
+def _wanted(kind: str, only: Sequence[str] | None) -> bool:
+    prefixes = [getattr(prefix, "value", prefix) for prefix in only or ()]
+    return not prefixes or any(kind == prefix or kind.startswith(f"{prefix}.") for prefix in prefixes)
+
+
+def _touches(problem: Problem, selection: types.Range) -> bool:
+    """By line, so that the caret need not be on the squiggle."""
+    return problem.span.start[0] <= selection.end.line and selection.start.line <= problem.span.end[0]
+
+
+def _quick_fixes(server: Server, problems: list[Problem]) -> Iterator[types.CodeAction]:
+    def action(problem: Problem, title: str, changes: Sequence[Change], preferred: bool = False) -> types.CodeAction:
+        edit = to_edit(server, changes)
+        return types.CodeAction(title, QUICK_FIX, [to_diagnostic(problem)], is_preferred=preferred, edit=edit)
+
+    for problem in problems:
+        if (fix := problem.finding.fix) and problem.fix:
+            safe = fix.applicability == "safe"
+            label = problem.finding.code if safe else f"{problem.finding.code}, unsafe"
+            yield action(problem, f"{fix.message[:1].upper()}{fix.message[1:]} [{label}]", problem.fix, safe)
+    for suppression, problem in {problem.suppression: problem for problem in problems if problem.suppression}.items():
+        yield action(problem, f"Suppress {problem.finding.code} ({problem.finding.name}) on this line", suppression)
+
+
+async def _fix_all(server: Server, uri: str, kind: str) -> list[types.CodeAction]:
+    report = await server.findings.report()
+    problems = [problem for part in server.documents.siblings(uri) for problem in report.problems.get(part, [])]
+    if not any(problem.finding.fix and problem.finding.fix.applicability == "safe" for problem in problems):
+        return []
+    action = types.CodeAction("Apply all safe modellint fixes", kind)
+    if "edit" in (server.supports("text_document.code_action.resolve_support.properties") or ()) and server.supports(
+        "text_document.code_action.data_support"
+    ):
+        action.data = {"uri": uri, "version": server.documents.version(uri)}
+    elif changes := await safe_changes(server, uri):
+        action.edit = to_edit(server, changes)
+    else:
+        return []
+    return [action]

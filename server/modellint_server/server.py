@@ -1,0 +1,86 @@
+"""The state that the features share."""
+
+import asyncio
+import logging
+from collections.abc import Callable, Coroutine
+from typing import Any
+
+from lsprotocol import types
+from pygls.lsp.server import LanguageServer
+
+from modellint import __version__
+from modellint_server.analysis.analyst import Analyst
+from modellint_server.analysis.messages import Report, Situation
+from modellint_server.documents import Documents
+from modellint_server.preferences import Preferences
+from modellint_server.protocol import Protocol
+
+_NOTEBOOKS = types.NotebookDocumentSyncOptions(
+    notebook_selector=[types.NotebookDocumentFilterWithCells(cells=[types.NotebookCellLanguage(language="python")])]
+)
+logger = logging.getLogger(__name__)
+
+
+class Server(LanguageServer):
+    protocol: Protocol
+
+    def __init__(self) -> None:
+        super().__init__("modellint", __version__, types.TextDocumentSyncKind.Full, _NOTEBOOKS, protocol_cls=Protocol)
+        self.documents = Documents()
+        self.folders: dict[str, Preferences] = {}
+        self.preferences = Preferences()
+        self.trusted = True
+        self.configured = asyncio.Event()
+        """Unset while settings are being fetched, so that nothing is analysed under the wrong ones."""
+        self.findings = Analyst(self.situation, self.configured, verdicts=False)
+        self.verdicts = Analyst(self.situation, self.configured, verdicts=True)
+        """Verdicts take more analysis than findings. They have their own process, so diagnostics never wait."""
+        self.on_change: list[Callable[[str | None], None]] = []
+        self.on_disk_change: list[Callable[[str], None]] = []
+        self._tasks: set[asyncio.Task[None]] = set()
+        self._shown_errors: tuple[str, ...] = ()
+        self.findings.listeners.append(self._show_new_errors)
+
+    @property
+    def encoding(self) -> str:
+        encoding = self.workspace.position_encoding or "utf-16"
+        return encoding.value if isinstance(encoding, types.PositionEncodingKind) else encoding
+
+    def supports(self, capability: str) -> Any:
+        """A client capability by its dotted name, or None."""
+        value: Any = self.client_capabilities
+        for name in capability.split("."):
+            value = getattr(value, name, None)
+        return value
+
+    def situation(self) -> Situation:
+        buffers = tuple(self.documents.buffers())
+        return Situation(buffers, dict(self.folders), self.preferences, self.encoding, self.trusted)
+
+    def changed(self, uri: str | None = None, *, rescan: bool = True) -> None:
+        """Something that findings depend on has changed: the document `uri`, or else the disk or the settings."""
+        self.findings.invalidate(rescan=rescan)
+        self.verdicts.invalidate(rescan=rescan)
+        self.findings.start()
+        for listener in self.on_change:
+            listener(uri)
+
+    def spawn(self, work: Coroutine[Any, Any, None]) -> None:
+        """Run in the background. Notification handlers use this, as pygls never frees one that is a coroutine."""
+        task = asyncio.create_task(work)
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)
+
+    def tell(self, message: str, kind: types.MessageType = types.MessageType.Info) -> None:
+        self.window_log_message(types.LogMessageParams(kind, message))
+        self.window_show_message(types.ShowMessageParams(kind, f"modellint: {message}"))
+
+    def report_server_error(self, error: Exception, source: Any) -> None:
+        """To the log only: a malformed message is nothing that the user can act on."""
+        logger.error("%s: %s", source.__name__, error)
+
+    def _show_new_errors(self, report: Report) -> None:
+        for error in report.errors:
+            if error not in self._shown_errors:
+                self.tell(error, types.MessageType.Error)
+        self._shown_errors = report.errors

@@ -1,0 +1,35 @@
+import json
+
+from tests.server.samples import AWKWARD, CLEAN, LAMBDA, MODEL
+
+COMMAND = "modellint.server.checkWorkspace"
+
+
+def test_closed_files_get_findings_with_progress(editor, write):
+    closed = write("nets/closed.py", AWKWARD)
+    cells = [{"cell_type": "markdown", "source": "# Title"}, {"cell_type": "code", "source": MODEL}]
+    notebook = write("book.ipynb", json.dumps({"nbformat": 4, "metadata": {}, "cells": cells}))
+    editor.open(write("edited.py", MODEL), CLEAN)
+    editor.command(COMMAND)
+
+    steps = [params["value"] for params in editor.drain("$/progress")]
+    assert [steps[0]["kind"], steps[-2]["percentage"], steps[-1]["kind"]] == ["begin", 100, "end"]
+    [finding] = editor.pushed(closed.as_uri())["diagnostics"]
+    assert editor.covered(AWKWARD, finding["range"]) == LAMBDA
+    assert editor.pushed(notebook.as_uri())["diagnostics"][0]["message"].startswith("Cell 2, line 8: ")
+    assert editor.receive("window/showMessage")["message"] == "modellint: 2 findings in 2 files."
+
+
+def test_findings_are_neither_doubled_nor_left_stale(editor, write):
+    path = write("model.py", MODEL)
+    editor.command(COMMAND)
+    assert editor.pushed(path.as_uri())["diagnostics"]
+    uri = editor.open(path)
+    assert editor.pushed(uri)["diagnostics"] == []
+    editor.close(uri)
+    assert editor.pushed(uri)["diagnostics"]
+    editor.touched(write("model.py", CLEAN))
+    assert editor.pushed(uri)["diagnostics"] == []
+    editor.drain("window/showMessage")
+    editor.command(COMMAND)
+    assert "No findings" in editor.receive("window/showMessage")["message"]

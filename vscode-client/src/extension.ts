@@ -1,0 +1,49 @@
+/** The entry point: commands, and the events that may change which server runs. */
+
+import * as vscode from "vscode";
+import { ExecuteCommandRequest } from "vscode-languageclient/node";
+import { Controller } from "./controller";
+import { SECTION } from "./settings";
+
+let active: Controller | undefined;
+
+export function activate(context: vscode.ExtensionContext): void {
+  const log = vscode.window.createOutputChannel("modellint", { log: true });
+  const controller = new Controller(context.extensionPath, log);
+  active = controller;
+  context.subscriptions.push(
+    log,
+    controller,
+    vscode.commands.registerCommand("modellint.restart", () => controller.restart()),
+    vscode.commands.registerCommand("modellint.showLogs", () => log.show(true)),
+    vscode.commands.registerCommand("modellint.checkWorkspace", () => execute(controller, "checkWorkspace")),
+    vscode.commands.registerCommand("modellint.fixAll", () => fixAll(controller)),
+    vscode.workspace.onDidChangeConfiguration((event) => event.affectsConfiguration(SECTION) && controller.update()),
+    vscode.workspace.onDidChangeWorkspaceFolders(() => controller.update()),
+    vscode.workspace.onDidGrantWorkspaceTrust(() => controller.restart()),
+    vscode.extensions.onDidChange(() => controller.update()),
+  );
+  void controller.update();
+}
+
+export async function deactivate(): Promise<void> {
+  await active?.stop();
+}
+
+async function fixAll(controller: Controller): Promise<void> {
+  const document = vscode.window.activeTextEditor?.document;
+  if (document?.languageId === "python") {
+    await execute(controller, "fixAll", document.uri.toString());
+  } else {
+    void vscode.window.showInformationMessage("Open a Python file to apply modellint's fixes.");
+  }
+}
+
+async function execute(controller: Controller, name: string, ...args: string[]): Promise<void> {
+  const client = await controller.client();
+  if (client) {
+    await client.sendRequest(ExecuteCommandRequest.type, { command: `modellint.server.${name}`, arguments: args });
+  } else {
+    void vscode.window.showWarningMessage("modellint is not running. Its item in the status bar says why.");
+  }
+}
