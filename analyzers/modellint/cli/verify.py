@@ -1,0 +1,177 @@
+"""`modellint verify`: the one command that executes the user's code."""
+
+import os
+import sys
+from collections.abc import Mapping
+from typing import Any
+
+import click
+
+from modellint.checker.documents import read_bytes
+from modellint.cli import CLEAN, FINDINGS, TROUBLE, terminal, writing
+from modellint.cli.drafts import BadEdit, Draft
+from modellint.cli.formats import diff, verification
+from modellint.cli.options import switch, words
+from modellint.cli.places import Places
+from modellint.config import Config, Options, Resolver
+from modellint.syntax import DecodeError
+from modellint.verify import session
+from modellint.verify.process import Unrunnable
+from modellint.verify.request import (
+    RUNNABLE,
+    Entry,
+    Request,
+    VerifyError,
+    find_python,
+    parse_arguments,
+    parse_entry,
+    parse_input,
+)
+from modellint.verify.results import Run
+from modellint.verify.static import Predictor
+
+EXAMPLES = """\b
+Examples:
+  modellint verify model.py:Net --arg width=32 --input 2x3x64x64 --target fx
+  modellint verify mypackage.zoo:make_bert --input 2x16:int64:1000 --input mask=2x16:bool --fix
+"""
+
+
+@click.command(short_help="Run a model through the real tools. This executes its code.", epilog=EXAMPLES)
+@click.argument("model")
+@click.option("-a", "--arg", "arguments", multiple=True, metavar="[NAME=]VALUE", help="A constructor argument.")
+@click.option(
+    "-i", "--input", "inputs", multiple=True, metavar="[NAME=]SHAPE[:DTYPE[:LIMIT]]", help="A tensor for forward."
+)
+@words("--target", "targets", metavar="TARGET", help=f"Run only these: {', '.join(RUNNABLE)}.")
+@click.option("--python", metavar="PATH", help="The interpreter or virtual environment to run in.")
+@click.option(
+    "--timeout",
+    type=click.FloatRange(0, 1e6, min_open=True),
+    default=120,
+    metavar="SECONDS",
+    help="The limit for building the model, and for each target [default: 120].",
+)
+@click.option(
+    "--tolerance",
+    type=click.FloatRange(0),
+    default=1e-4,
+    metavar="SHARE",
+    help="The allowed error, relative to the largest value of an output [default: 1e-4].",
+)
+@switch("--fixed-batch", help="Do not try a second batch size.")
+@switch("--fix", help="Try the fixes on a copy, and write those that pass every comparison.")
+@switch("--diff", help="As --fix, but print the changes and write nothing.")
+@switch("--unsafe-fixes", help="Try unsafe fixes too. They must pass the same comparisons.")
+@words("--select", metavar="RULE", help="Consider only these rules.")
+@words("--ignore", metavar="RULE", help="Do not consider these rules.")
+@click.option("--output-format", type=click.Choice(["full", "json"]), default="full", help="[default: full]")
+@click.option("--config", "config_file", metavar="FILE", help="Use this configuration file.")
+@switch("--isolated", help="Ignore all configuration files.")
+@click.option("--color", type=click.Choice(["auto", "always", "never"]), default="auto", help="When to colour.")
+def verify(model: str, **flags: Any) -> int:
+    """Build MODEL, run it through each target for real, and compare with what `check` predicts.
+
+    MODEL is a class or a function that returns a model, as FILE.py:NAME or MODULE:NAME. This imports and
+    executes your code, with your permissions. No other modellint command does.
+    """
+    if flags["isolated"] and flags["config_file"]:
+        raise click.UsageError("--isolated and --config contradict each other.")
+    if flags["diff"] and flags["output_format"] == "json":
+        raise click.UsageError("--diff prints a patch, so it cannot be combined with --output-format json.")
+    try:
+        return _verify(model, flags)
+    except Unrunnable as problem:
+        terminal.error(problem.fault.message)
+        terminal.write(verification.frames(problem.fault.lines), err=True)
+    except VerifyError as problem:
+        terminal.error(str(problem))
+    return TROUBLE
+
+
+def _verify(model: str, flags: Mapping[str, Any]) -> int:
+    cwd = os.getcwd()
+    options = Options(**{field: flags[field] for field in ("targets", "python", "select", "ignore")})
+    resolver = Resolver(options, cwd, isolated=flags["isolated"], file=flags["config_file"])
+    config = resolver.config(os.path.dirname(parse_entry(model, cwd).path) or cwd)
+    request = _request(parse_entry(model, cwd, config.settings.source_roots), config, flags)
+
+    def predictor_for(run: Run) -> Predictor:
+        # The analysis must read the same packages and versions that the run imports.
+        chosen = options._replace(python=request.python)
+        return Predictor(run, chosen, isolated=flags["isolated"], config_file=flags["config_file"])
+
+    terminal.note(f"Executing {model} with {request.python}")
+    fixes: session.Fixes = "none" if not (flags["fix"] or flags["diff"]) else "all" if flags["unsafe_fixes"] else "safe"
+    try:
+        result = session.verify(request, predictor_for, fixes, _show_step)
+    finally:
+        _show_step(None)
+    if result.skipped and flags["targets"]:
+        terminal.warning(f"Not run, as this is a {result.run.framework} model: {', '.join(result.skipped)}.")
+
+    places = Places(result.predictor.checker)
+    style = terminal.style_for(sys.stdout, flags["color"])
+    drafts = [_draft(change) for change in result.changes]
+    if flags["diff"]:
+        exact = not style.enabled and diff.goes_to_a_file()
+        terminal.write(b"".join(diff.render(draft, places.path(draft.path), style, exact=exact) for draft in drafts))
+    else:
+        _write(drafts)
+    if flags["output_format"] == "json":
+        terminal.write(verification.as_json(model, result, places))
+    else:
+        terminal.write(verification.as_text(result, places, style, fixes, written=not flags["diff"]), err=flags["diff"])
+    for failure in result.predictor.failures:
+        terminal.error(f"Internal error in {failure}")
+    if result.predictor.failures:
+        return TROUBLE
+    return CLEAN if all(judged.works for judged in result.judged) and not (flags["diff"] and drafts) else FINDINGS
+
+
+def _request(entry: Entry, config: Config, flags: Mapping[str, Any]) -> Request:
+    targets = tuple(target for target in config.settings.targets if target in RUNNABLE)
+    if others := [target for target in config.settings.targets if target not in RUNNABLE]:
+        message = f"verify cannot run {', '.join(others)}. It runs {', '.join(RUNNABLE)}."
+        if flags["targets"] or not targets:
+            raise VerifyError(message)
+        terminal.note(message)
+    return Request(
+        entry=entry,
+        python=find_python(config.settings.python, os.path.dirname(config.path) if config.path else os.getcwd()),
+        arguments=parse_arguments(flags["arguments"]),
+        inputs=tuple(map(parse_input, flags["inputs"])),
+        targets=targets,
+        timeout=flags["timeout"],
+        tolerance=flags["tolerance"],
+        second_batch=not flags["fixed_batch"],
+    )
+
+
+def _show_step(step: str | None) -> None:
+    """One line that each step overwrites, on a terminal only. None clears it."""
+    if terminal.is_interactive(sys.stderr):
+        doing = "" if step is None else f"Running {step}..." if step else "Building the model..."
+        terminal.write(f"\r\x1b[K{doing}", err=True)
+
+
+def _draft(change: session.Change) -> Draft:
+    try:
+        draft = Draft.open(change.path, read_bytes(change.path))
+        if draft.text != change.before:
+            raise VerifyError(f"{change.path} changed while it was being verified, so nothing was fixed.")
+        for edits in change.passes:
+            draft = draft.edited(edits)
+    except (OSError, DecodeError, BadEdit) as error:
+        raise VerifyError(f"{change.path} cannot be fixed, so nothing was: {error}.") from None
+    return draft
+
+
+def _write(drafts: list[Draft]) -> None:
+    for draft in drafts:
+        try:
+            writing.replace(draft.path, draft.data, expected=draft.original)
+        except writing.ChangedMeanwhile:
+            raise VerifyError(f"{draft.path} changed while it was being verified, so it was not fixed.") from None
+        except OSError as error:
+            raise VerifyError(f"Cannot write {draft.path}: {error.strerror}.") from None

@@ -1,0 +1,135 @@
+"""Runs one target for real, and compares the result with the unconverted model."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from .baseline import Baseline, some
+from .culprits import culprits
+from .frameworks import Example, Unavailable, seed
+from .outputs import difference
+from .places import fault
+from .subject import Subject
+
+COPIES = ("pickle", "deepcopy")
+FIXED_MODE = ("trace", "export", "to-static")
+"""These record one mode by design."""
+FIXED_SHAPES = ("export", "to-static")
+"""These accept another batch size only when asked to at conversion."""
+
+
+class Differs(Exception):
+    """The tool raised nothing, and its result is wrong."""
+
+
+class Trial:
+    def __init__(self, subject: Subject, baseline: Baseline, target: str, tolerance: float) -> None:
+        self._subject = subject
+        self._baseline = baseline
+        self._target = target
+        self._tolerance = tolerance
+        self._first = subject.examples[0]
+        self._converted: Any = None
+
+    def run(self, checks: Sequence[str] = ("outputs", "keys", "modes", "batch")) -> list[dict[str, Any]]:
+        converts = self._check("converts", self._converts)
+        if self._converted is None:
+            return [converts]
+        others = {"outputs": self._outputs, "keys": self._keys, "modes": self._modes, "batch": self._batch}
+        return [converts, *(self._check(name, others[name]) for name in checks)]
+
+    def _check(self, name: str, compare: Callable[[], str | None]) -> dict[str, Any]:
+        try:
+            return {"name": name, "status": "ok", "note": compare() or "", "faults": []}
+        except Unavailable as reason:
+            return {"name": name, "status": "skipped", "note": str(reason), "faults": []}
+        except Differs as gap:
+            return {"name": name, "status": "differs", "note": "", "faults": [{"message": str(gap), "lines": []}]}
+        except (Exception, SystemExit) as error:
+            faults = []
+            if name == "converts" and self._target in COPIES:
+                with contextlib.suppress(Exception):
+                    faults = culprits(self._subject, self._target)
+            return {"name": name, "status": "raises", "note": "", "faults": faults or [fault(error)]}
+
+    def _convert(self, example: Example, *, training: bool = False, any_batch: bool = False) -> Any:
+        subject = self._subject
+        model = subject.build(training=training)
+        state = subject.state(model) if self._target == "trace" else {}
+        example = example.map(lambda value: value.clone() if subject.framework.is_tensor(value) else value)
+        seed(2)
+        converted = subject.framework.convert(self._target, model, example, any_batch=any_batch)
+        subject.restore(model, state)  # jit.trace really calls the model, which advances its buffers.
+        if self._target in COPIES:  # A true copy no longer depends on the original.
+            for parameter in model.parameters():
+                parameter.detach().zero_()
+        return converted
+
+    def _converts(self) -> None:
+        converted = self._convert(self._first)
+        if self._target == "compile":  # It compiles on the first call.
+            self._subject.call(converted, self._first)
+            converted = self._convert(self._first)
+        self._converted = converted
+        if self._target in COPIES:  # Models are copied during training too, when forward has left things on them.
+            used = self._subject.build(training=self._baseline.training is not None)
+            self._subject.call(used, self._first)
+            self._subject.framework.convert(self._target, used, self._first)
+
+    def _compare(self, when: str, expected: list[Any], actual: list[Any]) -> None:
+        if not self._baseline.repeatable:
+            raise Unavailable("two seeded runs of the unconverted model differ")
+        if gap := difference(expected, actual, self._tolerance):
+            raise Differs(f"{when}, {gap}")
+
+    def _outputs(self) -> None:
+        for number, (example, expected) in enumerate(zip(self._subject.examples, self._baseline.outputs)):
+            if self._target in FIXED_SHAPES and _shapes(example) != _shapes(self._first):
+                break
+            when = "On other inputs" if number else "On the example input"
+            self._compare(when, expected, self._subject.call(self._converted, example, number))
+
+    def _keys(self) -> str:
+        if self._target == "to-static":
+            raise Unavailable
+        keys = {key.removeprefix("_orig_mod.") for key in self._converted.state_dict()}
+        lost = [key for key in self._baseline.keys if key not in keys]
+        if used := [key for key in lost if key not in self._baseline.unused_keys]:
+            raise Differs(f"The checkpoint loses {some(used)}")
+        notes = [f"leaves out {some(lost)}, which forward does not use"] if lost else []
+        if added := sorted(keys - set(self._baseline.keys)):
+            notes.append(f"adds {some(added)} to the checkpoint")
+        return "; ".join(notes)
+
+    def _modes(self) -> None:
+        if self._target in FIXED_MODE:
+            raise Unavailable
+        if self._baseline.training is None:
+            raise Unavailable("the unconverted model does not run on this input in train mode")
+        converted = self._convert(self._first, training=True)
+        converted.eval()
+        actual = self._subject.call(converted, self._first)
+        self._compare("Converted in train mode, then after .eval()", self._baseline.outputs[0], actual)
+        converted = self._convert(self._first)
+        converted.train()
+        actual = self._subject.call(converted, self._first)
+        self._compare("Converted in eval mode, then after .train()", self._baseline.training, actual)
+
+    def _batch(self) -> None:
+        size, framework = self._baseline.batch, self._subject.framework
+        if size is None:
+            raise Unavailable
+        if self._baseline.resized is None:
+            raise Unavailable(f"the unconverted model does not take batch size {size}")
+        if self._target in FIXED_SHAPES:  # Not with the example itself: export treats a size of 1 as fixed.
+            converted = self._convert(framework.resized(self._first, size + 1), any_batch=True)
+        else:
+            converted = self._convert(self._first)
+        actual = self._subject.call(converted, framework.resized(self._first, size))
+        self._compare(f"With batch size {size}", self._baseline.resized, actual)
+
+
+def _shapes(example: Example) -> list[Any]:
+    return [tuple(value.shape) if hasattr(value, "shape") else value for value in example.values]
