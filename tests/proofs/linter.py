@@ -3,11 +3,14 @@
 import contextlib
 import itertools
 import json
+import sys
 import sysconfig
 import venv
 from pathlib import Path
 
 from click.testing import CliRunner
+
+from modellint.cli.app import run
 
 WIDEST_SPAN = 8  # A finding that underlines more lines than this points only at its first.
 
@@ -70,10 +73,16 @@ def listing(findings):
 
 
 def _check(root, *arguments):
-    from modellint.cli import main
+    command = ["check", "--isolated", "--no-cache", "--jobs", "1", "--output-format", "json", *arguments]
+    status, output, errors = modellint(*command, cwd=root)
+    assert status in (0, 1), errors[-3000:]
+    return [finding for finding in json.loads(output) if finding["severity"] != "info"]
 
-    command = ["check", "--isolated", "--no-cache", "--jobs", "1", "--output-format", "json", *map(str, arguments)]
-    with contextlib.chdir(root):
-        result = CliRunner().invoke(main, command, catch_exceptions=False)
-    assert result.exit_code in (0, 1), result.output[-3000:]
-    return [finding for finding in json.loads(result.stdout) if finding["severity"] != "info"]
+
+def modellint(*arguments, cwd):
+    """Run the command line in this process. Returns its exit status, standard output and standard error."""
+    with contextlib.chdir(cwd), CliRunner().isolation(env={"MODELLINT_DEBUG": "1"}) as (output, errors, _):
+        status = run(list(map(str, arguments)))
+        sys.stdout.flush()
+        sys.stderr.flush()
+        return status, output.getvalue().decode(), errors.getvalue().decode()

@@ -1,0 +1,40 @@
+"""For random models, modellint predicts an FX exception exactly when `symbolic_trace` raises one, on its line."""
+
+import random
+import re
+
+import pytest
+
+from tests.proofs.grammar import program
+from tests.proofs.labels import ENTRY, parse
+from tests.proofs.linter import listing, points_at
+
+SEEDS = range(200)
+
+
+@pytest.fixture(scope="module")
+def cases():
+    return [parse(f"seed {seed}", {ENTRY: program(random.Random(seed))}) for seed in SEEDS]
+
+
+@pytest.fixture(scope="module")
+def findings(cases, linter):
+    return linter.findings(cases, "fx")
+
+
+def test_grammar_yields_both_verdicts(cases, frameworks):
+    failing = sum(bool(frameworks.failure(case, "fx")) for case in cases)
+    assert len(cases) / 4 < failing < len(cases) * 3 / 4
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_verdict_matches_symbolic_trace(seed, cases, findings, frameworks):
+    case = cases[seed]
+    error = frameworks.failure(case, "fx")
+    blockers = [finding for finding in findings[case] if not finding["silent"]]
+    numbered = [f"{row:3} {line}" for row, line in enumerate(case.files[ENTRY].splitlines(), 1)]
+    story = "\n".join([*numbered[32:], f"symbolic_trace: {error or 'works'}", listing(blockers)])
+    assert bool(blockers) == bool(error), story
+    if error:
+        row = int(re.search(r":(\d+)\]$", error)[1])
+        assert any(points_at(finding, {(ENTRY, row)}) for finding in blockers), story
