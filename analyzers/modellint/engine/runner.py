@@ -93,7 +93,7 @@ def _describe(error: Exception) -> str:
         while frame.tb_next:
             frame = frame.tb_next
         place = f" (at {os.sep.join(frame.tb_frame.f_code.co_filename.split(os.sep)[-2:])}:{frame.tb_lineno})"
-    if os.environ.get("MODELLINT_TRACEBACK"):
+    if os.environ.get("MODELLINT_DEBUG"):
         import traceback
 
         traceback.print_tb(error.__traceback__, limit=-40)

@@ -186,7 +186,7 @@ class ExpressionLowering:
             conversion = _CONVERSIONS.get(part.conversion, -1)
             if part.equal is not None:
                 self.token("=")
-                while self.text[self.cursor] == " ":
+                while self.text[self.cursor].isspace():
                     self.cursor += 1
                 values.append(self.span(ast.Constant(self.text[start + 1 : self.cursor]), start + 1))
                 if conversion < 0 and part.format_spec is None:

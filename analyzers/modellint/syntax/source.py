@@ -123,7 +123,8 @@ class Piece:
         """What is parsed for this piece: for a class, only the header."""
         if self.kind != "class":
             return self.text
-        return self.source.text[self.start : self._body] + ("..." if self.members else "")
+        header = self.source.text[self.start : self._body]
+        return header + "..." if self.members and header.endswith(":") else header
 
     @property
     def is_indented(self) -> bool:

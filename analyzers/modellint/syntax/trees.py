@@ -9,7 +9,8 @@ from modellint.syntax import limits, masking
 
 _REMEMBERED_CHARACTERS = 2_000_000
 BLOCK = "if 1:\n"
-_LONE_BACKSLASH = re.compile(r"(?<!\\\n)^[ \t]*\\$", re.MULTILINE)
+_LONE_BACKSLASH = re.compile(r"(?<!\\\n)(?<!\\\r\n)^[ \t]*\\(?=\r?\n)", re.MULTILINE)
+_LEADING_FORM_FEED = re.compile(r"^[ \t\f]*\f", re.MULTILINE)
 _PARSER_PREFIX = re.compile(r"^(?:parser|tokenizer) error: (?:error at \d+:\d+: )?")
 
 
@@ -68,10 +69,7 @@ def _parse(text: str, indented: bool) -> Parsed:
     skeleton = masking.skeleton(text)
     if problem := depth_problem(text, skeleton):
         return Parsed([], problem)
-    # Both changes keep the length. libcst rejects the lone backslash that Python accepts.
-    code = re.sub(r"\r(?!\n)", "\n", text) if "\r" in text else text
-    if "\\" in code:
-        code = _LONE_BACKSLASH.sub(lambda m: m[0] if skeleton[m.start()] == '"' else " " * len(m[0]), code)
+    code = _for_libcst(text, skeleton)
     try:
         module = libcst.parse_module(BLOCK + code if indented else code)
         lowering = StatementLowering(code, skeleton)
@@ -92,6 +90,18 @@ def _parse(text: str, indented: bool) -> Parsed:
         return Parsed([], Problem("syntax", str(error).partition("\n")[0], len(text) - len(text.lstrip())))
     except RecursionError:
         return Parsed([], Problem("depth", "too deep for this thread's stack", 0))
+
+
+def _for_libcst(text: str, skeleton: str) -> str:
+    """The same length, without the spellings that Python accepts and libcst does not."""
+    code = re.sub(r"\r(?!\n)", "\n", text) if "\r" in text else text
+    if "\\" in code:
+        code = _LONE_BACKSLASH.sub(lambda m: m[0] if skeleton[m.start()] == '"' else " " * len(m[0]), code)
+    if "\f" in code:
+        # Indentation counts from the last form feed, as it would from a line end.
+        ends = {match.end() - 1 for match in _LEADING_FORM_FEED.finditer(skeleton)}
+        code = re.sub("\f", lambda m: "\n" if m.start() in ends else m[0], code)
+    return code
 
 
 def offset_of(code: str, row: int, column: int) -> int:

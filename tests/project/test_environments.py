@@ -1,0 +1,153 @@
+"""Environments are read as files. Only an interpreter from outside the project is ever started."""
+
+import os
+import sys
+import sysconfig
+import venv
+from pathlib import Path
+
+import pytest
+
+from modellint.project import BadEnvironment, Project, find_environment
+from modellint.project.hooks import HookFinder
+
+
+@pytest.fixture(autouse=True)
+def no_active_environment(monkeypatch):
+    for name in ("VIRTUAL_ENV", "CONDA_PREFIX", "CONDA_DEFAULT_ENV", "PYTHONPATH"):
+        monkeypatch.delenv(name, raising=False)
+
+
+def make_environment(folder: Path) -> Path:
+    venv.create(folder, symlinks=True)
+    return Path(sysconfig.get_path("purelib", "venv", {"base": str(folder)}))
+
+
+def write(path: Path, text: str = "") -> Path:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(text)
+    return path
+
+
+def resolve(root: Path, python: Path | None, name: str) -> str | None:
+    main = write(root / "main.py")
+    project = Project(str(root), find_environment(python and str(python), str(root)))
+    found = project.resolve(project.module(str(main)), name)
+    return found and found.path
+
+
+def test_a_folder_and_its_interpreter_mean_the_same(tmp_path):
+    site = make_environment(tmp_path / "env")
+    for python in ("env", "env/bin/python"):
+        assert find_environment(str(tmp_path / python), str(tmp_path / "root")).paths == (str(site),)
+
+
+def test_default_order(tmp_path, monkeypatch):
+    def chosen():
+        return find_environment(None, str(tmp_path / "root")).paths
+
+    assert sysconfig.get_path("purelib") in chosen()
+    local, conda, active = (str(make_environment(tmp_path / name)) for name in ("root/.venv", "conda", "active"))
+    assert chosen() == (local,)
+    monkeypatch.setenv("CONDA_PREFIX", str(tmp_path / "conda"))
+    assert chosen() == (conda,)
+    monkeypatch.setenv("CONDA_DEFAULT_ENV", "base")
+    assert chosen() == (local,)
+    monkeypatch.setenv("VIRTUAL_ENV", str(tmp_path / "active"))
+    assert chosen() == (active,)
+
+
+def test_versions(tmp_path):
+    site = make_environment(tmp_path / "env")
+    for name in ("torch-1.10.2+cu113.dist-info", "esp_ppq-1.0.0rc1.dist-info", "my-tool-0.3-py3.11.egg-info"):
+        (site / name).mkdir()
+    write(tmp_path / "clone/MQBench.egg-info/PKG-INFO", "Name: MQBench\nVersion: 0.0.6\n")
+    write(site / "easy-install.pth", f"{tmp_path / 'clone'}\n")
+    project = Project("/root", find_environment(str(tmp_path / "env"), "/root"))
+    versions = [project.version(name) for name in ("torch", "ESP-PPQ", "my_tool", "mqbench", "paddlepaddle")]
+    assert versions == [(1, 10, 2), (1, 0, 0), (0, 3), (0, 0, 6), None]
+
+
+def test_editable_installs_are_followed_without_running_them(tmp_path):
+    site = make_environment(tmp_path / "env")
+    marker = tmp_path / "marker"
+    run = f"open({str(marker)!r}, 'w')\n"
+    files = {name: write(tmp_path / name / "src" / name / "__init__.py", run) for name in ("plain", "tools", "hatch")}
+    write(site / "plain.pth", f"# comment\n{tmp_path}/plain/src\n")
+    write(site / "tools.pth", "import tools_finder; tools_finder.install()")
+    write(site / "tools_finder.py", f"{run}MAPPING: dict[str, str] = {{'tools': '{files['tools'].parent}'}}\n")
+    write(site / "hatch.pth", "import _impl_hatch")
+    write(site / "_impl_hatch.py", f"{run}F.map_module('hatch', '{files['hatch']}')\n")
+    for name, file in files.items():
+        assert resolve(tmp_path / "root", tmp_path / "env", name) == str(file)
+    assert resolve(tmp_path / "root", tmp_path / "env", "missing") is None
+    assert not marker.exists()
+
+
+HOOK = """\
+import importlib.util, sys
+open({started!r}, "w").close()
+class Finder:
+    @staticmethod
+    def find_spec(name, path=None, target=None):
+        if name == "hooked":
+            return importlib.util.spec_from_file_location(name, {file!r})
+sys.meta_path.append(Finder)
+"""
+
+
+def install_hook(tmp_path: Path, environment: Path) -> Path:
+    file = write(tmp_path / "elsewhere/hooked/__init__.py", f"open({str(tmp_path / 'imported')!r}, 'w')\n")
+    site = make_environment(environment)
+    write(site / "hook.pth", "import the_hook\n")
+    write(site / "the_hook.py", HOOK.format(started=str(tmp_path / "started"), file=str(file)))
+    return file
+
+
+def test_jedi_answers_for_an_import_hook(tmp_path):
+    file = install_hook(tmp_path, tmp_path / "env")
+    assert resolve(tmp_path / "root", tmp_path / "env", "torch") is None
+    assert not (tmp_path / "started").exists()
+    assert resolve(tmp_path / "root", tmp_path / "env", "hooked") == str(file)
+    assert not (tmp_path / "imported").exists()
+
+
+@pytest.mark.parametrize("python", [None, ".venv", ".venv/bin/python"])
+def test_an_environment_inside_the_project_is_never_started(tmp_path, python):
+    root = tmp_path / "root"
+    install_hook(tmp_path, root / ".venv")
+    assert resolve(root, python and root / python, "hooked") is None
+    assert not (tmp_path / "started").exists()
+
+
+def test_a_stuck_hook_is_stopped_and_uses_up_the_budget(tmp_path):
+    log = tmp_path / "starts"
+    stuck = write(tmp_path / "env/bin/python", f"#!/bin/sh\necho $$ >> {log}\nexec sleep 600\n")
+    stuck.chmod(0o755)
+    finder = HookFinder(str(stuck), budget=2)
+    assert [finder.find(name) for name in ("a", "b")] == [None, None]
+    assert len(log.read_text().split() if log.exists() else []) <= 1
+
+
+def test_an_interpreter_of_unknown_layout_is_asked(tmp_path):
+    shim = write(tmp_path / "shims/python", f'#!/bin/sh\nexec "{sys.executable}" "$@"\n')
+    shim.chmod(0o755)
+    assert sysconfig.get_path("purelib") in find_environment(str(shim), str(tmp_path / "root")).paths
+
+
+@pytest.mark.parametrize(
+    ("python", "words"),
+    [
+        ("missing", "does not exist"),
+        ("folder", "no site-packages"),
+        ("folder/text", "cannot be started"),
+        ("folder/silent", "did not answer like Python"),
+        ("root/python", "inside the checked project"),
+    ],
+)
+def test_a_bad_choice_names_the_cause(tmp_path, python, words):
+    write(tmp_path / "folder/text")
+    for script in ("folder/silent", "root/python"):
+        os.chmod(write(tmp_path / script, "#!/bin/sh\n"), 0o755)
+    with pytest.raises(BadEnvironment, match=words):
+        find_environment(str(tmp_path / python), str(tmp_path / "root"))
