@@ -1,6 +1,6 @@
 """Apply modellint's fixes to a copy of real libraries, and run their models again. docs/accuracy.md has the method.
 
-python -m benchmarks.fixes [--unsafe-fixes] [--only NAME]
+python -m benchmarks.fixes [--safe-only] [--only NAME]
 """
 
 import hashlib
@@ -21,7 +21,7 @@ COLUMNS = ("repaired", "still failing", "working", "harmed")
 
 def main() -> int:
     parser = argument_parser(__doc__)
-    parser.add_argument("--unsafe-fixes", action="store_true")
+    parser.add_argument("--safe-only", action="store_true", help="leave out the unsafe fixes")
     options = parser.parse_args()
     environment = Environment(options.work)
     chosen = [model for model in models.load(options.only) if model.module.startswith(CHOSEN)]
@@ -36,7 +36,7 @@ def main() -> int:
     for package in {model.module.partition(".")[0] for model in before}:
         shutil.copytree(environment.site / package, copy / package, ignore=shutil.ignore_patterns("__pycache__"))
     targets = [word for target in EVERY_MODEL for word in ("--target", target)]
-    flags = ["--fix", "--unsafe-fixes"] if options.unsafe_fixes else ["--fix"]
+    flags = ["--fix"] if options.safe_only else ["--fix", "--unsafe-fixes"]
     # Each package is a project of its own, whose only files are those that its models ran.
     for package in sorted(copy.iterdir()):
         paths = sorted({path for own in files.values() for path in own if path.is_relative_to(package)})

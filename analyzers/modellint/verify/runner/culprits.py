@@ -31,7 +31,7 @@ def culprits(subject: Subject, target: str) -> list[dict[str, Any]]:
             stored = stores.get("hooks" if name.endswith("_hooks") else name, newest)
             found = fault(error)
             path = ".".join(part for part in ("model", prefix, name) if part)
-            lines = [*stored[:1], *_definitions(value), *stored[1:], *found["lines"]]
+            lines = model_lines([*stored[:1], *_definitions(value), *stored[1:], *found["lines"]])
             faults.append({"message": f"{path}: {found['message']}", "lines": lines})
     return faults
 

@@ -13,7 +13,7 @@ from collections.abc import Iterable, Iterator
 from types import FrameType
 from typing import Any
 
-QUOTED_FRAME = re.compile(r'File "([^"\n]+)", line (\d+)')
+QUOTED_FRAME = re.compile(r'(?:File "|function: )([^"\n]+?)(?:", line |:)(\d+)')
 INSTALLED = re.compile(r"[/\\](?:site|dist)-packages[/\\]([^/\\]+)")
 FRAMEWORKS = ("torch", "paddle", "numpy")
 RUNNER = os.path.dirname(os.path.realpath(__file__))
@@ -34,7 +34,7 @@ def model_file(filename: str) -> str | None:
 
 
 def model_lines(frames: Iterable[tuple[str, int | None]]) -> list[tuple[str, int]]:
-    return [(path, row) for filename, row in frames if row and (path := model_file(filename))]
+    return list(dict.fromkeys((path, row) for name, row in frames if row and (path := model_file(name))))
 
 
 def fault(error: BaseException) -> dict[str, Any]:

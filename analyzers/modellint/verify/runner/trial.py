@@ -32,6 +32,8 @@ class Trial:
         self._tolerance = tolerance
         self._first = subject.examples[0]
         self._converted: Any = None
+        self._when = ""
+        """What is being tried, to open the message if it fails."""
 
     def run(self, checks: Sequence[str] = ("outputs", "keys", "modes", "batch")) -> list[dict[str, Any]]:
         converts = self._check("converts", self._converts)
@@ -41,18 +43,20 @@ class Trial:
         return [converts, *(self._check(name, others[name]) for name in checks)]
 
     def _check(self, name: str, compare: Callable[[], str | None]) -> dict[str, Any]:
+        self._when = ""
         try:
             return {"name": name, "status": "ok", "note": compare() or "", "faults": []}
         except Unavailable as reason:
             return {"name": name, "status": "skipped", "note": str(reason), "faults": []}
         except Differs as gap:
-            return {"name": name, "status": "differs", "note": "", "faults": [{"message": str(gap), "lines": []}]}
+            status, faults = "differs", [{"message": str(gap), "lines": []}]
         except (Exception, SystemExit) as error:
-            faults = []
+            status, faults = "raises", [fault(error)]
             if name == "converts" and self._target in COPIES:
                 with contextlib.suppress(Exception):
-                    faults = culprits(self._subject, self._target)
-            return {"name": name, "status": "raises", "note": "", "faults": faults or [fault(error)]}
+                    faults = culprits(self._subject, self._target) or faults
+        faults = [{**found, "message": self._when + found["message"]} for found in faults]
+        return {"name": name, "status": status, "note": "", "faults": faults}
 
     def _convert(self, example: Example, *, training: bool = False, any_batch: bool = False) -> Any:
         subject = self._subject
@@ -74,22 +78,23 @@ class Trial:
             converted = self._convert(self._first)
         self._converted = converted
         if self._target in COPIES:  # Models are copied during training too, when forward has left things on them.
+            self._when = "After a call of forward, "
             used = self._subject.build(training=self._baseline.training is not None)
             self._subject.call(used, self._first)
             self._subject.framework.convert(self._target, used, self._first)
 
-    def _compare(self, when: str, expected: list[Any], actual: list[Any]) -> None:
+    def _compare(self, expected: list[Any], actual: list[Any]) -> None:
         if not self._baseline.repeatable:
             raise Unavailable("two seeded runs of the unconverted model differ")
         if gap := difference(expected, actual, self._tolerance):
-            raise Differs(f"{when}, {gap}")
+            raise Differs(gap)
 
     def _outputs(self) -> None:
         for number, (example, expected) in enumerate(zip(self._subject.examples, self._baseline.outputs)):
             if self._target in FIXED_SHAPES and _shapes(example) != _shapes(self._first):
                 break
-            when = "On other inputs" if number else "On the example input"
-            self._compare(when, expected, self._subject.call(self._converted, example, number))
+            self._when = "On other inputs, " if number else "On the example input, "
+            self._compare(expected, self._subject.call(self._converted, example, number))
 
     def _keys(self) -> str:
         if self._target == "to-static":
@@ -108,14 +113,16 @@ class Trial:
             raise Unavailable
         if self._baseline.training is None:
             raise Unavailable("the unconverted model does not run on this input in train mode")
+        self._when = "Converted in train mode, then after .eval(), "
         converted = self._convert(self._first, training=True)
         converted.eval()
         actual = self._subject.call(converted, self._first)
-        self._compare("Converted in train mode, then after .eval()", self._baseline.outputs[0], actual)
+        self._compare(self._baseline.outputs[0], actual)
+        self._when = "Converted in eval mode, then after .train(), "
         converted = self._convert(self._first)
         converted.train()
         actual = self._subject.call(converted, self._first)
-        self._compare("Converted in eval mode, then after .train()", self._baseline.training, actual)
+        self._compare(self._baseline.training, actual)
 
     def _batch(self) -> None:
         size, framework = self._baseline.batch, self._subject.framework
@@ -123,12 +130,14 @@ class Trial:
             raise Unavailable
         if self._baseline.resized is None:
             raise Unavailable(f"the unconverted model does not take batch size {size}")
+        self._when = f"With batch size {size}, "
         if self._target in FIXED_SHAPES:  # Not with the example itself: export treats a size of 1 as fixed.
+            self._when = f"Converted for any batch size, then given {size}, "
             converted = self._convert(framework.resized(self._first, size + 1), any_batch=True)
         else:
             converted = self._convert(self._first)
         actual = self._subject.call(converted, framework.resized(self._first, size))
-        self._compare(f"With batch size {size}", self._baseline.resized, actual)
+        self._compare(self._baseline.resized, actual)
 
 
 def _shapes(example: Example) -> list[Any]:
