@@ -2,22 +2,20 @@
 
 import os
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from modellint.checker.baseline import Baseline
 from modellint.checker.discovery import Discovery, Project
 from modellint.checker.documents import Documents, is_notebook
 from modellint.checker.filters import visible
 from modellint.checker.notebook import Notebook
-from modellint.config import Config, Options, Resolver
+from modellint.config import Config, ConfigError, Options, Resolver
 from modellint.config.resolver import installed_in, stamp
 from modellint.config.selectors import SUPPRESSION_RULES
+from modellint.engine import BadEnvironment, Session
 from modellint.findings import Analysis, Finding
 from modellint.settings import Settings
 from modellint.targets import in_order
-
-if TYPE_CHECKING:
-    from modellint.engine import Session
 
 Progress = Callable[[int, int], None]
 
@@ -42,7 +40,7 @@ class Outcome(NamedTuple):
 
 
 class _Live(NamedTuple):
-    session: "Session"
+    session: Session
     key: tuple[Settings, str | None]
     texts: dict[str, str]
     """What the session has been given in place of the disk."""
@@ -139,9 +137,7 @@ class Checker:
         done, total, baselined = 0, sum(len(project.files) for project in projects), 0
         for project, baseline in zip(projects, baselines):
             share = progress and _share_of(progress, done, len(project.files), total)
-            analysis = self._session(project).check(
-                project.reported, project.files, progress=share, cancelled=cancelled
-            )
+            analysis = self._analyse(project, share, cancelled)
             analyses.append(analysis)
             done += len(project.files)
             for path, shown in self._by_file(project, analysis).items():
@@ -155,6 +151,12 @@ class Checker:
             tuple(failure for analysis in analyses for failure in analysis.failures),
         )
         return Outcome(united, projects, baselined)
+
+    def _analyse(self, project: Project, progress: Progress | None, cancelled: Callable[[], bool] | None) -> Analysis:
+        try:
+            return self._session(project).check(project.reported, project.files, progress=progress, cancelled=cancelled)
+        except BadEnvironment as error:
+            raise ConfigError(str(error)) from None
 
     def _enables(self, finding: Finding) -> bool:
         path = finding.location.filename
@@ -181,9 +183,7 @@ class Checker:
             self._baselines[path] = (stamp(path), Baseline.load(path))
         return self._baselines[path][1]
 
-    def _session(self, project: Project) -> "Session":
-        from modellint.engine import Session
-
+    def _session(self, project: Project) -> Session:
         root = project.home.root
         settings = project.config.settings._replace(verdicts=self._verdicts, every_factory=self._every_factory)
         cache_dir = self._cache_dir(project)

@@ -2,6 +2,8 @@
 
 import errno
 import os
+import re
+import stat
 from typing import NamedTuple
 
 from modellint.checker.lines import Lines
@@ -10,19 +12,39 @@ from modellint.checker.notebook_file import BrokenNotebook, read_cells
 from modellint.checker.problems import BROKEN_NOTEBOOK, UNREADABLE
 from modellint.checker.suppressions import MARKER, Suppressions
 from modellint.config.resolver import stamp
-from modellint.findings import Finding
+from modellint.findings import Finding, Position
+from modellint.project import MAX_FILE_BYTES
 
 
 def is_notebook(path: str) -> bool:
     return path.endswith(".ipynb")
 
 
-def read_bytes(path: str) -> bytes:
+def read_bytes(path: str, limit: int = -1) -> bytes:
     """Raises OSError for a pipe or a device too, which could block for ever."""
-    if os.path.exists(path) and not os.path.isfile(path):
+    status = os.stat(path)
+    if not stat.S_ISREG(status.st_mode):
         raise OSError(errno.EINVAL, "Not a regular file")
+    if 0 <= limit < status.st_size:
+        raise OSError(errno.EFBIG, "Too large")
     with open(path, "rb") as file:
         return file.read()
+
+
+def _source_bytes(path: str) -> bytes:
+    try:
+        return read_bytes(path, MAX_FILE_BYTES)
+    except OSError:
+        return b""
+
+
+def _decoded(data: bytes) -> str:
+    from modellint.syntax import DecodeError, decode
+
+    try:
+        return decode(data).text
+    except DecodeError:
+        return ""
 
 
 def parse_notebook(data: bytes) -> Notebook:
@@ -63,14 +85,8 @@ class Documents:
         """What the analysis saw. Empty when the file cannot be read."""
         if path in self.buffers:
             return self.buffers[path]
-        if notebook := self.notebook(path):
-            return notebook.text
-        from modellint.syntax import DecodeError, decode
-
-        try:
-            return decode(read_bytes(path)).text
-        except (OSError, DecodeError):
-            return ""
+        notebook = self.notebook(path)
+        return notebook.text if notebook else _decoded(_source_bytes(path))
 
     def lines(self, path: str) -> Lines:
         return Lines(self.text(path))
@@ -79,9 +95,22 @@ class Documents:
         """None, at little cost, for the many files that have no directive."""
         version = self.buffers[path] if path in self.buffers else stamp(path)
         if path not in self._suppressions or self._suppressions[path][0] != version:
-            text = self.text(path)
+            on_disk = path not in self.buffers and not is_notebook(path)
+            text = "" if on_disk and MARKER.encode() not in _source_bytes(path) else self.text(path)
             self._suppressions[path] = (version, Suppressions(path, text) if MARKER in text else None)
         return self._suppressions[path][1]
+
+    def by_cell(self, prose: str, path: str) -> str:
+        """Turn each `train.ipynb:40` that means this notebook into `train.ipynb:cell 3:2`."""
+        name = os.path.basename(path)
+        if name not in prose or not (notebook := self.notebook(path)):
+            return prose
+
+        def respell(match: re.Match[str]) -> str:
+            index, position = notebook.locate(Position(int(match[1]), 1))
+            return f"{name}:cell {index + 1}:{position.row}"
+
+        return re.sub(rf"(?<![\w.-]){re.escape(name)}:(\d+)", respell, prose)
 
     def _stored(self, path: str) -> _Stored:
         now = stamp(path)

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-from modellint.checker.documents import Documents
+from modellint.checker.documents import Documents, is_notebook
 from modellint.config import Config
 from modellint.config.selectors import SUPPRESSION_RULES, RuleInfo, rules_matching
 from modellint.findings import Finding
@@ -33,8 +33,17 @@ def visible(
             finding = finding._replace(severity=severity)
         if notebook and finding.fix and notebook.cell_edits(finding.fix.edits) is None:
             finding = finding._replace(fix=None, advice=finding.advice or finding.fix.message)
-        shown.append(finding)
+        shown.append(_told_by_cell(finding, documents))
     return shown
+
+
+def _told_by_cell(finding: Finding, documents: Documents) -> Finding:
+    """The analysis words a place in a notebook by its row in the joined cells, which the user never sees."""
+    for location in (finding.location, *(related.location for related in finding.related)):
+        if is_notebook(path := location.filename):
+            message, trail = documents.by_cell(finding.message, path), documents.by_cell(finding.trail, path)
+            finding = finding._replace(message=message, trail=trail)
+    return finding
 
 
 def _is_narrowed(config: Config) -> bool:

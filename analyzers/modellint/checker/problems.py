@@ -17,7 +17,7 @@ class Problem(NamedTuple):
         return self.at(Location(path, Position(1, 1), Position(1, 1)), message)
 
 
-UNREADABLE = Problem("ML901", "unreadable-file", "error")
+UNREADABLE = Problem("ML903", "unreadable-file", "error")
 UNDECODABLE = Problem("ML902", "undecodable-file", "error")
 BROKEN_NOTEBOOK = Problem("ML911", "broken-notebook", "error")
 UNUSED_SUPPRESSION = Problem("ML912", "unused-suppression", "warning")

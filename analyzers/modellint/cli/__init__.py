@@ -1,6 +1,5 @@
 """The `modellint` command. Each subcommand is imported only when it runs, to keep start-up short."""
 
-import os
 import signal
 import sys
 from collections.abc import Sequence
@@ -10,7 +9,8 @@ CLEAN, FINDINGS, TROUBLE, INTERRUPTED = 0, 1, 2, 130
 
 
 def main(arguments: Sequence[str] | None = None) -> NoReturn:
-    _stop_cleanly_on_sigterm()
+    # Unwind as for Ctrl-C, so that workers end and temporary files go.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         from modellint.cli.app import run
 
@@ -18,10 +18,3 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
     except KeyboardInterrupt:
         status = INTERRUPTED
     sys.exit(status)
-
-
-def _stop_cleanly_on_sigterm() -> None:
-    """Unwind as for Ctrl-C, so that workers end and temporary files go."""
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-    if hasattr(os, "register_at_fork"):
-        os.register_at_fork(after_in_child=lambda: signal.signal(signal.SIGTERM, signal.SIG_DFL))

@@ -49,10 +49,13 @@ def run(arguments: Sequence[str] | None) -> int:
         status = app.main(arguments, "modellint", standalone_mode=False)
     except click.Abort:
         return INTERRUPTED
-    except click.ClickException as error:
-        if not isinstance(error, click.exceptions.NoArgsIsHelpError):
-            error.message = "\n".join(map(terminal.plain, error.message.split("\n")))
+    except click.exceptions.NoArgsIsHelpError as error:
         error.show()
+        return TROUBLE
+    except click.ClickException as error:
+        terminal.error(error.format_message())
+        if isinstance(error, click.UsageError) and error.ctx:
+            terminal.write(f"`{error.ctx.command_path} --help` lists the options.\n", err=True)
         return TROUBLE
     except (ConfigError, terminal.OutputError) as error:
         terminal.error(str(error))

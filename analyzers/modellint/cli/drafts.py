@@ -76,16 +76,9 @@ class Draft(NamedTuple):
 
 def _breaks_syntax(before: str, after: str) -> bool:
     """Python's compiler is the stricter judge. libcst decides for newer syntax, and for files already broken."""
-    if _count_problems(after) > _count_problems(before):
+    if len(Source("", after).problems()) > len(Source("", before).problems()):
         return True
     return not _compiles(after) and _compiles(before)
-
-
-def _count_problems(text: str) -> int:
-    pieces = list(Source("", text).pieces)
-    for piece in pieces:
-        pieces += piece.members
-    return sum(piece.problem is not None for piece in pieces)
 
 
 def _compiles(text: str) -> bool:

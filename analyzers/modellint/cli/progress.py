@@ -41,7 +41,6 @@ class ProgressBar:
 
         console = Console(stderr=True, color_system="auto" if style_for(sys.stderr).enabled else None)
         columns = ("Checking", BarColumn(), MofNCompleteColumn(), "files", TimeElapsedColumn())
-        # No refresh thread, because the engine may fork.
         self._bar = Progress(*columns, console=console, transient=True, auto_refresh=False, redirect_stdout=False)
         self._bar.add_task("", total=None)
         self._bar.start()
