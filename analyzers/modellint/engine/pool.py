@@ -128,9 +128,9 @@ def share(sizes: Mapping[Batch, int], workers: int) -> list[deque[Batch]]:
         folder = os.path.dirname(batch[0].path)
         folders[folder] = max(folders[folder], size)
     stretches: list[list[Batch]] = [[] for _ in range(workers)]
-    total, before = sum(sizes.values()) + 1, 0
+    total, before = sum(sizes.values()), 0
     for batch in sorted(sizes, key=lambda batch: batch[0].path):
-        stretches[(before + sizes[batch] // 2) * workers // total].append(batch)
+        stretches[(2 * before + sizes[batch]) * workers // (2 * total + 1)].append(batch)
         before += sizes[batch]
 
     def order(batch: Batch) -> tuple[int, str, int]:

@@ -12,6 +12,10 @@ Kind = Literal["result", "problems", "imports"]
 _TYPES: dict[str, Any] = {"result": FileResult, "problems": tuple[Finding, ...], "imports": tuple[str, ...]}
 
 
+class Cancelled(Exception):
+    """The check was abandoned. What it had finished is kept for the next one."""
+
+
 class Job(NamedTuple):
     kind: Kind
     path: str

@@ -5,7 +5,7 @@ import os
 from typing import TYPE_CHECKING, Any
 
 from modellint.engine import problems
-from modellint.engine.records import Job, Record
+from modellint.engine.records import Cancelled, Job, Record
 from modellint.project import Project, Unusable
 from modellint.settings import Settings
 
@@ -32,6 +32,8 @@ class Runner:
         value, failure = None, ""
         try:
             value = {"result": self._result, "problems": self._problems, "imports": self._imports}[job.kind](job.path)
+        except Cancelled:
+            raise
         except Exception as error:
             failure = _describe(error)
             self._evaluator = None  # It may have stopped halfway through a change.

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from modellint.engine import codec
 from modellint.engine.cache import Cache
-from modellint.engine.records import Job, Record
+from modellint.engine.records import Cancelled, Job, Record
 from modellint.engine.scope import with_importers
 from modellint.engine.worker import Setup
 from modellint.findings import Analysis, Failure
@@ -22,17 +22,18 @@ _BYTES_PER_WORKER = 300_000
 # After its first check, a session writes the cache only once this much work is unsaved, not on each keystroke.
 _UNSAVED_SECONDS = 20.0
 
+# Importers this small are evaluated again at once, even for a check that may be provisional.
+_PROMPT_BYTES = 40_000
+
 Progress = Callable[[int, int], None]
-
-
-class Cancelled(Exception):
-    """The check was abandoned. What it had finished is kept for the next one."""
 
 
 class Session:
     """Use it from one thread at a time. The callbacks of `check` are called on another thread."""
 
     def __init__(self, settings: Settings, root: str, *, cache_dir: str | None = None, jobs: int = 1) -> None:
+        self.is_provisional = False
+        """Whether the last answer used outdated evidence, so that an exact check should follow."""
         self._settings = settings
         self._root = root
         self._cache_dir = cache_dir
@@ -45,6 +46,10 @@ class Session:
         self._records: dict[Job, Record] = {}
         self._unverified: dict[Job, Record] | None = None
         """Records from the disk, from workers or from before an edit. None until the disk has been read."""
+        self._carried: dict[Job, Record] = {}
+        """Results that typing has outdated, with their positions brought up to date."""
+        self._typed: dict[str, str] = {}
+        """The buffers as the last check saw them."""
         self._unsaved = _UNSAVED_SECONDS
         self._is_dirty = False
         self._interrupted = False
@@ -61,8 +66,14 @@ class Session:
         *,
         progress: Progress | None = None,
         cancelled: Callable[[], bool] | None = None,
+        provisional: bool = False,
     ) -> Analysis:
-        """The findings in `reported`, with evidence from all `project_files`. Raises Cancelled or BadEnvironment."""
+        """The findings in `reported`, with evidence from all `project_files`. Raises Cancelled or BadEnvironment.
+
+        With `provisional`, an edit to a buffer need not wait for the many unreported files that import it:
+        what they said before the edit stands in for them. Reported files are always evaluated.
+        """
+        self.is_provisional = False
         question = sorted(set(reported)), sorted({*reported, *project_files})
         self._update(question[1])
         if self._cache and self._unverified is None and (answer := self._cache.answer(question, self._files)):
@@ -70,7 +81,7 @@ class Session:
         from modellint.engine.stack import run_deep
 
         self._interrupted, self._cancelled = False, cancelled
-        return run_deep(lambda: self._analyse(*question, progress), self._interrupt)
+        return run_deep(lambda: self._analyse(*question, progress, provisional), self._interrupt)
 
     def _update(self, paths: list[str]) -> None:
         environment = find_environment(self._settings.python, self._root)
@@ -78,13 +89,36 @@ class Session:
         changed = self._files.refresh()
         if setup != self._setup:
             self._setup, self._runner, self._records, self._unverified = setup, None, {}, None
+            self._carried = {}
             if self._cache_dir:
                 self._cache = Cache(self._cache_dir, (self._root, self._settings, setup.checked), environment)
         elif changed and self._unverified is not None:
-            for job in [job for job, record in self._records.items() if not record.reads.keys().isdisjoint(changed)]:
+            outdated = {job: one for job, one in self._records.items() if not one.reads.keys().isdisjoint(changed)}
+            for job in outdated:
                 self._unverified[job] = self._records.pop(job)  # An undo may make it true again.
+            self._carry(outdated, changed)
             if self._runner:
                 self._runner.forget(changed)
+        self._typed = dict(self._files.buffers)
+
+    def _carry(self, outdated: dict[Job, Record], changed: set[str]) -> None:
+        from modellint.engine.carrying import Shift, carry
+
+        buffers = self._files.buffers
+        typed = changed & buffers.keys() & self._typed.keys()
+        shifts = {path: Shift.between(self._typed[path], buffers[path]) for path in typed}
+        earlier, self._carried = self._carried | outdated, {}
+        for job, record in earlier.items():
+            is_evidence = job.kind == "result" and job.path not in buffers and job not in self._records
+            if is_evidence and not record.failure and record.reads.keys().isdisjoint(changed - typed):
+                self._carried[job] = Record(record.reads, carry(record.value(job.kind), shifts))
+
+    def _stand_ins(self, jobs: list[Job], reported: list[str]) -> dict[Job, Record]:
+        own = set(reported)
+        waiting = [job for job in jobs if job in self._carried and job.path not in own and not self._current(job)]
+        if sum(self._files.size(job.path) for job in waiting) <= _PROMPT_BYTES:
+            return {}
+        return {job: self._carried[job] for job in waiting}
 
     def _interrupt(self) -> None:
         self._interrupted = True
@@ -95,14 +129,16 @@ class Session:
         if self._interrupted or (self._cancelled and self._cancelled()):
             raise Cancelled
 
-    def _analyse(self, reported: list[str], paths: list[str], progress: Progress | None) -> Analysis:
+    def _analyse(self, reported: list[str], paths: list[str], progress: Progress | None, provisional: bool) -> Analysis:
         from modellint.engine.merge import merge
 
         started = time.monotonic()
         scans = self._complete([Job("imports", path) for path in paths] if reported and reported != paths else [])
         scope = with_importers(reported, {job.path: record.value(job.kind) or () for job, record in scans.items()})
         jobs = [*(Job("result", path) for path in sorted(scope)), *(Job("problems", path) for path in reported)]
-        records = scans | self._complete(jobs, progress)
+        stand_ins = self._stand_ins(jobs, reported) if provisional else {}
+        done = stand_ins | self._complete([job for job in jobs if job not in stand_ins], progress)
+        records = scans | {job: done[job] for job in jobs}
         values: dict[str, list[Any]] = {"result": [], "problems": [], "imports": []}
         failures = {}
         for job, record in records.items():
@@ -117,12 +153,14 @@ class Session:
             failures=(*analysis.failures, *sorted(failures.values())),
         )
         self._unsaved += time.monotonic() - started
-        self._save((reported, paths), records.values(), analysis)
+        self.is_provisional = bool(stand_ins)
+        if not stand_ins:
+            self._save((reported, paths), records.values(), analysis)
         return analysis
 
     def _complete(self, jobs: list[Job], progress: Progress | None = None) -> dict[Job, Record]:
         """A record for each job, in the order of the jobs."""
-        records = {job: record for job in jobs if (record := self._records.get(job) or self._verify(job))}
+        records = {job: record for job in jobs if (record := self._current(job))}
         batches: dict[str, tuple[Job, ...]] = {}
         for job in jobs:
             if job not in records:
@@ -145,7 +183,10 @@ class Session:
                 pool.stop()
         return {job: records[job] for job in jobs}
 
-    def _verify(self, job: Job) -> Record | None:
+    def _current(self, job: Job) -> Record | None:
+        """The job's record, if there is one that is still true."""
+        if record := self._records.get(job):
+            return record
         if self._unverified is None:
             self._unverified = self._cache.records() if self._cache else {}
         record = self._unverified.get(job)
@@ -172,7 +213,7 @@ class Session:
             for finished in self._pool.run(sizes):
                 self._unverified |= finished  # The worker had its own view of the disk.
                 for job in finished:
-                    self._verify(job)
+                    self._current(job)
                 sizes.pop(tuple(finished), None)
                 yield finished
         for batch in sizes:
@@ -186,6 +227,7 @@ class Session:
             from modellint.engine.runner import Runner
 
             self._runner = Runner(setup.project(self._files), self._settings)
+            self._runner.project.checkpoint = self._poll
         return self._runner
 
     def _save(self, question: object, used: Iterable[Record], analysis: Analysis) -> None:

@@ -64,6 +64,8 @@ class Project:
         self.environment = environment = environment or Environment()
         self.files = files or Files()
         self.reads: set[str] = set()
+        self.checkpoint: Callable[[], None] = lambda: None
+        """Call it wherever work can be abandoned safely. It raises once the answer is no longer wanted."""
         self._loaded: dict[str, int] = {}
         self._source_roots = (os.path.join(root, "src"), *source_roots)
         self._checked = frozenset(checked)
