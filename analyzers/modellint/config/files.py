@@ -11,6 +11,7 @@ FILE_NAMES = (".modellint.toml", "modellint.toml", "pyproject.toml")
 """In order of precedence."""
 KEYS = tuple(field.replace("_", "-") for field in Options._fields)
 _TEXTS = ("python", "baseline", "cache-dir")
+_OTHER_WORDS = {"source": "src", "env": "python", "interpreter": "python", "leaf": "fx-leaves"}
 _SWITCHES = ("force-exclude", "respect-gitignore")
 
 
@@ -52,9 +53,9 @@ def load(path: str) -> Options | None:
 
 def _parse(table: object) -> Options:
     values: dict[str, Any] = {}
-    for key, value in _table("tool.modellint", table).items():
+    for key, value in _flattened(_table("tool.modellint", table)).items():
         if key not in KEYS:
-            raise ConfigError(f"Unknown key `{key}`.{did_you_mean(key, KEYS) or _key_list()}")
+            raise ConfigError(f"Unknown key `{key}`.{_hint(key)}")
         if key in _TEXTS:
             value = _text(key, value)
         elif key in _SWITCHES:
@@ -70,8 +71,17 @@ def _parse(table: object) -> Options:
     return Options(**values)
 
 
-def _key_list() -> str:
-    return f" The keys are {', '.join(KEYS)}."
+def _flattened(table: dict[str, object]) -> dict[str, object]:
+    """Ruff keeps `select` and its like in a `lint` table, so that spelling works too."""
+    lint = _table("lint", table.pop("lint", {}))
+    for key in lint.keys() & table.keys():
+        raise ConfigError(f"`{key}` is set twice: once in the `lint` table and once above it.")
+    return table | lint
+
+
+def _hint(key: str) -> str:
+    meant = next((real for word, real in _OTHER_WORDS.items() if word in key), key)
+    return did_you_mean(meant, KEYS) or f" The keys are {', '.join(KEYS)}."
 
 
 def _table(key: str, value: object) -> dict[str, object]:

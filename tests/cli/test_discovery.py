@@ -1,0 +1,95 @@
+"""Which files are checked, and which project they belong to."""
+
+import os
+from pathlib import Path
+
+from modellint.checker.discovery import Discovery
+from modellint.config import Options, Resolver
+from tests.cli.workspace import MODEL, Workspace
+
+
+def touch(project: Workspace, *names: str) -> None:
+    for name in names:
+        project.write(name, "")
+
+
+def test_environments_and_ignored_files_are_skipped(project: Workspace) -> None:
+    touch(project, "a.py", "b.ipynb", "notes.txt", ".venv/x.py", "py311/pyvenv.cfg", "py311/x.py", "envs/x.py")
+    touch(project, "conda/conda-meta/history", "conda/x.py", ".ipynb_checkpoints/b.ipynb", "scratch.py")
+    touch(project, "out/x.py", "sub/gen_a.py", "sub/gen_keep.py", "sub/out.py")
+    project.write(".gitignore", "\ufeffout/\r\ngen_*.py\r\n\\\r\n")
+    project.write("sub/.gitignore", "!gen_keep.py\n")
+    project.write(".git/info/exclude", "/scratch.py\n")
+    assert project.files() == ["a.py", "b.ipynb", "envs/x.py", "sub/gen_keep.py", "sub/out.py"]
+    assert project.files(cwd="sub") == ["sub/gen_keep.py", "sub/out.py"]
+    assert {"out/x.py", "scratch.py"} < set(project.files("--no-respect-gitignore"))
+
+
+def test_a_named_path_is_checked_unless_exclusion_is_forced(project: Workspace) -> None:
+    touch(project, "a.py", "old/x.py", "old/deep/y.py", "old/deep/z_pb2.py", "out/deep/x.py")
+    project.write("modellint.toml", 'extend-exclude = ["old/**", "*_pb2.py"]')
+    project.write(".gitignore", "out/\n")
+    named = ("a.py", "old/x.py", "old/deep", "out")
+    assert project.files() == ["a.py"]
+    assert project.files(*named) == ["a.py", "old/deep/y.py", "old/x.py", "out/deep/x.py"]
+    assert project.files("--force-exclude", *named) == ["a.py"]
+    assert project.files("--extend-exclude", "a.py") == []
+
+
+def test_links_end_and_count_once(project: Workspace) -> None:
+    project.write("pkg/model.py", MODEL)
+    project.write("../outside.py", MODEL)
+    for name, target in {
+        "pkg/loop": "..",
+        "alias.py": "pkg/model.py",
+        "linked.py": "../outside.py",
+        "dangling.py": "nowhere.py",
+        "self.py": "self.py",
+    }.items():
+        (project.folder / name).symlink_to(target)
+    os.mkfifo(project.folder / "pipe.py")
+    assert project.flagged() == [
+        ("dangling.py", 1, "unreadable-file"),
+        ("linked.py", 9, "stored-lambda"),
+        ("pipe.py", 1, "unreadable-file"),
+        ("pkg/model.py", 9, "stored-lambda"),
+        ("self.py", 1, "unreadable-file"),
+    ]
+
+
+def projects(cwd: Path, *paths: Path) -> list[tuple[Path, list[str]]]:
+    found, _ = Discovery(Resolver(Options(), str(cwd)), str(cwd)).projects([str(path) for path in paths])
+    return [(Path(one.home.root), [os.path.relpath(file, one.home.root) for file in one.files]) for one in found]
+
+
+def test_the_nearest_marker_is_the_root(project: Workspace) -> None:
+    touch(project, "train.py", "pkg/m.py", "sub/pyproject.toml", "sub/m.py")
+    top = project.folder
+    assert projects(top / "pkg", top / "pkg/m.py") == [(top, ["pkg/m.py", "train.py"])]
+    assert projects(top, top) == [(top, ["pkg/m.py", "train.py"]), (top / "sub", ["m.py"])]
+
+
+def test_roots_without_a_marker(project: Workspace) -> None:
+    touch(project, "../loose/one/a.py", "../loose/two/b.py", "../loose/two/pkg/__init__.py", "../loose/two/pkg/c.py")
+    loose, elsewhere = project.folder.parent / "loose", project.folder
+    package = ["pkg/__init__.py", "pkg/c.py"]
+    two = (loose / "two", ["b.py", *package])
+    assert projects(elsewhere, loose / "one", loose / "two") == [(loose / "one", ["a.py"]), two]
+    assert projects(elsewhere, loose / "two/pkg/c.py") == [two]
+    assert projects(elsewhere, loose / "two/pkg") == [(loose / "two", package)]
+    assert projects(Path("/"), loose / "one/a.py") == [(loose / "one", ["a.py"])]
+    [(root, files)] = projects(loose, loose / "one/a.py")
+    assert (root, len(files)) == (loose, 4)
+
+
+def test_an_installed_package_is_no_part_of_the_project_around_it(project: Workspace) -> None:
+    site = ".venv/lib/python3.11/site-packages"
+    touch(project, "train.py", f"{site}/lib/__init__.py", f"{site}/other.py")
+    project.write(f"{site}/lib/model.py", MODEL)
+    project.write("modellint.toml", 'ignore = ["ML3"]')
+    project.write(".gitignore", "*.py\n")
+    assert projects(project.folder, project.folder / site / "lib/model.py") == [
+        (project.folder / site, ["lib/model.py"])
+    ]
+    assert project.flagged(f"{site}/lib") == [(f"{site}/lib/model.py", 9, "stored-lambda")]
+    assert not (project.folder / site / ".modellint_cache").exists()
