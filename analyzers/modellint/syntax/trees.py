@@ -64,6 +64,7 @@ def depth_problem(text: str, skeleton: str) -> Problem | None:
 def _parse(text: str, indented: bool) -> Parsed:
     import libcst
 
+    from modellint.syntax.parser import parse_module
     from modellint.syntax.statements import StatementLowering
 
     skeleton = masking.skeleton(text)
@@ -71,7 +72,7 @@ def _parse(text: str, indented: bool) -> Parsed:
         return Parsed([], problem)
     code = _for_libcst(text, skeleton)
     try:
-        module = libcst.parse_module(BLOCK + code if indented else code)
+        module = parse_module(BLOCK + code if indented else code)
         lowering = StatementLowering(code, skeleton)
         if not indented:
             return Parsed(lowering.piece(module.body))
