@@ -120,6 +120,22 @@ def test_an_environment_inside_the_project_is_never_started(tmp_path, python):
     assert not (tmp_path / "started").exists()
 
 
+def test_a_nested_project_cannot_name_a_program_from_the_repository(tmp_path):
+    (tmp_path / "repository/.git").mkdir(parents=True)
+    program = write(tmp_path / "repository/python", f"#!/bin/sh\ntouch {tmp_path / 'started'}\n")
+    program.chmod(0o755)
+    with pytest.raises(BadEnvironment, match="inside the checked project"):
+        find_environment(str(program), str(tmp_path / "repository/sub"))
+    assert not (tmp_path / "started").exists()
+
+
+def test_without_trust_there_is_no_interpreter_to_start(tmp_path):
+    install_hook(tmp_path, tmp_path / "env")
+    for python in (None, str(tmp_path / "env")):
+        assert find_environment(python, str(tmp_path / "root")).interpreter
+        assert find_environment(python, str(tmp_path / "root"), trusted=False).interpreter is None
+
+
 def test_a_stuck_hook_is_stopped_and_uses_up_the_budget(tmp_path):
     log = tmp_path / "starts"
     stuck = write(tmp_path / "env/bin/python", f"#!/bin/sh\necho $$ >> {log}\nexec sleep 600\n")

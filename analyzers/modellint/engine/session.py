@@ -31,13 +31,16 @@ Progress = Callable[[int, int], None]
 class Session:
     """Use it from one thread at a time. The callbacks of `check` are called on another thread."""
 
-    def __init__(self, settings: Settings, root: str, *, cache_dir: str | None = None, jobs: int = 1) -> None:
+    def __init__(
+        self, settings: Settings, root: str, *, cache_dir: str | None = None, jobs: int = 1, trusted: bool = True
+    ) -> None:
         self.is_provisional = False
         """Whether the last answer used outdated evidence, so that an exact check should follow."""
         self._settings = settings
         self._root = root
         self._cache_dir = cache_dir
         self._jobs = jobs
+        self._trusted = trusted
         self._files = Files()
         self._setup: Setup | None = None
         self._cache: Cache | None = None
@@ -84,7 +87,7 @@ class Session:
         return run_deep(lambda: self._analyse(*question, progress, provisional), self._interrupt)
 
     def _update(self, paths: list[str]) -> None:
-        environment = find_environment(self._settings.python, self._root)
+        environment = find_environment(self._settings.python, self._root, trusted=self._trusted)
         setup = Setup(self._root, self._settings, environment, checked_packages(paths, self._root), self._files.buffers)
         changed = self._files.refresh()
         if setup != self._setup:

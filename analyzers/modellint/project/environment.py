@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from modellint.project import sites
 
+_MARKS = (".git", "pyproject.toml", "modellint.toml")
 _ASK_SECONDS = 20
 _ASK = (
     "import json, os, site; "
@@ -34,10 +35,13 @@ class Environment(NamedTuple):
     """What may be started to ask about `hooks`. Never one that came with the checked project."""
 
 
-def find_environment(python: str | None, root: str) -> Environment:
-    """The chosen environment, else the active one, else the project's `.venv`, else the one that is running."""
-    folders, interpreter = _chosen(python, root) if python else _default(root)
-    if interpreter and is_inside(interpreter, root) and interpreter != sys.executable:
+def find_environment(python: str | None, root: str, *, trusted: bool = True) -> Environment:
+    """The chosen environment, else the active one, else the project's `.venv`, else the one that is running.
+
+    Without trust no interpreter is started at all, since an editable install can make it run the project's code.
+    """
+    folders, interpreter = _chosen(python, root, trusted) if python else _default(root)
+    if interpreter and not _may_start(interpreter, root, trusted):
         interpreter = None
     extra = [os.path.abspath(path) for path in os.environ.get("PYTHONPATH", "").split(os.pathsep) if path]
     folders = [*extra, *folders]
@@ -46,6 +50,19 @@ def find_environment(python: str | None, root: str) -> Environment:
 
 def is_inside(path: str, folder: str) -> bool:
     return path == folder or path.startswith(folder if folder.endswith(os.sep) else folder + os.sep)
+
+
+def _may_start(interpreter: str, root: str, trusted: bool) -> bool:
+    """Not a program that came with the project, or with the repository or download that the project is part of."""
+    if not trusted or interpreter == sys.executable:
+        return trusted
+    home, folder = os.path.expanduser("~"), root
+    while not is_inside(home, folder) and (parent := os.path.dirname(folder)) != folder:
+        is_checked = folder in (root, os.getcwd()) or any(os.path.exists(os.path.join(folder, m)) for m in _MARKS)
+        if is_checked and is_inside(interpreter, folder):
+            return False
+        folder = parent
+    return not is_inside(interpreter, os.path.join(root, ".venv"))
 
 
 def _modified(folder: str) -> int:
@@ -79,7 +96,7 @@ def _default(root: str) -> tuple[list[str], str | None]:
     return [*user, *site.getsitepackages()], sys.executable
 
 
-def _chosen(python: str, root: str) -> tuple[list[str], str | None]:
+def _chosen(python: str, root: str, trusted: bool) -> tuple[list[str], str | None]:
     path = os.path.abspath(os.path.expanduser(python))
     if not os.path.lexists(path) and os.path.basename(python) == python:
         from shutil import which
@@ -100,12 +117,11 @@ def _chosen(python: str, root: str) -> tuple[list[str], str | None]:
         is_environment = any(os.path.exists(os.path.join(prefix, mark)) for mark in ("pyvenv.cfg", "conda-meta"))
         if is_environment and re.match(r"python|pypy", os.path.basename(path), re.IGNORECASE):
             return _site_folders(prefix), path
-    if is_inside(path, root) and os.path.dirname(root) != root:
+    if not _may_start(path, root, trusted):
         if folders := _site_folders(os.path.dirname(os.path.dirname(path))):
             return folders, None
-        raise BadEnvironment(
-            f"{python} is inside the checked project, so it is not started, and it has no site-packages."
-        )
+        reason = "it is inside the checked project" if trusted else "the workspace is not trusted"
+        raise BadEnvironment(f"{python} has no site-packages folder beside it, and is not started because {reason}.")
     return list(_ask(path)), path
 
 
