@@ -18,6 +18,7 @@ from modellint.settings import Settings
 from modellint.targets import in_order
 
 Progress = Callable[[int, int], None]
+Cancel = Callable[[], bool]
 
 
 class Outcome(NamedTuple):
@@ -73,6 +74,8 @@ class Checker:
             overrides or Options(), self.cwd, isolated=isolated, file=config_file, trusted=trusted
         )
         self._discovery = Discovery(self._resolver, self.cwd)
+        self.is_provisional = False
+        self._trusted = trusted
         self._cache = cache
         self._jobs = jobs
         self._verdicts = verdicts
@@ -119,15 +122,29 @@ class Checker:
         return sorted(path for project in projects for path in project.reported)
 
     def check(
-        self, paths: Sequence[str], *, progress: Progress | None = None, cancelled: Callable[[], bool] | None = None
+        self,
+        paths: Sequence[str],
+        *,
+        progress: Progress | None = None,
+        cancelled: Cancel | None = None,
+        provisional: bool = False,
     ) -> Analysis:
-        """The findings in these files and folders, sorted by place. Raises `engine.Cancelled` when told to."""
-        return self.run(paths, progress=progress, cancelled=cancelled).analysis
+        """The findings in these files and folders, sorted by place. Raises `engine.Cancelled` when told to.
+
+        With `provisional`, outdated evidence from other files will do. `is_provisional` says whether any was used.
+        """
+        return self.run(paths, progress=progress, cancelled=cancelled, provisional=provisional).analysis
 
     def run(
-        self, paths: Sequence[str], *, progress: Progress | None = None, cancelled: Callable[[], bool] | None = None
+        self,
+        paths: Sequence[str],
+        *,
+        progress: Progress | None = None,
+        cancelled: Cancel | None = None,
+        provisional: bool = False,
     ) -> Outcome:
         """As `check`, with more detail."""
+        self.is_provisional = False
         if self._resolver.is_stale():
             self.refresh()
         projects, problems = self._discovery.projects([self.absolute(path) for path in paths])
@@ -137,7 +154,7 @@ class Checker:
         done, total, baselined = 0, sum(len(project.files) for project in projects), 0
         for project, baseline in zip(projects, baselines):
             share = progress and _share_of(progress, done, len(project.files), total)
-            analysis = self._analyse(project, share, cancelled)
+            analysis = self._analyse(project, share, cancelled, provisional)
             analyses.append(analysis)
             done += len(project.files)
             for path, shown in self._by_file(project, analysis).items():
@@ -152,11 +169,18 @@ class Checker:
         )
         return Outcome(united, projects, baselined)
 
-    def _analyse(self, project: Project, progress: Progress | None, cancelled: Callable[[], bool] | None) -> Analysis:
+    def _analyse(
+        self, project: Project, progress: Progress | None, cancelled: Cancel | None, provisional: bool
+    ) -> Analysis:
+        session = self._session(project)
         try:
-            return self._session(project).check(project.reported, project.files, progress=progress, cancelled=cancelled)
+            analysis = session.check(
+                project.reported, project.files, progress=progress, cancelled=cancelled, provisional=provisional
+            )
         except BadEnvironment as error:
             raise ConfigError(str(error)) from None
+        self.is_provisional |= session.is_provisional
+        return analysis
 
     def _enables(self, finding: Finding) -> bool:
         path = finding.location.filename
@@ -169,9 +193,9 @@ class Checker:
             found[path] = [problem] if problem else []
         for finding in analysis.findings:
             found.setdefault(finding.location.filename, []).append(finding)
-        failed = {failure.filename for failure in analysis.failures}
+        unsure = set(found) if self.is_provisional else {failure.filename for failure in analysis.failures}
         return {
-            path: visible(path, findings, project.config, self.documents, analysis.inferred_targets, path in failed)
+            path: visible(path, findings, project.config, self.documents, analysis.inferred_targets, path in unsure)
             for path, findings in found.items()
         }
 
@@ -189,7 +213,7 @@ class Checker:
         cache_dir = self._cache_dir(project)
         live = self._sessions.get(root)
         if live is None or live.key != (settings, cache_dir):
-            session = Session(settings, root, cache_dir=cache_dir, jobs=self._jobs)
+            session = Session(settings, root, cache_dir=cache_dir, jobs=self._jobs, trusted=self._trusted)
             live = self._sessions[root] = _Live(session, (settings, cache_dir), {})
         texts = {path: self.documents.text(path) for path in project.files if is_notebook(path)}
         texts |= self.documents.buffers

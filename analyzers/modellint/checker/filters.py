@@ -11,11 +11,11 @@ _ALWAYS_CHECKED = ("ML1", "ML2", "ML3")
 
 
 def visible(
-    path: str, findings: list[Finding], config: Config, documents: Documents, inferred: Collection[str], failed: bool
+    path: str, findings: list[Finding], config: Config, documents: Documents, inferred: Collection[str], unsure: bool
 ) -> list[Finding]:
-    """Apply suppression comments, rule selection and severities. `failed` means the analysis of the file did."""
+    """Apply suppression comments, rule selection and severities. `unsure` means that findings may be missing."""
     if suppressions := documents.suppressions(path):
-        complete = not failed and not any(finding.code.startswith("ML9") for finding in findings)
+        complete = not unsure and not any(finding.code.startswith("ML9") for finding in findings)
 
         def was_checked(selector: str) -> bool:
             rules = [rule for rule in rules_matching(selector) if rule.name not in SUPPRESSION_RULES]
