@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from modellint.engine import problems
 from modellint.engine.records import Cancelled, Job, Record
+from modellint.engine.results import FileResult
 from modellint.project import Project, Unusable
 from modellint.settings import Settings
 
@@ -51,16 +52,11 @@ class Runner:
         gc.collect()
 
     def _result(self, path: str) -> Any:
-        from modellint.engine.results import FileResult
-
         module = self.project.module(path)
         if module is None or module.source is None:
             return FileResult(path, ())
         if self._evaluator is None:
-            try:
-                from modellint.engine.evaluate import Evaluator
-            except ModuleNotFoundError:
-                return FileResult(path, ())
+            from modellint.engine.evaluate import Evaluator
 
             self._evaluator = Evaluator(self.project, self._settings)
         return self._evaluator.evaluate(path)
