@@ -41,6 +41,10 @@ class Documents:
         cells = next((cells for notebook, cells in self.notebooks.items() if uri == notebook or uri in cells), [uri])
         return [cell for cell in cells if cell in self.open]
 
+    def versions(self, uri: str) -> list[int]:
+        """Differs once an edit computed for this document, which may touch other cells too, is out of date."""
+        return [self.open[part].version for part in self.siblings(uri)]
+
     def buffers(self) -> list[Buffer]:
         """What is to be analysed: Python files, and the Python cells of notebooks."""
         cells = {cell for notebook in self.notebooks.values() for cell in notebook}

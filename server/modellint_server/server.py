@@ -30,6 +30,8 @@ class Server(LanguageServer):
         self.folders: dict[str, Preferences] = {}
         self.preferences = Preferences()
         self.trusted = True
+        self.brief_hover = False
+        """Whether the client puts a diagnostic's message in the hover by itself."""
         self.configured = asyncio.Event()
         """Unset while settings are being fetched, so that nothing is analysed under the wrong ones."""
         self.findings = Analyst(self.situation, self.configured, verdicts=False)

@@ -7,6 +7,7 @@ from tests.server.samples import (
     BASE,
     BRANCHING,
     CHILD,
+    CLEAN,
     GOOD_FACTORY,
     HARMLESS_BASE,
     IMPORTING,
@@ -41,6 +42,17 @@ def test_script_that_was_never_saved_refreshes_the_model_it_traces(start, write,
     assert len(editor.pushed(model)["diagnostics"]) == 1
     editor.change(script, TRACING_SCRIPT.replace("torch.fx.symbolic_trace", "print"))
     assert editor.pushed(model)["diagnostics"] == []
+
+
+def test_evidence_from_a_large_closed_script_is_brought_up_to_date_after_a_pause(editor, write):
+    write("train.py", TRACING_SCRIPT + "# padding, so that this file counts as slow to check\n" * 2000)
+    uri = editor.open(write("model.py", CLEAN))
+    assert editor.pull(uri) == []
+    editor.change(uri, BRANCHING)
+    # Only the script says that this model is traced, so the first answer may come without the finding.
+    if not editor.pull(uri):
+        editor.receive("workspace/diagnostic/refresh")
+    assert [finding["severity"] for finding in editor.pull(uri)] == [1]
 
 
 def test_files_created_and_deleted_on_disk(start, write):

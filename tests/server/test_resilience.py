@@ -98,6 +98,19 @@ def test_crashed_analysis_is_reported_and_survived(start, write, tmp_path):
     assert editor.drain("window/showMessage") == []
 
 
+def test_shutdown_during_an_analysis_is_clean(start, write, capfd):
+    editor = start()
+    uri = editor.open(write("model.py", MODEL))
+    editor.lenses(uri)
+    editor.change(uri, CLEAN)
+    editor.ask("textDocument/codeLens", {"textDocument": {"uri": uri}})
+    assert editor.request("shutdown") is None
+    assert editor.workers() == set()
+    editor.send(method="exit")
+    assert editor.process.wait(PATIENCE) == 0
+    assert capfd.readouterr().err == ""
+
+
 def test_every_bad_request_is_answered_and_none_ends_the_server(start, write, folder):
     editor = start(initialize=False)
     uri = (folder / "model.py").as_uri()

@@ -27,7 +27,6 @@ WHEEL_PLATFORMS = {
     "linux-arm64": "manylinux_2_28_aarch64",
     "alpine-x64": "musllinux_1_2_x86_64",
     "alpine-arm64": "musllinux_1_2_aarch64",
-    "darwin-x64": "macosx_11_0_x86_64",
     "darwin-arm64": "macosx_11_0_arm64",
     "win32-x64": "win_amd64",
     "win32-arm64": "win_arm64",
@@ -36,7 +35,6 @@ COMMAND_LINE_ONLY = {"click", "rich"}
 # Never imported by the server. With these thousands of small files, vsce runs for many minutes.
 UNUSED = [
     "bin",
-    "*yaml*",
     "jedi/third_party/django-stubs",
     "jedi/third_party/typeshed/stubs",
     "libcst/codemod",
@@ -60,9 +58,10 @@ def pip(command: str, target: str, python: str, *arguments: str | Path) -> None:
     run(sys.executable, "-m", "pip", command, "--quiet", "--disable-pip-version-check", *wheels, *arguments)
 
 
-def server_requirements() -> list[str]:
+def server_requirements() -> dict[str, str]:
     declared = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]["dependencies"]
-    return [line for line in declared if re.split(r"[^\w-]", line)[0] not in COMMAND_LINE_ONLY]
+    by_name = {re.split(r"[^\w-]", line)[0]: line for line in declared}
+    return {name: line for name, line in by_name.items() if name not in COMMAND_LINE_ONLY}
 
 
 def add_native_modules(target: str) -> None:
@@ -76,16 +75,11 @@ def add_native_modules(target: str) -> None:
 
 def bundle(target: str) -> None:
     shutil.rmtree(BUNDLE, ignore_errors=True)
-    pip(
-        "install",
-        target,
-        OLDEST_PYTHON,
-        "--no-compile",
-        "--no-warn-conflicts",
-        "--target",
-        LIBS,
-        *server_requirements(),
-    )
+    requirements = server_requirements()
+    into_bundle = ["--no-compile", "--no-warn-conflicts", "--target", str(LIBS)]
+    # Only libcst's own command line needs its one dependency, PyYAML, which is compiled too.
+    pip("install", target, OLDEST_PYTHON, *into_bundle, "--no-deps", requirements.pop("libcst"))
+    pip("install", target, OLDEST_PYTHON, *into_bundle, *requirements.values())
     add_native_modules(target)
     for folder in [match for pattern in UNUSED for match in LIBS.glob(pattern)]:
         shutil.rmtree(folder, ignore_errors=True)
@@ -101,6 +95,8 @@ def main() -> None:
     parser.add_argument("--target", choices=WHEEL_PLATFORMS, default=host_target(), help="default: %(default)s")
     parser.add_argument("--out", type=Path, help="default: vscode-client/modellint-VERSION-TARGET.vsix")
     options = parser.parse_args()
+    if options.target not in WHEEL_PLATFORMS:
+        parser.error(f"libcst has no wheels for {options.target}, so the server cannot be bundled for it.")
     version = json.loads((CLIENT / "package.json").read_text("utf-8"))["version"]
     out = (options.out or CLIENT / f"modellint-{version}-{options.target}.vsix").resolve()
 

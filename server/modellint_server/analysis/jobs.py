@@ -50,10 +50,11 @@ class Jobs:
             try:
                 checker = self._checkers.get(folder, situation, verdicts=job.verdicts)
                 included = [path for path in paths if not checker.is_excluded(path)]
-                analysis = checker.check(included, cancelled=self._cancelled)
+                analysis = checker.check(included, cancelled=self._cancelled, provisional=job.provisional)
             except _USER_ERRORS as error:
                 results.errors.append(str(error))
                 continue
+            results.is_provisional |= checker.is_provisional
             placer = Placer(checker, situation)
             if job.verdicts:
                 results.add_lenses(analysis, placer)
@@ -118,6 +119,7 @@ class Jobs:
 class _Results:
     def __init__(self) -> None:
         self.errors: list[str] = []
+        self.is_provisional = False
         self._problems: dict[str, list[Problem]] = {}
         self._lenses: dict[str, list[Lens]] = {}
 
@@ -133,4 +135,5 @@ class _Results:
                 self._lenses.setdefault(span.uri, []).append(Lens(span, " · ".join(map(describe, model.verdicts))))
 
     def report(self) -> Report:
-        return Report(self._problems, self._lenses, errors=tuple(dict.fromkeys(self.errors)))
+        errors = tuple(dict.fromkeys(self.errors))
+        return Report(self._problems, self._lenses, errors=errors, is_provisional=self.is_provisional)

@@ -47,6 +47,8 @@ class CheckOpen(NamedTuple):
     verdicts: bool
     rescan: bool
     """Whether files may have been created or deleted since the last job."""
+    provisional: bool
+    """Whether to keep the earlier evidence of closed files, where bringing it up to date would be slow."""
 
 
 class CheckWorkspace(NamedTuple):
@@ -105,6 +107,7 @@ class Report(NamedTuple):
     """The answer to `FixAll`."""
     errors: tuple[str, ...] = ()
     """For the user: a bad configuration, or an internal error."""
+    is_provisional: bool = False
 
 
 class Progress(NamedTuple):

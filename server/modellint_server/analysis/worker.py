@@ -58,6 +58,13 @@ class Worker:
             with contextlib.suppress(ProcessLookupError):
                 process.kill()
 
+    async def close(self) -> None:
+        """Also wait for the process, so that its pipes are closed while there still is an event loop."""
+        process = self._process
+        self.stop()
+        if process:
+            await process.wait()
+
     async def _started(self) -> asyncio.subprocess.Process:
         if self._process is None or self._process.returncode is not None:
             # -P keeps the current folder, which may be the workspace, off the import path.

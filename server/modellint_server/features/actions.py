@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from lsprotocol import types
 from pygls.exceptions import JsonRpcException
 
-from modellint_server.analysis.messages import Change, Problem
+from modellint_server.analysis.messages import Change, Problem, Report
 from modellint_server.convert import to_diagnostic, to_edit
 from modellint_server.features.fix_all import safe_changes
 from modellint_server.server import Server
@@ -23,18 +23,20 @@ def register(server: Server) -> None:
 
 async def code_actions(server: Server, params: types.CodeActionParams) -> list[types.CodeAction]:
     uri, only = params.text_document.uri, params.context.only
-    version = server.documents.version(uri)
+    versions = server.documents.versions(uri)
     fix_all: list[types.CodeAction] = []
     # On save, a notebook's own kind is asked for once, where the plain one is asked for in every cell.
     kind = NOTEBOOK_FIX_ALL if only and _wanted(NOTEBOOK_FIX_ALL, only) else FIX_ALL
     if _wanted(kind, only):
         fix_all = await _fix_all(server, uri, kind)
     report = await server.findings.report()
-    if version != server.documents.version(uri):
+    if report.is_provisional and not all(problem.fix for problem in _touched(report, params)):
+        # A finding that rests on a closed file's earlier evidence gets its fix back only in the exact report.
+        report = await server.findings.exact_report()
+    if versions != server.documents.versions(uri):
         return []
     # Quick-fixes come with the report, so their edits cost nothing more and are always sent inline.
-    touched = [problem for problem in report.problems.get(uri, []) if _touches(problem, params.range)]
-    quick = list(_quick_fixes(server, touched)) if _wanted(QUICK_FIX, only) else []
+    quick = list(_quick_fixes(server, _touched(report, params))) if _wanted(QUICK_FIX, only) else []
     return quick + fix_all
 
 
@@ -43,7 +45,7 @@ async def resolve(server: Server, action: types.CodeAction) -> types.CodeAction:
         return action
     uri = str(action.data.get("uri"))
     changes = await safe_changes(server, uri)
-    if changes is None or action.data.get("version") != server.documents.version(uri):
+    if changes is None or action.data.get("versions") != server.documents.versions(uri):
         raise JsonRpcException("The text changed after this action was offered.", types.LSPErrorCodes.ContentModified)
     action.edit = to_edit(server, changes)
     return action
@@ -54,9 +56,11 @@ def _wanted(kind: str, only: Sequence[str] | None) -> bool:
     return not prefixes or any(kind == prefix or kind.startswith(f"{prefix}.") for prefix in prefixes)
 
 
-def _touches(problem: Problem, selection: types.Range) -> bool:
+def _touched(report: Report, params: types.CodeActionParams) -> list[Problem]:
     """By line, so that the caret need not be on the squiggle."""
-    return problem.span.start[0] <= selection.end.line and selection.start.line <= problem.span.end[0]
+    first, last = params.range.start.line, params.range.end.line
+    problems = report.problems.get(params.text_document.uri, [])
+    return [problem for problem in problems if problem.span.start[0] <= last and first <= problem.span.end[0]]
 
 
 def _quick_fixes(server: Server, problems: list[Problem]) -> Iterator[types.CodeAction]:
@@ -82,7 +86,7 @@ async def _fix_all(server: Server, uri: str, kind: str) -> list[types.CodeAction
     if "edit" in (server.supports("text_document.code_action.resolve_support.properties") or ()) and server.supports(
         "text_document.code_action.data_support"
     ):
-        action.data = {"uri": uri, "version": server.documents.version(uri)}
+        action.data = {"uri": uri, "versions": server.documents.versions(uri)}
     elif changes := await safe_changes(server, uri):
         action.edit = to_edit(server, changes)
     else:

@@ -23,6 +23,7 @@ def register(server: Server) -> None:
     def initialize(params: types.InitializeParams) -> None:
         options = params.initialization_options if isinstance(params.initialization_options, dict) else {}
         server.trusted = options.get("trusted") is not False
+        server.brief_hover = options.get("briefHover") is True
         settings.initial = options.get("settings", options)
         folders = [folder.uri for folder in params.workspace_folders or ()]
         settings.folders = folders or ([server.workspace.root_uri] if server.workspace.root_uri else [])
@@ -53,15 +54,16 @@ def register(server: Server) -> None:
         server.changed()
 
     @server.feature(types.SHUTDOWN)
-    def shutdown(params: None) -> None:
-        server.findings.worker.stop()
-        server.verdicts.worker.stop()
+    async def shutdown(params: None) -> None:
+        await asyncio.gather(server.findings.close(), server.verdicts.close())
 
 
 def _subscribe(server: Server) -> None:
     wanted: dict[str, object] = {}
     if server.supports("workspace.did_change_watched_files.dynamic_registration"):
         watchers = [types.FileSystemWatcher(glob) for glob in _WATCHED]
+        # The deletion of a folder is announced for the folder only.
+        watchers.append(types.FileSystemWatcher("**/*", types.WatchKind.Delete))
         wanted[types.WORKSPACE_DID_CHANGE_WATCHED_FILES] = types.DidChangeWatchedFilesRegistrationOptions(watchers)
     if server.supports("workspace.did_change_configuration.dynamic_registration"):
         wanted[types.WORKSPACE_DID_CHANGE_CONFIGURATION] = None

@@ -24,16 +24,12 @@ async def fix_all(server: Server, uri: str) -> None:
 
 async def safe_changes(server: Server, uri: str) -> tuple[Change, ...] | None:
     """None when the text changed before they were ready."""
-
-    def versions() -> list[tuple[str, int | None]]:
-        return [(part, server.documents.version(part)) for part in server.documents.siblings(uri)]
-
-    before = versions()
+    before = server.documents.versions(uri)
     while True:
         await server.configured.wait()
         # Shielded, because to abandon a running job would cost the process and all that it has memoised.
         outcome = await asyncio.shield(server.findings.worker.run(lambda: FixAll(server.situation(), uri)))
-        if versions() != before:
+        if server.documents.versions(uri) != before:
             return None
         if isinstance(outcome, Report):
             return outcome.changes

@@ -19,17 +19,16 @@ async def hover(server: Server, params: types.HoverParams) -> types.Hover | None
     found = [problem for problem in problems if problem.span.start <= point <= problem.span.end]
     if not found:
         return None
-    content = types.MarkupContent(types.MarkupKind.Markdown, "\n\n---\n\n".join(map(_explain, found)))
-    return types.Hover(content, to_range(found[0].span))
+    text = "\n\n---\n\n".join(_explain(problem, server.brief_hover) for problem in found)
+    return types.Hover(types.MarkupContent(types.MarkupKind.Markdown, text), to_range(found[0].span))
 
 
-def _explain(problem: Problem) -> str:
+def _explain(problem: Problem, brief: bool) -> str:
     finding = problem.finding
     title = f"{finding.code} {finding.name}"
-    paragraphs = [
-        f"**[{title}]({problem.page.uri})**" if problem.page.uri else f"**{title}**",
-        _escaped(finding.message),
-    ]
+    paragraphs = [f"**[{title}]({problem.page.uri})**" if problem.page.uri else f"**{title}**"]
+    if not brief:
+        paragraphs.append(_escaped(finding.message))
     if finding.targets:
         heading = "Gives a wrong result, with no error, under" if finding.silent else "Breaks"
         tools = "; ".join(f"`{target}` ({_escaped(TARGETS[target])})" for target in finding.targets)

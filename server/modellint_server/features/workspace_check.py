@@ -4,6 +4,7 @@ import contextlib
 import os
 import uuid
 from collections.abc import AsyncIterator, Callable
+from pathlib import Path
 
 from lsprotocol import types
 from pygls.exceptions import JsonRpcException
@@ -49,7 +50,7 @@ class _WorkspaceCheck:
                 outcome = await worker.run(lambda: CheckWorkspace(server.situation()), advance)
         finally:
             self._running = False
-            worker.stop()
+            await worker.close()
         if isinstance(outcome, Report):
             self._show(outcome)
 
@@ -73,7 +74,7 @@ class _WorkspaceCheck:
             self._hide(uri)
         self._found = {}
         for uri, problems in report.problems.items():
-            if path := path_of(uri):
+            if (path := path_of(uri)) and not self._is_unsaved(uri, path):
                 self._found[path] = (uri, problems)
                 if not self._is_open(uri):
                     self._publish(uri, problems)
@@ -89,6 +90,14 @@ class _WorkspaceCheck:
     def _is_open(self, uri: str) -> bool:
         documents = self._server.documents
         return path_of(uri) in map(path_of, [*documents.open, *documents.notebooks])
+
+    def _is_unsaved(self, uri: str, path: str) -> bool:
+        """Then its findings would be wrong for the file that is left when it is closed."""
+        document = self._server.documents.open.get(uri)
+        try:
+            return document is not None and document.text != Path(path).read_bytes().decode("utf-8-sig", "replace")
+        except OSError:
+            return True
 
     def _publish(self, uri: str, problems: list[Problem]) -> None:
         self._published.add(uri)

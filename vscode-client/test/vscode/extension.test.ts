@@ -72,7 +72,7 @@ test("the bundled server shows a finding, and its quick-fix reaches the disk", (
     await code.squiggles(0);
     await code.saveUntil("teacher.py", (text) => text === FIXED);
 
-    await code.command("View: Close Panel");
+    await code.command("View: Toggle Panel Visibility");
     await code.pick("explore.ipynb", "explore.ipynb");
     await code.squiggles(1);
     await code.openQuickFix("nn.Identity");
@@ -105,15 +105,24 @@ test("it follows the Python extension's interpreter, and its own settings", () =
     await code.squiggles(0);
   }));
 
-test("with no Python there is one clear message", () =>
+test("no Python, or a server that cannot start, gives one clear message", () =>
   VSCode.run("no-python", async (code) => {
     code.write("model.py", MODEL);
     await code.start({ file: "model.py" });
     await code.status("failed");
     await code.command("Notifications: Show Notifications");
-    await code.find(".notifications-center .notification-list-item", "needs Python 3.11 or newer").waitFor();
+    const row = ".notifications-center .notification-list-item";
+    await code.find(row, "needs Python 3.11 or newer").waitFor();
     await code.screenshot("no-python");
-    assert.equal(await code.page.locator(".notifications-center .notification-list-item", { hasText: "modellint" }).count(), 1);
+    const errors = code.page.locator(`${row} .codicon-error`);
+    assert.equal(await errors.count(), 1);
+
+    const broken = code.write("broken-server", "#!/bin/sh\nexit 3\n");
+    fs.chmodSync(broken, 0o755);
+    code.write(".vscode/settings.json", JSON.stringify({ "modellint.path": "./broken-server" }));
+    await code.find(row, "could not start").waitFor();
+    await code.screenshot("broken-server");
+    assert.equal(await errors.count(), 2);
   }));
 
 test("an untrusted workspace is checked, and nothing in it runs", () =>

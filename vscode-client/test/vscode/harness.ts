@@ -3,6 +3,7 @@
  * variables that name the tools. The selectors are VS Code's internals, which is why code-server is pinned.
  */
 
+import assert from "node:assert/strict";
 import { type ChildProcess, execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
 import * as fs from "node:fs";
@@ -16,7 +17,7 @@ const ATTEMPT_MS = 5000;
 const QUIET_EDITOR = {
   "workbench.startupEditor": "none",
   "workbench.secondarySideBar.defaultVisibility": "hidden",
-  "workbench.colorTheme": "Default Dark Modern",
+  "workbench.colorTheme": "Dark Modern",
   "chat.disableAIFeatures": true,
   "files.autoSave": "off",
   "editor.minimap.enabled": false,
@@ -64,6 +65,7 @@ export class VSCode {
     const code = new VSCode();
     try {
       await scenario(code);
+      assert.doesNotMatch(code.log(), /Traceback|Internal error/);
     } catch (error) {
       await code.screenshot(`${name}-failed`).catch(() => {});
       console.error(code.log());
