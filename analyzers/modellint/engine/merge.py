@@ -1,11 +1,119 @@
 """Unite the entries of a project into findings and verdicts."""
 
-from collections.abc import Collection, Sequence
+import re
+from collections.abc import Collection, Iterable, Iterator, Sequence
 
-from modellint.engine.results import FileResult
-from modellint.findings import Analysis
+from modellint.engine.results import Candidate, EntryResult, FileResult, Judgement
+from modellint.findings import Analysis, Finding, Location, Model, Verdict
 from modellint.settings import Settings
+from modellint.targets import in_order
+
+_RANK = {"error": 0, "warning": 1, "info": 2}
+_SENTENCE_END = re.compile(r"(?<=\.) (?=[A-Z`])")
+_NO_VERDICT = ("tinynn", "ppq", "nncase")
 
 
 def merge(results: Sequence[FileResult], reported: Collection[str], settings: Settings) -> Analysis:
-    return Analysis()
+    entries = [entry for result in sorted(results, key=lambda result: result.path) for entry in result.entries]
+    reported = frozenset(reported)
+    used = {key for entry in entries for key in entry.used}
+    # A function that the project calls has been seen with its real arguments.
+    entries = [
+        entry for entry in entries if entry.kind != "function" or entry.key not in used or _is_listed(entry, settings)
+    ]
+    real_roots = {key for entry in entries if entry.kind != "class" and entry.key not in used for key in entry.roots}
+    groups: dict[tuple[str, Location], list[Finding]] = {}
+    for entry in entries:
+        for finding in _findings(entry, reported, entry.key in used, entry.key in real_roots):
+            groups.setdefault((finding.code, finding.location), []).append(finding)
+    findings = sorted(map(_unite, groups.values()), key=lambda finding: (finding.location, finding.code))
+    inferred = {j.target for entry in entries for j in entry.judgements if j.real}
+    models = _models(entries, reported, used, real_roots, settings) if settings.verdicts else ()
+    return Analysis(tuple(findings), tuple(models), in_order(inferred))
+
+
+def _is_listed(entry: EntryResult, settings: Settings) -> bool:
+    return settings.every_factory and bool(entry.roots)
+
+
+def _findings(entry: EntryResult, reported: Collection[str], is_used: bool, is_real_root: bool) -> Iterator[Finding]:
+    if is_real_root or (is_used and entry.kind == "function"):
+        return
+    is_child = is_used and not entry.named
+    for judgement in entry.judgements:
+        for finding, root_only, reportable in judgement.candidates:
+            if not reportable or finding.location.filename not in reported:
+                continue
+            if not is_child:
+                yield finding
+            elif root_only and judgement.model == entry.key:
+                message = f"{finding.message} This applies only if {entry.name} is converted on its own."
+                yield finding._replace(severity="info", message=message, fix=None)
+
+
+def _unite(findings: list[Finding]) -> Finding:
+    """One finding for a rule and place. It names only the targets for which it is as grave as it says."""
+    findings.sort(key=lambda finding: (_RANK[finding.severity], " Only if " in finding.message))
+    first = findings[0]
+    by_target: dict[str, Finding] = {}
+    for finding in findings:
+        if (finding.severity == "info") == (first.severity == "info"):
+            by_target.setdefault(finding.targets[0], finding)
+    targets = in_order(set(by_target))
+    if len(targets) == 1:
+        return first
+    parts = [by_target[target] for target in targets]
+    sentences = list(dict.fromkeys(s for part in [first, *parts] for s in _SENTENCE_END.split(part.message)))
+    sentences.sort(key=lambda sentence: sentence.startswith(("Only if ", "This applies only")))
+    fixes = [part.fix for part in [first, *parts] if part.fix]
+    return first._replace(
+        message=" ".join(sentences),
+        targets=targets,
+        silent=all(part.silent for part in parts),
+        fix=fixes[0] if fixes else None,
+    )
+
+
+def _models(
+    entries: list[EntryResult], reported: Collection[str], used: set[str], real_roots: set[str], settings: Settings
+) -> Iterator[Model]:
+    as_root: dict[str, list[Judgement]] = {}
+    for entry in entries:
+        for judgement in entry.judgements if entry.kind != "class" and entry.key not in used else ():
+            as_root.setdefault(judgement.model, []).append(judgement)
+    for entry in entries:
+        if entry.location.filename not in reported or not entry.judgements or entry.kind == "module":
+            continue
+        if entry.kind == "function":
+            if settings.every_factory and not any(j.real for j in entry.judgements) and len(entry.roots) < 2:
+                yield Model(
+                    entry.name,
+                    "factory",
+                    entry.location,
+                    not entry.roots and entry.key in used,
+                    _verdicts(entry.judgements, False, settings),
+                )
+        elif entry.named or not settings.models:
+            is_child = entry.key in used and entry.key not in real_roots and not entry.named
+            judgements = as_root.get(entry.key) or [j for j in entry.judgements if j.model == entry.key]
+            yield Model(entry.name, "class", entry.location, is_child, _verdicts(judgements, is_child, settings))
+
+
+def _verdicts(judgements: Iterable[Judgement], is_child: bool, settings: Settings) -> tuple[Verdict, ...]:
+    by_target: dict[str, list[Judgement]] = {}
+    for judgement in judgements:
+        if judgement.target not in _NO_VERDICT or judgement.real or settings.targets:
+            by_target.setdefault(judgement.target, []).append(judgement)
+    return tuple(_verdict(target, by_target[target], is_child) for target in in_order(set(by_target)))
+
+
+def _verdict(target: str, judgements: list[Judgement], is_child: bool) -> Verdict:
+    candidates: list[Candidate] = [candidate for judgement in judgements for candidate in judgement.candidates]
+    counted = {
+        (finding.code, finding.location): finding
+        for finding, root_only, _ in candidates
+        if finding.severity != "info" and not (root_only and is_child)
+    }.values()
+    silent = sum(finding.silent for finding in counted)
+    unknown = tuple(dict.fromkeys(text for judgement in judgements for text in judgement.unknown))
+    return Verdict(target, len(counted) - silent, silent, sum(f.fix is not None for f in counted), unknown[:5])

@@ -1,0 +1,131 @@
+"""Tell from text alone which top-level statements can lead to a model or a target call, so the rest is never parsed."""
+
+import ast
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from modellint.interpreter import Class, External, Frame, Function, Machine, Namespace, SourceModule, Value, World
+from modellint.interpreter.definitions import import_module
+from modellint.interpreter.world import Memo
+from modellint.semantics.events import EVIDENCE
+from modellint.semantics.layers import is_layer_class
+from modellint.syntax import Piece
+
+_NAME = re.compile(r"(?<![\w.])(?<!: )(?<!-> )([A-Za-z_]\w*(?:\.[A-Za-z_]\w*)*)(\(?)")
+_LOCAL_IMPORT = re.compile(r"^\s+(?:from [\w.]+ )?import ", re.MULTILINE)
+_TYPE_TEST = re.compile(r"\bis(?:instance|subclass)\([^()]*(?:\([^()]*\))?\)")
+MOST_VISITED = 60
+Place = tuple[Namespace, Piece]
+
+
+class Mentions(NamedTuple):
+    is_direct: bool
+    """Whether it names a model class or a target call itself."""
+    others: tuple[Place, ...]
+
+
+def is_relevant(world: World, namespace: Namespace, piece: Piece, calls_only: bool = False) -> bool:
+    queue, seen = [(namespace, piece)], {piece}
+    for space, current in queue:
+        mentions = _mentions(world, space, current, calls_only and current is piece)
+        if mentions.is_direct:
+            return True
+        for place in mentions.others:
+            if place[1] not in seen and len(seen) < MOST_VISITED:
+                seen.add(place[1])
+                queue.append(place)
+    return False
+
+
+def _mentions(world: World, namespace: Namespace, piece: Piece, calls_only: bool) -> Mentions:
+    key = f"mentions {piece.start} {calls_only}"
+    memo = namespace.notes.get(key)
+    if not isinstance(memo, Memo):
+        memo = world.force(namespace, piece, lambda vm: _scan(vm, piece, calls_only), Mentions(False, ()))
+        namespace.notes[key] = memo
+    return world.use(memo)  # type: ignore[no-any-return]
+
+
+def _scan(vm: Machine, piece: Piece, calls_only: bool) -> Mentions:
+    namespace, source = vm.frame.namespace, piece.source
+    text = source.skeleton[piece.start : piece.end]
+    if "isinstance" in text or "issubclass" in text:
+        text = _TYPE_TEST.sub("", text)
+    local = dict(_local_imports(vm, piece)) if piece.kind != "other" and _LOCAL_IMPORT.search(text) else {}
+    others: list[Place] = []
+    for dotted, called in dict.fromkeys(_NAME.findall(text)):
+        first, *rest = dotted.split(".")
+        is_known = first in local or first in source.bindings or (source.stars and called)
+        if not is_known or first == piece.name or (calls_only and not called):
+            continue
+        found = _descend(vm, local.get(first) or _definition(vm, namespace, first), rest)
+        if isinstance(found, External):
+            if found.name in EVIDENCE or (called and is_layer_class(found)):
+                return Mentions(True, ())
+        elif isinstance(found, tuple):
+            if found[1].kind == "class" and is_layer_class(vm.world.lookup(found[0], found[1].name) or External("")):
+                return Mentions(True, ())
+            if found[1].kind == "def" or vm.world.project.is_editable(found[0].module.path):
+                others.append(found)
+    return Mentions(False, tuple(others))
+
+
+def _local_imports(vm: Machine, piece: Piece) -> Iterator[tuple[str, Value | Place | None]]:
+    for part in piece.members if piece.kind == "class" else [piece]:
+        for statement in part.tree() if "import " in part.text else ():
+            for node in ast.walk(statement):
+                if isinstance(node, (ast.Import, ast.ImportFrom)):
+                    for alias in node.names:
+                        name = alias.asname or alias.name.partition(".")[0]
+                        yield name, _imported(vm, node, name, 0)
+
+
+def _definition(vm: Machine, namespace: Namespace, name: str, depth: int = 0) -> Value | Place | None:
+    """What a global is: a module, a described name, or the statement that defines it."""
+    source = namespace.module.source
+    if vm.library.replaces(f"{namespace.module.name}.{name}"):
+        return vm.library.named(vm, f"{namespace.module.name}.{name}", None)
+    vm.world.project.reads.add(namespace.module.path)
+    pieces = source.bindings.get(name) if source else None
+    if not pieces:
+        return _place_of(vm.world.member(vm, namespace.module, name))
+    piece = pieces[0]
+    if piece.kind == "import" or (piece.kind == "other" and _LOCAL_IMPORT.search(piece.text)):
+        frame, vm.frame = vm.frame, Frame(namespace, piece, {})
+        try:
+            nodes = [n for s in piece.tree() for n in ast.walk(s) if isinstance(n, (ast.Import, ast.ImportFrom))]
+            found = next(filter(None, (_imported(vm, node, name, depth) for node in nodes)), None)
+        finally:
+            vm.frame = frame
+        if found is not None or piece.kind == "import":
+            return found
+    return namespace, piece
+
+
+def _imported(vm: Machine, node: ast.Import | ast.ImportFrom, name: str, depth: int) -> Value | Place | None:
+    for alias in node.names:
+        if isinstance(node, ast.Import) and (alias.asname or alias.name.partition(".")[0]) == name:
+            return import_module(vm, alias.name if alias.asname else name, 0, node)
+        if isinstance(node, ast.ImportFrom) and (alias.asname or alias.name) == name and depth < 12:
+            module = import_module(vm, node.module or "", node.level, node)
+            if isinstance(module, SourceModule) and module.module.path == vm.frame.namespace.module.path:
+                child = vm.world.project.submodule(module.module, alias.name)
+                return child and SourceModule(child)
+            return _descend(vm, module, [alias.name], depth + 1)
+    return None
+
+
+def _descend(vm: Machine, found: Value | Place | None, names: list[str], depth: int = 0) -> Value | Place | None:
+    for name in names:
+        if isinstance(found, SourceModule):
+            found = _definition(vm, vm.world.namespace(found.module), name, depth)
+        elif isinstance(found, External) and found.name not in EVIDENCE:
+            found = vm.library.named(vm, f"{found.name}.{name}", None)
+    return found
+
+
+def _place_of(value: Value | None) -> Value | Place | None:
+    if isinstance(value, (Function, Class)):
+        return value.where.frame.namespace, value.where.piece
+    return value

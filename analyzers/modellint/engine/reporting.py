@@ -1,0 +1,155 @@
+"""Apply the rules to facts, and place each report on a line that the user can edit."""
+
+import ast
+from functools import cache
+from typing import Any
+
+from modellint.engine.results import Candidate
+from modellint.findings import Finding, Fix, Related, Severity
+from modellint.interpreter import Condition, Fact, Unfollowed, Where
+from modellint.project import Project
+from modellint.rules import catalogue
+from modellint.rules.editor import Editor, NoFix
+from modellint.rules.rule import Report, Rule, Run
+
+HEADLINE = ("ML1", "ML2", "ML3")
+MOST_CONDITIONS = 2
+LONGEST_CHAIN = 6
+_VERBS = {
+    "fx": "traced", "trace": "traced", "tinynn": "traced", "script": "scripted", "export": "exported",
+    "compile": "compiled", "pickle": "pickled", "deepcopy": "copied", "to-static": "converted", "ppq": "quantized",
+    "nncase": "compiled",
+}  # fmt: skip
+
+
+@cache
+def _rules_for(kind: type[Fact], target: str) -> tuple[Rule[Any], ...]:
+    return tuple(rule() for rule in catalogue() if target in rule.targets and issubclass(kind, rule.fact))
+
+
+class Reporter:
+    """Serves the entries of one file, which mostly find the same things."""
+
+    def __init__(self, project: Project) -> None:
+        self._project = project
+        self._fixes: dict[tuple[object, ...], Fix | None] = {}
+
+    def judge(self, facts: list[Fact], run: Run, every_family: bool, for_verdict: bool) -> tuple[Candidate, ...]:
+        best: dict[tuple[object, ...], tuple[Rule[Any], Fact, Report, Where, list[Condition]]] = {}
+        for fact in facts:
+            for rule in _rules_for(type(fact), run.target):
+                if not (every_family or for_verdict or rule.code.startswith(HEADLINE)):
+                    continue
+                report = rule.check(fact, run)
+                place = report and self._place(report.where or fact.where, run)
+                if report is None or place is None:
+                    continue
+                key, conditions = (rule.code, place.piece, place.node), _conditions(fact, report)
+                if key not in best or (report.info, len(conditions)) < (best[key][2].info, len(best[key][4])):
+                    best[key] = (rule, fact, report, place, conditions)
+        return tuple(
+            Candidate(
+                self._finding(rule, *rest, run), rest[1].root_only, every_family or rule.code.startswith(HEADLINE)
+            )
+            for rule, *rest in best.values()  # type: ignore[arg-type, attr-defined]
+        )
+
+    def unfollowed(self, facts: list[Fact]) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(f"{f.what} ({self._line(f.where)})" for f in facts if isinstance(f, Unfollowed)))[:5]
+
+    def _line(self, where: Where) -> str:
+        return f"{self._project.display(where.path)}:{where.location().start.row}"
+
+    def _place(self, where: Where, run: Run) -> Where | None:
+        sites = (where, *where.callers(), *([run.conversion.where] if run.conversion else []))
+        return next((site for site in sites if self._project.is_editable(site.path)), None)
+
+    def _finding(
+        self, rule: Rule[Any], fact: Fact, report: Report, place: Where, conditions: list[Condition], run: Run
+    ) -> Finding:
+        where = report.where or fact.where
+        causes = [cause for cause in report.causes if cause is not None]
+        if place is not where:
+            causes.insert(0, (where, "the cause, in an installed package"))
+        chain = [site for site in fact.where.callers() if site.frame.function is not None or run.real]
+        steps = [(site, f"called from {site.frame.name}") for site in chain[:LONGEST_CHAIN]]
+        real = run.conversion if run.conversion is not None and run.conversion.real else None
+        if real is not None:
+            steps = [step for step in steps if step[0].node is not real.where.node]
+            steps.append((real.where, f"{_VERBS[run.target]} here ({real.tool})"))
+        location = place.heading().location()
+        related = {site.heading().location(): text for site, text in reversed(causes + steps)}
+        order = dict.fromkeys(site.heading().location() for site, _ in causes + steps)
+        message = report.message
+        if conditions:
+            more = ", among other conditions" if len(conditions) > MOST_CONDITIONS else ""
+            message += f" Only if {' and '.join(c.describe() for c in conditions[:MOST_CONDITIONS])}{more}."
+        severity: Severity = "warning" if conditions or report.possible or not run.real else "error"
+        return Finding(
+            rule.code,
+            rule.name,
+            "info" if report.info else severity,
+            message,
+            (run.target,),
+            report.silent,
+            location,
+            tuple(Related(other, related[other]) for other in order if other != location),
+            self._fix(rule, fact, run, place),
+            report.advice,
+            self._trail(fact, report, run),
+            _symbol(place),
+        )
+
+    def _fix(self, rule: Rule[Any], fact: Fact, run: Run, place: Where) -> Fix | None:
+        key = (
+            rule.code,
+            place.piece,
+            place.node,
+            run.target,
+            run.conversion.where.node if run.real and run.conversion else None,
+        )
+        if key not in self._fixes:
+            try:
+                self._fixes[key] = rule.fix(fact, run, Editor(place))
+            except NoFix:
+                self._fixes[key] = None
+        return self._fixes[key]
+
+    def _trail(self, fact: Fact, report: Report, run: Run) -> str:
+        conversion = run.conversion
+        start = (
+            [f"{_VERBS[run.target]} at {self._line(conversion.where)} ({conversion.tool})"]
+            if conversion and conversion.real
+            else []
+        )
+        if report.trail:
+            return " > ".join([*start, report.trail])
+        names = []
+        for site in (fact.where, *fact.where.callers()):
+            if site.frame.function is None or (conversion is not None and site.frame is conversion.where.frame):
+                break
+            names.append(site.frame.name)
+        names = list(dict.fromkeys(reversed(names)))
+        if len(names) > LONGEST_CHAIN:
+            names[2 : 3 - LONGEST_CHAIN] = ["..."]
+        return " > ".join(start + names)
+
+
+def _conditions(fact: Fact, report: Report) -> list[Condition]:
+    """The open assumptions about the set-up, innermost first. Tests on inputs are none."""
+    sites = [report.where, fact.where, *[cause[0] for cause in report.causes if cause]]
+    every = [*report.conditions, *[c for site in sites if site is not None for c in reversed(site.conditions)]]
+    kept: dict[tuple[ast.AST, bool, str], Condition] = {}
+    for condition in every:
+        if not condition.subject.runtime and not condition.subject.symbolic():
+            kept.setdefault((condition.where.node, condition.holds, condition.note), condition)
+    return list(kept.values())
+
+
+def _symbol(where: Where) -> str:
+    names, piece = [], where.piece
+    while True:
+        names += [piece.name] if piece.name else []
+        if piece.parent is None:
+            return ".".join(reversed(names))
+        piece = piece.parent

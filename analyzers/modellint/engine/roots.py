@@ -1,0 +1,60 @@
+"""Which of the models that an entry built are roots, and what inputs it shows for them."""
+
+from collections.abc import Iterator
+
+from modellint.interpreter import Call, Class, Dict, Instance, Machine, OneOf, Seq, Value
+from modellint.semantics.layers import children, is_layer
+from modellint.semantics.tensors import Tensor
+
+
+def layers_in(value: Value, depth: int = 3) -> Iterator[Instance]:
+    if is_layer(value):
+        yield value
+    elif depth:
+        for part in _parts(value):
+            yield from layers_in(part, depth - 1)
+
+
+def _parts(value: Value) -> list[Value]:
+    if isinstance(value, Seq):
+        return list(value.content.values)
+    if isinstance(value, Dict):
+        return list(value.table.values())
+    if isinstance(value, OneOf):
+        return [option for option, _ in value.options]
+    return list(value.attrs.values()) if isinstance(value, Instance) else []
+
+
+def roots(vm: Machine, result: Value) -> list[Instance]:
+    """The models that the entry returns, then those that it built outside any other and put in none."""
+    returned = list(dict.fromkeys(layers_in(result)))
+    loose = [i for i in vm.instances if is_layer(i) and i not in returned and _is_model(i) and not _built_by_layer(i)]
+    if len(returned) + len(loose) < 2:
+        return returned + loose
+    held = {
+        layer
+        for owner in vm.instances
+        if is_layer(owner)
+        for value in owner.attrs.values()
+        for layer in layers_in(value)
+        if layer is not owner and (layer in loose or any(layer is child for _, child in children(owner)))
+    }
+    return [layer for layer in returned + loose if layer not in held] or returned
+
+
+def _is_model(layer: Instance) -> bool:
+    return isinstance(layer.cls, Class) or next(children(layer), None) is not None
+
+
+def _built_by_layer(layer: Instance) -> bool:
+    return any(is_layer(site.frame.receiver) for site in (layer.where, *layer.where.callers()))
+
+
+def returned_examples(result: Value, root: Instance) -> list[Call]:
+    """The inputs that a factory returns beside its model: one tuple of them, or a list of such tuples."""
+    values = result.content.values if isinstance(result, Seq) else ()
+    if len(values) != 2 or values[0] is not root or not isinstance(values[1], Seq):
+        return []
+    inputs = values[1].content.values
+    rows = [values[1]] if any(isinstance(value, Tensor) for value in inputs) else inputs
+    return [Call(list(row.content.values), {}, root.where.node) for row in rows if isinstance(row, Seq)]

@@ -1,0 +1,335 @@
+"""Classes written in source, and instances of any class."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Hashable
+from typing import TYPE_CHECKING, Any, cast
+
+from modellint.interpreter.choice import ABSENT, join, may_be_absent
+from modellint.interpreter.containers import ANY, Dict, present, tuple_of
+from modellint.interpreter.externals import External
+from modellint.interpreter.functions import Descriptor, Function
+from modellint.interpreter.values import FALSE, TRUE, UNKNOWN, Call, Const, Items, Plain, Raised, Value
+from modellint.interpreter.where import Variables, Where
+
+if TYPE_CHECKING:
+    from modellint.interpreter.machine import Machine
+    from modellint.interpreter.world import Memo
+    from modellint.syntax import Piece
+
+UNRESOLVED = External("<unresolved>")
+"""Stands in the method resolution order for a base that could not be followed."""
+_OPERATORS = {
+    "Add": "add",
+    "Sub": "sub",
+    "Mult": "mul",
+    "Div": "truediv",
+    "MatMult": "matmul",
+    "BitOr": "or",
+    "Eq": "eq",
+}
+
+
+class Class(Value):
+    """`piece` is set when the members are evaluated on demand; those of a local class are in `attrs`."""
+
+    __slots__ = (
+        "attrs", "bases", "described", "epoch", "intercepts", "members", "mro", "name", "piece", "qualname", "where",
+    )  # fmt: skip
+
+    def __init__(
+        self, vm: Machine, name: str, bases: list[Value], node: ast.AST, piece: Piece | None = None, qualname: str = ""
+    ) -> None:
+        self.name = name
+        self.qualname = qualname or name
+        self.where = vm.where(node)
+        self.piece = piece
+        self.attrs: Variables = {}
+        self.members: dict[str, Memo[Value | None]] = {}
+        self.epoch = vm.heap.epoch
+        self.bases = [base if isinstance(base, (Class, External)) else UNRESOLVED for base in bases]
+        self.mro = _linearise(vm, self)
+        self.described = frozenset(base.name for base in self.mro if isinstance(base, External))
+        """The qualified names of all its described ancestors."""
+        text = "" if piece is None else piece.text
+        self.intercepts: bool = (piece is None or "__setattr__" in text or ".setter" in text) or any(
+            isinstance(base, Class) and base.intercepts for base in self.bases
+        )
+
+    @property
+    def key(self) -> str:
+        return f"{self.where.path}:{self.qualname}"
+
+    @property
+    def dotted(self) -> str:
+        return f"{self.where.frame.namespace.module.name}.{self.qualname}"
+
+    def own(self, vm: Machine, name: str) -> Value | None:
+        """A member that this very class defines."""
+        if name in self.attrs:
+            return self.attrs[name]
+        if self.piece is None:
+            return None
+        written = name
+        if name not in self.piece.bindings:
+            if (
+                "__" not in name
+                or (written := name.removeprefix(f"_{self.name.lstrip('_')}")) not in self.piece.bindings
+            ):
+                return None
+        return vm.world.class_member(self, name, self.piece.bindings[written])
+
+    def lookup(self, vm: Machine, name: str, after: Class | None = None) -> Value | None:
+        """A member by the method resolution order, not yet bound."""
+        order = self.mro[self.mro.index(after) + 1 :] if after is not None and after in self.mro else self.mro
+        for base in order:
+            found = base.own(vm, name) if isinstance(base, Class) else vm.library.member(base.name, name)
+            if found is not None:
+                return found
+        return None
+
+    def is_closed(self, vm: Machine) -> bool:
+        return all(vm.library.is_closed(name) for name in self.described)
+
+    def inherits(self, vm: Machine, classes: list[Value]) -> Value:
+        if any(other in self.mro for other in classes):
+            return TRUE
+        answers = [vm.library.is_subclass(name, classes) for name in sorted(self.described)]
+        if TRUE in answers:
+            return TRUE
+        decided = all(isinstance(other, (Class, External)) for other in classes) and UNRESOLVED not in self.mro
+        return FALSE if decided else Plain(bool)
+
+    def call(self, vm: Machine, call: Call) -> Value:
+        special = vm.library.construct(vm, self, call)
+        if special is not None:
+            return special
+        if vm.summaries.active and vm.library.may_share(self):
+            return vm.summaries.construct(self, call)
+        return instantiate(vm, self, call)
+
+    def truth(self, vm: Machine, node: ast.AST) -> bool | None:
+        return True
+
+    def attribute(self, vm: Machine, name: str, node: ast.AST) -> Value | None:
+        found = self.lookup(vm, name)
+        if found is not None:
+            return found.bind(vm, self, self, node)
+        if name in ("__name__", "__qualname__"):
+            return Const(self.name if name == "__name__" else self.qualname)
+        if name in ("__mro__", "__bases__"):
+            return tuple_of(vm, *(self.mro if name == "__mro__" else self.bases))
+        return None if self.is_closed(vm) and not name.startswith("__") else UNKNOWN
+
+    def has_attribute(self, vm: Machine, name: str, node: ast.AST) -> bool | None:
+        found = self.attribute(vm, name, node)
+        return None if found is UNKNOWN else found is not None
+
+    def set_attribute(self, vm: Machine, name: str, value: Value, node: ast.AST) -> None:
+        vm.heap.write(self.epoch, self.attrs, name, value)
+
+    def item(self, vm: Machine, key: Value, node: ast.AST) -> Value:
+        return self if "typing.Generic" in self.described else Plain()
+
+    def type_name(self) -> str:
+        return "builtins.type"
+
+    def fresh(self) -> Value | None:
+        return self if self.piece else None
+
+
+def _linearise(vm: Machine, cls: Class) -> list[Class | External]:
+    """C3 for every hierarchy that Python accepts in practice: depth first, each class at its last place."""
+    order: list[Class | External] = [cls]
+    for base in cls.bases:
+        order += base.mro if isinstance(base, Class) else map(External, vm.library.ancestors(base.name))
+    order.append(External("builtins.object"))
+    return list(reversed(dict.fromkeys(reversed(order))))
+
+
+class Instance(Value):
+    """An object with identity, of a source class or a described one."""
+
+    __slots__ = ("attrs", "cls", "epoch", "notes", "payload", "shared", "stores", "where")
+
+    def __init__(self, vm: Machine, cls: Class | External, node: ast.AST) -> None:
+        self.cls = cls
+        self.attrs: Variables = {}
+        self.stores: dict[str, Where] = {}
+        """The latest assignment of each attribute."""
+        self.notes: dict[str, Any] = {}
+        """State that is no attribute, kept by the handlers of described classes. Write it with `note`."""
+        self.payload: Value | None = None
+        """The dict, list or tuple that it is, when its class derives from one."""
+        self.shared = False
+        """Whether it stands for several like objects. See `summaries`."""
+        self.epoch = vm.heap.epoch
+        self.where = vm.where(node)
+
+    def is_a(self, vm: Machine, class_name: str) -> bool:
+        cls = self.cls
+        return class_name in (cls.described if isinstance(cls, Class) else vm.library.ancestors(cls.name))
+
+    @property
+    def class_name(self) -> str:
+        return self.cls.name.rpartition(".")[2]
+
+    def note(self, vm: Machine, key: str, value: Any) -> None:
+        vm.heap.write(self.epoch, self.notes, key, value)
+
+    def lookup(self, vm: Machine, name: str) -> Value | None:
+        """A member of its class, not yet bound."""
+        cls = self.cls
+        return cls.lookup(vm, name) if isinstance(cls, Class) else vm.library.member(cls.name, name)
+
+    def invoke(self, vm: Machine, name: str, args: list[Value], node: ast.AST) -> Value | None:
+        """Call a special method, if its class has it."""
+        method = self.lookup(vm, name)
+        return method and method.bind(vm, self, self.cls, node).call(vm, Call(args, {}, node))
+
+    def store(self, vm: Machine, name: str, value: Value, node: ast.AST) -> None:
+        """Set an attribute, past any `__setattr__` or property."""
+        value = vm.observer.stored(vm, self, name, value, node)
+        if name == ANY and ANY in self.attrs:
+            value = join([self.attrs[ANY], value])
+        vm.heap.write(self.epoch, self.attrs, name, value)
+        vm.heap.write(self.epoch, self.stores, name, Where(vm.frame, node, vm.conditions, vm.scopes))
+
+    def as_dict(self, vm: Machine) -> Dict:
+        """Its `__dict__`: writes go through."""
+        view = Dict(vm, cast(dict[Hashable, Value], self.attrs))
+        view.epoch = self.epoch
+        return view
+
+    def attribute(self, vm: Machine, name: str, node: ast.AST) -> Value | None:
+        found = self.attrs.get(name)
+        if found is not None:
+            return found.read_from(vm, self, name, node) if found.reactive else found
+        found = self.lookup(vm, name)
+        if found is not None:
+            return found.bind(vm, self, self.cls, node)
+        if name in ("__class__", "__dict__"):
+            return self.cls if name == "__class__" else self.as_dict(vm)
+        try:
+            found = self.invoke(vm, "__getattr__", [Const(name)], node)
+        except Raised:
+            found = None
+        return found or self.unlisted(vm)
+
+    def unlisted(self, vm: Machine) -> Value | None:
+        """What an attribute that was not seen being set may be."""
+        if ANY in self.attrs:
+            return join([self.attrs[ANY], ABSENT])
+        closed = self.cls.is_closed(vm) if isinstance(self.cls, Class) else vm.library.is_closed(self.cls.name)
+        return None if closed else UNKNOWN
+
+    def has_attribute(self, vm: Machine, name: str, node: ast.AST) -> bool | None:
+        found = self.attrs.get(name) or self.lookup(vm, name) or self.attribute(vm, name, node)
+        if found is None:
+            return False
+        doubtful = name not in self.attrs and (found is UNKNOWN or type(found) is Plain)
+        return None if doubtful or may_be_absent(found) else True
+
+    def set_attribute(self, vm: Machine, name: str, value: Value, node: ast.AST) -> None:
+        cls = self.cls
+        if name == "__class__" and isinstance(value, (Class, External)):
+            vm.heap.set_field(self.epoch, self, "cls", value)
+            return
+        if name == "__dict__":
+            self.as_dict(vm).put_all(vm, value.keywords(vm, node))
+            return
+        if isinstance(cls, Class) and cls.intercepts:
+            member = self.lookup(vm, name)
+            if isinstance(member, Descriptor) and member.setter is not None:
+                member.setter.call(vm, Call([self, value], {}, node))
+                return
+            hook = self.lookup(vm, "__setattr__")
+            if isinstance(hook, Function) and name != ANY:
+                hook.call(vm, Call([self, Const(name), value], {}, node))
+                return
+        self.store(vm, name, value, node)
+
+    def delete_attribute(self, vm: Machine, name: str, node: ast.AST) -> None:
+        vm.heap.write(self.epoch, self.attrs, name, ABSENT)
+
+    def call(self, vm: Machine, call: Call) -> Value:
+        method = self.lookup(vm, "__call__")
+        return super().call(vm, call) if method is None else method.bind(vm, self, self.cls, call.node).call(vm, call)
+
+    def truth(self, vm: Machine, node: ast.AST) -> bool | None:
+        answer = self.invoke(vm, "__bool__", [], node) or self.invoke(vm, "__len__", [], node)
+        return True if answer is None else answer.truth(vm, node)
+
+    def item(self, vm: Machine, key: Value, node: ast.AST) -> Value:
+        return self.invoke(vm, "__getitem__", [key], node) or UNKNOWN
+
+    def set_item(self, vm: Machine, key: Value, value: Value, node: ast.AST) -> None:
+        self.invoke(vm, "__setitem__", [key, value], node)
+
+    def delete_item(self, vm: Machine, key: Value, node: ast.AST) -> None:
+        self.invoke(vm, "__delitem__", [key], node)
+
+    def iterate(self, vm: Machine, node: ast.AST, how: str) -> Items:
+        iterator = self.invoke(vm, "__iter__", [], node)
+        if iterator is None or isinstance(iterator, Instance):
+            return Items((UNKNOWN,), False)
+        return iterator.iterate(vm, node, how)
+
+    def keywords(self, vm: Machine, node: ast.AST) -> dict[Hashable, Value] | None:
+        return None if self.payload is None else self.payload.keywords(vm, node)
+
+    def length(self, vm: Machine, node: ast.AST) -> Value:
+        return self.invoke(vm, "__len__", [], node) or Plain(int)
+
+    def contains(self, vm: Machine, member: Value, node: ast.AST) -> Value:
+        return self.invoke(vm, "__contains__", [member], node) or Plain(bool)
+
+    def operate(self, vm: Machine, operator: str, other: Value | None, node: ast.AST, reflected: bool) -> Value | None:
+        if operator not in _OPERATORS or other is None:
+            return None
+        return self.invoke(vm, f"__{'r' if reflected else ''}{_OPERATORS[operator]}__", [other], node)
+
+    def update(self, vm: Machine, operator: str, other: Value, node: ast.AugAssign) -> Value | None:
+        return self.invoke(vm, f"__i{_OPERATORS.get(operator)}__", [other], node)
+
+    def is_instance(self, vm: Machine, classes: list[Value], node: ast.AST) -> Value:
+        cls = self.cls
+        return cls.inherits(vm, classes) if isinstance(cls, Class) else vm.library.is_subclass(cls.name, classes)
+
+
+def instantiate(vm: Machine, cls: Class | External, call: Call) -> Instance:
+    instance = Instance(vm, cls, call.node)
+    vm.instances.append(instance)
+    initialiser = instance.lookup(vm, "__init__")
+    if initialiser is not None:
+        initialiser.call(vm, call.with_args([instance, *call.args]))
+    return instance
+
+
+class Super(Value):
+    __slots__ = ("after", "receiver")
+
+    def __init__(self, after: Class, receiver: Value) -> None:
+        self.after = after
+        self.receiver = receiver
+
+    def attribute(self, vm: Machine, name: str, node: ast.AST) -> Value | None:
+        receiver = self.receiver
+        cls = receiver.cls if isinstance(receiver, Instance) else receiver
+        found = (cls if isinstance(cls, Class) else self.after).lookup(vm, name, self.after)
+        return UNKNOWN if found is None else found.bind(vm, receiver, cls, node)
+
+
+def attribute_or(vm: Machine, owner: Value, name: str, default: Value, node: ast.AST) -> Value:
+    """`getattr(owner, name, default)`."""
+    if owner.has_attribute(vm, name, node) is False:
+        return default
+    return present(owner.attribute(vm, name, node) or ABSENT, default)
+
+
+def source_method(vm: Machine, owner: Instance | Class, name: str) -> Function | None:
+    """The method of this name, if the class defines or inherits it in source."""
+    found = owner.lookup(vm, name)
+    found = found.function if isinstance(found, Descriptor) else found
+    return found if isinstance(found, Function) else None

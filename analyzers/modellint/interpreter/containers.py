@@ -1,0 +1,366 @@
+"""Tuples, lists, sets, dicts, slices and iterators."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Hashable, Iterable
+from typing import TYPE_CHECKING
+
+from modellint.interpreter.choice import ABSENT, OneOf, join, join_options, may_be_absent, representatives
+from modellint.interpreter.values import FALSE, NONE, TRUE, UNKNOWN, Const, Items, Plain, Raised, Unknown, Value
+from modellint.interpreter.where import Condition, Where, shorten
+
+if TYPE_CHECKING:
+    from modellint.interpreter.machine import Machine
+
+LONGEST = 256
+"""A longer sequence is kept only as representatives of its items."""
+ANY = "<any>"
+"""The key under which a dict or an instance keeps what was stored under keys that are not known."""
+
+
+def concatenate(first: Items, second: Items) -> Items:
+    values = first.values + second.values
+    return Items(values) if first.exact and second.exact and len(values) <= LONGEST else representatives(values)
+
+
+class Slice(Value):
+    __slots__ = ("parts",)
+
+    def __init__(self, lower: Value, upper: Value, step: Value) -> None:
+        self.parts = (lower, upper, step)
+
+    def symbolic(self) -> bool:
+        return any(part.symbolic() for part in self.parts)
+
+    def known(self) -> slice | None:
+        bounds = [p.value for p in self.parts if isinstance(p, Const) and (p.value is None or isinstance(p.value, int))]
+        return slice(*bounds) if len(bounds) == 3 and bounds[2] != 0 else None
+
+    def type_name(self) -> str:
+        return "builtins.slice"
+
+
+class Seq(Value):
+    """A tuple, list or set, by `kind`."""
+
+    __slots__ = ("content", "epoch", "kind", "where")
+
+    def __init__(self, vm: Machine, kind: str, content: Items, node: ast.AST | None = None) -> None:
+        self.kind = kind
+        self.content = content
+        self.epoch = vm.heap.epoch
+        self.where = vm.where(node) if node is not None and kind != "tuple" else None
+
+    def replace(self, vm: Machine, content: Items) -> None:
+        vm.heap.set_field(self.epoch, self, "content", content)
+
+    def extend(self, vm: Machine, more: Items) -> None:
+        self.replace(vm, concatenate(self.content, more))
+
+    def symbolic(self) -> bool:
+        return any(value.symbolic() for value in self.content.values if not _nests_mutably(value))
+
+    def truth(self, vm: Machine, node: ast.AST) -> bool | None:
+        return bool(self.content.values) if self.content.exact else super().truth(vm, node)
+
+    def attribute(self, vm: Machine, name: str, node: ast.AST) -> Value | None:
+        return vm.library.method_of(self, self.type_name(), name)
+
+    def has_attribute(self, vm: Machine, name: str, node: ast.AST) -> bool | None:
+        return hasattr({"tuple": tuple, "list": list}.get(self.kind, set), name)
+
+    def item(self, vm: Machine, key: Value, node: ast.AST) -> Value:
+        values, exact = self.content.values, self.content.exact
+        if isinstance(key, Slice):
+            for part in key.parts:
+                vm.library.used_as_key(vm, part, self, node)
+            known = key.known() if exact else None
+            return Seq(vm, self.kind, Items(values[known]) if known else representatives(values), node)
+        if exact and isinstance(key, Const) and isinstance(key.value, int):
+            return values[key.value] if -len(values) <= key.value < len(values) else vm.impossible("IndexError", node)
+        vm.library.used_as_key(vm, key, self, node)
+        return join(values)
+
+    def set_item(self, vm: Machine, key: Value, value: Value, node: ast.AST) -> None:
+        values = list(self.content.values)
+        index = key.value if self.content.exact and isinstance(key, Const) else None
+        if isinstance(index, int) and -len(values) <= index < len(values):
+            values[index] = value
+            self.replace(vm, Items(tuple(values)))
+        elif isinstance(key, Slice):
+            self.replace(vm, representatives([*values, *value.iterate(vm, node, "list").values]))
+        elif self.content.exact and values:
+            self.replace(vm, Items(tuple(join([old, value]) for old in values)))
+        else:
+            self.replace(vm, representatives([*values, value]))
+
+    def delete_item(self, vm: Machine, key: Value, node: ast.AST) -> None:
+        values = list(self.content.values)
+        try:
+            del values[vm.library.to_python(key)]
+            self.replace(vm, Items(tuple(values)) if self.content.exact else self.content)
+        except (ValueError, TypeError, IndexError):
+            self.replace(vm, representatives(values))
+
+    def iterate(self, vm: Machine, node: ast.AST, how: str) -> Items:
+        return self.content
+
+    def length(self, vm: Machine, node: ast.AST) -> Value:
+        return Const(len(self.content.values)) if self.content.exact else Plain(int)
+
+    def contains(self, vm: Machine, member: Value, node: ast.AST) -> Value:
+        answer: Value = FALSE
+        for value in self.content.values:
+            equal = vm.operate("Eq", member, value, node)
+            if equal.symbolic() and self.kind in ("tuple", "list"):
+                return equal
+            if equal is TRUE and self.content.exact:
+                return TRUE
+            if equal is not FALSE:
+                answer = Plain(bool)
+        return answer
+
+    def operate(self, vm: Machine, operator: str, other: Value | None, node: ast.AST, reflected: bool) -> Value | None:
+        if operator == "Add" and isinstance(other, Seq):
+            return Seq(vm, self.kind, concatenate(self.content, other.content), node)
+        if operator == "Mult" and isinstance(other, (Const, Plain)):
+            count = other.value if isinstance(other, Const) else None
+            if (
+                self.content.exact
+                and isinstance(count, int)
+                and max(len(self.content.values), 1) * abs(count) <= LONGEST
+            ):
+                return Seq(vm, self.kind, Items(self.content.values * count), node)
+            return Seq(vm, self.kind, representatives(self.content.values), node)
+        if operator == "Add" and isinstance(other, (Plain, Unknown)):
+            return Seq(vm, self.kind, concatenate(self.content, other.iterate(vm, node, "list")), node)
+        if operator in ("Eq", "NotEq", "Lt", "LtE", "Gt", "GtE") and isinstance(other, Seq):
+            for mine, theirs in zip(self.content.values, other.content.values):
+                if mine is not theirs and (mine.symbolic() or theirs.symbolic()):
+                    vm.operate("Eq", mine, theirs, node).truth(vm, node)  # Python tests each pair in turn.
+                    return Plain(bool)
+        if operator in ("BitOr", "BitAnd", "Sub") and isinstance(other, Seq):
+            return Seq(vm, self.kind, representatives(self.content.values + other.content.values), node)
+        return None
+
+    def update(self, vm: Machine, operator: str, other: Value, node: ast.AugAssign) -> Value | None:
+        if self.kind != "list" or operator != "Add":
+            return None
+        self.extend(vm, other.iterate(vm, node.value, "list"))
+        return self
+
+    def type_name(self) -> str:
+        return f"builtins.{self.kind}"
+
+    def merge(self, other: Value) -> Value | None:
+        if self.kind == "tuple" and isinstance(other, Seq) and other.kind == "tuple":
+            mine, theirs = self.content, other.content
+            if len(mine.values) == len(theirs.values) and mine.exact == theirs.exact:
+                return self._copy(tuple(join(pair) for pair in zip(mine.values, theirs.values)))
+        return None
+
+    def _copy(self, values: tuple[Value, ...]) -> Seq:
+        copy = object.__new__(Seq)
+        copy.kind, copy.epoch, copy.where = self.kind, self.epoch, self.where
+        copy.content = Items(values, self.content.exact)
+        return copy
+
+    def outline(self, numbers: dict[object, int]) -> Hashable:
+        values = self.content.values
+        parts = [value if _nests_mutably(value) else value.outline(numbers) for value in values]
+        if len(parts) > 4:  # A long list is a table of sizes or rates: only the kinds of its items matter.
+            return (self.kind, frozenset(part[0] if isinstance(part, tuple) else part for part in parts))
+        return (self.kind, self.content.exact, *parts)
+
+    def fresh(self) -> Value | None:
+        if self.kind != "tuple":
+            return None
+        values = tuple(copy for value in self.content.values if (copy := value.fresh()))
+        return self._copy(values) if len(values) == len(self.content.values) else None
+
+
+def _nests_mutably(value: Value) -> bool:
+    """Only through these can a container reach itself."""
+    return isinstance(value, (Dict, OneOf)) or (isinstance(value, Seq) and value.kind != "tuple")
+
+
+def key_of(value: Value) -> Hashable:
+    """The key under which a dict keeps this value: ANY when that is not known."""
+    if isinstance(value, Const):
+        return value.value  # type: ignore[no-any-return]
+    if isinstance(value, Seq):
+        keys = tuple(map(key_of, value.content.values)) if value.kind == "tuple" and value.content.exact else (ANY,)
+        return ANY if ANY in keys else keys
+    return ANY if isinstance(value, (Plain, Unknown, OneOf)) or value.runtime else value
+
+
+def value_of(vm: Machine, key: Hashable) -> Value:
+    if isinstance(key, Value):
+        return key
+    if isinstance(key, tuple):
+        return Seq(vm, "tuple", Items(tuple(value_of(vm, part) for part in key)))
+    return Plain() if key == ANY else Const(key)
+
+
+class Dict(Value):
+    __slots__ = ("epoch", "table", "where")
+
+    def __init__(self, vm: Machine, table: dict[Hashable, Value], node: ast.AST | None = None) -> None:
+        self.table = table
+        self.epoch = vm.heap.epoch
+        self.where: Where | None = None if node is None else vm.where(node)
+
+    @property
+    def exact(self) -> bool:
+        return ANY not in self.table and not any(map(may_be_absent, self.table.values()))
+
+    def put(self, vm: Machine, key: Hashable, value: Value) -> None:
+        if key == ANY and ANY in self.table and value is not ABSENT:
+            value = join([self.table[ANY], value])
+        vm.heap.write(self.epoch, self.table, key, value)
+
+    def put_all(self, vm: Machine, table: dict[Hashable, Value] | None) -> None:
+        for key, value in list((table if table is not None else {ANY: Plain()}).items()):
+            self.put(vm, key, join([self.table[key], value]) if may_be_absent(value) and key in self.table else value)
+
+    def find(self, vm: Machine, key: Value, node: ast.AST) -> Value | None:
+        """The value under a key, which `may_be_absent`; None when the key is certainly missing."""
+        known = key_of(key)
+        if known != ANY:
+            if known in self.table or ANY not in self.table:
+                return self.table.get(known)
+            return join([self.table[ANY], ABSENT])
+        if isinstance(key, OneOf):
+            return join_options([(self.find(vm, one, node) or ABSENT, c) for one, c in key.feasible(vm)])
+        vm.library.used_as_key(vm, key, self, node)
+        if not self.table:
+            return None
+        where = vm.where(node.slice if isinstance(node, ast.Subscript) else node)
+        text = key.label if isinstance(key, Plain) and key.label else shorten(where.text)
+        ways = []
+        for entry, value in self.table.items():
+            subject = key.derive(("Eq", entry), bool) if isinstance(key, Plain) else Plain(bool)
+            named = isinstance(entry, (str, int)) and entry != ANY and not key.runtime
+            ways.append((value, (Condition(where, subject, True, f"`{text}` is {entry!r}"),) if named else ()))
+        return join_options([*ways, (ABSENT, ())])
+
+    def symbolic(self) -> bool:
+        return any(value.symbolic() for value in self.table.values() if not _nests_mutably(value))
+
+    def truth(self, vm: Machine, node: ast.AST) -> bool | None:
+        return bool(self.table) if self.exact else super().truth(vm, node)
+
+    def attribute(self, vm: Machine, name: str, node: ast.AST) -> Value | None:
+        return vm.library.method_of(self, "builtins.dict", name)
+
+    def has_attribute(self, vm: Machine, name: str, node: ast.AST) -> bool | None:
+        return hasattr(dict, name)
+
+    def item(self, vm: Machine, key: Value, node: ast.AST) -> Value:
+        found = self.find(vm, key, node)
+        if found is not None:
+            return present(found)
+        if self.epoch.heap is not vm.heap:  # A module's table may be filled by code that was not run.
+            return UNKNOWN
+        if vm.guarded or key_of(key) != ANY:
+            raise Raised("KeyError", vm.where(node))
+        return UNKNOWN
+
+    def set_item(self, vm: Machine, key: Value, value: Value, node: ast.AST) -> None:
+        self.put(vm, key_of(key), value)
+
+    def delete_item(self, vm: Machine, key: Value, node: ast.AST) -> None:
+        if (known := key_of(key)) != ANY:
+            self.put(vm, known, ABSENT)
+
+    def iterate(self, vm: Machine, node: ast.AST, how: str) -> Items:
+        return Items(tuple(value_of(vm, key) for key in self.table), self.exact)
+
+    def keywords(self, vm: Machine, node: ast.AST) -> dict[Hashable, Value] | None:
+        return self.table
+
+    def length(self, vm: Machine, node: ast.AST) -> Value:
+        return Const(len(self.table)) if self.exact else Plain(int)
+
+    def contains(self, vm: Machine, member: Value, node: ast.AST) -> Value:
+        known = key_of(member)
+        if known == ANY or (not self.table and self.epoch.heap is not vm.heap):
+            return Plain(bool)
+        found = self.find(vm, member, node)
+        return FALSE if found is None else Plain(bool) if may_be_absent(found) else TRUE
+
+    def operate(self, vm: Machine, operator: str, other: Value | None, node: ast.AST, reflected: bool) -> Value | None:
+        if operator != "BitOr" or other is None:
+            return None
+        merged = Dict(vm, dict(self.table), node)
+        merged.put_all(vm, other.keywords(vm, node))
+        return merged
+
+    def type_name(self) -> str:
+        return "builtins.dict"
+
+    def outline(self, numbers: dict[object, int]) -> Hashable:
+        return (dict, *[(k, v if _nests_mutably(v) else v.outline(numbers)) for k, v in self.table.items()])
+
+
+def present(value: Value, default: Value | None = None) -> Value:
+    """A value that `may_be_absent`, with the default in place of its absence."""
+    if value is ABSENT:
+        return default or UNKNOWN
+    if not isinstance(value, OneOf) or not value.partial:
+        return value
+    if default is not None:
+        return join_options([*value.options, (default, ())])
+    return OneOf(value.options) if len(value.options) > 1 or value.options[0][1] else value.options[0][0]
+
+
+class Iterator(Value):
+    """A generator, view, `map`, `range` and the like, by the name of its type. Its items are worked out at once."""
+
+    __slots__ = ("content", "epoch", "kind", "sources", "where")
+
+    def __init__(self, vm: Machine, kind: str, content: Items, node: ast.AST, sources: Iterable[Value] = ()) -> None:
+        self.kind = kind
+        self.content = content
+        self.sources = tuple(sources)
+        """What the real object holds on to."""
+        self.epoch = vm.heap.epoch
+        self.where = vm.where(node)
+
+    def advance(self, vm: Machine, default: Value | None) -> Value:
+        values = self.content.values
+        if not self.content.exact:
+            return join([*values, *([default] if default else [])])
+        vm.heap.set_field(self.epoch, self, "content", Items(values[1:]))
+        return values[0] if values else default or UNKNOWN
+
+    def symbolic(self) -> bool:
+        return any(value.symbolic() for value in self.content.values if not _nests_mutably(value))
+
+    def truth(self, vm: Machine, node: ast.AST) -> bool | None:
+        if self.kind == "range" or self.kind.startswith("dict_"):
+            return bool(self.content.values) if self.content.exact else None
+        return True
+
+    def item(self, vm: Machine, key: Value, node: ast.AST) -> Value:
+        return Seq(vm, "tuple", self.content).item(vm, key, node)
+
+    def iterate(self, vm: Machine, node: ast.AST, how: str) -> Items:
+        return self.content
+
+    def length(self, vm: Machine, node: ast.AST) -> Value:
+        return Const(len(self.content.values)) if self.content.exact else Plain(int)
+
+    def contains(self, vm: Machine, member: Value, node: ast.AST) -> Value:
+        return Seq(vm, "set", self.content).contains(vm, member, node)
+
+    def type_name(self) -> str:
+        return f"builtins.{self.kind}"
+
+
+def tuple_of(vm: Machine, *values: Value) -> Seq:
+    return Seq(vm, "tuple", Items(values))
+
+
+FULL_SLICE = Slice(NONE, NONE, NONE)

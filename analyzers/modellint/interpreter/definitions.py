@@ -1,0 +1,109 @@
+"""The statements that define things: `def`, `class` and imports."""
+
+from __future__ import annotations
+
+import ast
+from typing import TYPE_CHECKING
+
+from modellint.interpreter.assignment import bind_name, mangle
+from modellint.interpreter.choice import OneOf
+from modellint.interpreter.classes import Class
+from modellint.interpreter.externals import External, SourceModule
+from modellint.interpreter.functions import Function
+from modellint.interpreter.values import UNKNOWN, Const, OutOfBudget, Plain, Raised, Unknown, Value
+
+if TYPE_CHECKING:
+    from modellint.interpreter.machine import Machine
+
+DECORATOR_BUDGET = 400
+
+
+def define_function(vm: Machine, node: ast.FunctionDef | ast.AsyncFunctionDef) -> None:
+    frame = vm.frame
+    if frame.function is None:
+        function = Function(vm, node, (), vm.owner)
+    elif vm.owner is not None:  # A method of a local class sees the function around the class, not the class body.
+        function = Function(vm, node, frame.closure, vm.owner)
+    else:
+        function = Function(vm, node, (frame.vars, *frame.closure), frame.function.owner)
+    bind_name(vm, mangle(vm, node.name) if vm.owner else node.name, decorate(vm, function, node.decorator_list))
+
+
+def define_class(vm: Machine, node: ast.ClassDef) -> None:
+    frame = vm.frame
+    bases = [_likeliest(vm.evaluate_or_unknown(base)) for base in node.bases]
+    prefix = f"{vm.owner.qualname}." if vm.owner else f"{frame.name}.<locals>." if frame.function else ""
+    on_demand = frame.piece.kind == "class" and not node.body
+    cls = Class(vm, node.name, bases, node, frame.piece if on_demand else None, prefix + node.name)
+    if not on_demand:
+        variables, closure, owner = frame.vars, frame.closure, vm.owner
+        frame.vars, frame.closure, vm.owner = {}, (variables, *closure), cls
+        try:
+            vm.execute(node.body)
+            cls.attrs.update(frame.vars)
+        finally:
+            frame.vars, frame.closure, vm.owner = variables, closure, owner
+    bind_name(vm, node.name, decorate(vm, cls, node.decorator_list))
+
+
+def _likeliest(base: Value) -> Value:
+    """Of `A if flag else object`, the one that says more."""
+    if isinstance(base, OneOf):
+        return next((value for value, _ in base.options if value != External("builtins.object")), UNKNOWN)
+    return base
+
+
+def decorate(vm: Machine, value: Value, decorators: list[ast.expr]) -> Value:
+    """A decorator that cannot be followed is taken to leave the definition as it is."""
+    if not decorators:
+        return value
+    owner, frame, budget = vm.owner, vm.frame, vm.budget
+    for decorator in reversed(decorators):
+        if frame.function is None and frame.namespace.registries.registers(decorator, frame.piece):
+            continue
+        vm.allow(min(DECORATOR_BUDGET, budget - vm.steps))
+        try:
+            callee = vm.evaluate(decorator)
+            vm.owner = None
+            result = vm.call(callee, decorator, value)
+        except (Raised, OutOfBudget):
+            continue
+        finally:
+            vm.owner = owner
+            vm.allow(budget - vm.steps)
+        replaces_class = isinstance(value, Class) and not isinstance(result, Class)
+        if not isinstance(result, (Unknown, Plain, Const, OneOf)) and not replaces_class:
+            value = result
+    return value
+
+
+def run_import(vm: Machine, node: ast.Import) -> None:
+    for alias in node.names:
+        first = alias.name.partition(".")[0]
+        if _is_wanted(vm, alias.asname or first):
+            whole = import_module(vm, alias.name, 0, node)
+            bind_name(vm, alias.asname or first, whole if alias.asname else import_module(vm, first, 0, node))
+
+
+def run_import_from(vm: Machine, node: ast.ImportFrom) -> None:
+    wanted = [alias for alias in node.names if alias.name != "*" and _is_wanted(vm, alias.asname or alias.name)]
+    if wanted:
+        module = import_module(vm, node.module or "", node.level, node)
+        for alias in wanted:
+            bind_name(vm, alias.asname or alias.name, module.attribute(vm, alias.name, node) or UNKNOWN)
+
+
+def _is_wanted(vm: Machine, name: str) -> bool:
+    return vm.wanted in (None, name) or vm.frame.function is not None or vm.guarded > 0
+
+
+def import_module(vm: Machine, name: str, level: int, node: ast.AST) -> Value:
+    if not level and vm.library.describes(name.partition(".")[0]):
+        return vm.library.named(vm, name, node)
+    module = vm.world.project.resolve(vm.frame.namespace.module, name, level)
+    if module is not None:
+        vm.imports.append((module, vm.where(node)))
+        return SourceModule(module, vm.where(node))
+    if vm.guarded:
+        raise Raised("ImportError", vm.where(node))
+    return UNKNOWN if level else vm.library.named(vm, name, node)

@@ -1,0 +1,59 @@
+"""Facts, and the hooks through which a way of running code sees what happens."""
+
+from __future__ import annotations
+
+import ast
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from modellint.interpreter.where import Frame, Where
+
+if TYPE_CHECKING:
+    from modellint.interpreter.classes import Instance
+    from modellint.interpreter.externals import External
+    from modellint.interpreter.functions import Function
+    from modellint.interpreter.machine import Machine, Outcome
+    from modellint.interpreter.values import Call, Raised, Value
+
+
+@dataclass(eq=False)
+class Fact:
+    """Something that happened. Rules read facts later, so a fact copies whatever it needs of the heap."""
+
+    where: Where
+
+
+@dataclass(eq=False)
+class Unfollowed(Fact):
+    """Code that could not be followed. It makes a verdict `unknown`, never a finding."""
+
+    what: str
+
+
+class Observer:
+    """Does nothing. Each way of running a model overrides what it needs."""
+
+    def enter(self, vm: Machine, function: Function, call: Call) -> Value | None:
+        """A source function is about to run. Return a value to stand in for it."""
+        return None
+
+    def leave(self, vm: Machine, frame: Frame) -> None:
+        """A source function ended. `frame.returns` has each way it did."""
+
+    def call_reference(self, vm: Machine, callee: External, call: Call) -> Value | None:
+        """As `call_external`, for an observer that needs to know where the function was looked up."""
+        return self.call_external(vm, callee.name, call)
+
+    def call_external(self, vm: Machine, name: str, call: Call) -> Value | None:
+        """A described function is about to be called. Return a value to stand in for it."""
+        return None
+
+    def stored(self, vm: Machine, owner: Instance, name: str, value: Value, node: ast.AST) -> Value:
+        """An attribute is being set. Returns the value to keep."""
+        return value
+
+    def joined(self, vm: Machine, subject: Value, node: ast.AST, outcomes: list[Outcome]) -> None:
+        """Both sides of a test on `subject` ran. A side that raised has no outcome."""
+
+    def raised(self, vm: Machine, error: Raised) -> None:
+        """A `raise` statement ran, or an `assert` failed."""

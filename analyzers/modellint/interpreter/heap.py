@@ -1,0 +1,95 @@
+"""Undoable writes, so that each side of a branch, each tool and each entry starts from the same state."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+from typing import Any, NamedTuple
+
+from modellint.interpreter.choice import ABSENT, join_options
+from modellint.interpreter.values import Value
+from modellint.interpreter.where import Conditions
+
+
+class Epoch:
+    """When an object was made. A write to an object of the current epoch never needs undoing."""
+
+    __slots__ = ("heap", "number")
+
+    def __init__(self, heap: Heap | None, number: int) -> None:
+        self.heap = heap
+        self.number = number
+
+
+class Mark(NamedTuple):
+    position: int
+    number: int
+
+
+Write = tuple[Epoch, Any, Hashable, Any]
+"""The owner's epoch, a dict (or an object, whose field is meant), a key, and a value."""
+Changes = dict[tuple[int, Hashable], Write]
+
+
+class Heap:
+    def __init__(self) -> None:
+        self.origin = Epoch(None, -1)
+        """The epoch of tables that have no owner."""
+        self.epoch = Epoch(self, 0)
+        self.journal: list[Write] = []
+        self.notes: dict[Hashable, Value] = {}
+        """State kept about things that are not objects, such as a file's content by its path."""
+
+    def write(self, epoch: Epoch, table: dict[Any, Any], key: Hashable, value: Any) -> None:
+        """Set a key, or remove it when the value is ABSENT."""
+        if epoch is not self.epoch:
+            self.journal.append((epoch, table, key, table.get(key, ABSENT)))
+        if value is ABSENT:
+            table.pop(key, None)
+        else:
+            table[key] = value
+
+    def set_field(self, epoch: Epoch, owner: object, field: str, value: Any) -> None:
+        if epoch is not self.epoch:
+            self.journal.append((epoch, owner, field, getattr(owner, field)))
+        setattr(owner, field, value)
+
+    def mark(self) -> Mark:
+        self.epoch = Epoch(self, self.epoch.number + 1)
+        return Mark(len(self.journal), self.epoch.number)
+
+    def rewind(self, mark: Mark) -> Changes:
+        """Undo the writes since the mark to objects older than it. Returns what they had set."""
+        changes: Changes = {}
+        for epoch, table, key, old in reversed(self.journal[mark.position :]):
+            if epoch.heap is self and epoch.number >= mark.number:
+                continue
+            changes.setdefault((id(table), key), (epoch, table, key, _read(table, key)))
+            if type(table) is not dict:
+                setattr(table, str(key), old)
+            elif old is ABSENT:
+                table.pop(key, None)
+            else:
+                table[key] = old
+        del self.journal[mark.position :]
+        return dict(reversed(changes.items()))
+
+    def release(self) -> Changes:
+        """Undo every write to an object that another evaluation made."""
+        return self.rewind(Mark(0, 0))
+
+    def apply(self, paths: list[tuple[Changes, Conditions]]) -> None:
+        """Make the heap the join of what these paths left."""
+        places = {place: write for changes, _ in paths for place, write in changes.items()}
+        for place, (epoch, table, key, last) in places.items():
+            old = _read(table, key)
+            values = [(changes[place][3] if place in changes else old, c) for changes, c in paths]
+            joinable = len(paths) > 1 and isinstance(last, Value) and all(isinstance(v, Value) for v, _ in values)
+            value = join_options(values) if joinable else last
+            if type(table) is dict:
+                self.write(epoch, table, key, value)
+            else:
+                self.set_field(epoch, table, str(key), value)
+
+
+def _read(table: Any, key: Hashable) -> Any:
+    return table.get(key, ABSENT) if type(table) is dict else getattr(table, str(key))

@@ -1,0 +1,196 @@
+"""The state of one evaluation, and how it takes several ways at once."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from modellint.interpreter import operators, statements
+from modellint.interpreter.choice import join_options
+from modellint.interpreter.expressions import EVALUATE
+from modellint.interpreter.facts import Fact, Observer
+from modellint.interpreter.functions import Definition, Function
+from modellint.interpreter.heap import Changes, Heap
+from modellint.interpreter.summaries import THRESHOLD, Summaries
+from modellint.interpreter.values import NONE, UNKNOWN, Call, Const, Negation, OutOfBudget, Plain, Raised, Value
+from modellint.interpreter.where import Condition, Conditions, Frame, Variables, Where
+
+if TYPE_CHECKING:
+    from modellint.interpreter.classes import Class, Instance
+    from modellint.interpreter.world import World
+    from modellint.project import Module
+
+Way = tuple[Conditions, Callable[[], Any]]
+
+
+class Outcome(NamedTuple):
+    """How one way ended. `result` is a value for an expression and a flow for statements."""
+
+    conditions: Conditions
+    result: Any
+    variables: Variables
+    changes: Changes
+
+
+class Machine:
+    DEEPEST = 64
+
+    def __init__(self, world: World, frame: Frame, budget: int, observer: Observer) -> None:
+        self.world = world
+        self.library = world.library
+        self.frame = frame
+        self.observer = observer
+        self.heap = Heap()
+        self.summaries = Summaries(self)
+        self.facts: list[Fact] = []
+        self.conditions: Conditions = ()
+        self.scopes: tuple[str, ...] = ()
+        self.globals: dict[str, Variables] = {}
+        """Module variables that this evaluation set, by path. They hide the shared ones."""
+        self.instances: list[Instance] = []
+        self.called: set[Function] = set()
+        self.imports: list[tuple[Module, Where]] = []
+        """The import statements that ran, which leaves out the plain top-level ones."""
+        self.owner: Class | None = None
+        """The class whose body is running."""
+        self.wanted: str | None = None
+        """The one name that a top-level import statement is being run for."""
+        self.symbolic_run = False
+        """Whether a tool is running a model."""
+        self.guarded = 0
+        """How many `try` blocks with handlers are open."""
+        self._built: dict[object, Value] = {}
+        self.depth = 0
+        self.steps = 0
+        self.budget = budget
+        self.checkpoint = min(THRESHOLD, budget)
+
+    def where(self, node: ast.AST) -> Where:
+        return Where(self.frame, node, self.conditions, self.scopes)
+
+    def record(self, fact: Fact) -> None:
+        self.facts.append(fact)
+
+    def allow(self, steps: int) -> None:
+        """Grant a new budget."""
+        self.budget = self.steps + steps
+        self.checkpoint = self.budget if self.summaries.active else min(THRESHOLD, self.budget)
+
+    def spend(self, steps: int = 1) -> None:
+        self.steps += steps
+        if self.steps >= self.checkpoint:
+            if self.steps >= self.budget:
+                raise OutOfBudget
+            self.summaries.active = True
+            self.checkpoint = self.budget
+
+    def evaluate(self, node: ast.AST) -> Value:
+        return EVALUATE[type(node)](self, node)
+
+    def evaluate_or_unknown(self, node: ast.AST) -> Value:
+        try:
+            return self.evaluate(node)
+        except Raised:
+            return UNKNOWN
+
+    def execute(self, body: Sequence[ast.stmt]) -> statements.Flow:
+        return statements.run_block(self, body)
+
+    def run_body(self, node: Definition) -> Value:
+        frame, entered = self.frame, len(self.conditions)
+        if isinstance(node, ast.Lambda):
+            self.spend()
+            return self.evaluate(node.body)
+        try:
+            if statements.run_block(self, node.body) != statements.RETURN:
+                frame.returns.append((NONE, self.where(node)))
+        except Raised:
+            if not frame.returns:
+                raise
+        self.observer.leave(self, frame)
+        if len(frame.returns) == 1:
+            return frame.returns[0][0]
+        return join_options([(value, where.conditions[entered:]) for value, where in frame.returns])
+
+    def call(self, callee: Value, node: ast.AST, *args: Value, **kwargs: Value) -> Value:
+        return callee.call(self, Call(list(args), kwargs, node))
+
+    def attribute(self, owner: Value, name: str, node: ast.AST) -> Value:
+        return owner.attribute(self, name, node) or self.impossible("AttributeError", node)
+
+    def operate(self, operator: str, left: Value, right: Value | None, node: ast.AST) -> Value:
+        return operators.operate(self, operator, left, right, node)
+
+    def built_from(self, how: str, parts: Sequence[Value], type: type | None = str) -> Value:
+        """A value that is not known, but is the same object whenever it is built alike, as a file's path is."""
+        if UNKNOWN in parts or any(part.symbolic() for part in parts):
+            return Plain(type)
+        key = (how, *[part.value if isinstance(part, Const) else part for part in parts])
+        return self._built.setdefault(key, Plain(type))
+
+    def impossible(self, error: str, node: ast.AST) -> Value:
+        """An operation that cannot succeed. It ends a path that is only assumed; elsewhere we must have erred."""
+        if self.guarded or self.conditions:
+            raise Raised(error, self.where(node))
+        return UNKNOWN
+
+    def assume(self, subject: Value, holds: bool, node: ast.AST) -> Conditions:
+        where = self.where(node)
+        if isinstance(subject, Negation):
+            note = Condition(where, subject, holds).describe()
+            return (Condition(where, subject.subject, not holds, note),)
+        return (Condition(where, subject, holds),)
+
+    def allows(self, conditions: Conditions) -> bool:
+        """Whether these can hold on the current path."""
+        for mine in self.conditions:
+            for other in conditions:
+                if mine.subject is other.subject and mine.holds != other.holds and mine.subject is not UNKNOWN:
+                    return False
+        return True
+
+    def explore(self, ways: Sequence[Way]) -> list[Outcome]:
+        """Run each way from the same state, which is left as it was. Raises if they all do."""
+        variables, conditions = self.frame.vars, self.conditions
+        before = variables.copy()
+        outcomes: list[Outcome] = []
+        error: Raised | None = None
+        for extra, run in ways:
+            mark = self.heap.mark()
+            self.conditions = conditions + extra
+            try:
+                result = run()
+                outcomes.append(Outcome(extra, result, variables.copy(), self.heap.rewind(mark)))
+            except Raised as raised:
+                error = raised
+                self.heap.rewind(mark)
+            finally:
+                self.conditions = conditions
+                variables.clear()
+                variables.update(before)
+        if error is not None and not outcomes:
+            raise error
+        return outcomes
+
+    def settle(self, outcomes: list[Outcome], continuing: list[Outcome]) -> None:
+        """Join the heaps of all outcomes, and the variables of those that go on."""
+        if any(outcome.changes for outcome in outcomes):
+            self.heap.apply([(outcome.changes, outcome.conditions) for outcome in outcomes])
+        variables = self.frame.vars
+        if len(continuing) == 1:
+            variables.update(continuing[0].variables)
+            return
+        changed = {n: None for o in continuing for n, value in o.variables.items() if variables.get(n) is not value}
+        for name in changed:
+            variables[name] = join_options(
+                [(o.variables[name], o.conditions) for o in continuing if name in o.variables]
+            )
+
+    def choose(self, ways: Sequence[Way], subject: Value | None = None, node: ast.AST | None = None) -> Value:
+        """The value of an expression that may go any of these ways."""
+        outcomes = self.explore(ways)
+        if subject is not None and node is not None:
+            self.observer.joined(self, subject, node, outcomes)
+        self.settle(outcomes, outcomes)
+        return join_options([(outcome.result, outcome.conditions) for outcome in outcomes])

@@ -1,0 +1,271 @@
+"""Execute statements."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any
+
+from modellint.interpreter import definitions
+from modellint.interpreter.assignment import assign, bind_name, mangle, narrowed
+from modellint.interpreter.containers import Seq
+from modellint.interpreter.expressions import EVALUATE
+from modellint.interpreter.values import NONE, UNKNOWN, Items, Plain, Raised, Value, boolean
+
+if TYPE_CHECKING:
+    from modellint.interpreter.machine import Machine, Way
+
+Flow = int
+NEXT, CONTINUE, BREAK, RETURN = range(4)
+MOST_ROUNDS = 64
+
+
+def run_block(vm: Machine, body: Sequence[ast.stmt]) -> Flow:
+    for statement in body:
+        vm.steps += 1
+        if vm.steps >= vm.checkpoint:
+            vm.spend(0)
+        execute = _EXECUTE.get(type(statement))
+        if execute is not None and (flow := execute(vm, statement)):
+            return flow
+    return NEXT
+
+
+def _branch(vm: Machine, ways: Sequence[Way], subject: Value | None = None, node: ast.AST | None = None) -> Flow:
+    """Take every way, and go on with those that reach the next statement."""
+    outcomes = vm.explore(ways)
+    if subject is not None and node is not None:
+        vm.observer.joined(vm, subject, node, outcomes)
+    flow: Flow = min(outcome.result for outcome in outcomes)
+    going_on = [outcome for outcome in outcomes if outcome.result == flow]
+    vm.settle(outcomes, [outcome for outcome in outcomes if outcome.result != RETURN])
+    if len(going_on) == 1 and len(outcomes) > 1:
+        vm.conditions += going_on[0].conditions
+    return flow
+
+
+def _expression(vm: Machine, node: ast.Expr) -> None:
+    EVALUATE[type(node.value)](vm, node.value)
+
+
+def _assign(vm: Machine, node: ast.Assign) -> None:
+    value = EVALUATE[type(node.value)](vm, node.value)
+    for target in node.targets:
+        assign(vm, target, value, node)
+
+
+def _annotated(vm: Machine, node: ast.AnnAssign) -> None:
+    if node.value is not None:
+        assign(vm, node.target, vm.evaluate(node.value), node)
+
+
+def _augmented(vm: Machine, node: ast.AugAssign) -> None:
+    old, other, operator = vm.evaluate(node.target), vm.evaluate(node.value), type(node.op).__name__
+    assign(vm, node.target, old.update(vm, operator, other, node) or vm.operate(operator, old, other, node), node)
+
+
+def _return(vm: Machine, node: ast.Return) -> Flow:
+    value = NONE if node.value is None else EVALUATE[type(node.value)](vm, node.value)
+    vm.frame.returns.append((value, vm.where(node)))
+    return RETURN
+
+
+def _if(vm: Machine, node: ast.If) -> Flow:
+    test = EVALUATE[type(node.test)](vm, node.test)
+    truth = test.truth(vm, node.test)
+    if truth is not None:
+        return run_block(vm, node.body if truth else node.orelse)
+    ways = [
+        (vm.assume(test, True, node.test), narrowed(vm, node.test, True, lambda: run_block(vm, node.body))),
+        (vm.assume(test, False, node.test), narrowed(vm, node.test, False, lambda: run_block(vm, node.orelse))),
+    ]
+    return _branch(vm, ways, test, node)
+
+
+def _for(vm: Machine, node: ast.For | ast.AsyncFor) -> Flow:
+    items = vm.evaluate(node.iter).iterate(vm, node.iter, "for")
+    if items.exact:
+        flow = _rounds(vm, node, items)
+    else:
+        flow = _branch(vm, [((), lambda: _rounds(vm, node, items)), ((), lambda: NEXT)])
+    return RETURN if flow == RETURN else NEXT if flow == BREAK else run_block(vm, node.orelse)
+
+
+def _rounds(vm: Machine, node: ast.For | ast.AsyncFor, items: Items) -> Flow:
+    conditions, frame = vm.conditions, vm.frame
+    returns = len(frame.returns)
+    for value in items.values:
+        assign(vm, node.target, value, node.target)
+        flow = run_block(vm, node.body)
+        if len(frame.returns) == returns:
+            vm.conditions = conditions
+        if flow >= BREAK and items.exact:
+            return flow
+    return NEXT
+
+
+def _while(vm: Machine, node: ast.While) -> Flow:
+    conditions = vm.conditions
+    for _ in range(MOST_ROUNDS):
+        test = vm.evaluate(node.test)
+        truth = test.truth(vm, node.test)
+        if truth is None:
+            _branch(vm, [((), lambda: run_block(vm, node.body) and NEXT), ((), lambda: NEXT)], test, node)
+        if not truth:
+            return run_block(vm, node.orelse)
+        flow = run_block(vm, node.body)
+        may_have_left, vm.conditions = vm.conditions is not conditions, conditions
+        if flow >= BREAK or may_have_left:
+            return RETURN if flow == RETURN else NEXT
+    return NEXT
+
+
+def _with(vm: Machine, node: ast.With | ast.AsyncWith) -> Flow:
+    scopes = vm.scopes
+    try:
+        for item in node.items:
+            value, label = vm.library.enter(vm, vm.evaluate(item.context_expr), item.context_expr)
+            if label:
+                vm.scopes += (label,)
+            if item.optional_vars is not None:
+                assign(vm, item.optional_vars, value, item.optional_vars)
+        return run_block(vm, node.body)
+    finally:
+        vm.scopes = scopes
+
+
+def _try(vm: Machine, node: ast.Try) -> Flow:
+    """Handlers run only for an exception that is certain."""
+    try:
+        vm.guarded += bool(node.handlers)
+        try:
+            flow = run_block(vm, node.body)
+        finally:
+            vm.guarded -= bool(node.handlers)
+    except Raised as error:
+        handler = next((handler for handler in node.handlers if _catches(handler, error.name)), None)
+        if handler is None:
+            raise
+        if handler.name:
+            bind_name(vm, handler.name, UNKNOWN)
+        flow = run_block(vm, handler.body)
+    else:
+        flow = flow or run_block(vm, node.orelse)
+    return run_block(vm, node.finalbody) or flow
+
+
+_WIDER = {"KeyError": "LookupError", "IndexError": "LookupError", "ImportError": "ModuleNotFoundError"}
+
+
+def _catches(handler: ast.ExceptHandler, error: str) -> bool:
+    if handler.type is None:
+        return True
+    kinds = handler.type.elts if isinstance(handler.type, ast.Tuple) else [handler.type]
+    return any(_last_name(kind) in (error, _WIDER.get(error), "Exception", "BaseException") for kind in kinds)
+
+
+def _last_name(node: ast.expr | None) -> str:
+    node = node.func if isinstance(node, ast.Call) else node
+    return node.id if isinstance(node, ast.Name) else node.attr if isinstance(node, ast.Attribute) else "Exception"
+
+
+def _raise(vm: Machine, node: ast.Raise) -> Flow:
+    error = Raised(_last_name(node.exc), vm.where(node))
+    vm.observer.raised(vm, error)
+    raise error
+
+
+def _assert(vm: Machine, node: ast.Assert) -> None:
+    """An assertion that seems to fail is more often our imprecision, so it ends only a path that is assumed."""
+    if vm.evaluate(node.test).truth(vm, node.test) is False:
+        error = Raised("AssertionError", vm.where(node))
+        vm.observer.raised(vm, error)
+        vm.impossible(error.name, node)
+
+
+def _delete(vm: Machine, node: ast.Delete) -> None:
+    for target in node.targets:
+        if isinstance(target, ast.Attribute):
+            vm.evaluate(target.value).delete_attribute(vm, mangle(vm, target.attr), node)
+        elif isinstance(target, ast.Subscript):
+            vm.evaluate(target.value).delete_item(vm, vm.evaluate(target.slice), node)
+        elif isinstance(target, ast.Name) and vm.frame.function is not None:
+            vm.frame.vars.pop(target.id, None)
+
+
+def _outer_names(vm: Machine, node: ast.Global | ast.Nonlocal) -> None:
+    frame = vm.frame
+    frame.outer = frame.outer or {}
+    for name in node.names:
+        if isinstance(node, ast.Global):
+            frame.outer[name] = vm.globals.setdefault(frame.namespace.module.path, {})
+        else:
+            frame.outer[name] = next((scope for scope in frame.closure if name in scope), frame.vars)
+
+
+def _match(vm: Machine, node: ast.Match, start: int = 0, subject: Value | None = None) -> Flow:
+    subject = subject or vm.evaluate(node.subject)
+    for index in range(start, len(node.cases)):
+        case = node.cases[index]
+        test = _matches(vm, case.pattern, subject, node.subject)
+        truth = test.truth(vm, node.subject)
+        if truth is not False and case.guard is not None:
+            guard = vm.evaluate(case.guard).truth(vm, case.guard)
+            truth = truth if guard else guard
+        if truth:
+            return run_block(vm, case.body)
+        if truth is None:
+            taken = (vm.assume(test, True, node.subject), lambda: run_block(vm, case.body))  # noqa: B023
+            return _branch(vm, [taken, ((), lambda: _match(vm, node, index + 1, subject))])  # noqa: B023
+    return NEXT
+
+
+def _matches(vm: Machine, pattern: ast.pattern, subject: Value, node: ast.AST) -> Value:
+    match pattern:
+        case ast.MatchValue(value=value):
+            return vm.operate("Eq", subject, vm.evaluate(value), node)
+        case ast.MatchSingleton(value=None):
+            return subject.is_none(vm, node)
+        case ast.MatchAs(pattern=inner, name=name):
+            if name:
+                bind_name(vm, name, subject)
+            return boolean(True) if inner is None else _matches(vm, inner, subject, node)
+        case ast.MatchOr(patterns=patterns):
+            truths = [_matches(vm, each, subject, node).truth(vm, node) for each in patterns]
+            return boolean(True if True in truths else None if None in truths else False)
+        case ast.MatchClass(cls=cls, patterns=[], kwd_patterns=[]):
+            return subject.is_instance(vm, [vm.evaluate(cls)], node)
+    for part in ast.walk(pattern):
+        if isinstance(part, (ast.MatchAs, ast.MatchStar)) and part.name:
+            bind_name(vm, part.name, UNKNOWN)
+    return boolean(False) if isinstance(pattern, ast.MatchMapping) and isinstance(subject, Seq) else Plain(bool)
+
+
+_EXECUTE: dict[type, Callable[[Machine, Any], Flow | None]] = {
+    ast.Expr: _expression,
+    ast.Assign: _assign,
+    ast.AnnAssign: _annotated,
+    ast.AugAssign: _augmented,
+    ast.Return: _return,
+    ast.If: _if,
+    ast.For: _for,
+    ast.AsyncFor: _for,
+    ast.While: _while,
+    ast.With: _with,
+    ast.AsyncWith: _with,
+    ast.Try: _try,
+    ast.TryStar: _try,
+    ast.Raise: _raise,
+    ast.Assert: _assert,
+    ast.Delete: _delete,
+    ast.Global: _outer_names,
+    ast.Nonlocal: _outer_names,
+    ast.Match: _match,
+    ast.Break: lambda vm, node: BREAK,
+    ast.Continue: lambda vm, node: CONTINUE,
+    ast.FunctionDef: definitions.define_function,
+    ast.AsyncFunctionDef: definitions.define_function,
+    ast.ClassDef: definitions.define_class,
+    ast.Import: definitions.run_import,
+    ast.ImportFrom: definitions.run_import_from,
+}

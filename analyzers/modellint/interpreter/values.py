@@ -1,0 +1,392 @@
+"""The protocol of abstract values, and the simplest of them."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Hashable
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from modellint.interpreter.facts import Unfollowed
+from modellint.interpreter.where import Where
+
+if TYPE_CHECKING:
+    from modellint.interpreter.classes import Instance
+    from modellint.interpreter.machine import Machine
+
+
+class Raised(Exception):
+    """The analysed code raises on this path."""
+
+    def __init__(self, name: str, where: Where | None = None) -> None:
+        self.name = name
+        self.where = where
+
+
+class OutOfBudget(Exception):
+    """An evaluation used up its steps."""
+
+
+class Call:
+    """The arguments of one call."""
+
+    __slots__ = ("args", "kwargs", "more", "node", "rest")
+
+    def __init__(
+        self,
+        args: list[Value],
+        kwargs: dict[str, Value],
+        node: ast.AST,
+        rest: Value | None = None,
+        more: bool = False,
+    ) -> None:
+        self.args = args
+        self.kwargs = kwargs
+        self.node = node
+        self.rest = rest
+        """Stands for further positional arguments, of unknown number."""
+        self.more = more
+        """Whether there may be further keywords."""
+
+    def get(self, position: int | None, *names: str) -> Value | None:
+        """The argument at a position, or under one of these keywords."""
+        if position is not None and position < len(self.args):
+            return self.args[position]
+        for name in names:
+            if name in self.kwargs:
+                return self.kwargs[name]
+        return None
+
+    def arg(self, position: int | None, *names: str) -> Value:
+        return self.get(position, *names) or self.rest or UNKNOWN
+
+    def values(self) -> list[Value]:
+        return [*self.args, *self.kwargs.values(), *([self.rest] if self.rest else [])]
+
+    def with_args(self, args: list[Value]) -> Call:
+        return Call(args, self.kwargs, self.node, self.rest, self.more)
+
+    def node_of(self, position: int | None, *names: str) -> ast.AST:
+        """The syntax of an argument as written at the call, or else the whole call."""
+        if isinstance(self.node, ast.Call):
+            for keyword in self.node.keywords:
+                if keyword.arg in names:
+                    return keyword.value
+            if position is not None and 0 <= position < len(self.node.args):
+                return self.node.args[position]
+        return self.node
+
+
+class Value:
+    """An abstract value. Every default answers "not known"."""
+
+    __slots__ = ()
+
+    reactive: ClassVar[bool] = False
+    """Whether `read_from` must run when it is read as an attribute."""
+    runtime: ClassVar[bool] = False
+    """Whether it varies with a model's input, so that a test on it is no assumption about the set-up."""
+
+    def symbolic(self) -> bool:
+        """Whether it is, or may hold, a value that the running tool follows."""
+        return False
+
+    def truth(self, vm: Machine, node: ast.AST) -> bool | None:
+        for condition in vm.conditions:
+            if condition.subject is self:
+                return condition.holds
+        return None
+
+    def negate(self, vm: Machine, node: ast.AST) -> Value:
+        truth = self.truth(vm, node)
+        return Negation(self) if truth is None else boolean(not truth)
+
+    def attribute(self, vm: Machine, name: str, node: ast.AST) -> Value | None:
+        """None means that there certainly is no such attribute."""
+        return UNKNOWN
+
+    def has_attribute(self, vm: Machine, name: str, node: ast.AST) -> bool | None:
+        return None
+
+    def set_attribute(self, vm: Machine, name: str, value: Value, node: ast.AST) -> None:
+        pass
+
+    def delete_attribute(self, vm: Machine, name: str, node: ast.AST) -> None:
+        pass
+
+    def read_from(self, vm: Machine, owner: Instance, name: str, node: ast.AST) -> Value:
+        return self
+
+    def bind(self, vm: Machine, receiver: Value, owner: Value, node: ast.AST) -> Value:
+        """The descriptor protocol: found on class `owner`, read through `receiver`, which may be that class."""
+        return self
+
+    def call(self, vm: Machine, call: Call) -> Value:
+        return unfollowed_call(vm, call)
+
+    def item(self, vm: Machine, key: Value, node: ast.AST) -> Value:
+        return UNKNOWN
+
+    def set_item(self, vm: Machine, key: Value, value: Value, node: ast.AST) -> None:
+        pass
+
+    def delete_item(self, vm: Machine, key: Value, node: ast.AST) -> None:
+        pass
+
+    def iterate(self, vm: Machine, node: ast.AST, how: str) -> Items:
+        """`how` is `for`, `comprehension`, `star`, `unpack` (to a fixed number of names) or a function's name."""
+        return Items((UNKNOWN,), False)
+
+    def keywords(self, vm: Machine, node: ast.AST) -> dict[Hashable, Value] | None:
+        """What `**value` passes."""
+        return None
+
+    def length(self, vm: Machine, node: ast.AST) -> Value:
+        return Plain(int)
+
+    def contains(self, vm: Machine, member: Value, node: ast.AST) -> Value:
+        return Plain(bool)
+
+    def operate(self, vm: Machine, operator: str, other: Value | None, node: ast.AST, reflected: bool) -> Value | None:
+        """Arithmetic and comparison, by the name of the `ast` operator. None leaves it to the other operand."""
+        return None
+
+    def update(self, vm: Machine, operator: str, other: Value, node: ast.AugAssign) -> Value | None:
+        """Augmented assignment. None falls back on `operate`."""
+        return None
+
+    def is_none(self, vm: Machine, node: ast.AST) -> Value:
+        return FALSE
+
+    def is_instance(self, vm: Machine, classes: list[Value], node: ast.AST) -> Value:
+        name = self.type_name()
+        return Plain(bool) if name is None else vm.library.is_subclass(name, classes)
+
+    def type_name(self) -> str | None:
+        """The qualified name of its type, when that is a described one."""
+        return None
+
+    def merge(self, other: Value) -> Value | None:
+        """One value that stands for both, or None to keep them apart."""
+        return None
+
+    def outline(self, numbers: dict[object, int]) -> Hashable:
+        """A key that is equal for values that make the same code run. See `summaries`."""
+        return self
+
+    def fresh(self) -> Value | None:
+        """A copy that a summarised call may return again, or None when identity matters."""
+        return None
+
+
+class Items(Value):
+    """What iterating gives. When not exact, each value stands for any number of items."""
+
+    __slots__ = ("exact", "values")
+
+    def __init__(self, values: tuple[Value, ...], exact: bool = True) -> None:
+        self.values = values
+        self.exact = exact
+
+
+class Const(Value):
+    """A known number, string, bytes, bool, None or Ellipsis."""
+
+    __slots__ = ("value",)
+
+    def __init__(self, value: Any) -> None:
+        self.value = value
+
+    def truth(self, vm: Machine, node: ast.AST) -> bool | None:
+        return bool(self.value)
+
+    def attribute(self, vm: Machine, name: str, node: ast.AST) -> Value | None:
+        if self.value is None:
+            return None
+        if name == "value":  # An enum member is represented by its value.
+            return self
+        return vm.library.method_of(self, self.type_name(), name) or Plain()
+
+    def has_attribute(self, vm: Machine, name: str, node: ast.AST) -> bool | None:
+        return hasattr(self.value, name)
+
+    def call(self, vm: Machine, call: Call) -> Value:
+        return vm.impossible("TypeError", call.node)
+
+    def item(self, vm: Machine, key: Value, node: ast.AST) -> Value:
+        if not isinstance(self.value, (str, bytes)):
+            return vm.impossible("TypeError", node)
+        try:
+            return Const(self.value[vm.library.to_python(key)])
+        except (ValueError, TypeError, IndexError):
+            return Plain(str)
+
+    def iterate(self, vm: Machine, node: ast.AST, how: str) -> Items:
+        if isinstance(self.value, (str, bytes)) and len(self.value) <= 64:
+            return Items(tuple(map(Const, self.value)))
+        return Items((Plain(),), False)
+
+    def length(self, vm: Machine, node: ast.AST) -> Value:
+        return Const(len(self.value)) if isinstance(self.value, (str, bytes)) else Plain(int)
+
+    def contains(self, vm: Machine, member: Value, node: ast.AST) -> Value:
+        if isinstance(member, Const) and isinstance(self.value, str) and isinstance(member.value, str):
+            return boolean(member.value in self.value)
+        return Plain(bool)
+
+    def is_none(self, vm: Machine, node: ast.AST) -> Value:
+        return TRUE if self.value is None else FALSE
+
+    def type_name(self) -> str:
+        return f"builtins.{type(self.value).__name__}"
+
+    def merge(self, other: Value) -> Value | None:
+        mine = type(self.value)
+        if isinstance(other, Const):
+            if mine is type(other.value) and self.value == other.value:
+                return self
+            if mine in (int, float) and type(other.value) in (int, float):
+                return Plain(mine if mine is type(other.value) else float)
+            if mine is bool and type(other.value) is bool:
+                return Plain(bool)
+        return None
+
+    def outline(self, numbers: dict[object, int]) -> Hashable:
+        value = self.value
+        if type(value) is int and value > 2:
+            return (int, numbers.setdefault(value, len(numbers)))
+        if type(value) is float and value not in (0.0, 1.0):
+            return float
+        return (value, type(value))
+
+    def fresh(self) -> Value:
+        return self
+
+
+class Plain(Value):
+    """An ordinary Python value that is not known, such as a field of a config. It is no tensor of a running tool."""
+
+    __slots__ = ("_derived", "label", "type")
+
+    def __init__(self, type: type | None = None, label: str = "") -> None:
+        self.type = type
+        self.label = label
+        self._derived: dict[Hashable, Plain] | None = None
+
+    def derive(self, key: Hashable, type: type | None = None, label: str = "") -> Plain:
+        """The same object for the same question, so that two tests of it are seen to agree."""
+        if self._derived is None:
+            self._derived = {}
+        if key not in self._derived:
+            self._derived[key] = Plain(type, label)
+        return self._derived[key]
+
+    def attribute(self, vm: Machine, name: str, node: ast.AST) -> Value | None:
+        return vm.heap.notes.get((self, name)) or self.derive(name, label=self.label and f"{self.label}.{name}")
+
+    def set_attribute(self, vm: Machine, name: str, value: Value, node: ast.AST) -> None:
+        vm.heap.write(vm.heap.origin, vm.heap.notes, (self, name), value)
+
+    def call(self, vm: Machine, call: Call) -> Value:
+        return unfollowed_call(vm, call) if any(value.symbolic() for value in call.values()) else Plain()
+
+    def item(self, vm: Machine, key: Value, node: ast.AST) -> Value:
+        if key.symbolic():
+            return TAINTED
+        return self.derive(("item", key.value)) if isinstance(key, Const) else Plain()
+
+    def iterate(self, vm: Machine, node: ast.AST, how: str) -> Items:
+        return Items((Plain(),), False)
+
+    def is_none(self, vm: Machine, node: ast.AST) -> Value:
+        return FALSE if self.type else self.derive("is None", bool)
+
+    def is_instance(self, vm: Machine, classes: list[Value], node: ast.AST) -> Value:
+        if self.type:
+            return super().is_instance(vm, classes, node)
+        return self.derive(("isinstance", *classes), bool)
+
+    def type_name(self) -> str | None:
+        return self.type and f"builtins.{self.type.__name__}"
+
+    def merge(self, other: Value) -> Value | None:
+        if type(other) is Plain:
+            return Plain(self.type if self.type is other.type else None)
+        if type(other) is Const and type(other.value) in (int, float, bool):
+            return Plain(self.type if self.type is type(other.value) else None)
+        return None
+
+    def outline(self, numbers: dict[object, int]) -> Hashable:
+        return (Plain, self.type)
+
+    def fresh(self) -> Value:
+        return self
+
+
+class Negation(Plain):
+    """`not subject`, where the subject's truth is open."""
+
+    __slots__ = ("subject",)
+
+    def __init__(self, subject: Value) -> None:
+        super().__init__(bool)
+        self.subject = subject
+
+    def truth(self, vm: Machine, node: ast.AST) -> bool | None:
+        truth = Value.truth(self.subject, vm, node)
+        return None if truth is None else not truth
+
+
+class Unknown(Value):
+    """Anything at all. A tainted one came out of code that was given a symbolic value."""
+
+    __slots__ = ("tainted",)
+
+    def __init__(self, tainted: bool) -> None:
+        self.tainted = tainted
+
+    def symbolic(self) -> bool:
+        return self.tainted
+
+    def truth(self, vm: Machine, node: ast.AST) -> bool | None:
+        return None
+
+    def attribute(self, vm: Machine, name: str, node: ast.AST) -> Value | None:
+        return vm.library.unknown_attribute(vm, self, name, node)
+
+    def call(self, vm: Machine, call: Call) -> Value:
+        result = unfollowed_call(vm, call)
+        return self if self.tainted else result
+
+    def item(self, vm: Machine, key: Value, node: ast.AST) -> Value:
+        return self
+
+    def iterate(self, vm: Machine, node: ast.AST, how: str) -> Items:
+        return Items((self,), False)
+
+    def is_none(self, vm: Machine, node: ast.AST) -> Value:
+        return Plain(bool)
+
+    def fresh(self) -> Value:
+        return self
+
+
+NONE, TRUE, FALSE = Const(None), Const(True), Const(False)
+UNKNOWN, TAINTED = Unknown(False), Unknown(True)
+NO_ITEMS = Items(())
+
+
+def boolean(truth: bool | None) -> Value:
+    return Plain(bool) if truth is None else TRUE if truth else FALSE
+
+
+def constant(value: Value | None, default: Any = None) -> Any:
+    """The Python value of a known constant, or else the default."""
+    return value.value if isinstance(value, Const) else default
+
+
+def unfollowed_call(vm: Machine, call: Call) -> Value:
+    if not any(value.symbolic() for value in call.values()):
+        return UNKNOWN
+    where = vm.where(call.node.func if isinstance(call.node, ast.Call) else call.node)
+    vm.record(Unfollowed(where, f"the call of `{where.text[:60]}`"))
+    return TAINTED

@@ -1,0 +1,240 @@
+"""Module variables and class members, evaluated on demand and shared by all entries.
+
+Each is worked out by a machine of its own, whose writes to anything older are undone. So a value never depends on
+which entry asked first. It remembers the paths that it read, and every use passes those on to the reader.
+"""
+
+from __future__ import annotations
+
+import ast
+import builtins
+from collections.abc import Callable
+from typing import Generic, TypeVar
+
+from modellint.interpreter.classes import Class
+from modellint.interpreter.definitions import import_module
+from modellint.interpreter.externals import External, Library, SourceModule
+from modellint.interpreter.facts import Observer
+from modellint.interpreter.machine import Machine
+from modellint.interpreter.registries import Registries
+from modellint.interpreter.values import UNKNOWN, Const, OutOfBudget, Plain, Raised, Value
+from modellint.interpreter.where import Frame
+from modellint.project import Module, Project
+from modellint.syntax import Piece
+
+T = TypeVar("T")
+BUDGET = 20_000
+DEEPEST_FORCING = 100
+MOST_STAR_MODULES = 400
+_BUILTINS = frozenset(dir(builtins))
+
+
+class Memo(Generic[T]):
+    __slots__ = ("reads", "seen_by", "value")
+
+    def __init__(self, value: T, reads: set[str]) -> None:
+        self.value = value
+        self.reads = reads
+        self.seen_by: set[str] | None = None
+
+
+class Namespace:
+    """What has been worked out about one module."""
+
+    def __init__(self, module: Module) -> None:
+        self.module = module
+        self.memos: dict[str, Memo[Value | None]] = {}
+        self.registries = Registries(module.source)
+        self.reads = {module.path}
+        self.notes: dict[str, object] = {}
+        """Room for what other layers derive from this module's text alone."""
+
+
+class World:
+    def __init__(self, project: Project, library: Library, observer: Callable[[], Observer]) -> None:
+        self.project = project
+        self.library = library
+        self._observer = observer
+        self._namespaces: dict[str, Namespace] = {}
+        self._forcing: list[object] = []
+        self._cycle = DEEPEST_FORCING
+        """The outermost open evaluation that was asked for from within itself."""
+        self._stars_left = MOST_STAR_MODULES
+
+    def namespace(self, module: Module) -> Namespace:
+        namespace = self._namespaces.get(module.path)
+        if namespace is None:
+            namespace = self._namespaces[module.path] = Namespace(module)
+        return namespace
+
+    def forget(self, paths: set[str]) -> None:
+        while stale := {path for path, space in self._namespaces.items() if not space.reads.isdisjoint(paths)}:
+            for path in stale:
+                del self._namespaces[path]
+            paths = stale
+
+    def size(self) -> int:
+        return len(self._namespaces)
+
+    def use(self, memo: Memo[T]) -> T:
+        reads = self.project.reads
+        if memo.seen_by is not reads:
+            memo.seen_by = reads
+            reads |= memo.reads
+        return memo.value
+
+    def force(
+        self, namespace: Namespace, piece: Piece, work: Callable[[Machine], T], fallback: T, owner: Class | None = None
+    ) -> Memo[T]:
+        """Run `work` in isolation, at module level or in the body of `owner`."""
+        outer, self.project.reads = self.project.reads, {namespace.module.path}
+        vm = Machine(self, Frame(namespace, piece, {}), BUDGET, self._observer())
+        vm.owner = owner
+        if owner is None:
+            vm.globals[namespace.module.path] = vm.frame.vars
+        try:
+            value = work(vm)
+        except (Raised, OutOfBudget):
+            value = fallback
+        finally:
+            vm.heap.release()
+            reads, self.project.reads = self.project.reads, outer
+        namespace.reads |= reads
+        return Memo(value, reads)
+
+    def _memoised(
+        self, memos: dict[str, Memo[Value | None]], name: str, compute: Callable[[], Memo[Value | None]]
+    ) -> Value | None:
+        """A value that met a cycle is kept only by the evaluation that the cycle began with."""
+        key, depth = (id(memos), name), len(self._forcing)
+        if key in self._forcing or depth >= DEEPEST_FORCING:
+            self._cycle = min(self._cycle, self._forcing.index(key) if key in self._forcing else depth)
+            return None
+        if not depth:
+            self._stars_left = MOST_STAR_MODULES
+        self._forcing.append(key)
+        try:
+            memo = compute()
+        finally:
+            self._forcing.pop()
+        if self._cycle >= depth or isinstance(memo.value, Class):
+            memos[name] = memo
+        if self._cycle >= depth:
+            self._cycle = DEEPEST_FORCING
+        return self.use(memo)
+
+    def variable(self, vm: Machine, name: str, node: ast.AST) -> Value:
+        """A name that is no local of the running frame."""
+        namespace = vm.frame.namespace
+        if vm.owner is not None and vm.frame.function is None and (member := vm.owner.own(vm, name)):
+            return member
+        if vm.globals and (own := vm.globals.get(namespace.module.path)) and name in own:
+            return own[name]
+        memo = namespace.memos.get(name)
+        value = self.lookup(namespace, name) if memo is None else self.use(memo)
+        if value is not None:
+            return value
+        if name == "__name__":
+            return Const(namespace.module.name)
+        return Plain(str) if name == "__file__" else UNKNOWN
+
+    def lookup(self, namespace: Namespace, name: str) -> Value | None:
+        """A global of a module, or else the builtin."""
+        memo = namespace.memos.get(name)
+        if memo is not None:
+            return self.use(memo)
+        return self._memoised(namespace.memos, name, lambda: self._compute_global(namespace, name))
+
+    def member(self, vm: Machine, module: Module, name: str) -> Value | None:
+        """`module.name`: a global or a submodule."""
+        self.project.reads.add(module.path)
+        if self.library.replaces(f"{module.name}.{name}"):
+            return self.library.named(vm, f"{module.name}.{name}", None)
+        own = vm.globals.get(module.path)
+        if own and name in own:
+            return own[name]
+        source = module.source
+        is_bound = source is not None and name in source.bindings
+        if not is_bound and module.is_package and (child := self.project.submodule(module, name)):
+            return SourceModule(child)
+        value = self.lookup(self.namespace(module), name)
+        if isinstance(value, External) and not is_bound and value.name == f"builtins.{name}":
+            return None
+        if value is None and module.is_package and (child := self.project.submodule(module, name)):
+            return SourceModule(child)
+        return value
+
+    def _compute_global(self, namespace: Namespace, name: str) -> Memo[Value | None]:
+        module = namespace.module
+        pieces = module.source.bindings.get(name) if module.source else None
+        if pieces and self.library.replaces(f"{module.name}.{name}"):
+            return self.force(
+                namespace, pieces[0], lambda vm: self.library.named(vm, f"{module.name}.{name}", None), None
+            )
+        builtin = External(f"builtins.{name}") if name in _BUILTINS and not name.startswith("__") else None
+        if pieces:
+            memo = self.force(namespace, pieces[0], lambda vm: self._run_bindings(vm, name, pieces), UNKNOWN)
+            if memo.value is not None or not (module.source and module.source.stars):
+                memo.value = memo.value or builtin
+                return memo
+        if builtin is None and module.source and module.source.stars and not name.startswith("__"):
+            stars = module.source.stars
+            return self.force(namespace, stars[0], lambda vm: self._from_stars(vm, name, stars), None)
+        return Memo(builtin, {module.path})
+
+    def _run_bindings(self, vm: Machine, name: str, pieces: list[Piece]) -> Value | None:
+        namespace, variables = vm.frame.namespace, vm.frame.vars
+        vm.wanted = name
+        for piece in pieces:
+            vm.frame = Frame(namespace, piece, variables)
+            try:
+                vm.execute(piece.tree())
+            except Raised:
+                variables.setdefault(name, UNKNOWN)
+            vm.conditions = ()
+        if vm.owner is None:
+            for piece, decorator in namespace.registries.entries(name):
+                vm.frame = Frame(namespace, piece, variables)
+                vm.call(vm.evaluate(decorator), decorator, self.lookup(namespace, piece.name) or UNKNOWN)
+        return variables.get(name)
+
+    def _from_stars(self, vm: Machine, name: str, pieces: list[Piece]) -> Value | None:
+        namespace = vm.frame.namespace
+        imports = [
+            (piece, node)
+            for piece in reversed(pieces)
+            for statement in piece.tree()
+            for node in ast.walk(statement)
+            if isinstance(node, ast.ImportFrom) and node.names[0].name == "*"
+        ]
+        # A package that gathers hundreds of modules names them after what they define: try those first.
+        plain = name.lower().replace("_", "")
+        imports.sort(key=lambda item: -_shared_prefix(plain, item[1].module or ""))
+        described: Value | None = None
+        for piece, node in imports:
+            if self._stars_left <= 0:
+                break
+            self._stars_left -= 1
+            vm.frame = Frame(namespace, piece, {})
+            module = import_module(vm, node.module or "", node.level, node)
+            if isinstance(module, SourceModule) and (value := self.member(vm, module.module, name)):
+                return value
+            if isinstance(module, External) and described is None:
+                described = module.attribute(vm, name, node)
+        return described
+
+    def class_member(self, cls: Class, name: str, pieces: list[Piece]) -> Value | None:
+        memo = cls.members.get(name)
+        if memo is not None:
+            return self.use(memo)
+        namespace = cls.where.frame.namespace
+
+        def compute() -> Memo[Value | None]:
+            return self.force(namespace, pieces[0], lambda vm: self._run_bindings(vm, name, pieces), UNKNOWN, cls)
+
+        return self._memoised(cls.members, name, compute)
+
+
+def _shared_prefix(name: str, module: str) -> int:
+    last = module.rpartition(".")[2].replace("_", "")
+    return len(last) if name.startswith(last) else 0

@@ -1,0 +1,152 @@
+"""`torch.jit.trace`, `torch.export` and `torch.compile`: shapes are known, and tensor values are not.
+
+Options: `onnx` (true for either exporter), `dynamic` (True, or the set of axes declared dynamic), `strict`
+(of `jit.trace`), `method` (the one to run).
+"""
+
+import ast
+from dataclasses import dataclass
+
+from modellint.interpreter import Call, Const, Dict, Fact, Frame, Instance, Machine, Seq, Value, Where, options
+from modellint.modes.inputs import root_call
+from modellint.modes.runner import runs
+from modellint.modes.tracing import Tracing
+from modellint.semantics.events import Conversion
+from modellint.semantics.layers import is_layer
+from modellint.semantics.tensors import Kind, Origin, Tensor, Use, tensors_in
+
+_COMPILING = {"torch.compiler.is_compiling", "torch._dynamo.is_compiling", "torch._utils.is_compiling"}
+_GUARDS = {
+    "trace": {"torch.jit.is_tracing", "torch._C._get_tracing_state", "torch._C._is_tracing", "torchvision._is_tracing"},
+    "export": _COMPILING | {"torch.compiler.is_exporting"},
+    "compile": _COMPILING | {"torch.compiler.is_dynamo_compiling"},
+}
+_EXTRACTED = (Kind.NUMBER, Kind.LIST, Kind.ARRAY)
+_TAKEN_OUT = "this takes values out of a tensor"
+_LOG_METHODS = ("debug", "info", "warning", "warn", "error", "critical", "exception", "log")
+
+
+@dataclass(eq=False)
+class FrozenValue(Fact):
+    """What was taken out of a tensor at `where` goes back into the computation."""
+
+    used: Where
+
+
+@dataclass(eq=False)
+class SideEffect(Fact):
+    function: str
+
+
+@dataclass(eq=False)
+class GradientConstant(Fact):
+    """A tensor that requires grad, and is no parameter, is read from the attribute set at `where`."""
+
+    name: str
+    read: Where
+
+
+@dataclass(eq=False)
+class OddResult(Fact):
+    """The root returns something other than tensors in tuples and lists."""
+
+    what: str
+
+
+class Capture(Tracing):
+    def __init__(self, vm: Machine, conversion: Conversion) -> None:
+        super().__init__(vm, conversion)
+        is_onnx = bool(conversion.options.get("onnx"))
+        self.guards = frozenset(_GUARDS[conversion.target] | ({"torch.onnx.is_in_onnx_export"} if is_onnx else set()))
+        self.rebinds_in_place = is_onnx and conversion.target == "trace"
+        self.functions_applied: list[Where] = []
+        """The calls of `autograd.Function.apply`."""
+        self._last_return: Where | None = None
+
+    def read_state(self, vm: Machine, tensor: Tensor, owner: Instance, name: str, node: ast.AST) -> Value:
+        if tensor.traced or not is_layer(owner):
+            return tensor
+        self.state_read.append((owner, name))
+        if tensor.grad and tensor.role in ("", "leaf") and name in owner.stores and not self.is_new(vm, owner):
+            vm.record(GradientConstant(owner.stores[name], name, vm.where(node)))
+        seen = tensor.fresh()
+        if tensor.role:
+            seen.traced, seen.source = True, (vm.where(node), f"`{name}` is part of the model's state")
+        return seen
+
+    def drew_random(self, vm: Machine, name: str, result: Value, where: Where) -> None:
+        if isinstance(result, Tensor):
+            result.traced, result.source = True, result.source or (where, "this is drawn anew on each call")
+        super().drew_random(vm, name, result, where)
+
+    def extract(self, vm: Machine, use: Use, tensor: Tensor, kind: Kind, node: ast.AST, function: str) -> Value:
+        result = super().extract(vm, use, tensor, kind, node, function)
+        if isinstance(result, Tensor) and tensor.kind is Kind.TENSOR:
+            result.source = (result.where, _TAKEN_OUT)
+        return result
+
+    def length(self, vm: Machine, tensor: Tensor, node: ast.AST) -> Value:
+        result = super().length(vm, tensor, node)
+        if isinstance(result, Tensor):
+            result.axis = 0
+        return result
+
+    def operated(self, vm: Machine, operands: list[Tensor], result: Tensor, node: ast.AST) -> None:
+        super().operated(vm, operands, result, node)
+        axes = {operand.axis for operand in operands if operand.kind is Kind.SIZE}
+        result.axis = axes.pop() if len(axes) == 1 and result.kind is Kind.SIZE else None
+        if result.kind is Kind.ARRAY or result.kind is Kind.NUMBER:
+            direct = [o for o in operands if o.kind is Kind.TENSOR and o.traced]
+            if direct and not any(o.kind in _EXTRACTED for o in operands):
+                result.source = (result.where, _TAKEN_OUT)
+        elif result.kind in (Kind.TENSOR, Kind.PARTS):
+            self._note_frozen(vm, operands, result.where)
+
+    def _note_frozen(self, vm: Machine, operands: list[Tensor], used: Where) -> None:
+        for operand in operands:
+            if operand.kind in _EXTRACTED and operand.origin >= Origin.RANDOM and operand.source is not None:
+                where, why = operand.source
+                vm.record(FrozenValue(where if why is _TAKEN_OUT else operand.where, used))
+
+    def call_external(self, vm: Machine, name: str, call: Call) -> Value | None:
+        if name == "torch.autograd.Function.apply":
+            self.functions_applied.append(vm.where(call.node))
+        elif name == "builtins.print" or (name.startswith("logging.") and name.endswith(_LOG_METHODS)):
+            vm.record(SideEffect(vm.where(call.node), name))
+        return None
+
+    def leave(self, vm: Machine, frame: Frame) -> None:
+        self._last_return = frame.returns[0][1] if frame.returns else None
+
+    def returned(self, vm: Machine, result: Value) -> None:
+        super().returned(vm, result)
+        if self._last_return is None:
+            return
+        self._note_frozen(vm, list(tensors_in([result])), self._last_return)
+        for value, _ in options(result):
+            if what := _odd_part(value):
+                vm.record(OddResult(self._last_return, what))
+
+
+def _odd_part(value: Value, depth: int = 3) -> str:
+    if isinstance(value, Dict):
+        return "a dict"
+    if isinstance(value, Const):
+        return "None" if value.value is None else f"a Python {type(value.value).__name__}"
+    if isinstance(value, Seq) and depth:
+        return next(filter(None, (_odd_part(item, depth - 1) for item in value.content.values)), "")
+    return ""
+
+
+@runs("trace", "export", "compile")
+def run_capture(vm: Machine, conversion: Conversion) -> None:
+    root, where = conversion.model, conversion.where
+    mode = vm.observer = Capture(vm, conversion)
+    method = conversion.options.get("method") or "forward"
+    callee = vm.attribute(root, method, where.node) if is_layer(root) else root
+
+    def run() -> Value:
+        call = root_call(vm, callee, conversion.examples, where)
+        return (root if method == "forward" else callee).call(vm, call)
+
+    mode.returned(vm, mode.call_twice(vm, run))

@@ -1,0 +1,321 @@
+"""`torch.fx.symbolic_trace`: every argument of the root and every parameter is a Proxy.
+
+Options: `concrete_args` (values by name), `is_leaf` (takes a layer, returns None to use the default),
+`leaf_globs`, `method` (the one to trace), `proxy_buffers`.
+"""
+
+import ast
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+
+from modellint.interpreter import (
+    FALSE, TRUE, UNKNOWN, Bound, Call, Class, Const, External, Fact, Function, Instance, Machine, Plain, Raised, Seq, Unknown,
+    Value, Where, constant, unfollowed_call,
+)  # fmt: skip
+from modellint.modes.fx_answers import Misled, TrainingFlag
+from modellint.modes.fx_wrapping import is_wrapped
+from modellint.modes.inputs import Parameter, given, guess, input_tensor, parameters, unwrapped
+from modellint.modes.runner import runs
+from modellint.modes.tracing import Tracing
+from modellint.semantics.events import Conversion
+from modellint.semantics.layers import is_layer
+from modellint.semantics.objects import Opaque
+from modellint.semantics.stock_layers import stock_name, stock_result
+from modellint.semantics.tensors import Kind, Origin, Tensor, Use, result_of_call, tensors_in
+from modellint.semantics.torch_layers import TRACED_THROUGH_FAILS
+
+ROOT_ARGUMENT = "FX makes a Proxy of every argument of the root"
+MOST_REPAIRS = 8
+STEPS_TO_RAISE = 40
+_PROXY_CLASSES = frozenset({"torch.fx.Proxy", "builtins.object"})
+_HAS_TORCH_FUNCTION = "torch.overrides.has_torch_function"
+
+
+@dataclass(eq=False)
+class WrongTypeTest(Fact):
+    """A type test on a Proxy steers the code the other way, and nothing raises."""
+
+    subject: Tensor
+
+
+@dataclass(eq=False)
+class TestRaises(Fact):
+    """The statement at `where` raises because a test gave another answer for a Proxy."""
+
+    answer: Misled
+
+
+@dataclass(eq=False)
+class OptionalArgument(Fact):
+    """An argument of the root that may be left out is tested against None."""
+
+    parameter: Parameter
+
+
+@dataclass(eq=False)
+class FrozenTraining(Fact):
+    """`self.training` steers a branch, or goes into the traced `call` of `function`."""
+
+    training: bool
+    call: Where | None
+    function: str
+
+
+@dataclass(eq=False)
+class StockLayerTraced(Fact):
+    """FX goes into torch's own `forward`, which branches on its input."""
+
+    cls: Class
+    base: str
+
+
+@dataclass(eq=False)
+class FoldedBuffer(Fact):
+    """A buffer is used only through operations that run at trace time."""
+
+    name: str
+
+
+class Fx(Tracing):
+    guards = frozenset({"torch.fx._symbolic_trace.is_fx_tracing", "torch.fx._symbolic_trace.is_fx_symbolic_tracing"})
+    rebinds_in_place = True
+
+    def __init__(self, vm: Machine, conversion: Conversion) -> None:
+        super().__init__(vm, conversion)
+        self.leaves: set[Instance] = set()
+        self.repaired: set[ast.AST] = set()
+        """Tests that were seen to raise. They get the real answer, so that what lies behind them is found too."""
+        self._steering: tuple[Misled, Where, int, Fact | None] | None = None
+        self._optional: dict[Tensor, Parameter] = {}
+        self._folded: dict[tuple[Instance, str], Where | None] = {}
+        self._numpy_failed: set[object] = set()
+
+    def proxies(self, vm: Machine, callee: Value) -> Call:
+        """The call that FX makes."""
+        call = Call([], {}, self.conversion.where.node)
+        concrete, examples = self.conversion.options.get("concrete_args") or {}, self.conversion.examples
+        for parameter in parameters(vm, callee):
+            example = given(examples[0] if examples else None, parameter)
+            value = concrete.get(parameter.name) or self._proxy(vm, parameter, example)
+            if parameter.position is None:
+                call.kwargs[parameter.name] = value
+            else:
+                call.args.append(value)
+        if unwrapped(callee) is None:
+            call.args.append(input_tensor(self.conversion.where, "input"))
+        return call
+
+    def _proxy(self, vm: Machine, parameter: Parameter, example: Value | None) -> Tensor:
+        eager = example if isinstance(example, (Tensor, Seq, Const)) else guess(vm, parameter)
+        proxy = input_tensor(parameter.where, parameter.name, eager if isinstance(eager, Tensor) else None)
+        if constant(eager, True) is None or (constant(parameter.default, True) is None and example is None):
+            self._optional[proxy] = parameter
+            eager = guess(vm, parameter._replace(default=None))
+        if isinstance(eager, Seq) and next(tensors_in([eager]), None):
+            proxy.kind = Kind.PARTS
+        elif not isinstance(eager, Tensor) and not (isinstance(eager, Unknown) and not parameter.annotation):
+            proxy.kind = Kind.ARGUMENT
+        if proxy.kind is not Kind.TENSOR:
+            proxy.source = (parameter.where, f"{ROOT_ARGUMENT}, `{parameter.name}` too")
+        proxy.extra = eager if not isinstance(eager, Tensor) else None
+        if example is None and not parameter.annotation and proxy.extra is None:
+            proxy.extra = UNKNOWN
+        return proxy
+
+    def trace(self, vm: Machine, callee: Value) -> Value:
+        call, function = self.proxies(vm, callee), unwrapped(callee)
+        outer = callee.function if isinstance(callee, Bound) else callee
+        if function is None or not isinstance(outer, Function):
+            return callee.call(vm, call)
+        call = call.with_args([callee.receiver, *call.args]) if isinstance(callee, Bound) else call
+        variables = outer.bind_arguments(vm, call)
+        arguments = function.node.args
+        for star, own in ((arguments.vararg, outer.node.args.vararg), (arguments.kwarg, outer.node.args.kwarg)):
+            if star is not None and own is not None:
+                where = function.where.at(star)
+                proxy = variables[own.arg] = input_tensor(where, star.arg)
+                proxy.kind, proxy.role = Kind.ARGUMENT, "variadic"
+                proxy.source = (where, f"{ROOT_ARGUMENT}, and one of all `{star.arg}` together")
+        return outer.run(vm, variables, call)
+
+    def is_leaf(self, layer: Instance) -> bool:
+        options, cls = self.conversion.options, layer.cls
+        chosen = options["is_leaf"](layer) if options.get("is_leaf") else None
+        if chosen is not None:
+            return bool(chosen)
+        if isinstance(cls, Class):
+            return any(fnmatchcase(n, glob) for glob in options.get("leaf_globs", ()) for n in (cls.name, cls.dotted))
+        return cls.name.startswith(("torch.nn.", "torch.ao.")) and cls.name != "torch.nn.Sequential"
+
+    def call_layer(self, vm: Machine, layer: Instance, call: Call) -> Value | None:
+        super().call_layer(vm, layer, call)
+        if not self.is_leaf(layer):
+            return None
+        self.leaves.add(layer)
+        result = stock_result(vm, layer, call)
+        if not result.traced:
+            result.traced, result.source = True, (result.where, "FX records this layer's call, and gives a Proxy")
+        return result
+
+    def stock_forward(self, vm: Machine, layer: Instance, call: Call) -> None:
+        base = stock_name(layer)
+        if base in TRACED_THROUGH_FAILS and isinstance(layer.cls, Class) and call.arg(0).symbolic():
+            vm.record(StockLayerTraced(vm.where(call.node), layer.cls, str(base)))
+
+    def read_state(self, vm: Machine, tensor: Tensor, owner: Instance, name: str, node: ast.AST) -> Value:
+        if tensor.traced or not is_layer(owner):
+            return tensor
+        self.state_read.append((owner, name))
+        seen = tensor.fresh()
+        if tensor.role == "parameter" or (
+            tensor.origin is Origin.BUFFER and self.conversion.options.get("proxy_buffers")
+        ):
+            seen.traced, seen.source = True, (vm.where(node), f"FX makes a Proxy of the {tensor.role} `{name}`")
+        elif tensor.role == "buffer":
+            seen.extra = (owner, name)
+        return seen
+
+    def operated(self, vm: Machine, operands: list[Tensor], result: Tensor, node: ast.AST) -> None:
+        super().operated(vm, operands, result, node)
+        for operand in operands:
+            if operand.role == "buffer" and operand.extra is not None:
+                if result.traced:
+                    self._folded[operand.extra] = None
+                else:
+                    self._folded.setdefault(operand.extra, result.where)
+
+    def returned(self, vm: Machine, result: Value) -> None:
+        super().returned(vm, result)
+        vm.facts += [FoldedBuffer(where, name) for (_, name), where in self._folded.items() if where is not None]
+
+    def read_training(self, vm: Machine, layer: Instance, flag: Value, node: ast.AST) -> Value:
+        return TrainingFlag(bool(flag.value), vm.where(node)) if isinstance(flag, Const) else flag
+
+    def froze(self, vm: Machine, flag: TrainingFlag, call: Where | None, function: str) -> None:
+        vm.record(FrozenTraining(flag.where, flag.value, call, function))
+
+    def enter(self, vm: Machine, function: Function, call: Call) -> Value | None:
+        if function.owner is None and is_wrapped(vm, call, function) and any(v.symbolic() for v in call.values()):
+            return self._hidden(vm, call)
+        return None
+
+    def _hidden(self, vm: Machine, call: Call) -> Tensor:
+        result = result_of_call(vm, call)
+        result.traced, result.extra = True, Plain()
+        return result
+
+    def call_external(self, vm: Machine, name: str, call: Call) -> Value | None:
+        values = call.values()
+        if not any(value.symbolic() for value in values):
+            return None
+        if is_wrapped(vm, call, None):
+            return self._hidden(vm, call)
+        if name.startswith(_HAS_TORCH_FUNCTION):
+            return TRUE
+        if name == "torch.overrides.handle_torch_function":
+            return self._hidden(vm, call)
+        for value in values:
+            if type(value) is TrainingFlag and name.startswith("torch."):
+                is_off = "dropout" in name and constant(call.get(1, "p")) == 0
+                if not is_off:
+                    self.froze(vm, value, vm.where(call.node), name)
+        return None
+
+    def use(
+        self, vm: Machine, use: Use, tensor: Tensor, node: ast.AST, detail: str = "", container: Value | None = None
+    ) -> None:
+        if tensor.kind is Kind.ARRAY and vm.frame in self._numpy_failed:
+            return  # It only follows from the call that failed first.
+        if use is Use.NUMPY_CALL:
+            self._numpy_failed.add(vm.frame)
+        super().use(vm, use, tensor, node, detail, container)
+
+    def tensor_operator(
+        self, vm: Machine, operator: str, tensor: Tensor, other: Value | None, node: ast.AST
+    ) -> Value | None:
+        if isinstance(other, Opaque) and other.name.startswith("numpy.") and isinstance(node, ast.BinOp):
+            left = node.left
+            is_left = isinstance(left, (ast.Name, ast.Attribute)) and vm.evaluate_or_unknown(left) is other
+            if (is_left or left is other.where.node) and not other.name.startswith("numpy.random."):
+                self.use(vm, Use.NUMPY_CALL, tensor, node, "operator")
+        return None
+
+    def to_number(self, vm: Machine, tensor: Tensor, function: str, node: ast.AST) -> Value:
+        self.use(vm, Use.NUMBER, tensor, node, function)
+        return Plain()
+
+    def length(self, vm: Machine, tensor: Tensor, node: ast.AST) -> Value:
+        self.use(vm, Use.LENGTH, tensor, node)
+        return Plain(int)
+
+    def is_none(self, vm: Machine, tensor: Tensor, node: ast.AST) -> Value:
+        if tensor not in self._optional:
+            return FALSE
+        return TRUE if node in self.repaired else Misled(False, tensor, vm.where(node))
+
+    def is_instance(self, vm: Machine, tensor: Tensor, classes: list[Value], node: ast.AST) -> Value:
+        if not tensor.traced:
+            return tensor.eager_instance(vm, classes)
+        if any(isinstance(cls, External) and cls.name in _PROXY_CLASSES for cls in classes):
+            return TRUE
+        if not all(isinstance(cls, (Class, External)) for cls in classes):
+            return Plain(bool)
+        eager = tensor.extra.is_instance(vm, classes, node) if tensor.is_guess else tensor.eager_instance(vm, classes)
+        if tensor.extra is UNKNOWN:  # The first argument is most likely a tensor.
+            eager = tensor.eager_instance(vm, classes)
+        if eager is FALSE:
+            return FALSE
+        return TRUE if node in self.repaired else Misled(False, tensor, vm.where(node), eager is TRUE)
+
+    def misled(self, vm: Machine, answer: Misled, node: ast.AST) -> None:
+        """A wrong answer steers the code at `node`."""
+        if self._steering is not None and self._steering[0].test is answer.test:
+            return
+        where = vm.where(node)
+        fact: Fact | None = None
+        if answer.is_none_test:
+            fact = OptionalArgument(where, self._optional[answer.subject])
+        elif answer.is_certain:
+            fact = WrongTypeTest(answer.test, answer.subject)
+        if fact is not None:
+            vm.record(fact)
+        self._steering = (answer, where, vm.steps, fact)
+
+    def raised(self, vm: Machine, error: Raised) -> None:
+        if self._steering is None or error.where is None or vm.guarded:
+            return
+        answer, where, steps, fact = self._steering
+        is_inside = any(site.frame is where.frame for site in (error.where, *error.where.callers()))
+        is_decided = len(vm.conditions) <= len(where.conditions)
+        if is_inside and is_decided and vm.steps - steps <= (2 if answer.is_none_test else STEPS_TO_RAISE):
+            if fact in vm.facts:
+                vm.facts.remove(fact)
+            vm.record(TestRaises(error.where, answer))
+            self.repaired.add(answer.test.node)
+            self._steering = None
+
+
+@runs("fx")
+def run_fx(vm: Machine, conversion: Conversion) -> None:
+    root, node = conversion.model, conversion.where.node
+    callee: Value | None = root
+    if is_layer(root):  # FX takes the method from the class, whatever the instance has.
+        method = root.lookup(vm, conversion.options.get("method") or "forward")
+        callee = method and method.bind(vm, root, root.cls, node)
+    if not isinstance(callee, (Function, Bound)):
+        unfollowed_call(vm, Call([input_tensor(conversion.where, "input")], {}, node))
+        return
+    repaired: set[ast.AST] = set()
+    for attempt in range(MOST_REPAIRS, -1, -1):
+        mode = vm.observer = Fx(vm, conversion)
+        mode.repaired = set(repaired)
+        mark, vm.summaries.results = vm.heap.mark(), {}
+        try:
+            mode.returned(vm, mode.call_twice(vm, lambda: mode.trace(vm, callee)))  # noqa: B023
+        except Raised:
+            if mode.repaired == repaired or not attempt:
+                raise
+        if mode.repaired == repaired:
+            return
+        repaired = mode.repaired
+        vm.heap.rewind(mark)

@@ -1,0 +1,57 @@
+"""Which names `torch.fx.wrap` hides from FX. It patches the globals of the file that calls it, and no other."""
+
+import ast
+import re
+
+from modellint.interpreter import Call, External, Frame, Function, Machine, Namespace
+
+_WRAP = External("torch.fx.wrap")
+_MENTION = re.compile(r"\b\w*wrap\b")
+
+
+def is_wrapped(vm: Machine, call: Call, function: Function | None) -> bool:
+    callee = call.node.func if isinstance(call.node, ast.Call) else None
+    if isinstance(callee, ast.Name):
+        return callee.id in _wrapped_names(vm, vm.frame.namespace) and callee.id not in vm.frame.vars
+    if isinstance(callee, ast.Attribute) and function is not None and function.owner is None:
+        return callee.attr == function.name and callee.attr in _wrapped_names(vm, function.where.frame.namespace)
+    return False
+
+
+def _wrapped_names(vm: Machine, namespace: Namespace) -> frozenset[str]:
+    names = namespace.notes.get("fx.wrap")
+    if not isinstance(names, frozenset):
+        names = namespace.notes["fx.wrap"] = frozenset(_scan(vm, namespace))
+    return names
+
+
+def _scan(vm: Machine, namespace: Namespace) -> set[str]:
+    source = namespace.module.source
+    names: set[str] = set()
+    if source is None or "wrap" not in source.text:
+        return names
+    frame = vm.frame
+    try:
+        for piece in source.pieces:
+            head = piece.text.partition("def ")[0] if piece.kind == "def" else piece.text
+            if piece.kind in ("def", "other") and _MENTION.search(head):
+                vm.frame = Frame(namespace, piece, {})
+                for statement in piece.tree():
+                    names |= _wrapped_by(vm, statement)
+    finally:
+        vm.frame = frame
+    return names
+
+
+def _wrapped_by(vm: Machine, statement: ast.stmt) -> set[str]:
+    def is_wrap(node: ast.expr) -> bool:
+        return isinstance(node, (ast.Name, ast.Attribute)) and vm.evaluate_or_unknown(node) == _WRAP
+
+    names = set()
+    for node in ast.walk(statement):
+        match node:
+            case ast.FunctionDef(name=name, decorator_list=decorators) if any(map(is_wrap, decorators)):
+                names.add(name)
+            case ast.Call(func=callee, args=[ast.Constant(value=str(name)) | ast.Name(id=name)]) if is_wrap(callee):
+                names.add(name)
+    return names

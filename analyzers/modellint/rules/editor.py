@@ -1,0 +1,242 @@
+"""Build a fix as small edits to the original text of one file."""
+
+import ast
+import builtins
+import keyword
+import re
+import textwrap
+
+import libcst
+
+from modellint.findings import Applicability, Edit, Fix
+from modellint.interpreter import Where
+from modellint.interpreter.where import span
+from modellint.syntax import Piece
+
+_INDENT = re.compile(r"[ \t]*")
+_LINE_END = re.compile(r"\r\n|\r|\n|\Z")
+_USUAL_IMPORTS = {
+    "torch.nn.functional": ("import torch.nn.functional as F", "F"),
+    "torch.nn": ("from torch import nn", "nn"),
+    "paddle.nn": ("from paddle import nn", "nn"),
+    "functools.partial": ("from functools import partial", "partial"),
+}
+
+
+class NoFix(Exception):
+    """The code has a shape that the fix does not handle."""
+
+
+class Editor:
+    """Code is given with `\\n` and four spaces. It is written with the file's own line ends and indentation."""
+
+    def __init__(self, where: Where) -> None:
+        self.where = where
+        """Where the finding sits. Every edit must be in that file."""
+        self.source = where.piece.source
+        self._edits: list[tuple[int, int, str]] = []
+        self._claims: list[str] = []
+
+    def text(self, node: ast.AST, piece: Piece | None = None) -> str:
+        return (piece or self.where.piece).text_of(node)
+
+    def replace(self, target: Where | ast.AST, code: str) -> None:
+        """A bare node belongs to the piece of the finding."""
+        start, end = self._range(target)
+        self._edits.append((start, end, self._adapt(code, self._indent_at(start)).lstrip(" \t")))
+
+    def insert_before(self, statement: Where | ast.AST, code: str) -> None:
+        start, _ = self._range(statement)
+        line = self._line_start(start)
+        if self.source.text[line:start].strip():
+            raise NoFix
+        self._insert(line, code, self._indent_at(start))
+
+    def insert_after(self, statement: Where | ast.AST, code: str) -> None:
+        start, end = self._range(statement)
+        if self.source.text[self._line_start(start) : start].strip():
+            raise NoFix
+        self._insert(self._next_line(end), code, self._indent_at(start))
+
+    def remove(self, statement: Where | ast.AST) -> None:
+        """Remove the lines of a statement that has them to itself."""
+        start, end = self._range(statement)
+        first, after = self._line_start(start), self._next_line(end)
+        rest = self.source.text[end:after].strip()
+        if self.source.text[first:start].strip() or (rest and not rest.startswith("#")):
+            raise NoFix
+        self._edits.append((first, after, ""))
+
+    def add_top_level(self, code: str, before: Piece | None = None) -> None:
+        """Put a definition above a top-level statement; by default the one that holds the finding."""
+        piece = before or self.where.piece
+        while piece.parent is not None:
+            piece = piece.parent
+        self._check(piece)
+        self._insert(self._above_comments(piece.start), code + "\n\n", "")
+
+    def add_after_imports(self, code: str) -> None:
+        self._insert(self._end_of_imports(), "\n" + code, "")
+
+    def add_method(self, cls: Piece, code: str) -> None:
+        """Put a method at the end of a class."""
+        self._check(cls)
+        if not cls.members or not cls.members[-1].is_indented:
+            raise NoFix
+        last = cls.members[-1]
+        self._insert(last.end, "\n" + code, self._indent_at(last.start))
+
+    def add_to_init(self, cls: Piece, code: str) -> None:
+        """Put statements at the end of a class's own `__init__`, whose first parameter must be `self`."""
+        piece = cls.bindings.get("__init__", [None])[-1]
+        function = piece.tree()[0] if piece is not None and piece.tree() else None
+        if piece is None or not isinstance(function, ast.FunctionDef) or not function.args.args or not function.body:
+            raise NoFix
+        if function.args.args[0].arg != "self" or any(isinstance(node, ast.Return) for node in ast.walk(function)):
+            raise NoFix
+        self._check(piece)
+        start = piece.start + span(function.body[-1])[0]
+        if self.source.text[self._line_start(start) : start].strip():
+            raise NoFix
+        self._insert(self._next_line(piece.start + span(function.body[-1])[1]), code, self._indent_at(start))
+
+    def name_for(self, qualified: str) -> str:
+        """How this file spells a name such as `torch.nn.Identity`. Adds an import when it has none."""
+        imported, parts = self.imports(), qualified.split(".")
+        for length in range(len(parts), 0, -1):
+            local = imported.get(".".join(parts[:length]))
+            if local is not None and not self._is_shadowed(local):
+                return ".".join([local, *parts[length:]])
+        prefix = next((name for name in _USUAL_IMPORTS if f"{qualified}.".startswith(f"{name}.")), parts[0])
+        statement, local = _USUAL_IMPORTS.get(prefix, (f"import {prefix}", prefix))
+        if local in self.source.bindings or self._is_shadowed(local):
+            if parts[0] in self.source.bindings or self._is_shadowed(parts[0]):
+                raise NoFix
+            statement, local, prefix = f"import {parts[0]}", parts[0], parts[0]
+        self._insert(self._end_of_imports(), statement, "")
+        return local + qualified.removeprefix(prefix)
+
+    def imports(self) -> dict[str, str]:
+        """The local name of each qualified name that a plain top-level import above the finding binds."""
+        names: dict[str, str] = {}
+        for piece in self._import_pieces():
+            for node in piece.tree():
+                if isinstance(node, ast.Import):
+                    for alias in node.names:
+                        first = alias.name.partition(".")[0]
+                        names.setdefault(alias.name if alias.asname else first, alias.asname or first)
+                elif isinstance(node, ast.ImportFrom) and not node.level:
+                    for alias in node.names:
+                        names.setdefault(f"{node.module}.{alias.name}", alias.asname or alias.name)
+        bindings = self.source.bindings
+        return {
+            k: v for k, v in names.items() if all(p.kind == "import" or f"{v}." in p.text for p in bindings.get(v, ()))
+        }
+
+    def fresh(self, wanted: str, within: str | None = None, taken: "set[str] | None" = None) -> str:
+        """A name that occurs nowhere in the file, or in the given text, and is not taken."""
+        text = self.source.text if within is None else within
+        for number in range(1, 100):
+            name = wanted if number == 1 else f"{wanted}_{number}"
+            is_reserved = (
+                keyword.iskeyword(name) or hasattr(builtins, name) or name in self._claims or name in (taken or ())
+            )
+            if not is_reserved and not re.search(rf"\b{re.escape(name)}\b", text):
+                self._claims.append(name)
+                return name
+        raise NoFix
+
+    def safe(self, message: str) -> Fix:
+        """The same outputs, checkpoint keys and public signatures, and no target newly broken."""
+        return self._finish("safe", message)
+
+    def unsafe(self, message: str) -> Fix:
+        """The message must say what changes."""
+        return self._finish("unsafe", message)
+
+    def _finish(self, applicability: Applicability, message: str) -> Fix:
+        merged: dict[tuple[int, int], str] = {}
+        for start, end, content in dict.fromkeys(self._edits):
+            merged[start, end] = merged.get((start, end), "") + content
+        position = self.source.position
+        edits = tuple(Edit(content, position(start), position(end)) for (start, end), content in sorted(merged.items()))
+        return Fix(applicability, message, edits, tuple(self._claims))
+
+    def _check(self, piece: Piece) -> None:
+        if piece.source.path != self.source.path:
+            raise NoFix
+
+    def _range(self, target: Where | ast.AST) -> tuple[int, int]:
+        where = target if isinstance(target, Where) else self.where.at(target)
+        self._check(where.piece)
+        start, end = span(where.node)
+        return where.piece.start + start, where.piece.start + end
+
+    def _is_shadowed(self, name: str) -> bool:
+        return self.where.frame.function is not None and name in self.where.frame.vars
+
+    def _import_pieces(self) -> list[Piece]:
+        return [
+            piece for piece in self.source.pieces if piece.kind == "import" and piece.start < self.where.piece.start
+        ]
+
+    def _end_of_imports(self) -> int:
+        pieces = self.source.pieces
+        first = next((i for i, piece in enumerate(pieces) if piece in self._import_pieces()[:1]), None)
+        if first is None:
+            has_docstring = pieces[0].text.lstrip("rRuU").startswith(('"', "'"))
+            return pieces[0].end if has_docstring else pieces[0].start
+        while first + 1 < len(pieces) and pieces[first + 1].kind == "import":
+            first += 1
+        return pieces[first].end
+
+    def _above_comments(self, offset: int) -> int:
+        while offset and self.source.text[
+            (previous := self._line_start(offset - len(self.source.newline))) : offset
+        ].startswith("#"):
+            if not previous:
+                break
+            offset = previous
+        return offset
+
+    def _line_start(self, offset: int) -> int:
+        return offset - self.source.position(offset).column + 1
+
+    def _next_line(self, offset: int) -> int:
+        match = _LINE_END.search(self.source.text, offset)
+        return match.end() if match else offset
+
+    def _indent_at(self, offset: int) -> str:
+        match = _INDENT.match(self.source.text, self._line_start(offset))
+        return match[0] if match else ""
+
+    def _insert(self, offset: int, code: str, indent: str) -> None:
+        lacks_line_end = offset > 0 and self.source.text[offset - 1] not in "\r\n"
+        self._edits.append((offset, offset, self._adapt("\n" * lacks_line_end + code + "\n", indent)))
+
+    def _adapt(self, code: str, indent: str) -> str:
+        match = re.search(r":[ \t]*(?:\r\n|\r|\n)+([ \t]+)", self.source.skeleton)
+        unit = match[1] if match else "    "
+        lines = re.sub(r"\r\n?", "\n", code).split("\n")
+        lines = [re.sub(r"^(?:    )+", lambda m: unit * (len(m[0]) // 4), line) for line in lines]
+        return self.source.newline.join(indent + line if line else line for line in lines)
+
+
+def one_line(code: str) -> str:
+    """An expression without its line breaks, for reuse elsewhere. Raises NoFix when it holds a comment or a long string."""
+    if "\n" not in code and "\r" not in code:
+        return code
+    if "#" in code or '"""' in code or "'''" in code or "\\" in code:
+        raise NoFix
+    joined = " ".join(line.strip() for line in textwrap.dedent(code).splitlines())
+    return re.sub(r",? (?=[)\]}])(?<!, )|(?<=[(\[{]) ", "", joined)
+
+
+def as_operand(code: str) -> str:
+    """An expression, in parentheses if it needs them before `.` or `[`."""
+    try:
+        node = libcst.parse_expression(code)
+    except libcst.ParserSyntaxError as error:
+        raise NoFix from error
+    is_atom = isinstance(node, (libcst.Name, libcst.Attribute, libcst.Call, libcst.Subscript, libcst.List))
+    return code if is_atom or node.lpar else f"({code})"

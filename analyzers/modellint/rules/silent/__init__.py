@@ -1,0 +1,1 @@
+"""ML5: what a tracer captures wrongly, without a word."""

@@ -1,0 +1,1 @@
+"""ML4: what makes a tracer fail."""

@@ -1,0 +1,118 @@
+"""Numbers and text: conversions, `math`, string methods and paths."""
+
+import math
+import posixpath
+from collections.abc import Callable
+from typing import Any
+
+from modellint.interpreter import Call, Const, Instance, Machine, OneOf, Plain, Value, boolean, join
+from modellint.interpreter.operators import LONGEST_TEXT, WIDE_FORMAT
+from modellint.semantics.objects import from_python, to_python
+from modellint.semantics.registry import FAMILIES, HANDLERS, VALUES, Handler, each, handles, returns
+from modellint.semantics.tensors import Kind, Tensor, Use, combine, mode_of, tensors_in
+
+_TEXT_METHODS = {
+    str: "lower upper strip lstrip rstrip replace title capitalize removeprefix removesuffix join format casefold",
+    bool: "startswith endswith isdigit isalpha isnumeric islower isupper",
+    list: "split rsplit splitlines partition rpartition",
+    int: "find rfind index count",
+}
+_MATH = "sqrt ceil floor log log2 log10 exp sin cos tan tanh pow gcd prod isqrt trunc fabs isnan isinf isclose"
+
+VALUES.update({f"math.{name}": lambda name=name: Const(getattr(math, name)) for name in ("pi", "e", "inf", "nan")})  # type: ignore[misc]
+VALUES.update({name: lambda: Const(False) for name in ("typing.TYPE_CHECKING",)})
+VALUES.update({name: Plain for name in ("sys.version_info", "sys.argv", "sys.platform", "os.environ", "sys.modules")})
+returns(Plain, "os.getenv")
+
+
+def folded(vm: Machine, function: Callable[..., Any], call: Call, otherwise: type | None) -> Value:
+    """Really call a harmless function when its arguments are all known."""
+    if call.args and isinstance(first := call.args[0], OneOf):
+        return join(
+            [folded(vm, function, call.with_args([one, *call.args[1:]]), otherwise) for one, _ in first.options]
+        )
+    if call.rest or call.more:
+        return Plain(otherwise)
+    try:
+        result = function(*map(to_python, call.args), **{name: to_python(v) for name, v in call.kwargs.items()})
+    except (ValueError, TypeError, ArithmeticError, LookupError, AttributeError):
+        return Plain(otherwise)
+    return Plain(str) if isinstance(result, str) and len(result) > LONGEST_TEXT else from_python(vm, result)
+
+
+def _number(name: str, function: Callable[..., Any], result: type | None) -> Handler:
+    def convert(vm: Machine, call: Call) -> Value:
+        tensor = next(tensors_in(call.args), None)
+        if tensor is None:
+            return folded(vm, function, call, result)
+        return mode_of(vm).to_number(vm, tensor, name, call.node)
+
+    return convert
+
+
+def _round(number: Any, digits: int | None = None) -> Any:
+    return round(number, None if digits is None else max(-32, min(digits, 32)))
+
+
+for _name, _function, _result in (("int", int, int), ("float", float, float), ("round", _round, None)):
+    HANDLERS[f"builtins.{_name}"] = _number(_name, _function, _result)  # type: ignore[arg-type]
+HANDLERS["builtins.divmod"] = _number("divmod", divmod, tuple)
+HANDLERS["operator.index"] = _number("operator.index", int, int)
+handles("builtins.bool")(lambda vm, call: boolean(bool(call.args) and call.args[0].truth(vm, call.node)))
+handles("builtins.pow")(lambda vm, call: vm.operate("Pow", call.arg(0), call.arg(1), call.node))
+
+
+@handles("builtins.abs")
+def _abs(vm: Machine, call: Call) -> Value:
+    value = call.arg(0)
+    return vm.operate("USub", value, None, call.node) if isinstance(value, Tensor) else folded(vm, abs, call, None)
+
+
+@handles("builtins.format")
+def _format(vm: Machine, call: Call) -> Value:
+    if isinstance(value := call.arg(0), Tensor) and len(call.args) > 1:
+        mode_of(vm).use(vm, Use.FORMAT, value, call.node)
+    return Plain(str)
+
+
+@handles("builtins.str", "os.fspath", "os.path.abspath", "os.path.expanduser")
+def _str(vm: Machine, call: Call) -> Value:
+    value = call.arg(0)
+    if isinstance(value, Const):
+        return Const(str(value.value))
+    return value if isinstance(value, Plain) and value.type in (str, None) else vm.built_from("text", [value])
+
+
+@handles("os.path.join", "pathlib.Path", "pathlib.PurePath")
+def _path(vm: Machine, call: Call) -> Value:
+    if len(call.args) == 1 and not isinstance(call.args[0], Instance):
+        return call.args[0]
+    known = folded(vm, posixpath.join, call, str)
+    return known if isinstance(known, Const) else vm.built_from("path", call.args)
+
+
+def _text_method(name: str, result: type) -> Handler:
+    def method(vm: Machine, call: Call) -> Value:
+        text = call.arg(0)
+        if name == "format" and isinstance(text, Const) and (WIDE_FORMAT.search(text.value) or ":{" in text.value):
+            return Plain(str)
+        return folded(vm, getattr(str, name), call, result)
+
+    return method
+
+
+HANDLERS.update(
+    {f"builtins.str.{n}": _text_method(n, kind) for kind, all_ in _TEXT_METHODS.items() for n in all_.split()}
+)
+
+
+def _math(vm: Machine, name: str, call: Call) -> Value | None:
+    tensors = [tensor for tensor in tensors_in(call.values()) if tensor.traced]
+    if not tensors:
+        known = name in each("math", _MATH)
+        return folded(vm, getattr(math, name.removeprefix("math.")), call, None) if known else Plain()
+    mode_of(vm).use(vm, Use.MATH, tensors[0], call.node, name)
+    return combine(vm, tensors, call.node, Kind.NUMBER if any(t.holds_data for t in tensors) else Kind.SIZE)
+
+
+FAMILIES["math"] = _math
