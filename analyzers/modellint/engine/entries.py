@@ -6,7 +6,19 @@ from collections import Counter
 
 from modellint.engine.relevance import is_relevant
 from modellint.interpreter import (
-    Call, Class, Const, External, Frame, Function, Machine, Namespace, Plain, Raised, Value, World, instantiate,
+    Call,
+    Class,
+    Const,
+    External,
+    Frame,
+    Function,
+    Machine,
+    Namespace,
+    Plain,
+    Raised,
+    Value,
+    World,
+    instantiate,
     source_method,
 )  # fmt: skip
 from modellint.semantics.layers import is_layer_class

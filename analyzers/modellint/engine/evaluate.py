@@ -13,14 +13,30 @@ from modellint.engine.reporting import Reporter
 from modellint.engine.results import EntryResult, FileResult, Judgement
 from modellint.engine.roots import returned_examples, roots
 from modellint.interpreter import (
-    FALSE, NONE, UNRESOLVED, Class, Frame, Function, Instance, Machine, Namespace, OutOfBudget, Raised, Unfollowed,
-    Value, Where, World, instantiate, source_method,
+    FALSE,
+    NONE,
+    UNRESOLVED,
+    Class,
+    External,
+    Frame,
+    Function,
+    Instance,
+    Machine,
+    Namespace,
+    OutOfBudget,
+    Raised,
+    Unfollowed,
+    Value,
+    Where,
+    World,
+    instantiate,
+    source_method,
 )  # fmt: skip
 from modellint.interpreter.where import spanning
 from modellint.modes import runner
 from modellint.project import Project
 from modellint.rules.rule import Run
-from modellint.semantics.events import Conversion, Eager, ScriptFact
+from modellint.semantics.events import EVIDENCE, Conversion, Eager, ScriptFact
 from modellint.semantics.layers import descendants, framework_of, is_layer, is_layer_class, set_training
 from modellint.settings import Settings
 from modellint.syntax import Piece, Source
@@ -88,11 +104,15 @@ class _FileJob:
         return NONE
 
     def _run_function(self, vm: Machine, heading: Where) -> Value:
-        """Its decorators are left out: they register it or parse a command line."""
+        """Only a decorator that is a target call counts: others register it or parse a command line."""
         node = next(iter(heading.piece.tree()), None)
         if not isinstance(node, (ast.FunctionDef, ast.AsyncFunctionDef)):
             return NONE
         function = Function(vm, node, (), None)
+        for decorator in node.decorator_list:
+            callee = vm.evaluate_or_unknown(decorator) if not isinstance(decorator, ast.Call) else NONE
+            if isinstance(callee, External) and callee.name in EVIDENCE:
+                return vm.call(callee, decorator, function)
         return function.call(vm, entries.assumed_call(vm, function, heading.node))
 
     def _run_class(self, vm: Machine, heading: Where) -> Value:
@@ -147,9 +167,10 @@ class _FileJob:
         wanted = settings.targets or HEADLINE_TARGETS + (VERDICT_TARGETS if settings.verdicts else ())
         done = {c.target for c in eager.conversions if is_layer(c.model) and _covers(c.model, root)}
         examples = eager.calls.get(root) or returned_examples(result, root)
+        is_brief = not settings.targets and not settings.verdicts
         set_training(vm, root, FALSE)
         conversions = [
-            Conversion(target, root, root.where, examples=examples)
+            Conversion(target, root, root.where, examples=examples, options={"headline_only": is_brief})
             for target in APPLICABLE[framework_of(root)]
             if target in wanted and target not in done
         ]

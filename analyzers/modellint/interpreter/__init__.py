@@ -8,8 +8,24 @@ from modellint.interpreter.facts import Fact, Observer, Unfollowed
 from modellint.interpreter.functions import Bound, Descriptor, Function, Partial
 from modellint.interpreter.machine import Machine, Outcome
 from modellint.interpreter.values import (
-    FALSE, NO_ITEMS, NONE, TAINTED, TRUE, UNKNOWN, Call, Const, Items, Negation, OutOfBudget, Plain, Raised, Unknown,
-    Value, boolean, constant, unfollowed_call,
+    FALSE,
+    NO_ITEMS,
+    NONE,
+    TAINTED,
+    TRUE,
+    UNKNOWN,
+    Call,
+    Const,
+    Items,
+    Negation,
+    OutOfBudget,
+    Plain,
+    Raised,
+    Unknown,
+    Value,
+    boolean,
+    constant,
+    unfollowed_call,
 )  # fmt: skip
 from modellint.interpreter.where import Condition, Conditions, Frame, Where, shorten
 from modellint.interpreter.world import Namespace, World

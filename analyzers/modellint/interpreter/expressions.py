@@ -6,11 +6,11 @@ import ast
 from collections.abc import Callable, Hashable
 from typing import TYPE_CHECKING, Any
 
+from modellint.interpreter.assignment import assign, mangle, narrowed
 from modellint.interpreter.choice import join, representatives
 from modellint.interpreter.containers import ANY, FULL_SLICE, Dict, Iterator, Seq, Slice, concatenate, key_of
 from modellint.interpreter.functions import Function
 from modellint.interpreter.operators import LONGEST_TEXT, WIDE_FORMAT, identical, operate
-from modellint.interpreter.assignment import assign, mangle, narrowed
 from modellint.interpreter.values import FALSE, NONE, TRUE, UNKNOWN, Call, Const, Items, Plain, Value, constant
 
 if TYPE_CHECKING:

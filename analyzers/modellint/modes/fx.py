@@ -9,8 +9,26 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
 from modellint.interpreter import (
-    FALSE, TRUE, UNKNOWN, Bound, Call, Class, Const, External, Fact, Function, Instance, Machine, Plain, Raised, Seq, Unknown,
-    Value, Where, constant, unfollowed_call,
+    FALSE,
+    TRUE,
+    UNKNOWN,
+    Bound,
+    Call,
+    Class,
+    Const,
+    External,
+    Fact,
+    Function,
+    Instance,
+    Machine,
+    Plain,
+    Raised,
+    Seq,
+    Unknown,
+    Value,
+    Where,
+    constant,
+    unfollowed_call,
 )  # fmt: skip
 from modellint.modes.fx_answers import Misled, TrainingFlag
 from modellint.modes.fx_wrapping import is_wrapped

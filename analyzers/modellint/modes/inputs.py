@@ -5,7 +5,20 @@ import re
 from typing import NamedTuple
 
 from modellint.interpreter import (
-    ANY, TAINTED, Bound, Call, Const, Dict, Function, Instance, Items, Machine, Plain, Seq, Value, Where,
+    ANY,
+    TAINTED,
+    Bound,
+    Call,
+    Const,
+    Dict,
+    Function,
+    Instance,
+    Items,
+    Machine,
+    Plain,
+    Seq,
+    Value,
+    Where,
 )  # fmt: skip
 from modellint.semantics.tensors import Origin, Tensor
 

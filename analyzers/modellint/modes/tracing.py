@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from modellint.interpreter import Call, Const, Dict, Fact, Instance, Machine, OneOf, Plain, Seq, Value, Where, options
 from modellint.semantics.events import Conversion
-from modellint.semantics.layers import descendants, has_parameters, is_layer
+from modellint.semantics.layers import descendants, is_layer, state
 from modellint.semantics.mode import Mode
 from modellint.semantics.tensors import Kind, Origin, Tensor, tensors_in
 
@@ -17,6 +17,7 @@ class UnregisteredLayer(Fact):
 
     layer: Instance
     has_parameters: bool
+    is_trainable: bool
     built_in_forward: bool
     holder: Where | None
     """The assignment of the plain list or dict that holds it."""
@@ -127,7 +128,9 @@ class Tracing(Mode):
             is_new, holder = self.is_new(vm, layer), self._holder(layer)
             # Otherwise it may have been registered by code that was not followed.
             if is_new or holder is not None or layer.where.frame.function is None:
-                vm.record(UnregisteredLayer(vm.where(call.node), layer, has_parameters(layer), is_new, holder))
+                weights = [tensor for part in descendants(layer) for _, tensor in state(part, "parameter")]
+                trains = any(weight.grad for weight in weights)
+                vm.record(UnregisteredLayer(vm.where(call.node), layer, bool(weights), trains, is_new, holder))
             self.registered = descendants(layer) | self.registered
         return None
 

@@ -31,6 +31,11 @@ def describe(tensor: Tensor) -> str:
     return "tensor values" if tensor.holds_data else "a tensor's shape"
 
 
+def needs_values(tensor: Tensor) -> bool:
+    """Whether a tool that knows every shape still cannot tell this value."""
+    return tensor.ragged or (tensor.holds_data and tensor.origin not in (Origin.CONSTANT, Origin.UNKNOWN, Origin.SHAPE))
+
+
 def varies_with_input(tensor: Tensor) -> bool:
     """Whether another input of the same shape can give another value."""
     return tensor.holds_data and (tensor.ragged or tensor.origin >= Origin.RANDOM)

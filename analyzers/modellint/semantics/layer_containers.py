@@ -1,8 +1,27 @@
 """Sequences, lists and dicts of layers. As in the frameworks, members are attributes named by index or key."""
 
 from modellint.interpreter import (
-    ABSENT, ANY, NONE, UNKNOWN, Call, Const, Dict, Instance, Items, Iterator, Machine, Plain, Seq, Slice, Value, constant,
-    join, key_of, options, present, tuple_of,
+    ABSENT,
+    ANY,
+    NONE,
+    UNKNOWN,
+    Call,
+    Const,
+    Dict,
+    Instance,
+    Items,
+    Iterator,
+    Machine,
+    Plain,
+    Seq,
+    Slice,
+    Value,
+    constant,
+    join,
+    key_of,
+    options,
+    present,
+    tuple_of,
 )  # fmt: skip
 from modellint.semantics.layers import LAYER, is_exact, is_layer, method
 from modellint.semantics.python.collections import fill

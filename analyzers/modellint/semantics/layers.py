@@ -6,12 +6,36 @@ Children, parameters and buffers are ordinary attributes here: their values say 
 from __future__ import annotations
 
 import ast
-from collections.abc import Callable, Iterator as Walk
+from collections.abc import Callable
+from collections.abc import Iterator as Walk
 from typing import NamedTuple, TypeGuard
 
 from modellint.interpreter import (
-    ABSENT, ANY, NONE, TRUE, UNKNOWN, Call, Class, Const, Dict, External, Instance, Items, Iterator, Machine, OneOf,
-    Plain, Raised, Value, Where, constant, may_be_absent, options, present, tuple_of, unfollowed_call,
+    ABSENT,
+    ANY,
+    NONE,
+    TRUE,
+    UNKNOWN,
+    Call,
+    Class,
+    Const,
+    Dict,
+    External,
+    Instance,
+    Items,
+    Iterator,
+    Machine,
+    OneOf,
+    Plain,
+    Raised,
+    Value,
+    Where,
+    constant,
+    may_be_absent,
+    options,
+    present,
+    tuple_of,
+    unfollowed_call,
 )  # fmt: skip
 from modellint.semantics.objects import text_key
 from modellint.semantics.python.introspection import store

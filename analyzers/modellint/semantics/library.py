@@ -7,8 +7,21 @@ from functools import cache
 from typing import Any
 
 from modellint.interpreter import (
-    FALSE, TRUE, Bound, Call, Class, Descriptor, External, Function, Instance, Machine, Plain, Unknown, Value,
-    instantiate, unfollowed_call,
+    FALSE,
+    TRUE,
+    Bound,
+    Call,
+    Class,
+    Descriptor,
+    External,
+    Function,
+    Instance,
+    Machine,
+    Plain,
+    Unknown,
+    Value,
+    instantiate,
+    unfollowed_call,
 )  # fmt: skip
 from modellint.interpreter.externals import callable_name
 from modellint.semantics import registry

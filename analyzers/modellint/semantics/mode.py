@@ -6,7 +6,17 @@ import ast
 from dataclasses import dataclass
 
 from modellint.interpreter import (
-    FALSE, Call, Fact, Instance, Machine, Negation, Observer, Plain, Value, Where, boolean,
+    FALSE,
+    Call,
+    Fact,
+    Instance,
+    Machine,
+    Negation,
+    Observer,
+    Plain,
+    Value,
+    Where,
+    boolean,
 )  # fmt: skip
 from modellint.semantics.tensors import Kind, Tensor, Use
 

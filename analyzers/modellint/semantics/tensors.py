@@ -8,8 +8,24 @@ from enum import Enum, IntEnum
 from typing import TYPE_CHECKING, Any, cast
 
 from modellint.interpreter import (
-    FALSE, NONE, TRUE, Bound, Call, Const, Dict, External, Instance, Items, Machine, OneOf, Plain, Seq, Slice, Unknown,
-    Value, Where,
+    FALSE,
+    NONE,
+    TRUE,
+    Bound,
+    Call,
+    Const,
+    Dict,
+    External,
+    Instance,
+    Items,
+    Machine,
+    OneOf,
+    Plain,
+    Seq,
+    Slice,
+    Unknown,
+    Value,
+    Where,
 )  # fmt: skip
 from modellint.interpreter.operators import COMPARISONS
 from modellint.semantics.registry import ancestors, describe_class

@@ -3,12 +3,34 @@
 from functools import cache
 
 from modellint.interpreter import (
-    FALSE, NONE, TRUE, Call, Const, External, Instance, Machine, Plain, Seq, Value, boolean, constant, tuple_of,
+    FALSE,
+    NONE,
+    TRUE,
+    Call,
+    Const,
+    External,
+    Instance,
+    Machine,
+    Plain,
+    Seq,
+    Value,
+    boolean,
+    constant,
+    tuple_of,
 )  # fmt: skip
 from modellint.semantics.layers import method
 from modellint.semantics.objects import Opaque
 from modellint.semantics.registry import (
-    CLASS_METHODS, FAMILIES, SCOPES, VALUES, alias, describe_class, each, handles, passes_through, returns,
+    CLASS_METHODS,
+    FAMILIES,
+    SCOPES,
+    VALUES,
+    alias,
+    describe_class,
+    each,
+    handles,
+    passes_through,
+    returns,
 )  # fmt: skip
 from modellint.semantics.tensors import Kind, Origin, Tensor, Use, mode_of, result_of_call, tensors_in
 

@@ -1,8 +1,25 @@
 """The base classes of transformers, which are far too large to follow. Its models themselves are read as source."""
 
 from modellint.interpreter import (
-    ANY, FALSE, NONE, TRUE, UNKNOWN, Call, Class, Const, Dict, External, Instance, Items, Machine, Plain, Seq, Value,
-    constant, instantiate, tuple_of,
+    ANY,
+    FALSE,
+    NONE,
+    TRUE,
+    UNKNOWN,
+    Call,
+    Class,
+    Const,
+    Dict,
+    External,
+    Instance,
+    Items,
+    Machine,
+    Plain,
+    Seq,
+    Value,
+    constant,
+    instantiate,
+    tuple_of,
 )  # fmt: skip
 from modellint.semantics.layers import LAYER, method, set_training
 from modellint.semantics.objects import python_or, text_key

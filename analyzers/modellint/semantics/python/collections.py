@@ -3,8 +3,31 @@
 from collections.abc import Callable, Hashable
 
 from modellint.interpreter import (
-    ABSENT, ANY, NO_ITEMS, NONE, UNKNOWN, Call, Const, Dict, External, Instance, Items, Iterator, Machine, Plain, Seq,
-    Value, constant, instantiate, join, key_of, may_be_absent, present, representatives, tuple_of, value_of,
+    ABSENT,
+    ANY,
+    NO_ITEMS,
+    NONE,
+    UNKNOWN,
+    Call,
+    Const,
+    Dict,
+    External,
+    Instance,
+    Items,
+    Iterator,
+    Machine,
+    Plain,
+    Seq,
+    Value,
+    constant,
+    instantiate,
+    join,
+    key_of,
+    may_be_absent,
+    present,
+    representatives,
+    tuple_of,
+    value_of,
 )  # fmt: skip
 from modellint.semantics.objects import payload
 from modellint.semantics.registry import HANDLERS, describe_class, each, handles, returns

@@ -4,8 +4,24 @@ from collections.abc import Iterable
 from itertools import product
 
 from modellint.interpreter import (
-    FALSE, NO_ITEMS, NONE, TRUE, UNKNOWN, Call, Const, Items, Iterator, Machine, Plain, Seq, Slice, Value, constant,
-    join, representatives, tuple_of,
+    FALSE,
+    NO_ITEMS,
+    NONE,
+    TRUE,
+    UNKNOWN,
+    Call,
+    Const,
+    Items,
+    Iterator,
+    Machine,
+    Plain,
+    Seq,
+    Slice,
+    Value,
+    constant,
+    join,
+    representatives,
+    tuple_of,
 )  # fmt: skip
 from modellint.interpreter.containers import LONGEST, concatenate
 from modellint.semantics.objects import from_python, python_or

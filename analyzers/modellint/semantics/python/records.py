@@ -4,8 +4,23 @@ import ast
 import re
 
 from modellint.interpreter import (
-    ANY, NONE, UNKNOWN, Call, Class, Const, Descriptor, Dict, External, Instance, Items, Machine, Plain, Seq, Value,
-    constant, instantiate,
+    ANY,
+    NONE,
+    UNKNOWN,
+    Call,
+    Class,
+    Const,
+    Descriptor,
+    Dict,
+    External,
+    Instance,
+    Items,
+    Machine,
+    Plain,
+    Seq,
+    Value,
+    constant,
+    instantiate,
 )  # fmt: skip
 from modellint.semantics.objects import Opaque, python_or
 from modellint.semantics.registry import alias, describe_class, each, handles, returns

@@ -21,7 +21,7 @@ _MATH = "sqrt ceil floor log log2 log10 exp sin cos tan tanh pow gcd prod isqrt 
 
 VALUES.update({f"math.{name}": lambda name=name: Const(getattr(math, name)) for name in ("pi", "e", "inf", "nan")})  # type: ignore[misc]
 VALUES.update({name: lambda: Const(False) for name in ("typing.TYPE_CHECKING",)})
-VALUES.update({name: Plain for name in ("sys.version_info", "sys.argv", "sys.platform", "os.environ", "sys.modules")})
+VALUES.update(dict.fromkeys(("sys.version_info", "sys.argv", "sys.platform", "os.environ", "sys.modules"), Plain))
 returns(Plain, "os.getenv")
 
 

@@ -1,0 +1,81 @@
+from modellint.interpreter import NONE, constant
+from modellint.modes import fx
+from modellint.modes.inputs import given
+from modellint.rules.rule import Report, Rule, Run
+from modellint.rules.traced_values import whole_test
+
+
+class OptionalArgumentAssumed(Rule[fx.OptionalArgument]):
+    """An optional argument of the root is tested against None.
+
+    ## Why
+
+    FX passes a Proxy for every argument, so `mask is None` is false while tracing. Tracing raises nothing, but the
+    graph has only the branch for a given argument. Called without it, the graph fails, with an error such as
+    `TypeError: unsupported operand type(s) for *: 'Tensor' and 'NoneType'`. Nothing is reported when every call in
+    sight gives the argument.
+
+    ## Example
+
+    ```python
+    import torch
+    from torch import nn
+
+    class Net(nn.Module):
+        def forward(self, x, mask=None):
+            if mask is None:  # breaks: fx
+                return x
+            return x * mask
+
+    def build():
+        return Net(), [(torch.randn(2, 4),)]
+    ```
+
+    ## Use instead
+
+    ```python
+    import torch
+    from torch import nn
+
+    class Masked(nn.Module):
+        def forward(self, x, mask=None):
+            if mask is None:
+                return x
+            return x * mask
+
+    class Net(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.model = Masked()
+
+        def forward(self, x):
+            return self.model(x)
+
+    def build():
+        return Net(), [(torch.randn(2, 4),)]
+    ```
+
+    ## Fix
+
+    None: the right change depends on what the code is for.
+    """
+
+    code = "ML510"
+    name = "optional-argument-assumed"
+    targets = ("fx",)
+    fact = fx.OptionalArgument
+
+    def check(self, fact: fx.OptionalArgument, run: Run) -> Report | None:
+        parameter = fact.parameter
+        examples = run.conversion.examples if run.conversion else []
+        if examples and all(constant(given(example, parameter) or NONE, True) is not None for example in examples):
+            return None
+        where = next(
+            (site for site in (fact.where, *fact.where.callers()) if site.frame.receiver is not None), fact.where
+        )
+        message = (
+            f"FX's graph works only when `{parameter.name}` is given: while tracing it is a Proxy, and never None."
+        )
+        advice = "trace a wrapper module that leaves it out, or pass None in `concrete_args`"
+        causes = [(parameter.where, "an optional argument of the root")]
+        return Report(message, whole_test(where), causes, advice, silent=True, possible=not examples, root_only=True)

@@ -1,0 +1,62 @@
+from modellint.modes import fx
+from modellint.rules.rule import Report, Rule, Run
+from modellint.rules.traced_values import is_root_argument, why_traced
+
+
+class ProxyTypeTest(Rule[fx.WrongTypeTest]):
+    """`isinstance` gives another answer under FX.
+
+    ## Why
+
+    A Proxy is no `Tensor`, so `isinstance(x, Tensor)` and `torch.is_tensor(x)` are false while tracing. Nothing raises:
+    the graph has the other branch. `isinstance(x, (list, tuple))` is false for a tensor either way, and is fine.
+
+    ## Example
+
+    ```python
+    import torch
+    from torch import nn
+
+    class Net(nn.Module):
+        def forward(self, x):
+            if isinstance(x, torch.Tensor):  # breaks: fx
+                return x * 2
+            return x[-1] * 2
+
+    def build():
+        return Net(), [(torch.randn(2, 4),)]
+    ```
+
+    ## Use instead
+
+    ```python
+    import torch
+    from torch import nn
+
+    class Net(nn.Module):
+        def forward(self, x):
+            if isinstance(x, (list, tuple)):
+                return x[-1] * 2
+            return x * 2
+
+    def build():
+        return Net(), [(torch.randn(2, 4),)]
+    ```
+
+    ## Fix
+
+    None: the right change depends on what the code is for.
+    """
+
+    code = "ML503"
+    name = "proxy-type-test"
+    targets = ("fx",)
+    fact = fx.WrongTypeTest
+
+    def check(self, fact: fx.WrongTypeTest, run: Run) -> Report | None:
+        tensor = fact.subject
+        advice = "test for the other type, such as `(list, tuple)`, or accept `torch.fx.Proxy` too"
+        message = "FX records the wrong branch: this test is true when the model runs, but false for a traced value."
+        return Report(
+            message, causes=[why_traced(tensor)], advice=advice, silent=True, root_only=is_root_argument(tensor)
+        )

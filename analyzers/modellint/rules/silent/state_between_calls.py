@@ -1,0 +1,70 @@
+from modellint.modes import tracing
+from modellint.rules.rule import Report, Rule, Run
+from modellint.rules.traced_values import TOOLS
+
+
+class StateBetweenCalls(Rule[tracing.CarriedState]):
+    """`forward` keeps state in an attribute for its next call.
+
+    ## Why
+
+    A graph does not assign attributes. Nothing raises: every call behaves like the first. Under FX,
+    `self.buffer += ...` is lost too, and leaves a Proxy in the original model's buffer. `self.buffer.add_(...)` is
+    recorded.
+
+    ## Example
+
+    ```python
+    import torch
+    from torch import nn
+
+    class Net(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.previous = None
+
+        def forward(self, x):
+            out = x if self.previous is None else x + self.previous
+            self.previous = out  # breaks: fx trace export
+            return out
+
+    def build():
+        return Net(), [(torch.randn(2, 4),), (torch.randn(2, 4),)]
+    ```
+
+    ## Use instead
+
+    ```python
+    import torch
+    from torch import nn
+
+    class Net(nn.Module):
+        def forward(self, x, previous):
+            return x + previous
+
+    def build():
+        return Net(), [(torch.randn(2, 4), torch.zeros(2, 4))]
+    ```
+
+    ## Fix
+
+    None: the right change depends on what the code is for.
+    """
+
+    code = "ML504"
+    name = "state-between-calls"
+    targets = ("fx", "trace", "export")
+    fact = tracing.CarriedState
+
+    def check(self, fact: tracing.CarriedState, run: Run) -> Report | None:
+        if fact.is_buffer and run.target != "fx":
+            return None
+        message = (
+            f"{TOOLS[run.target]} drops this assignment, so `{fact.name}` never changes from one call to the next."
+        )
+        advice = (
+            "update the buffer in place, with `add_` or `copy_`"
+            if fact.is_buffer
+            else "pass the state in, and return it"
+        )
+        return Report(message, causes=[(fact.read, "the next call reads it here")], advice=advice, silent=True)

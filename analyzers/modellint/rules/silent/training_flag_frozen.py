@@ -1,0 +1,81 @@
+from modellint.modes import fx
+from modellint.rules.rule import Report, Rule, Run
+
+
+class TrainingFlagFrozen(Rule[fx.FrozenTraining]):
+    """`self.training` is read once, when FX traces.
+
+    ## Why
+
+    The graph keeps the value that `self.training` had while tracing, and nothing raises. After `prepare_qat_fx`, which
+    traces in training mode, functional dropout stays on in `.eval()`. An `nn.Dropout` submodule follows the mode.
+
+    This is a warning when a real call traces dropout in training mode, or when the result is switched to the other
+    mode. For a model traced in eval mode and left there it is `info`, and a plain `if self.training` is not reported.
+
+    ## Example
+
+    ```python
+    import torch
+    import torch.nn.functional as F
+    from torch import nn
+
+    class Net(nn.Module):
+        def forward(self, x):
+            return F.dropout(x, 0.5, self.training)  # breaks: fx
+
+    def scenario():
+        graph = torch.fx.symbolic_trace(Net().train())
+        graph.eval()
+        assert torch.equal(graph(torch.ones(8, 8)), torch.ones(8, 8))
+    ```
+
+    ## Use instead
+
+    ```python
+    import torch
+    from torch import nn
+
+    class Net(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.drop = nn.Dropout(0.5)
+
+        def forward(self, x):
+            return self.drop(x)
+
+    def scenario():
+        graph = torch.fx.symbolic_trace(Net().train())
+        graph.eval()
+        assert torch.equal(graph(torch.ones(8, 8)), torch.ones(8, 8))
+    ```
+
+    ## Fix
+
+    None: the right change depends on what the code is for.
+    """
+
+    code = "ML501"
+    name = "training-flag-frozen"
+    targets = ("fx",)
+    fact = fx.FrozenTraining
+
+    def check(self, fact: fx.FrozenTraining, run: Run) -> Report | None:
+        conversion = run.conversion
+        opposite = "eval" if fact.training else "train"
+        is_dropout = "dropout" in fact.function
+        switches = conversion is not None and (
+            opposite in conversion.later or (fact.training and "qat" in conversion.tool)
+        )
+        is_certain = run.real and (switches or (is_dropout and fact.training))
+        if fact.call is None and not is_certain:
+            return None
+        if is_dropout:
+            effect = f"This dropout stays {'on' if fact.training else 'off'}"
+            advice = "use an `nn.Dropout` submodule"
+        else:
+            effect = f"This {'call' if fact.call else 'branch'} stays in {'training' if fact.training else 'eval'} mode"
+            advice = "use the `torch.nn` layer, make this module an FX leaf, or trace once for each mode"
+        message = f"{effect} after .{opposite}(): tracing reads self.training once."
+        causes = [(fact.call, "used here")] if fact.call and fact.call.frame is not fact.where.frame else []
+        return Report(message, causes=causes, advice=advice, silent=True, info=not is_certain)

@@ -1,0 +1,76 @@
+from modellint.modes import tracing
+from modellint.rules.lookups import is_lookup
+from modellint.rules.rule import Report, Rule, Run
+
+
+class LayerBuiltInForward(Rule[tracing.UnregisteredLayer]):
+    """A layer that `forward` makes and then calls.
+
+    ## Why
+
+    FX can call only the submodules that the root had when tracing began:
+    `NameError: module is not installed as a submodule`. A slice of a `Sequential` is a new layer too. `torch.compile`
+    fails when the new layer has weights: `Unsupported: Attempted to use torch.nn.Parameter() constructor with Dynamo`.
+
+    ## Example
+
+    ```python
+    import torch
+    from torch import nn
+
+    class Net(nn.Module):
+        def forward(self, x):
+            return nn.ReLU()(x)  # breaks: fx
+
+    def build():
+        return Net(), [(torch.randn(2, 4),)]
+    ```
+
+    ## Use instead
+
+    ```python
+    import torch
+    from torch import nn
+
+    class Net(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.relu = nn.ReLU()
+
+        def forward(self, x):
+            return self.relu(x)
+
+    def build():
+        return Net(), [(torch.randn(2, 4),)]
+    ```
+
+    ## Fix
+
+    None: the right change depends on what the code is for.
+    """
+
+    code = "ML413"
+    name = "layer-built-in-forward"
+    targets = ("fx", "compile")
+    fact = tracing.UnregisteredLayer
+
+    def check(self, fact: tracing.UnregisteredLayer, run: Run) -> Report | None:
+        if not fact.built_in_forward or is_lookup(fact) or (run.target == "compile" and not fact.has_parameters):
+            return None
+        made = [(fact.layer.where, "made here")]
+        if "slice_of" in fact.layer.notes:
+            message = "FX stops here: a slice of a container is a new layer, and not a registered submodule."
+            return (
+                None
+                if run.target != "fx"
+                else Report(message, causes=made, advice="loop over the slice and call each layer")
+            )
+        if run.target == "fx":
+            message = (
+                f"FX stops here: this `{fact.layer.class_name}` is made during the call, so it is not a submodule."
+            )
+        else:
+            message = "torch.compile stops here: it cannot make parameters during the call."
+        return Report(
+            message, causes=made, advice="make it in `__init__`, or call the function in `torch.nn.functional`"
+        )

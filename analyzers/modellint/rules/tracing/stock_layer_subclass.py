@@ -1,0 +1,70 @@
+from modellint.modes import fx
+from modellint.rules.rule import Report, Rule, Run
+
+
+class StockLayerSubclass(Rule[fx.StockLayerTraced]):
+    """A subclass of a `torch.nn` layer whose `forward` cannot be traced.
+
+    ## Why
+
+    FX keeps a layer whole only when its class is defined in `torch.nn`. It traces into a subclass, even one with no
+    `forward` of its own. Batch and instance norms, recurrent layers, attention and transformer layers test their
+    input's rank: `TraceError: symbolically traced variables cannot be used as inputs to control flow`.
+
+    ## Example
+
+    ```python
+    import torch
+    from torch import nn
+
+    class Norm(nn.BatchNorm1d):
+        def __init__(self, size):
+            super().__init__(size, eps=1e-3)
+
+    class Net(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.norm = Norm(4)
+
+        def forward(self, x):
+            return self.norm(x)  # breaks: fx
+
+    def build():
+        return Net(), [(torch.randn(2, 4),)]
+    ```
+
+    ## Use instead
+
+    ```python
+    import torch
+    from torch import nn
+
+    class Net(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.norm = nn.BatchNorm1d(4, eps=1e-3)
+
+        def forward(self, x):
+            return self.norm(x)
+
+    def build():
+        return Net(), [(torch.randn(2, 4),)]
+    ```
+
+    ## Fix
+
+    None: the right change depends on what the code is for.
+    """
+
+    code = "ML414"
+    name = "stock-layer-subclass"
+    targets = ("fx",)
+    fact = fx.StockLayerTraced
+
+    def check(self, fact: fx.StockLayerTraced, run: Run) -> Report | None:
+        base = fact.base.removeprefix("torch.")
+        message = (
+            f"FX stops here: `{fact.cls.name}` is no leaf, and the `forward` it has from `{base}` tests its input."
+        )
+        advice = f"use `{base}` itself, or make `{fact.cls.name}` a leaf"
+        return Report(message, causes=[(fact.cls.where, "the subclass")], advice=advice)

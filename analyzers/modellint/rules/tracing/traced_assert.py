@@ -1,0 +1,85 @@
+import ast
+
+from modellint.rules.rule import Report, Rule, Run
+from modellint.rules.traced_values import (
+    TOOLS,
+    describe,
+    is_check,
+    is_root_argument,
+    needs_values,
+    whole_test,
+    why_traced,
+)
+from modellint.semantics.mode import TensorUse
+from modellint.semantics.tensors import Use
+
+
+class TracedAssert(Rule[TensorUse]):
+    """An `assert`, or a test that guards a `raise`, on a traced value.
+
+    ## Why
+
+    A check is control flow too. Under FX any check on a Proxy, a shape included, gives
+    `TraceError: symbolically traced variables cannot be used as inputs to control flow`. `torch.jit.is_tracing()` is
+    false under FX, so it does not hide one.
+
+    `torch.export` fails on a check of tensor values, with `GuardOnDataDependentSymNode`. `torch.compile` accepts such
+    an `assert`, but not an `if` with a `raise`.
+
+    ## Example
+
+    ```python
+    import torch
+    from torch import nn
+
+    class Net(nn.Module):
+        def forward(self, x):
+            assert x.shape[1] == 4, "expected four features"  # breaks: fx
+            return x * 2
+
+    def build():
+        return Net(), [(torch.randn(2, 4),)]
+    ```
+
+    ## Use instead
+
+    ```python
+    import torch
+    from torch import nn
+
+    class Net(nn.Module):
+        def forward(self, x):
+            torch._assert(x.shape[1] == 4, "expected four features")
+            return x * 2
+
+    def build():
+        return Net(), [(torch.randn(2, 4),)]
+    ```
+
+    ## Fix
+
+    None: the right change depends on what the code is for.
+    """
+
+    code = "ML402"
+    name = "traced-assert"
+    targets = ("fx", "export", "compile")
+    fact = TensorUse
+
+    def check(self, fact: TensorUse, run: Run) -> Report | None:
+        tensor = fact.tensor
+        if fact.use is not Use.BRANCH or not is_check(fact.where) or (run.target != "fx" and not needs_values(tensor)):
+            return None
+        if run.target == "compile" and isinstance(fact.where.statement(), ast.Assert):
+            return None
+        advice = (
+            "use `torch._assert_async(test, message)`" if tensor.holds_data else "use `torch._assert(test, message)`"
+        )
+        message = f"{TOOLS[run.target]} stops here: this check depends on {describe(tensor)}."
+        return Report(
+            message,
+            whole_test(fact.where),
+            causes=[why_traced(tensor)],
+            advice=advice,
+            root_only=is_root_argument(tensor),
+        )

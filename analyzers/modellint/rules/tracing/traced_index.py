@@ -1,0 +1,64 @@
+from modellint.rules.lookups import is_lookup
+from modellint.rules.rule import Report, Rule, Run
+from modellint.rules.traced_values import TOOLS, describe, is_root_argument, needs_values, why_traced
+from modellint.semantics.mode import TensorUse
+from modellint.semantics.tensors import Use
+
+
+class TracedIndex(Rule[TensorUse]):
+    """A Python list or tuple indexed by a traced value.
+
+    ## Why
+
+    Python needs a real integer: under FX, `TypeError: list indices must be integers or slices, not Proxy`.
+    `torch.export` and `torch.compile` fail when tensor values decide the index: `GuardOnDataDependentSymNode`.
+
+    ## Example
+
+    ```python
+    import torch
+    from torch import nn
+
+    class Net(nn.Module):
+        def forward(self, x):
+            options = [x * 2, -x]
+            return options[(x.sum() > 0).long()]  # breaks: fx export compile
+
+    def build():
+        return Net(), [(torch.ones(2, 4),), (-torch.ones(2, 4),)]
+    ```
+
+    ## Use instead
+
+    ```python
+    import torch
+    from torch import nn
+
+    class Net(nn.Module):
+        def forward(self, x):
+            options = torch.stack([x * 2, -x])
+            return options.index_select(0, (x.sum() > 0).long().view(1))[0]
+
+    def build():
+        return Net(), [(torch.ones(2, 4),), (-torch.ones(2, 4),)]
+    ```
+
+    ## Fix
+
+    None: the right change depends on what the code is for.
+    """
+
+    code = "ML415"
+    name = "traced-index"
+    targets = ("fx", "export", "compile")
+    fact = TensorUse
+
+    def check(self, fact: TensorUse, run: Run) -> Report | None:
+        tensor = fact.tensor
+        if fact.use is not Use.KEY or (run.target == "fx" and is_lookup(fact)):
+            return None
+        if run.target != "fx" and not needs_values(tensor):
+            return None
+        advice = "stack the items, then use `index_select`" if tensor.holds_data else "index with a constant"
+        message = f"{TOOLS[run.target]} stops here: this index into a Python container depends on {describe(tensor)}."
+        return Report(message, causes=[why_traced(tensor)], advice=advice, root_only=is_root_argument(tensor))

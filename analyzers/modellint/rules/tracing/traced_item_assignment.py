@@ -1,0 +1,65 @@
+from modellint.rules.rule import Report, Rule, Run
+from modellint.rules.traced_values import is_root_argument, why_traced
+from modellint.semantics.mode import TensorUse
+from modellint.semantics.tensors import Use
+
+
+class TracedItemAssignment(Rule[TensorUse]):
+    """Item assignment on a traced value.
+
+    ## Why
+
+    `TypeError: 'Proxy' object does not support item assignment`. That includes `y[:, :2] *= s`.
+
+    ## Example
+
+    ```python
+    import torch
+    from torch import nn
+
+    class Net(nn.Module):
+        def forward(self, x):
+            y = x * 2
+            y[:, :2] = 0  # breaks: fx
+            return y
+
+    def build():
+        return Net(), [(torch.randn(2, 4),)]
+    ```
+
+    ## Use instead
+
+    ```python
+    import torch
+    from torch import nn
+
+    class Net(nn.Module):
+        def forward(self, x):
+            y = x * 2
+            return torch.cat([torch.zeros_like(y[:, :2]), y[:, 2:]], dim=1)
+
+    def build():
+        return Net(), [(torch.randn(2, 4),)]
+    ```
+
+    ## Fix
+
+    None: the right change depends on what the code is for.
+    """
+
+    code = "ML410"
+    name = "traced-item-assignment"
+    targets = ("fx",)
+    fact = TensorUse
+
+    def check(self, fact: TensorUse, run: Run) -> Report | None:
+        tensor = fact.tensor
+        if fact.use is not Use.SET_ITEM:
+            return None
+        advice = "build a new tensor with `torch.cat`, `torch.where` or `masked_fill`"
+        return Report(
+            "FX stops here: a traced value does not support item assignment.",
+            causes=[why_traced(tensor)],
+            advice=advice,
+            root_only=is_root_argument(tensor),
+        )

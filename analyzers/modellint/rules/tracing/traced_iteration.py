@@ -1,0 +1,77 @@
+from modellint.rules.rule import Report, Rule, Run
+from modellint.rules.traced_values import TOOLS, is_root_argument, why_traced
+from modellint.semantics.mode import TensorUse
+from modellint.semantics.tensors import Kind, Use
+
+
+class TracedIteration(Rule[TensorUse]):
+    """Iteration over a traced value.
+
+    ## Why
+
+    FX does not know how many items a Proxy has, even when it is the result of `chunk(2)` or a shape:
+    `TraceError: Proxy object cannot be iterated`. That covers `for`, comprehensions, `in`, `list`, `zip`, `map` and
+    `sum`. Unpacking into a fixed number of names, as in `a, b = x.chunk(2)`, works.
+
+    `torch.export` and `torch.compile` fail only when tensor values decide the length.
+
+    ## Example
+
+    ```python
+    import torch
+    from torch import nn
+
+    class Net(nn.Module):
+        def forward(self, x):
+            a, b = (part.relu() for part in x.chunk(2))  # breaks: fx
+            return a + b
+
+    def build():
+        return Net(), [(torch.randn(2, 4),)]
+    ```
+
+    ## Use instead
+
+    ```python
+    import torch
+    from torch import nn
+
+    class Net(nn.Module):
+        def forward(self, x):
+            a, b = x.chunk(2)
+            return a.relu() + b.relu()
+
+    def build():
+        return Net(), [(torch.randn(2, 4),)]
+    ```
+
+    ## Fix
+
+    None: the right change depends on what the code is for.
+    """
+
+    code = "ML403"
+    name = "traced-iteration"
+    targets = ("fx", "export", "compile")
+    fact = TensorUse
+
+    def check(self, fact: TensorUse, run: Run) -> Report | None:
+        tensor = fact.tensor
+        if fact.use is not Use.ITERATE or (run.target != "fx" and not (tensor.ragged and tensor.kind is Kind.TENSOR)):
+            return None
+        if run.target != "fx":
+            message = f"{TOOLS[run.target]} stops here: tensor values decide how many items this has."
+            return Report(message, causes=[why_traced(tensor)], advice="work on the whole tensor with a mask")
+        what = (
+            "`in`"
+            if fact.detail == "in"
+            else "this loop"
+            if fact.detail in ("for", "comprehension")
+            else f"`{fact.detail}()`"
+        )
+        message = f"FX stops here: {what} goes through a traced value, whose length FX does not know."
+        if is_root_argument(tensor):
+            advice = "give the root one named parameter for each item, or trace a wrapper module that does"
+        else:
+            advice = "unpack into a fixed number of names first, or index with constants"
+        return Report(message, causes=[why_traced(tensor)], advice=advice, root_only=is_root_argument(tensor))

@@ -1,0 +1,77 @@
+from modellint.rules.rule import Report, Rule, Run
+from modellint.rules.traced_values import TOOLS, describe, is_root_argument, needs_values, why_traced
+from modellint.semantics.mode import TensorUse
+from modellint.semantics.tensors import Kind, Use
+
+
+class TracedToNumber(Rule[TensorUse]):
+    """A traced value where Python needs a real number.
+
+    ## Why
+
+    `int`, `float`, `round`, `divmod`, `range` and number formats need a value, and FX has only a Proxy:
+    `TypeError: int() argument must be a string, a bytes-like object or a real number, not 'Proxy'`, or
+    `TypeError: 'Proxy' object cannot be interpreted as an integer`. Operators and `math` functions work.
+
+    `torch.export` and `torch.compile` know sizes. They fail when tensor values decide a loop's length or go into a
+    `math` function, and `torch.export` also on `float` of a tensor: `GuardOnDataDependentSymNode`.
+
+    ## Example
+
+    ```python
+    import torch
+    from torch import nn
+
+    class Net(nn.Module):
+        def forward(self, x):
+            half = int(x.size(1) / 2)  # breaks: fx
+            return x[:, :half]
+
+    def build():
+        return Net(), [(torch.randn(2, 4),)]
+    ```
+
+    ## Use instead
+
+    ```python
+    import torch
+    from torch import nn
+
+    class Net(nn.Module):
+        def forward(self, x):
+            half = x.size(1) // 2
+            return x[:, :half]
+
+    def build():
+        return Net(), [(torch.randn(2, 4),)]
+    ```
+
+    ## Fix
+
+    None: the right change depends on what the code is for.
+    """
+
+    code = "ML406"
+    name = "traced-to-number"
+    targets = ("fx", "export", "compile")
+    fact = TensorUse
+
+    def check(self, fact: TensorUse, run: Run) -> Report | None:
+        tensor, use, tool = fact.tensor, fact.use, TOOLS[run.target]
+        if run.target == "fx":
+            breaks = use in (Use.NUMBER, Use.RANGE, Use.FORMAT)
+        elif use is Use.RANGE:
+            breaks = needs_values(tensor)
+        elif tensor.kind is Kind.TENSOR and needs_values(tensor):
+            breaks = use is Use.MATH or (run.target == "export" and (use is Use.FORMAT or fact.detail == "float"))
+        else:
+            breaks = False
+        if not breaks:
+            return None
+        what = "this format" if use is Use.FORMAT else "`range()`" if use is Use.RANGE else f"`{fact.detail}()`"
+        if use is Use.RANGE:
+            advice = "loop a fixed number of times, or use a tensor operation"
+        else:
+            advice = "keep it a tensor" if tensor.holds_data else "use operators such as `//`, or `math` functions"
+        message = f"{tool} stops here: {what} needs a Python number, and this one depends on {describe(tensor)}."
+        return Report(message, causes=[why_traced(tensor)], advice=advice, root_only=is_root_argument(tensor))
