@@ -1,0 +1,143 @@
+"""The interpreter's values as TorchScript sees them."""
+
+from typing import NamedTuple
+
+from modellint.interpreter import ANY as ANY_KEY  # fmt: skip
+from modellint.interpreter import (
+    Bound,
+    Class,
+    Const,
+    Dict,
+    External,
+    Function,
+    Instance,
+    Machine,
+    OneOf,
+    Partial,
+    Plain,
+    Seq,
+    Value,
+    options,
+    present,
+)
+from modellint.modes.script.types import ANY, DEVICE, DTYPE, TENSOR, Type, list_of, of_constant
+from modellint.semantics.layer_containers import LIST, MAPPING, members
+from modellint.semantics.layers import is_layer, is_layer_class
+from modellint.semantics.objects import Opaque, payload
+from modellint.semantics.script_calls import ScriptFunction
+from modellint.semantics.script_names import FUNCTIONAL, is_c_builtin
+from modellint.semantics.tensors import Kind, Tensor
+
+_DTYPES = frozenset(
+    f"torch.{name}"
+    for name in (
+        "bfloat16",
+        "bool",
+        "double",
+        "float",
+        "float16",
+        "float32",
+        "float64",
+        "half",
+        "int",
+        "int32",
+        "int64",
+        "long",
+        "uint8",
+    )
+)
+DEEPEST = 4
+
+
+class Entries(NamedTuple):
+    table: dict[str, Value]
+    exact: bool
+
+
+def is_module(term: object) -> bool:
+    """Whether it is a module, or one of several."""
+    return isinstance(term, Value) and all(is_layer(one) for one, _ in options(term))
+
+
+def is_function(term: object) -> bool:
+    if isinstance(term, External):
+        return term.name.startswith(f"{FUNCTIONAL}.") or is_c_builtin(term.name) or term.name == f"torch.{ANY_KEY}"
+    if isinstance(term, OneOf):
+        return all(is_function(one) for one, _ in term.options)
+    return isinstance(term, (Function, ScriptFunction))
+
+
+def container_kind(vm: Machine, term: object) -> str:
+    """`list` for a ModuleList or Sequential, `dict` for a ModuleDict, and else ""."""
+    if not isinstance(term, Instance):
+        return ""
+    return "list" if term.is_a(vm, LIST) else "dict" if term.is_a(vm, MAPPING) else ""
+
+
+def entries(container: Instance) -> Entries:
+    """What a module container holds, in order."""
+    held = members(container)
+    kept = {id(one) for value in held.values for one, _ in options(value)}
+    named = {name: present(value) for name, value in container.attrs.items() if id(options(value)[0][0]) in kept}
+    return Entries(named, held.exact and len(named) == len(held.values))
+
+
+def layer_name(module: Instance) -> str:
+    """The name of the torch.nn class whose `forward` this module runs, or ""."""
+    bases = module.cls.mro if isinstance(module.cls, Class) else [module.cls]
+    name = next((base.name for base in bases if isinstance(base, External) and base.name.startswith("torch.nn.")), "")
+    return name.removeprefix("torch.nn.")
+
+
+def is_table(term: object) -> bool:
+    """Whether it is a plain dict of functions, layer classes or layers."""
+    table = payload(term) if isinstance(term, Value) else None
+    return isinstance(table, Dict) and any(map(_is_callable, table.table.values()))
+
+
+def _is_callable(value: Value) -> bool:
+    if isinstance(value, Seq):
+        return any(map(is_layer_class, value.content.values))
+    return is_function(value) or is_layer(value) or is_layer_class(value) or isinstance(value, (Partial, Bound))
+
+
+def is_data(value: Value) -> bool:
+    """Whether it is certainly a value, rather than something to call or look names up in."""
+    if isinstance(value, OneOf):
+        return all(is_data(one) for one, _ in value.options)
+    if isinstance(value, Instance):
+        return not is_layer(value) and not (
+            isinstance(value.cls, Class) and value.cls.where.piece.bindings.get("__call__")
+        )
+    if isinstance(value, Opaque):
+        return value.name.startswith(("logging.", "numpy.", "re.", "torch.device", "torch.finfo"))
+    if isinstance(value, Plain):
+        return value.type is not None or value.label.startswith("args")
+    return isinstance(value, (Const, Seq, Dict, Tensor)) or (isinstance(value, External) and value.name in _DTYPES)
+
+
+def value_type(value: Value, depth: int = 0) -> Type:
+    """The type that TorchScript infers from a Python value."""
+    if isinstance(value, Const):
+        return of_constant(value.value)
+    if isinstance(value, Tensor):
+        return TENSOR if value.kind is Kind.TENSOR else ANY
+    if isinstance(value, OneOf):
+        return _only([value_type(one, depth) for one, _ in value.options])
+    if isinstance(value, Opaque):
+        return DEVICE if value.name == "torch.device" else ANY
+    if isinstance(value, Plain):
+        return of_constant(value.type()) if value.type in (bool, int, float, str) and value.type else ANY
+    if isinstance(value, Seq) and depth < DEEPEST:
+        items = [value_type(item, depth + 1) for item in value.content.values]
+        if value.kind == "tuple" and value.content.exact:
+            return Type("tuple", tuple(items))
+        return list_of(_only(items)) if value.kind == "list" else ANY
+    if isinstance(value, Dict) and depth < DEEPEST:
+        keys = [ANY if key == ANY_KEY else of_constant(key) for key in value.table]
+        return Type("dict", (_only(keys), _only([value_type(item, depth + 1) for item in value.table.values()])))
+    return DTYPE if isinstance(value, External) and value.name in _DTYPES else ANY
+
+
+def _only(types: list[Type]) -> Type:
+    return types[0] if len(set(types)) == 1 else ANY

@@ -1,0 +1,113 @@
+"""The values that a scripted module drops, because they have no TorchScript type."""
+
+import ast
+
+from modellint.interpreter import (
+    Bound,
+    Class,
+    Const,
+    Dict,
+    External,
+    Function,
+    Instance,
+    Iterator,
+    Machine,
+    Partial,
+    Seq,
+    SourceModule,
+    Value,
+)  # fmt: skip
+from modellint.modes.script.heap import DEEPEST, is_function, value_type
+from modellint.modes.script.types import ANY, NONE, TENSOR
+from modellint.semantics.copying.wrappers import WeakReference, Wrapped
+from modellint.semantics.layers import is_layer, is_layer_class
+from modellint.semantics.objects import Opaque, payload
+from modellint.semantics.script_names import is_storable, short_name
+
+_OBJECTS = (
+    "argparse.",
+    "functools.",
+    "logging.",
+    "re.",
+    "threading.",
+    "torch.distributions.",
+    "torch.finfo",
+    "torch.iinfo",
+    "types.",
+    "weakref.",
+)
+_ARRAYS = frozenset(
+    f"numpy.{name}" for name in ("arange", "array", "asarray", "eye", "full", "linspace", "ones", "zeros")
+)
+_NAMESPACES = frozenset({"math", "torch", "torch.nn", "torch.nn.functional"})
+
+
+def why_not_stored(vm: Machine, value: Value, depth: int = 0) -> str:
+    """What it is, if TorchScript certainly drops it, and else ""."""
+    if isinstance(value, Function):
+        return "a lambda" if value.is_lambda else ""
+    if isinstance(value, Wrapped):
+        return f"a `{value.wrapper}` wrapper"
+    if isinstance(value, WeakReference):
+        return "a weak reference"
+    if isinstance(value, (Partial, Bound)):
+        return "a `functools.partial`" if isinstance(value, Partial) else "a bound method"
+    if isinstance(value, Class) or is_layer_class(value):
+        return "a class"
+    if isinstance(value, SourceModule) or (isinstance(value, External) and value.name in _NAMESPACES):
+        return "a Python module"
+    if isinstance(value, External):
+        return "" if is_storable(value.name) else f"`{short_name(value.name)}`"
+    if isinstance(value, Opaque):
+        return (
+            "a numpy array" if value.name in _ARRAYS else f"a `{value.name}` object" * value.name.startswith(_OBJECTS)
+        )
+    if isinstance(value, Iterator):
+        return f"a `{value.kind}` object"
+    if isinstance(value, Instance) and value.payload is None:
+        return "" if is_layer(value) else _why_not_object(vm, value)
+    return _why_not_container(vm, payload(value), depth) if depth < DEEPEST else ""
+
+
+def _why_not_container(vm: Machine, value: Value, depth: int) -> str:
+    if isinstance(value, Seq):
+        kind, items, exact = value.kind, list(value.content.values), value.content.exact
+    elif isinstance(value, Dict):
+        kind, items, exact = "dict", list(value.table.values()), value.exact
+    else:
+        return ""
+    if kind == "set":
+        return "a set"
+    if any(is_layer(item) for item in items):
+        return f"a plain {kind} of layers"
+    if any(is_function(item) for item in items):
+        return f"a {kind} of functions"
+    if inner := next(filter(None, (why_not_stored(vm, item, depth + 1) for item in items)), ""):
+        return f"a {kind} that holds {inner}"
+    if kind != "tuple" and exact and not items:
+        return f"an empty {kind}"
+    kinds = {value_type(item).kind for item in items} - {ANY.kind, NONE.kind}
+    return f"a {kind} of mixed types" if kind != "tuple" and len(kinds) > 1 else ""
+
+
+def _why_not_object(vm: Machine, instance: Instance) -> str:
+    """TorchScript compiles the class of a plain object, which works for one that was written with that in mind."""
+    cls, found = instance.cls, f"a `{instance.class_name}` object"
+    if not isinstance(cls, Class):
+        return found if cls.name.startswith(_OBJECTS) else ""
+    if "__dataclass_fields__" in cls.attrs or any(name.endswith("Config") for name in cls.described):
+        return found
+    initialiser = cls.lookup(vm, "__init__")
+    if not isinstance(initialiser, Function) or "# type:" in initialiser.where.piece.text:
+        return ""
+    arguments = initialiser.node.args
+    if arguments.vararg or arguments.kwarg:
+        return found
+    untyped = {argument.arg for argument in arguments.args[1:] if argument.annotation is None}
+    for name, where in instance.stores.items():
+        match where.node:
+            case ast.Assign(value=ast.Name(id=given)) if given in untyped and where.frame.function is initialiser:
+                stored = instance.attrs.get(name, Const(None))
+                if isinstance(stored, Instance) or value_type(stored) not in (TENSOR, ANY):
+                    return found
+    return ""

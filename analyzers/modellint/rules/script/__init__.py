@@ -1,0 +1,1 @@
+"""ML6: what TorchScript cannot compile."""

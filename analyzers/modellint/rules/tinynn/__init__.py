@@ -1,0 +1,1 @@
+"""ML83x: mistakes that are particular to TinyNN."""
