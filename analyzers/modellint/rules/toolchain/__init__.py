@@ -1,0 +1,1 @@
+"""ML8: mistakes in the script that drives a deployment toolchain."""

@@ -1,0 +1,181 @@
+"""Wrappers that run a model as it is: `DataParallel`, `DistributedDataParallel` and `torch.compile`."""
+
+from __future__ import annotations
+
+import ast
+from dataclasses import dataclass
+
+from modellint.interpreter import (
+    NONE,
+    UNKNOWN,
+    Bound,
+    Call,
+    Descriptor,
+    External,
+    Function,
+    Instance,
+    Machine,
+    OneOf,
+    Partial,
+    Value,
+    Where,
+    constant,
+)  # fmt: skip
+from modellint.semantics.events import EVIDENCE, Conversion, ScriptFact, convert
+from modellint.semantics.layers import is_layer, method
+from modellint.semantics.registry import alias, describe_class, handles
+from modellint.semantics.tensors import Tensor
+from modellint.semantics.tools.rehearsal import usage_of
+
+PARALLEL = ("torch.nn.DataParallel", "torch.nn.parallel.DistributedDataParallel")
+COMPILED = "torch._dynamo.OptimizedModule"
+alias(r"torch\.nn\.parallel\.distributed\.(DistributedDataParallel)", r"torch.nn.parallel.\1")
+alias(r"torch\._dynamo\.eval_frame\.OptimizedModule", COMPILED)
+alias(r"torch\.compiler\.compile", "torch.compile")
+describe_class(COMPILED, "torch.nn.Module")
+for _name in PARALLEL:
+    describe_class(_name, "torch.nn.Module", closed=_name == PARALLEL[0])
+EVIDENCE.add("torch.compile")
+
+
+@dataclass(eq=False)
+class WrapperConverted(ScriptFact):
+    """A tool that rejects a wrapper is given one."""
+
+    wrapper: Instance
+    attribute: str
+    tool: str
+
+
+@dataclass(eq=False)
+class UncompiledCall(ScriptFact):
+    """A method that runs layers is called through a compiled module."""
+
+    name: str
+    compiled: Where
+
+
+@method(*[f"{name}.__init__" for name in PARALLEL])
+def _wrap(vm: Machine, wrapper: Instance, call: Call) -> Value:
+    wrapper.store(vm, "module", call.arg(0, "module"), call.node)
+    return NONE
+
+
+@method(*[f"{name}.forward" for name in PARALLEL])
+def _run_wrapped(vm: Machine, wrapper: Instance, call: Call) -> Value:
+    return vm.attribute(wrapper, "module", call.node).call(vm, call)
+
+
+def held_as(value: Value) -> str:
+    """The attribute under which this holds its model, if it is one of torch's own wrappers."""
+    if isinstance(value, Compiled):
+        return "_orig_mod"
+    return "module" if isinstance(value, Instance) and value.cls.name in PARALLEL else ""
+
+
+def unwrapped(vm: Machine, model: Value, call: Call, target: str, tool: str, rejects: tuple[str, ...] = ()) -> Value:
+    """The model inside any wrappers. `rejects` has the `held_as` names of those that make this tool fail."""
+    if isinstance(model, OneOf):
+        return model.each(vm, lambda one: unwrapped(vm, one, call, target, tool, rejects))
+    while isinstance(model, Instance) and (name := held_as(model)):
+        if name in rejects:
+            vm.record(WrapperConverted(vm.where(call.node_of(0, "model", "root")), target, model, name, tool))
+        model, rejects = model.attrs.get(name, UNKNOWN), () if name in rejects else rejects
+    return model
+
+
+class Compiled(Instance):
+    """It compiles calls of itself. Any other attribute is the original's."""
+
+    __slots__ = ("conversion",)
+
+    def __init__(self, vm: Machine, model: Instance, node: ast.AST, conversion: Conversion | None) -> None:
+        super().__init__(vm, External(COMPILED), node)
+        self.attrs["_orig_mod"] = model
+        self.conversion = conversion
+
+    def attribute(self, vm: Machine, name: str, node: ast.AST) -> Value | None:
+        if name in self.attrs or self.lookup(vm, name):
+            return super().attribute(vm, name, node)
+        found = self.attrs["_orig_mod"].attribute(vm, name, node)
+        is_method = isinstance(found, Bound) and isinstance(found.function, Function)
+        if is_method and isinstance(found, Bound) and self.conversion is not None and not vm.symbolic_run:
+            return _Uncompiled(found, name, self.conversion.where)
+        return found
+
+    def set_attribute(self, vm: Machine, name: str, value: Value, node: ast.AST) -> None:
+        if name == "forward":
+            super().set_attribute(vm, name, value, node)
+        else:
+            self.attrs["_orig_mod"].set_attribute(vm, name, value, node)
+
+
+class _Uncompiled(Bound):
+    __slots__ = ("compiled", "name")
+
+    def __init__(self, bound: Bound, name: str, compiled: Where) -> None:
+        super().__init__(bound.function, bound.receiver)
+        self.name = name
+        self.compiled = compiled
+
+    def call(self, vm: Machine, call: Call) -> Value:
+        if not vm.symbolic_run and usage_of(vm, Bound(self.function, self.receiver), call.node, call).calls:
+            vm.record(UncompiledCall(vm.where(call.node), "compile", self.name, self.compiled))
+        return super().call(vm, call)
+
+
+@method(f"{COMPILED}.forward")
+def _run_compiled(vm: Machine, wrapper: Instance, call: Call) -> Value:
+    model = wrapper.attrs.get("_orig_mod", UNKNOWN)
+    first = wrapper.conversion if isinstance(wrapper, Compiled) and not vm.symbolic_run else None
+    if first is not None and not first.examples:
+        first.examples.append(call)
+        if call.kwargs or not all(isinstance(value, Tensor) for value in call.args):  # These may open other branches.
+            convert(vm, "compile", model, call, first.tool, [call])
+    return model.call(vm, call)
+
+
+class _CompiledFunction(Descriptor):
+    """Dynamo compiles it at its first call, and only then are the receiver and the arguments known."""
+
+    __slots__ = ()
+
+    def bind(self, vm: Machine, receiver: Value, owner: Value, node: ast.AST) -> Value:
+        return self if receiver is owner else _CompiledFunction(self.kind, Bound(self.function, receiver))
+
+    def call(self, vm: Machine, call: Call) -> Value:
+        if not vm.symbolic_run:
+            convert(vm, "compile", self.function, call, "torch.compile", [call])
+        return self.function.call(vm, call)
+
+    def truth(self, vm: Machine, node: ast.AST) -> bool | None:
+        return True
+
+
+def _is_full(call: Call) -> bool:
+    return constant(call.kwargs.get("fullgraph")) is True and not constant(call.kwargs.get("disable"))
+
+
+@handles("torch.compile")
+def _compile(vm: Machine, call: Call) -> Value:
+    model = call.get(0, "model")
+    if model is None:
+        return Partial(External("torch.compile"), call, vm.where(call.node))
+    if isinstance(model, OneOf):
+        return model.each(vm, lambda one: _compile(vm, call.with_args([one])))
+    if isinstance(model, _Uncompiled):
+        model = Bound(model.function, model.receiver)
+    if not is_layer(model):
+        return (
+            _CompiledFunction("compiled", model) if _is_full(call) and isinstance(model, (Function, Bound)) else model
+        )
+    inner = unwrapped(vm, model, call, "compile", "torch.compile")
+    conversion = convert(vm, "compile", inner, call, "torch.compile") if _is_full(call) else None
+    return Compiled(vm, model, call.node, conversion)
+
+
+@method("torch.nn.Module.compile")
+def _compile_in_place(vm: Machine, layer: Instance, call: Call) -> Value:
+    if _is_full(call):
+        convert(vm, "compile", layer, call, "Module.compile")
+    return NONE
