@@ -1,0 +1,74 @@
+"""`jit.save` takes the value of every tensor that the graph reads from the root's state, and finds nothing else."""
+
+from collections.abc import Iterator
+
+from modellint.interpreter import ANY, Dict, Instance, Machine, Seq, Value, Where, options
+from modellint.modes.static.facts import NewParameter, Unregistered
+from modellint.semantics.layers import descendants, is_layer
+from modellint.semantics.tensors import Origin, Tensor
+
+
+class State:
+    def __init__(self, vm: Machine, root: Value) -> None:
+        self.layers = descendants(root) if is_layer(root) else {}
+        self._began = vm.heap.mark().number
+        # Copies that the analysis makes of a tensor keep its `where`, which so serves as its identity.
+        self._tensors = {tensor.where for layer in self.layers for tensor in _own_tensors(layer)}
+        self._is_complete = all(ANY not in layer.attrs for layer in self.layers)
+        self._seen: set[object] = set()
+
+    def is_new(self, vm: Machine, thing: Instance) -> bool:
+        return thing.epoch.heap is vm.heap and thing.epoch.number >= self._began
+
+    def layer_called(self, vm: Machine, layer: Instance, where: Where) -> None:
+        if not self.layers or layer in self.layers or layer in self._seen:
+            return
+        parts = descendants(layer)
+        self._seen.update(parts)
+        tensors = [t for part in parts for t in _own_tensors(part) if t.where not in self._tensors]
+        self._seen.update(tensor.where for tensor in tensors)
+        if not any(tensor.role == "parameter" for tensor in tensors):
+            return
+        if self.is_new(vm, layer):
+            vm.record(NewParameter(layer.where, f"`{layer.class_name}`"))
+        else:
+            self._report(vm, layer, where)
+
+    def tensor_used(self, vm: Machine, tensor: Tensor, where: Where) -> None:
+        """A tensor from before the conversion takes part in it."""
+        if tensor.where in self._tensors or tensor.where in self._seen or tensor.origin is Origin.UNKNOWN:
+            return
+        self._seen.add(tensor.where)
+        if self.layers and self._is_complete:
+            self._report(vm, tensor, where)
+
+    def _report(self, vm: Machine, thing: Instance | Tensor, where: Where) -> None:
+        for layer in self.layers:
+            for name, value in layer.attrs.items():
+                if _holds(value, thing, 3):
+                    vm.record(Unregistered(where, thing, layer.stores.get(name), value, name))
+                    return
+        # Anything else may have been registered by code that was not followed.
+        if thing.where.frame.function is None and not is_layer(thing.where.frame.receiver):
+            vm.record(Unregistered(where, thing, None, None, ""))
+
+
+def _own_tensors(layer: Instance) -> Iterator[Tensor]:
+    """Paddle makes a buffer of every tensor that is assigned to an attribute."""
+    for value in layer.attrs.values():
+        yield from (option for option, _ in options(value) if isinstance(option, Tensor))
+
+
+def _holds(container: Value, thing: Instance | Tensor, depth: int) -> bool:
+    for value, _ in options(container):
+        if value is thing or (isinstance(value, Tensor) and value.where is thing.where):
+            return True
+        if isinstance(value, Seq):
+            parts = list(value.content.values)
+        elif isinstance(value, Dict):
+            parts = list(value.table.values())
+        else:
+            parts = list(value.attrs.values()) if isinstance(value, Instance) and not is_layer(value) else []
+        if depth and any(_holds(part, thing, depth - 1) for part in parts):
+            return True
+    return False

@@ -1,0 +1,1 @@
+"""ML7: what stops `paddle.jit.to_static` and `paddle.jit.save`."""
