@@ -8,7 +8,7 @@ from tests.cli.workspace import Workspace  # noqa: E402
 
 
 @pytest.fixture
-def project(tmp_path: Path) -> Workspace:
+def project(tmp_path: Path, tmp_path_factory: pytest.TempPathFactory) -> Workspace:
     folder = tmp_path.resolve() / "project"
     (folder / ".git").mkdir(parents=True)
-    return Workspace(folder)
+    return Workspace(folder, tmp_path_factory.getbasetemp() / "bytecode")

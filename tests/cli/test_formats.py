@@ -58,7 +58,7 @@ def test_a_huge_line_is_clipped(project: Workspace) -> None:
 
 def test_concise_is_one_line_a_finding(project: Workspace) -> None:
     project.write("model.py", MODEL)
-    project.run("check", "-q", "-o", "out/report.txt", MODELLINT_OUTPUT_FORMAT="concise")
+    assert project.run("check", "-q", "-o", "out/report.txt", MODELLINT_OUTPUT_FORMAT="concise") == (1, b"", "")
     [line] = project.read("out/report.txt").splitlines()
     assert line.startswith("model.py:9:21: warning ML301 stored-lambda [")
 

@@ -72,10 +72,14 @@ def test_text(zoo: Workspace) -> None:
     assert "`--all` adds 1 module" in out
 
 
-def test_the_table_fits_a_narrow_terminal(zoo: Workspace) -> None:
-    table = re.split(r"\r?\n\r?\n", zoo.on_terminal("report", COLUMNS="80", NO_COLOR="1"))[0]
-    assert "Parent" in table
-    assert max(map(len, table.splitlines())) <= 80
+@pytest.mark.parametrize(
+    ("columns", "expected"), [(40, r"pickle +1 blocker \(1 fixable\)"), (90, r"model.py:5 +.*1 fixable")]
+)
+def test_the_layout_suits_the_terminal(zoo: Workspace, columns: int, expected: str) -> None:
+    screen = zoo.on_terminal("report", COLUMNS=str(columns), NO_COLOR="1").rpartition("\x1b[2K")[2]
+    table = screen.split("\r\n\r\n")[0]
+    assert re.search(expected, table)
+    assert max(map(len, table.splitlines())) <= columns
 
 
 def test_markdown_keeps_names_as_text(project: Workspace) -> None:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 ROOT = Path(__file__).resolve().parents[2]
 COMMAND = str(Path(sys.executable).with_name("modellint"))
-_AMBIENT = ("MODELLINT_", "NO_COLOR", "FORCE_COLOR", "GITHUB_", "CI", "GIT_")
+_AMBIENT = ("MODELLINT_", "NO_COLOR", "FORCE_COLOR", "GITHUB_", "CI", "GIT_", "PYTHONDONTWRITEBYTECODE")
 
 MODEL = """\
 import torch
@@ -71,10 +71,12 @@ class Result(NamedTuple):
 
 
 class Workspace:
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, bytecode: Path) -> None:
         self.folder = folder
         self.env = {name: value for name, value in os.environ.items() if not name.startswith(_AMBIENT)}
         self.env |= {"XDG_CACHE_HOME": str(folder.parent / "user-cache"), "PYTHONUTF8": "1", "TERM": "xterm"}
+        # Compiling the package anew for each command would be most of the time that these tests take.
+        self.env["PYTHONPYCACHEPREFIX"] = str(bytecode)
 
     def write(self, name: str, content: str | bytes) -> Path:
         path = self.folder / name

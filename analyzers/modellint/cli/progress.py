@@ -31,17 +31,17 @@ class ProgressBar:
     def __call__(self, done: int, total: int) -> None:
         if not self._wanted or time.monotonic() < self._next_draw:
             return
-        bar = self._bar or self._start()
+        bar = self._bar or self._start(done, total)
         bar.update(bar.task_ids[0], completed=done, total=total, refresh=True)
         self._next_draw = time.monotonic() + _REDRAW
 
-    def _start(self) -> "Progress":
+    def _start(self, done: int, total: int) -> "Progress":
         from rich.console import Console
         from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
 
         console = Console(stderr=True, color_system="auto" if style_for(sys.stderr).enabled else None)
         columns = ("Checking", BarColumn(), MofNCompleteColumn(), "files", TimeElapsedColumn())
         self._bar = Progress(*columns, console=console, transient=True, auto_refresh=False, redirect_stdout=False)
-        self._bar.add_task("", total=None)
+        self._bar.add_task("", completed=done, total=total)
         self._bar.start()
         return self._bar

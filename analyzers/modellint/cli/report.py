@@ -1,5 +1,6 @@
 """`modellint report`."""
 
+import shutil
 import sys
 from collections.abc import Sequence
 from typing import Any
@@ -48,7 +49,8 @@ def report(paths: Sequence[str], everything: bool, output_format: str, **flags: 
         output = table.as_markdown()
     else:
         stream = None if flags["output_file"] else sys.stdout
-        output = table.as_text(terminal.style_for(stream, flags["color"]), fit=terminal.is_interactive(stream))
+        width = shutil.get_terminal_size().columns if terminal.is_interactive(stream) else None
+        output = table.as_text(terminal.style_for(stream, flags["color"]), width)
     deliver(output, flags["output_file"])
     terminal.write(text.concise(outcome.unread, places, terminal.style_for(sys.stderr, flags["color"])), err=True)
     report_failures(outcome, places)

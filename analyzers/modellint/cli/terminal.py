@@ -4,6 +4,7 @@ import io
 import os
 import re
 import sys
+import unicodedata
 from typing import TextIO
 
 import click
@@ -35,6 +36,14 @@ def plain(text: str) -> str:
     return _LOG_COMMAND.sub(lambda match: match[0] + "\\", without_controls(text))
 
 
+def screen_width(text: str) -> int:
+    """In terminal cells."""
+    if text.isascii():
+        return len(text)
+    visible = (character for character in text if unicodedata.category(character) not in ("Mn", "Me", "Cf"))
+    return sum(2 if unicodedata.east_asianscreen_width(character) in "WF" else 1 for character in visible)
+
+
 class Style:
     """Colours text that has been through `plain`, or leaves it alone."""
 
@@ -42,7 +51,7 @@ class Style:
         self.enabled = enabled
 
     def __call__(self, text: str, role: str) -> str:
-        if not self.enabled or not text:
+        if not (self.enabled and text and role):
             return text
         if role == "dim":
             return click.style(text, dim=True)

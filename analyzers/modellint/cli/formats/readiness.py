@@ -1,21 +1,22 @@
 """The table of `modellint report`, for a terminal, as Markdown and as JSON."""
 
 import re
-import shutil
+from collections import Counter
 from collections.abc import Iterator, Sequence
+from itertools import zip_longest
 
 from modellint.checker.verdicts import plural, status, verdict_parts, verdict_text
 from modellint.cli.formats.records import dump, place_fields
 from modellint.cli.places import Places
-from modellint.cli.terminal import Style, plain
+from modellint.cli.terminal import Style, plain, screen_width
 from modellint.findings import Model, Verdict
 from modellint.targets import in_order
 
-_COLOURS = {"blocked": "red", "silent": "yellow", "unknown": "blue", "clear": "green"}
+_ROLES = {"clear": "good", "unknown": "info", "silent": "warning", "blocked": "error"}
 _MOST_ROUTES = 10
 """Above this many models, the totals say more than a sentence for each."""
 _MOST_REASONS = 3
-_UNLIMITED = 100_000
+_GAP = 2
 _NOT_JUDGED = "-"
 
 
@@ -24,6 +25,7 @@ class Readiness:
         self._models = models
         self._hidden = hidden
         self._places = places
+        self._namesakes = Counter(model.name for model in models)
         self._targets = in_order({verdict.target for model in models for verdict in model.verdicts})
 
     def as_json(self) -> str:
@@ -50,32 +52,41 @@ class Readiness:
             blocks.append(f"**{title}**\n\n" + "\n".join(f"- {_code(head)}: {_markdown(body)}" for head, body in items))
         return "\n\n".join([*blocks, *self._closing()]) + "\n"
 
-    def as_text(self, style: Style, *, fit: bool) -> str:
-        """With `fit`, cells take several lines so that the table suits the terminal's width."""
-        blocks = [self._table(style, fit)] if self._models else []
+    def as_text(self, style: Style, width: int | None) -> str:
+        """The roomiest layout that fits `width`: a line for each model, a few lines, or a list."""
+        blocks = []
+        if self._models:
+            tables = (self._table(style, stacked) for stacked in (False, True))
+            blocks.append(
+                next((text for text, needed in tables if needed <= (width or needed)), "") or self._list(style)
+            )
         for title, items in self._sections():
             blocks.append("\n  ".join([style(title, "strong"), *(plain(f"{head}: {body}") for head, body in items)]))
         return "\n\n".join([*blocks, *self._closing()]) + "\n"
 
-    def _table(self, style: Style, fit: bool) -> str:
-        from rich.console import Console
-        from rich.table import Column, Table
-        from rich.text import Text
-
-        headers = ("model", *self._targets) if fit else ("model", "defined at", *self._targets)
-        table = Table(*(Column(header, overflow="fold") for header in headers), box=None, pad_edge=False)
+    def _table(self, style: Style, stacked: bool) -> tuple[str, int]:
+        """The table, and how wide it is."""
+        labels = ("model",) if stacked else ("model", "defined at")
+        rows = [[(header, "strong") for header in (*labels, *self._targets)]]
         for model in self._models:
-            name, where = Text(plain(model.name), "bold"), Text(plain(self._where(model)), "dim")
-            cells = [Text("\n").join((name, where))] if fit else [name, where]
-            for verdict in self._row(model):
-                words = verdict and ("\n".join(verdict_parts(verdict)) if fit else verdict_text(verdict, fixes=True))
-                cells.append(Text(words or _NOT_JUDGED, _COLOURS[status(verdict)] if verdict else "dim"))
-            table.add_row(*cells)
-        width = shutil.get_terminal_size().columns if fit else _UNLIMITED
-        console = Console(width=width, force_terminal=style.enabled, color_system="standard" if style.enabled else None)
-        with console.capture() as captured:
-            console.print(table)
-        return "\n".join(line.rstrip() for line in captured.get().split("\n")).rstrip()
+            name, where = (plain(model.name), ""), (plain(self._where(model)), "dim")
+            columns = [[name, where]] if stacked else [[name], [where]]
+            columns += [_cell(verdict, stacked) for verdict in self._row(model)]
+            rows += map(list, zip_longest(*columns, fillvalue=("", "")))
+        widths = [max(screen_width(text) for text, _ in column) + _GAP for column in zip(*rows)]
+        lines = (
+            "".join(style(text, role) + " " * (room - screen_width(text)) for (text, role), room in zip(row, widths))
+            for row in rows
+        )
+        return "\n".join(line.rstrip() for line in lines), sum(widths) - _GAP
+
+    def _list(self, style: Style) -> str:
+        lines = []
+        for model in self._models:
+            lines.append(f"{style(plain(model.name), 'strong')}  {style(plain(self._where(model)), 'dim')}")
+            width = max(map(len, self._targets), default=0)
+            lines += (f"  {one.target:{width}}  {style(*_cell(one, False)[0])}" for one in model.verdicts)
+        return "\n".join(lines)
 
     def _row(self, model: Model) -> list[Verdict | None]:
         by_target = {verdict.target: verdict for verdict in model.verdicts}
@@ -84,17 +95,22 @@ class Readiness:
     def _where(self, model: Model) -> str:
         return self._places.label(model.location).rpartition(":")[0]
 
+    def _name(self, model: Model) -> str:
+        return model.name if self._namesakes[model.name] == 1 else f"{model.name} ({self._where(model)})"
+
     def _sections(self) -> Iterator[tuple[str, list[tuple[str, str]]]]:
         if len(self._models) > _MOST_ROUTES:
             yield "Totals", [(target, self._total(target)) for target in self._targets]
-        elif routes := [(model.name, _routes(model)) for model in self._models if any(map(_changes, model.verdicts))]:
+        elif routes := [
+            (self._name(model), _routes(model)) for model in self._models if any(map(_changes, model.verdicts))
+        ]:
             yield "Cheapest route first", routes
-        if unknown := [(model.name, reasons) for model in self._models if (reasons := _reasons(model))]:
+        if unknown := [(self._name(model), reasons) for model in self._models if (reasons := _reasons(model))]:
             yield "Not followed, so there may be more to mend", unknown
 
     def _total(self, target: str) -> str:
         states = [status(verdict) for model in self._models for verdict in model.verdicts if verdict.target == target]
-        counts = ", ".join(f"{states.count(state):,} {state}" for state in reversed(_COLOURS) if state in states)
+        counts = ", ".join(f"{states.count(state):,} {state}" for state in _ROLES if state in states)
         return f"{counts} of {plural(len(states), 'model')}"
 
     def _closing(self) -> list[str]:
@@ -107,6 +123,14 @@ class Readiness:
         if self._hidden:
             lines.append(f"`--all` adds {plural(self._hidden, 'module')} used only inside other models.")
         return ["\n".join(lines)] if lines else []
+
+
+def _cell(verdict: Verdict | None, stacked: bool) -> list[tuple[str, str]]:
+    """Its lines, each with a style."""
+    if verdict is None:
+        return [(_NOT_JUDGED, "dim")]
+    lines = verdict_parts(verdict) if stacked else [verdict_text(verdict, fixes=True)]
+    return [(line, _ROLES[status(verdict)]) for line in lines]
 
 
 def _record(verdict: Verdict) -> dict[str, object]:
@@ -136,7 +160,7 @@ def _reasons(model: Model) -> str:
     for verdict in model.verdicts:
         for reason in verdict.unknown:
             targets.setdefault(reason, []).append(verdict.target)
-    listed = [f"{reason} ({', '.join(names)})" for reason, names in targets.items()]
+    listed = [f"{reason}, for {', '.join(names)}" for reason, names in targets.items()]
     more = [f"and {len(listed) - _MOST_REASONS} more"] if len(listed) > _MOST_REASONS else []
     return "; ".join(listed[:_MOST_REASONS] + more)
 

@@ -1,15 +1,16 @@
 """The `full` and `concise` formats, for people."""
 
-import unicodedata
+import re
 from collections.abc import Iterator, Sequence
 
 from modellint.cli.places import Place, Places
-from modellint.cli.terminal import Style, plain
+from modellint.cli.terminal import Style, plain, screen_width
 from modellint.findings import Finding
 
 _WIDEST_LINE = 160
 _MOST_ROWS = 3
 _MOST_RELATED = 3
+_IN_TRAIL = re.compile(r"called from |\w+ here \(")
 
 
 def concise(findings: Sequence[Finding], places: Places, style: Style) -> str:
@@ -36,10 +37,11 @@ def _header(finding: Finding, places: Places, style: Style) -> str:
 def _body(finding: Finding, places: Places, style: Style) -> Iterator[str]:
     yield plain(finding.message)
     yield from _snippet(places.of(finding.location), places, style, finding.severity)
-    # The trail tells the call chain in one line, which leaves only the cause to show.
-    for related in finding.related[: 1 if finding.trail else _MOST_RELATED]:
+    # The trail tells the call chain in one line, which leaves only the causes to show.
+    causes = [other for other in finding.related if not (finding.trail and _IN_TRAIL.match(other.message))]
+    for related in causes[:_MOST_RELATED]:
         yield style(plain(f"{places.label(related.location)}: {related.message}"), "dim")
-    if finding.trail:
+    if finding.trail not in finding.message:
         yield style(plain(finding.trail), "dim")
     if finding.fix:
         label = "fix:" if finding.fix.applicability == "safe" else "unsafe fix:"
@@ -63,8 +65,8 @@ def _snippet(place: Place, places: Places, style: Style, role: str) -> Iterator[
         start = place.start.column - 1 if row == place.start.row else len(line) - len(line.lstrip())
         end = place.end.column - 1 if row == place.end.row else len(line.rstrip())
         before, flagged, after = _clip(line[:start], line[start:end], line[max(start, end) :])
-        indent = _width(_shown(before))
-        carets = "^" * max(_width(_shown(before + flagged)) - indent, 1)
+        indent = screen_width(_shown(before))
+        carets = "^" * max(screen_width(_shown(before + flagged)) - indent, 1)
         yield f"{style(f'{row:>{gutter}} |', 'dim')} {_shown(before + flagged + after).rstrip()}"
         yield f"{style(' ' * gutter + ' |', 'dim')} {' ' * indent}{style(carets, role)}"
 
@@ -82,11 +84,3 @@ def _clip(before: str, flagged: str, after: str) -> tuple[str, str, str]:
 
 def _shown(code: str) -> str:
     return plain(code.replace("\t", "    "))
-
-
-def _width(text: str) -> int:
-    """In terminal cells."""
-    if text.isascii():
-        return len(text)
-    visible = (character for character in text if unicodedata.category(character) not in ("Mn", "Me", "Cf"))
-    return sum(2 if unicodedata.east_asian_width(character) in "WF" else 1 for character in visible)

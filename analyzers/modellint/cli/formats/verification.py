@@ -93,7 +93,7 @@ def _summary(result: Verification, fixes: Fixes) -> Iterator[str]:
     yield plain(
         f"{run.root} passes {working} of {plural(len(ran), 'target')}{after}, on {run.framework} {run.version}."
     )
-    findings = {p.finding for judged in result.judged for p in judged.predictions if p.finding.severity != "info"}
+    findings = {p.finding for judged in result.judged for p in judged.predictions}
     safe = sum(is_applicable(finding, False) for finding in findings)
     unsafe = sum(is_applicable(finding, True) for finding in findings) - safe
     if safe and fixes == "none":
