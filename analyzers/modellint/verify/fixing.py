@@ -32,7 +32,7 @@ def try_fixes(run: Run, predictor: Predictor, rerun: Callable[[Texts], Run], *, 
     attempts: list[Attempt] = []
     dropped: set[tuple[str, ...]] = set()
     for _ in range(MOST_ROUNDS):
-        findings = [f for f in predictor.about(run, texts) if f.severity != "info" and is_applicable(f, unsafe)]
+        findings = [f for f in predictor.about(run, texts) if is_applicable(f, unsafe)]
         batch = [finding for finding in findings if _identity(finding, predictor) not in dropped]
         if not batch:
             break

@@ -1,5 +1,9 @@
 import ast
 
+from modellint.findings import Fix
+from modellint.rules.editor import Editor
+from modellint.rules.rewrites import branches
+from modellint.rules.rewrites.common import first_fix
 from modellint.rules.rule import Report, Rule, Run
 from modellint.rules.traced_values import (
     is_check,
@@ -53,7 +57,8 @@ class BranchFrozen(Rule[TensorUse]):
 
     ## Fix
 
-    None: the right change depends on what the code is for.
+    Unsafe: a branch whose sides are elementwise becomes `torch.where`. Both sides then run, so a NaN on the unused side
+    reaches the gradients.
     """
 
     code = "ML508"
@@ -78,3 +83,8 @@ class BranchFrozen(Rule[TensorUse]):
         message = f"jit.trace keeps {what} that the example input gives here, for every input."
         advice = "use tensor operations such as `torch.where`, or script this part"
         return Report(message, where, [why_traced(tensor)], advice, silent=True)
+
+    def fix(self, fact: TensorUse, run: Run, editor: Editor) -> Fix | None:
+        if fact.use is not Use.BRANCH or fact.tensor.kind is not Kind.TENSOR:
+            return None
+        return first_fix(whole_test(fact.where), editor, branches.select_with_where)

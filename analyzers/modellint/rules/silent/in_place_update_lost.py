@@ -1,4 +1,8 @@
+from modellint.findings import Fix
 from modellint.modes import tracing
+from modellint.rules.editor import Editor
+from modellint.rules.rewrites import operations
+from modellint.rules.rewrites.common import first_fix
 from modellint.rules.rule import Report, Rule, Run
 
 
@@ -46,7 +50,7 @@ class InPlaceUpdateLost(Rule[tracing.LostUpdate]):
 
     ## Fix
 
-    None: the right change depends on what the code is for.
+    Safe, under FX: `+=` becomes `add_`, and likewise for the other arithmetic operators.
     """
 
     code = "ML505"
@@ -63,3 +67,6 @@ class InPlaceUpdateLost(Rule[tracing.LostUpdate]):
             "call the in-place method, such as `add_`" if run.target == "fx" else "build a new tensor with `torch.cat`"
         )
         return Report(message, causes=[(fact.used, "that tensor is used afterwards")], advice=advice, silent=True)
+
+    def fix(self, fact: tracing.LostUpdate, run: Run, editor: Editor) -> Fix | None:
+        return first_fix(fact.where, editor, operations.in_place_method) if run.target == "fx" else None

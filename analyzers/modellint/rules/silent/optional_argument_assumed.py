@@ -1,6 +1,10 @@
+from modellint.findings import Fix
 from modellint.interpreter import NONE, constant
 from modellint.modes import fx
 from modellint.modes.inputs import given
+from modellint.rules.editor import Editor
+from modellint.rules.rewrites import call_sites, hiding
+from modellint.rules.rewrites.common import first_fix
 from modellint.rules.rule import Report, Rule, Run
 from modellint.rules.traced_values import whole_test
 
@@ -57,7 +61,10 @@ class OptionalArgumentAssumed(Rule[fx.OptionalArgument]):
 
     ## Fix
 
-    None: the right change depends on what the code is for.
+    - Unsafe, for an argument of the root: the real call gets `concrete_args`, or the model is traced inside an
+      `nn.Sequential`, which prefixes its keys with `0.`.
+    - Safe, otherwise: code that calls no layer moves into a function behind `torch.fx.wrap`. FX records it as one call,
+      so it is not quantized. This is unsafe when TorchScript would need a type that is not known.
     """
 
     code = "ML510"
@@ -79,3 +86,7 @@ class OptionalArgumentAssumed(Rule[fx.OptionalArgument]):
         advice = "trace a wrapper module that leaves it out, or pass None in `concrete_args`"
         causes = [(parameter.where, "an optional argument of the root")]
         return Report(message, whole_test(where), causes, advice, silent=True, possible=not examples, root_only=True)
+
+    def fix(self, fact: fx.OptionalArgument, run: Run, editor: Editor) -> Fix | None:
+        at_call = call_sites.leave_argument_out(fact.parameter.where, run, editor)
+        return at_call or first_fix(editor.where, editor, hiding.hide_test)

@@ -1,4 +1,8 @@
+from modellint.findings import Fix
 from modellint.modes import fx
+from modellint.rules.editor import Editor
+from modellint.rules.rewrites import branches, hiding
+from modellint.rules.rewrites.common import first_fix
 from modellint.rules.rule import Report, Rule, Run
 from modellint.rules.traced_values import is_root_argument, why_traced
 
@@ -45,7 +49,9 @@ class ProxyTypeTest(Rule[fx.WrongTypeTest]):
 
     ## Fix
 
-    None: the right change depends on what the code is for.
+    - Safe: code that calls no layer moves into a function behind `torch.fx.wrap`. FX records it as one call, so it is
+      not quantized. This is unsafe when TorchScript would need a type that is not known.
+    - Unsafe: otherwise the test accepts a Proxy too, which TorchScript cannot compile.
     """
 
     code = "ML503"
@@ -60,3 +66,6 @@ class ProxyTypeTest(Rule[fx.WrongTypeTest]):
         return Report(
             message, causes=[why_traced(tensor)], advice=advice, silent=True, root_only=is_root_argument(tensor)
         )
+
+    def fix(self, fact: fx.WrongTypeTest, run: Run, editor: Editor) -> Fix | None:
+        return first_fix(fact.where, editor, hiding.hide_test, branches.accept_proxy)

@@ -1,4 +1,8 @@
+from modellint.findings import Fix
 from modellint.modes import tracing
+from modellint.rules.editor import Editor
+from modellint.rules.rewrites import operations
+from modellint.rules.rewrites.common import first_fix
 from modellint.rules.rule import Report, Rule, Run
 from modellint.rules.traced_values import TOOLS
 
@@ -44,7 +48,8 @@ class RandomDrawFrozen(Rule[tracing.RandomDraw]):
 
     ## Fix
 
-    None: the right change depends on what the code is for.
+    Unsafe, under FX: noise that is combined with a traced tensor gets that tensor's `device`, which makes FX record the
+    draw. On a GPU the same seed then gives other values.
     """
 
     code = "ML502"
@@ -56,3 +61,6 @@ class RandomDrawFrozen(Rule[tracing.RandomDraw]):
         message = f"{TOOLS[run.target]} draws this value once, and every later call reuses it."
         advice = "draw with a torch function that takes a traced argument, such as `torch.rand_like(x)`"
         return Report(message, advice=advice, silent=True)
+
+    def fix(self, fact: tracing.RandomDraw, run: Run, editor: Editor) -> Fix | None:
+        return first_fix(fact.where, editor, operations.draw_on_device) if run.target == "fx" else None

@@ -1,5 +1,10 @@
 import ast
+from functools import partial
 
+from modellint.findings import Fix
+from modellint.rules.editor import Editor
+from modellint.rules.rewrites import operations
+from modellint.rules.rewrites.common import first_fix
 from modellint.rules.rule import Report, Rule, Run
 from modellint.rules.traced_values import (
     is_check,
@@ -51,7 +56,7 @@ class ShapeFrozen(Rule[TensorUse]):
 
     ## Fix
 
-    None: the right change depends on what the code is for.
+    Safe: `len(x)` becomes `x.size(0)`, and `int(size / k)` becomes `size // k`. A fix is offered only for a warning.
     """
 
     code = "ML509"
@@ -79,4 +84,11 @@ class ShapeFrozen(Rule[TensorUse]):
         advice = "compute with `x.size(i)` and tensor operations, or script this part"
         return Report(
             message, where, [why_traced(tensor)], advice, silent=True, info=not shape_may_change(tensor, run, axis)
+        )
+
+    def fix(self, fact: TensorUse, run: Run, editor: Editor) -> Fix | None:
+        if fact.use not in (Use.LENGTH, Use.NUMBER) or not shape_may_change(fact.tensor, run):
+            return None
+        return first_fix(
+            fact.where, editor, partial(operations.size_for_len, tensor=fact.tensor), operations.floor_division
         )

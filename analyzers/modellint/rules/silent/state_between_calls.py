@@ -1,4 +1,8 @@
+from modellint.findings import Fix
 from modellint.modes import tracing
+from modellint.rules.editor import Editor
+from modellint.rules.rewrites import operations
+from modellint.rules.rewrites.common import first_fix
 from modellint.rules.rule import Report, Rule, Run
 from modellint.rules.traced_values import TOOLS
 
@@ -48,7 +52,8 @@ class StateBetweenCalls(Rule[tracing.CarriedState]):
 
     ## Fix
 
-    None: the right change depends on what the code is for.
+    Safe: `self.buffer += ...` becomes `self.buffer.add_(...)`. Other state has no fix, because passing it in changes
+    the model's signature.
     """
 
     code = "ML504"
@@ -68,3 +73,6 @@ class StateBetweenCalls(Rule[tracing.CarriedState]):
             else "pass the state in, and return it"
         )
         return Report(message, causes=[(fact.read, "the next call reads it here")], advice=advice, silent=True)
+
+    def fix(self, fact: tracing.CarriedState, run: Run, editor: Editor) -> Fix | None:
+        return first_fix(fact.where, editor, operations.in_place_method) if fact.is_buffer else None

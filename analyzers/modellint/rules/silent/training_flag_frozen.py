@@ -1,4 +1,10 @@
+from functools import partial
+
+from modellint.findings import Fix
 from modellint.modes import fx
+from modellint.rules.editor import Editor
+from modellint.rules.rewrites import submodules
+from modellint.rules.rewrites.common import first_fix
 from modellint.rules.rule import Report, Rule, Run
 
 
@@ -52,7 +58,8 @@ class TrainingFlagFrozen(Rule[fx.FrozenTraining]):
 
     ## Fix
 
-    None: the right change depends on what the code is for.
+    Safe: functional dropout becomes an `nn.Dropout` submodule with a fresh name, when its rate is known in `__init__`.
+    It is unsafe when the file changes that rate later.
     """
 
     code = "ML501"
@@ -79,3 +86,8 @@ class TrainingFlagFrozen(Rule[fx.FrozenTraining]):
         message = f"{effect} after .{opposite}(): tracing reads self.training once."
         causes = [(fact.call, "used here")] if fact.call and fact.call.frame is not fact.where.frame else []
         return Report(message, causes=causes, advice=advice, silent=True, info=not is_certain)
+
+    def fix(self, fact: fx.FrozenTraining, run: Run, editor: Editor) -> Fix | None:
+        if fact.call is None:
+            return None
+        return first_fix(fact.call, editor, partial(submodules.dropout_module, function=fact.function))

@@ -1,4 +1,8 @@
+from modellint.findings import Fix
 from modellint.modes import capture
+from modellint.rules.editor import Editor
+from modellint.rules.rewrites import operations
+from modellint.rules.rewrites.common import first_fix
 from modellint.rules.rule import Report, Rule, Run
 
 
@@ -41,7 +45,8 @@ class ValueFrozen(Rule[capture.FrozenValue]):
 
     ## Fix
 
-    None: the right change depends on what the code is for.
+    Unsafe: `.item()` or `float()` becomes `.detach()`, when the number goes only into arithmetic. That arithmetic then
+    has the tensor's precision.
     """
 
     code = "ML506"
@@ -52,3 +57,6 @@ class ValueFrozen(Rule[capture.FrozenValue]):
     def check(self, fact: capture.FrozenValue, run: Run) -> Report | None:
         message = "jit.trace keeps the example's value here, and uses it for every input."
         return Report(message, causes=[(fact.used, "used here")], advice="keep it a tensor", silent=True)
+
+    def fix(self, fact: capture.FrozenValue, run: Run, editor: Editor) -> Fix | None:
+        return first_fix(fact.where, editor, operations.keep_tensor)

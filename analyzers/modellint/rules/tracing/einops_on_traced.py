@@ -1,4 +1,10 @@
+from functools import partial
+
+from modellint.findings import Fix
 from modellint.interpreter import Instance
+from modellint.rules.editor import Editor
+from modellint.rules.rewrites import einops, hiding
+from modellint.rules.rewrites.common import first_fix
 from modellint.rules.rule import Report, Rule, Run
 from modellint.rules.traced_values import why_traced
 from modellint.semantics.mode import TensorUse
@@ -48,7 +54,10 @@ class EinopsOnTraced(Rule[TensorUse]):
 
     ## Fix
 
-    None: the right change depends on what the code is for.
+    - Safe: the file gets `torch.fx.wrap` for the function. A call such as `einops.rearrange(...)` moves into a wrapped
+      function.
+    - Unsafe: a `Rearrange` or `Reduce` layer becomes a subclass that calls the wrapped function. It has the same
+      outputs and keys, but does not script.
     """
 
     code = "ML408"
@@ -67,3 +76,8 @@ class EinopsOnTraced(Rule[TensorUse]):
         message = f"FX stops here: einops' `{name}` does not accept a traced value."
         advice = f'import it by name and call `torch.fx.wrap("{name}")` in this file'
         return Report(message, causes=[why_traced(fact.tensor)], advice=advice)
+
+    def fix(self, fact: TensorUse, run: Run, editor: Editor) -> Fix | None:
+        if isinstance(layer := fact.container, Instance):
+            return first_fix(layer.where, editor, partial(einops.traceable_layer, kind=fact.detail))
+        return first_fix(fact.where, editor, einops.wrap_function, hiding.hide_expression)

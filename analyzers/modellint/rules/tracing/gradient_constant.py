@@ -1,4 +1,8 @@
+from modellint.findings import Fix
 from modellint.modes import capture
+from modellint.rules.editor import Editor
+from modellint.rules.rewrites import submodules
+from modellint.rules.rewrites.common import first_fix
 from modellint.rules.rule import Report, Rule, Run
 
 
@@ -48,7 +52,8 @@ class GradientConstant(Rule[capture.GradientConstant]):
 
     ## Fix
 
-    None: the right change depends on what the code is for.
+    Unsafe: the scaling moves inside `nn.Parameter`. Outputs stay the same, but the value is then trained, and adds a
+    checkpoint key.
     """
 
     code = "ML418"
@@ -63,3 +68,6 @@ class GradientConstant(Rule[capture.GradientConstant]):
             causes=[(fact.read, "used here")],
             advice="wrap the whole value in `nn.Parameter`, or `detach()` it",
         )
+
+    def fix(self, fact: capture.GradientConstant, run: Run, editor: Editor) -> Fix | None:
+        return first_fix(fact.where, editor, submodules.parameter_outermost)

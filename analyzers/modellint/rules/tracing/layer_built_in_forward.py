@@ -1,5 +1,11 @@
+from functools import partial
+
+from modellint.findings import Fix
 from modellint.modes import tracing
+from modellint.rules.editor import Editor
 from modellint.rules.lookups import is_lookup
+from modellint.rules.rewrites import submodules
+from modellint.rules.rewrites.common import first_fix
 from modellint.rules.rule import Report, Rule, Run
 
 
@@ -46,7 +52,8 @@ class LayerBuiltInForward(Rule[tracing.UnregisteredLayer]):
 
     ## Fix
 
-    None: the right change depends on what the code is for.
+    The layer moves to `__init__`, when its arguments are known there. This is safe for a layer without state. It is
+    unsafe for one with weights, which add checkpoint keys, and for dropout, which then follows `.eval()`.
     """
 
     code = "ML413"
@@ -74,3 +81,7 @@ class LayerBuiltInForward(Rule[tracing.UnregisteredLayer]):
         return Report(
             message, causes=made, advice="make it in `__init__`, or call the function in `torch.nn.functional`"
         )
+
+    def fix(self, fact: tracing.UnregisteredLayer, run: Run, editor: Editor) -> Fix | None:
+        move = partial(submodules.build_in_init, layer=fact.layer, has_state=fact.has_parameters)
+        return first_fix(fact.layer.where, editor, move)

@@ -1,7 +1,9 @@
-import ast
+from functools import partial
 
 from modellint.findings import Fix
-from modellint.rules.editor import Editor, as_operand
+from modellint.rules.editor import Editor
+from modellint.rules.rewrites import hiding, operations
+from modellint.rules.rewrites.common import first_fix
 from modellint.rules.rule import Report, Rule, Run
 from modellint.rules.traced_values import is_root_argument, why_traced
 from modellint.semantics.mode import TensorUse
@@ -47,7 +49,8 @@ class LenOfTraced(Rule[TensorUse]):
 
     ## Fix
 
-    Safe: `len(x)` becomes `x.size(0)`, and `len(x.shape)` becomes `x.dim()`.
+    Safe: `len(x)` becomes `x.size(0)`, and `len(x.shape)` becomes `x.dim()`. Where the argument may be no tensor, the
+    file gets `torch.fx.wrap("len")`.
     """
 
     code = "ML404"
@@ -69,12 +72,6 @@ class LenOfTraced(Rule[TensorUse]):
         return Report(message, causes=[why_traced(tensor)], advice=advice, root_only=is_root_argument(tensor))
 
     def fix(self, fact: TensorUse, run: Run, editor: Editor) -> Fix | None:
-        match fact.where.node, fact.tensor.kind:
-            case ast.Call(args=[ast.Attribute(value=owner, attr="shape")]), Kind.SHAPE if editor.where is fact.where:
-                code = f"{editor.text(owner)}.dim()"
-            case ast.Call(args=[argument]), Kind.TENSOR if editor.where is fact.where and not fact.tensor.is_guess:
-                code = f"{as_operand(editor.text(argument))}.size(0)"
-            case _:
-                return None
-        editor.replace(fact.where, code)
-        return editor.safe(f"use `{code}` (same outputs, same checkpoint keys)")
+        if run.target != "fx":
+            return None
+        return first_fix(fact.where, editor, partial(operations.size_for_len, tensor=fact.tensor), hiding.wrap_builtin)

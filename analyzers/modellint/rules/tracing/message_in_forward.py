@@ -1,4 +1,8 @@
+from modellint.findings import Fix
 from modellint.modes import capture
+from modellint.rules.editor import Editor
+from modellint.rules.rewrites import branches
+from modellint.rules.rewrites.common import first_fix
 from modellint.rules.rule import Report, Rule, Run
 
 
@@ -44,7 +48,7 @@ class MessageInForward(Rule[capture.SideEffect]):
 
     ## Fix
 
-    None: the right change depends on what the code is for.
+    Safe: the statement goes under `if not torch.compiler.is_compiling():`.
     """
 
     code = "ML417"
@@ -56,3 +60,6 @@ class MessageInForward(Rule[capture.SideEffect]):
         what = "`print`" if fact.function == "builtins.print" else "a logger"
         advice = "move it out of `forward`, or put it under `if not torch.compiler.is_compiling():`"
         return Report(f"torch.compile stops here: {what} cannot be part of a full graph.", advice=advice)
+
+    def fix(self, fact: capture.SideEffect, run: Run, editor: Editor) -> Fix | None:
+        return first_fix(fact.where, editor, branches.skip_while_compiling)

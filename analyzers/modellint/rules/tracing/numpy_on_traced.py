@@ -1,3 +1,9 @@
+from functools import partial
+
+from modellint.findings import Fix
+from modellint.rules.editor import Editor
+from modellint.rules.rewrites import hiding, operations
+from modellint.rules.rewrites.common import first_fix
 from modellint.rules.rule import Report, Rule, Run
 from modellint.rules.traced_values import is_root_argument, why_traced
 from modellint.semantics.mode import TensorUse
@@ -45,7 +51,9 @@ class NumpyOnTraced(Rule[TensorUse]):
 
     ## Fix
 
-    None: the right change depends on what the code is for.
+    - Safe: `np.sqrt`, `np.exp`, the logarithms and `np.prod` of sizes become their `math` functions.
+    - Safe: code that calls no layer moves into a function behind `torch.fx.wrap`. FX records it as one call, so it is
+      not quantized. This is unsafe when TorchScript would need a type that is not known.
     """
 
     code = "ML407"
@@ -74,3 +82,9 @@ class NumpyOnTraced(Rule[TensorUse]):
             "use the torch function of the same meaning" if tensor.holds_data else "use operators or `math` functions"
         )
         return Report(message, causes=[why_traced(tensor)], advice=advice, root_only=is_root_argument(tensor))
+
+    def fix(self, fact: TensorUse, run: Run, editor: Editor) -> Fix | None:
+        if run.target != "fx":
+            return None
+        with_math = partial(operations.math_for_numpy, function=fact.detail, tensor=fact.tensor)
+        return first_fix(fact.where, editor, with_math, hiding.hide_statement, hiding.hide_expression)

@@ -1,5 +1,9 @@
 import ast
 
+from modellint.findings import Fix
+from modellint.rules.editor import Editor
+from modellint.rules.rewrites import call_sites, checks, hiding
+from modellint.rules.rewrites.common import first_fix
 from modellint.rules.rule import Report, Rule, Run
 from modellint.rules.traced_values import (
     TOOLS,
@@ -11,7 +15,7 @@ from modellint.rules.traced_values import (
     why_traced,
 )
 from modellint.semantics.mode import TensorUse
-from modellint.semantics.tensors import Use
+from modellint.semantics.tensors import Kind, Use
 
 
 class TracedAssert(Rule[TensorUse]):
@@ -58,7 +62,10 @@ class TracedAssert(Rule[TensorUse]):
 
     ## Fix
 
-    None: the right change depends on what the code is for.
+    - Safe: an `assert` on shapes becomes `torch._assert`, once for each comparison.
+    - Unsafe: so does a test that guards a `raise`, which changes the exception to `AssertionError`. A check on tensor
+      values becomes `torch._assert_async`.
+    - Otherwise, under FX, the check moves into a function behind `torch.fx.wrap`.
     """
 
     code = "ML402"
@@ -83,3 +90,9 @@ class TracedAssert(Rule[TensorUse]):
             advice=advice,
             root_only=is_root_argument(tensor),
         )
+
+    def fix(self, fact: TensorUse, run: Run, editor: Editor) -> Fix | None:
+        recorded = checks.assert_on_values if fact.tensor.kind is Kind.TENSOR else checks.assert_on_shape
+        rewrites = [recorded] if fact.tensor.kind is Kind.TENSOR or not fact.tensor.holds_data else []
+        rewrites += [hiding.hide_statement] if run.target == "fx" else []
+        return first_fix(fact.where, editor, *rewrites) or call_sites.for_root_argument(fact.tensor, run, editor)

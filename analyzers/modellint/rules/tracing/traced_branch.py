@@ -1,3 +1,7 @@
+from modellint.findings import Fix
+from modellint.rules.editor import Editor
+from modellint.rules.rewrites import branches, call_sites, hiding
+from modellint.rules.rewrites.common import first_fix
 from modellint.rules.rule import Report, Rule, Run
 from modellint.rules.traced_values import (
     TOOLS,
@@ -57,7 +61,12 @@ class TracedBranch(Rule[TensorUse]):
 
     ## Fix
 
-    None: the right change depends on what the code is for.
+    - Unsafe: a branch on tensor values whose sides are elementwise becomes `torch.where`. Both sides then run.
+    - Safe: `min` and `max` get `torch.fx.wrap`.
+    - Safe: code that calls no layer moves into a function behind `torch.fx.wrap`. FX records it as one call, so it is
+      not quantized. This is unsafe when TorchScript would need a type that is not known.
+    - Unsafe, for an argument of the root: the real call gets `concrete_args`, or the model is traced inside an
+      `nn.Sequential`, which prefixes its keys with `0.`.
     """
 
     code = "ML401"
@@ -89,3 +98,11 @@ class TracedBranch(Rule[TensorUse]):
             advice=advice,
             root_only=is_root_argument(tensor),
         )
+
+    def fix(self, fact: TensorUse, run: Run, editor: Editor) -> Fix | None:
+        if fact.use is Use.EXTREME:
+            return first_fix(fact.where, editor, hiding.wrap_builtin, hiding.hide_expression)
+        test = whole_test(fact.where)
+        on_values = [branches.select_with_where] if fact.tensor.kind is Kind.TENSOR else []
+        hidden = [hiding.hide_test] if run.target == "fx" else []
+        return first_fix(test, editor, *on_values, *hidden) or call_sites.for_root_argument(fact.tensor, run, editor)

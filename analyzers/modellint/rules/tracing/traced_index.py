@@ -1,4 +1,8 @@
+from modellint.findings import Fix
+from modellint.rules.editor import Editor
 from modellint.rules.lookups import is_lookup
+from modellint.rules.rewrites import call_sites, hiding
+from modellint.rules.rewrites.common import first_fix
 from modellint.rules.rule import Report, Rule, Run
 from modellint.rules.traced_values import TOOLS, describe, is_root_argument, needs_values, why_traced
 from modellint.semantics.mode import TensorUse
@@ -45,7 +49,8 @@ class TracedIndex(Rule[TensorUse]):
 
     ## Fix
 
-    None: the right change depends on what the code is for.
+    Safe: code that calls no layer moves into a function behind `torch.fx.wrap`. FX records it as one call, so it is not
+    quantized. This is unsafe when TorchScript would need a type that is not known. That mends only FX.
     """
 
     code = "ML415"
@@ -62,3 +67,10 @@ class TracedIndex(Rule[TensorUse]):
         advice = "stack the items, then use `index_select`" if tensor.holds_data else "index with a constant"
         message = f"{TOOLS[run.target]} stops here: this index into a Python container depends on {describe(tensor)}."
         return Report(message, causes=[why_traced(tensor)], advice=advice, root_only=is_root_argument(tensor))
+
+    def fix(self, fact: TensorUse, run: Run, editor: Editor) -> Fix | None:
+        if run.target != "fx":
+            return None
+        return first_fix(fact.where, editor, hiding.hide_expression) or call_sites.for_root_argument(
+            fact.tensor, run, editor
+        )

@@ -1,3 +1,7 @@
+from modellint.findings import Fix
+from modellint.rules.editor import Editor
+from modellint.rules.rewrites import call_sites, hiding
+from modellint.rules.rewrites.common import first_fix
 from modellint.rules.rule import Report, Rule, Run
 from modellint.rules.traced_values import is_root_argument, why_traced
 from modellint.semantics.mode import TensorUse
@@ -44,7 +48,9 @@ class TracedItemAssignment(Rule[TensorUse]):
 
     ## Fix
 
-    None: the right change depends on what the code is for.
+    Safe: code that calls no layer moves into a function behind `torch.fx.wrap`. FX records it as one call, so it is not
+    quantized. This is unsafe when TorchScript would need a type that is not known. For the `**kwargs` of the root, the
+    real call traces the model inside an `nn.Sequential`, which is unsafe: its keys start with `0.`.
     """
 
     code = "ML410"
@@ -63,3 +69,8 @@ class TracedItemAssignment(Rule[TensorUse]):
             advice=advice,
             root_only=is_root_argument(tensor),
         )
+
+    def fix(self, fact: TensorUse, run: Run, editor: Editor) -> Fix | None:
+        if is_root_argument(fact.tensor):
+            return call_sites.for_root_argument(fact.tensor, run, editor)
+        return first_fix(fact.where, editor, hiding.hide_statement)

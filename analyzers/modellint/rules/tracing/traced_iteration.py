@@ -1,3 +1,7 @@
+from modellint.findings import Fix
+from modellint.rules.editor import Editor
+from modellint.rules.rewrites import call_sites, hiding, unpacking
+from modellint.rules.rewrites.common import first_fix
 from modellint.rules.rule import Report, Rule, Run
 from modellint.rules.traced_values import TOOLS, is_root_argument, why_traced
 from modellint.semantics.mode import TensorUse
@@ -47,7 +51,12 @@ class TracedIteration(Rule[TensorUse]):
 
     ## Fix
 
-    None: the right change depends on what the code is for.
+    - Safe: in `q, k, v = map(f, parts)` or a comprehension, the items are named one by one.
+    - Unsafe: so are the parts of `chunk(n)` elsewhere, which then raises on a tensor too small for `n` parts.
+    - Safe: code that calls no layer moves into a function behind `torch.fx.wrap`. FX records it as one call, so it is
+      not quantized. This is unsafe when TorchScript would need a type that is not known.
+    - Unsafe, for an argument of the root: the real call gets `concrete_args`, or the model is traced inside an
+      `nn.Sequential`, which prefixes its keys with `0.`.
     """
 
     code = "ML403"
@@ -75,3 +84,11 @@ class TracedIteration(Rule[TensorUse]):
         else:
             advice = "unpack into a fixed number of names first, or index with constants"
         return Report(message, causes=[why_traced(tensor)], advice=advice, root_only=is_root_argument(tensor))
+
+    def fix(self, fact: TensorUse, run: Run, editor: Editor) -> Fix | None:
+        if run.target != "fx":
+            return None
+        rewrites = [unpacking.spell_out_mapped] if fact.tensor.kind in (Kind.PARTS, Kind.SHAPE, Kind.TENSOR) else []
+        rewrites += [unpacking.spell_out_chunks] if fact.tensor.kind is Kind.PARTS else []
+        rewrites += [hiding.hide_statement] if fact.tensor.role != "variadic" else []
+        return first_fix(fact.where, editor, *rewrites) or call_sites.for_root_argument(fact.tensor, run, editor)

@@ -1,3 +1,7 @@
+from modellint.findings import Fix
+from modellint.rules.editor import Editor
+from modellint.rules.rewrites import hiding, operations
+from modellint.rules.rewrites.common import first_fix
 from modellint.rules.rule import Report, Rule, Run
 from modellint.rules.traced_values import is_root_argument, why_traced
 from modellint.semantics.mode import TensorUse
@@ -48,7 +52,10 @@ class TracedSizeRejected(Rule[TensorUse]):
 
     ## Fix
 
-    None: the right change depends on what the code is for.
+    - Safe: separate sizes become a tuple, and `.type(x.dtype)` becomes `.to(x.dtype)`.
+    - Unsafe: a slice becomes `torch.narrow`, which raises where the slice would have stopped at the end.
+    - Safe: code that calls no layer moves into a function behind `torch.fx.wrap`. FX records it as one call, so it is
+      not quantized. This is unsafe when TorchScript would need a type that is not known.
     """
 
     code = "ML411"
@@ -74,3 +81,9 @@ class TracedSizeRejected(Rule[TensorUse]):
         else:
             return None
         return Report(message, causes=[why_traced(tensor)], advice=advice, root_only=is_root_argument(tensor))
+
+    def fix(self, fact: TensorUse, run: Run, editor: Editor) -> Fix | None:
+        if fact.use is Use.SIZE_ARGUMENT:
+            return first_fix(fact.where, editor, operations.sizes_as_tuple)
+        direct = operations.narrow_for_slice if fact.use is Use.SLICE_BOUND else operations.to_for_type
+        return first_fix(fact.where, editor, direct, hiding.hide_expression)

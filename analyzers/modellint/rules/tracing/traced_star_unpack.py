@@ -1,7 +1,11 @@
+from modellint.findings import Fix
+from modellint.rules.editor import Editor
+from modellint.rules.rewrites import call_sites, hiding, unpacking
+from modellint.rules.rewrites.common import first_fix
 from modellint.rules.rule import Report, Rule, Run
 from modellint.rules.traced_values import is_root_argument, why_traced
 from modellint.semantics.mode import TensorUse
-from modellint.semantics.tensors import Use
+from modellint.semantics.tensors import Kind, Use
 
 
 class TracedStarUnpack(Rule[TensorUse]):
@@ -43,7 +47,13 @@ class TracedStarUnpack(Rule[TensorUse]):
 
     ## Fix
 
-    None: the right change depends on what the code is for.
+    - Safe: `x.view(*shape)` loses its star, `*x.shape[:2]` is indexed, and `b, n, h = *x.shape, heads` or `*_, h, w =
+      x.shape` unpacks a fixed number of names.
+    - Unsafe: the parts of `*x.chunk(n)` are named, which raises on a tensor too small for `n` parts.
+    - Safe: code that calls no layer moves into a function behind `torch.fx.wrap`. FX records it as one call, so it is
+      not quantized. This is unsafe when TorchScript would need a type that is not known.
+    - Unsafe, for an argument of the root: the real call gets `concrete_args`, or the model is traced inside an
+      `nn.Sequential`, which prefixes its keys with `0.`.
     """
 
     code = "ML405"
@@ -62,3 +72,11 @@ class TracedStarUnpack(Rule[TensorUse]):
         else:
             advice = "pass the shape whole, or index it with constants"
         return Report(message, causes=[why_traced(tensor)], advice=advice, root_only=is_root_argument(tensor))
+
+    def fix(self, fact: TensorUse, run: Run, editor: Editor) -> Fix | None:
+        if is_root_argument(fact.tensor):
+            return call_sites.for_root_argument(fact.tensor, run, editor)
+        rewrites = [unpacking.regroup_assignment]
+        rewrites += [unpacking.pass_shape_whole, unpacking.index_shape] if fact.tensor.kind is Kind.SHAPE else []
+        rewrites += [unpacking.spell_out_chunks] if fact.tensor.kind is Kind.PARTS else []
+        return first_fix(fact.where, editor, *rewrites, hiding.hide_statement, hiding.hide_expression)

@@ -1,3 +1,7 @@
+from modellint.findings import Fix
+from modellint.rules.editor import Editor
+from modellint.rules.rewrites import hiding, operations
+from modellint.rules.rewrites.common import first_fix
 from modellint.rules.rule import Report, Rule, Run
 from modellint.rules.traced_values import TOOLS, describe, is_root_argument, needs_values, why_traced
 from modellint.semantics.mode import TensorUse
@@ -48,7 +52,10 @@ class TracedToNumber(Rule[TensorUse]):
 
     ## Fix
 
-    None: the right change depends on what the code is for.
+    - Safe: `int(size / k)` becomes `size // k`, or else `int` becomes `math.floor`. `round` and `divmod` get
+      `torch.fx.wrap`.
+    - Safe: code that calls no layer moves into a function behind `torch.fx.wrap`. FX records it as one call, so it is
+      not quantized. This is unsafe when TorchScript would need a type that is not known.
     """
 
     code = "ML406"
@@ -75,3 +82,11 @@ class TracedToNumber(Rule[TensorUse]):
             advice = "keep it a tensor" if tensor.holds_data else "use operators such as `//`, or `math` functions"
         message = f"{tool} stops here: {what} needs a Python number, and this one depends on {describe(tensor)}."
         return Report(message, causes=[why_traced(tensor)], advice=advice, root_only=is_root_argument(tensor))
+
+    def fix(self, fact: TensorUse, run: Run, editor: Editor) -> Fix | None:
+        if run.target != "fx":
+            return None
+        if fact.use is not Use.NUMBER:
+            return first_fix(fact.where, editor, hiding.hide_statement)
+        on_sizes = [operations.floor_division, operations.math_floor] if fact.tensor.kind is Kind.SIZE else []
+        return first_fix(fact.where, editor, *on_sizes, hiding.wrap_builtin, hiding.hide_expression)

@@ -1,5 +1,9 @@
+from modellint.findings import Fix
 from modellint.interpreter import shorten
 from modellint.modes import fx
+from modellint.rules.editor import Editor
+from modellint.rules.rewrites import branches, call_sites, hiding
+from modellint.rules.rewrites.common import first_fix
 from modellint.rules.rule import Report, Rule, Run
 from modellint.rules.traced_values import is_root_argument, why_traced
 
@@ -46,7 +50,10 @@ class TypeCheckRaises(Rule[fx.TestRaises]):
 
     ## Fix
 
-    None: the right change depends on what the code is for.
+    - Safe: the check moves into a function behind `torch.fx.wrap`, and still runs on the real value.
+    - Unsafe: otherwise the test accepts a Proxy too, which TorchScript cannot compile.
+    - Unsafe, for an argument of the root: the real call gets `concrete_args`, or the model is traced inside an
+      `nn.Sequential`, which prefixes its keys with `0.`.
     """
 
     code = "ML409"
@@ -66,3 +73,8 @@ class TypeCheckRaises(Rule[fx.TestRaises]):
         return Report(
             message, causes=causes, advice=advice, root_only=answer.is_none_test or is_root_argument(answer.subject)
         )
+
+    def fix(self, fact: fx.TestRaises, run: Run, editor: Editor) -> Fix | None:
+        test = fact.answer.test
+        fix = first_fix(test, editor, hiding.hide_test, branches.accept_proxy)
+        return fix or call_sites.leave_argument_out(fact.answer.subject.where, run, editor)

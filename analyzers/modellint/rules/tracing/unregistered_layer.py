@@ -1,4 +1,8 @@
+from modellint.findings import Fix
 from modellint.modes import tracing
+from modellint.rules.editor import Editor
+from modellint.rules.rewrites import submodules
+from modellint.rules.rewrites.common import first_fix
 from modellint.rules.rule import Report, Rule, Run
 
 
@@ -53,7 +57,8 @@ class UnregisteredLayer(Rule[tracing.UnregisteredLayer]):
 
     ## Fix
 
-    None: the right change depends on what the code is for.
+    Unsafe: the list or dict becomes an `nn.ModuleList` or `nn.ModuleDict`. Outputs stay the same, but its layers are
+    then trained, follow `.eval()`, and add checkpoint keys.
     """
 
     code = "ML412"
@@ -76,3 +81,6 @@ class UnregisteredLayer(Rule[tracing.UnregisteredLayer]):
         )
         causes = [(fact.where, "called here"), (fact.layer.where, "made here")]
         return Report(message, fact.holder, causes, advice)
+
+    def fix(self, fact: tracing.UnregisteredLayer, run: Run, editor: Editor) -> Fix | None:
+        return first_fix(fact.holder, editor, submodules.module_container) if fact.holder else None

@@ -65,7 +65,6 @@ def _identity(subject: Subject) -> dict[str, Any]:
     return {
         "framework": subject.framework.name,
         "version": str(subject.framework.library.__version__),
-        "python": sys.executable,
         "targets": subject.framework.targets,
         "root": root.__name__,
         "root_file": defined_in,
