@@ -26,10 +26,11 @@ from modellint.semantics.python.records import fields
 from modellint.semantics.transformers_bases import default_config
 from modellint.syntax import Piece, Source
 
-MOST_FACTORIES = 12
-"""In a file with more, a factory is evaluated only if it has a word or flag that no earlier one had."""
+FACTORY_STEPS = 1_200
+MOST_FACTORY_STEPS = 5_000
 _WORD = re.compile(r"[A-Za-z_]\w*")
-_FEATURE = re.compile(r"""[A-Za-z_]\w*(?:=(?:True|False|None|0\b|['"]\w*['"]))?""")
+_DOTTED = re.compile(r"(?<![\w.])[A-Za-z_][\w.]*")
+_RETURNS = re.compile(r"\breturn\b")
 _SCALARS = {f"builtins.{kind.__name__}": kind for kind in (int, float, bool, str)}
 
 
@@ -55,28 +56,41 @@ def run_script(vm: Machine, namespace: Namespace, source: Source) -> None:
                 continue
 
 
-def functions(world: World, namespace: Namespace, source: Source, every: bool) -> tuple[list[Piece], list[Piece]]:
-    """The relevant top-level functions: those that nothing in the file names, and the others."""
+def functions(source: Source) -> tuple[list[Piece], list[Piece]]:
+    """The top-level functions that nothing in the file names, and the others."""
     pieces = [piece for piece in source.pieces if piece.kind == "def"]
-    if not pieces:
-        return [], []
-    counts = Counter(_WORD.findall(source.skeleton))
-    unnamed = [piece for piece in pieces if counts[piece.name] == 1]
-    if len(unnamed) > MOST_FACTORIES and not every:
-        unnamed = _distinct(unnamed)
-    named = [piece for piece in pieces if counts[piece.name] > 1]
-    return [piece for piece in unnamed if is_relevant(world, namespace, piece)], named
+    counts = Counter(_WORD.findall(source.skeleton) if pieces else ())
+    return [piece for piece in pieces if counts[piece.name] == 1], [piece for piece in pieces if counts[piece.name] > 1]
 
 
-def _distinct(pieces: list[Piece]) -> list[Piece]:
-    seen: set[str] = set()
-    kept = []
-    for piece in pieces:
-        features = set(_FEATURE.findall(piece.code.replace(piece.name, "")))
-        if not features <= seen:
-            kept.append(piece)
-            seen |= features
-    return kept
+class FactoryFilter:
+    """A model zoo has dozens of factories a file, which mostly differ in sizes.
+
+    All are evaluated until they have used FACTORY_STEPS. After that, one is evaluated only if it has a lambda or names
+    a definition or import that no evaluated one did. After MOST_FACTORY_STEPS that holds only for a function that
+    returns nothing, which is a script rather than a factory.
+    """
+
+    def __init__(self, source: Source) -> None:
+        self._source = source
+        self._named: set[str] = set()
+        self.steps = 0
+
+    def admits(self, piece: Piece) -> bool:
+        text = self._source.skeleton[piece.start : piece.end]
+        words = set(_DOTTED.findall(text)) - {piece.name}
+        named = {word for word in words if word.partition(".")[0] in self._source.bindings}
+        if self.steps < FACTORY_STEPS or "lambda" in words or (self.steps < MOST_FACTORY_STEPS and named - self._named):
+            self._named |= named
+            return True
+        return bool(named - self._named) and not _RETURNS.search(text)
+
+
+def outermost_first(classes: list[Piece]) -> list[Piece]:
+    """Classes that no other names come first, as building them builds the rest with real arguments."""
+    names = {piece.name for piece in classes}
+    named = {word for piece in classes for word in names.intersection(_WORD.findall(piece.code)) if word != piece.name}
+    return sorted(reversed(classes), key=lambda piece: piece.name in named)
 
 
 def assumed_call(vm: Machine, callee: Function | Class, node: ast.AST, depth: int = 2) -> Call:

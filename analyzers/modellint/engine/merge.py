@@ -82,10 +82,15 @@ def _models(
         for judgement in entry.judgements if entry.kind != "class" and entry.key not in used else ():
             as_root.setdefault(judgement.model, []).append(judgement)
     for entry in entries:
-        if entry.location.filename not in reported or not entry.judgements or entry.kind == "module":
+        if entry.location.filename not in reported or entry.kind == "module":
             continue
         if entry.kind == "function":
-            if settings.every_factory and not any(j.real for j in entry.judgements) and len(entry.roots) < 2:
+            if (
+                settings.every_factory
+                and entry.judgements
+                and not any(j.real for j in entry.judgements)
+                and len(entry.roots) < 2
+            ):
                 yield Model(
                     entry.name,
                     "factory",
@@ -96,6 +101,7 @@ def _models(
         elif entry.named or not settings.models:
             is_child = entry.key in used and entry.key not in real_roots and not entry.named
             judgements = as_root.get(entry.key) or [j for j in entry.judgements if j.model == entry.key]
+            judgements = judgements or [j for other in entries if entry.key in other.roots for j in other.judgements]
             yield Model(entry.name, "class", entry.location, is_child, _verdicts(judgements, is_child, settings))
 
 

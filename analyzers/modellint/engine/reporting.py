@@ -1,6 +1,7 @@
 """Apply the rules to facts, and place each report on a line that the user can edit."""
 
 import ast
+from collections.abc import Sequence
 from functools import cache
 from typing import Any
 
@@ -34,7 +35,7 @@ class Reporter:
         self._project = project
         self._fixes: dict[tuple[object, ...], Fix | None] = {}
 
-    def judge(self, facts: list[Fact], run: Run, every_family: bool, for_verdict: bool) -> tuple[Candidate, ...]:
+    def judge(self, facts: Sequence[Fact], run: Run, every_family: bool, for_verdict: bool) -> tuple[Candidate, ...]:
         best: dict[tuple[object, ...], tuple[Rule[Any], Fact, Report, Where, list[Condition]]] = {}
         for fact in facts:
             for rule in _rules_for(type(fact), run.target):
@@ -54,7 +55,7 @@ class Reporter:
             for rule, *rest in best.values()  # type: ignore[arg-type, attr-defined]
         )
 
-    def unfollowed(self, facts: list[Fact]) -> tuple[str, ...]:
+    def unfollowed(self, facts: Sequence[Fact]) -> tuple[str, ...]:
         return tuple(dict.fromkeys(f"{f.what} ({self._line(f.where)})" for f in facts if isinstance(f, Unfollowed)))[:5]
 
     def _line(self, where: Where) -> str:

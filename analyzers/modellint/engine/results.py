@@ -4,6 +4,8 @@ from typing import Literal, NamedTuple
 
 from modellint.findings import Finding, Location
 
+EntryKind = Literal["module", "function", "class"]
+
 
 class Candidate(NamedTuple):
     """A finding for one target, as one entry saw it."""
@@ -31,7 +33,7 @@ class EntryResult(NamedTuple):
     """One entry. The key of a class or function is `path:name`."""
 
     key: str
-    kind: Literal["module", "function", "class"]
+    kind: EntryKind
     name: str
     location: Location
     judgements: tuple[Judgement, ...]

@@ -150,7 +150,7 @@ def join_options(given: list[Option]) -> Value:
         return first
     if isinstance(first, Items):
         return _join_items([(value, conditions) for value, conditions in given if isinstance(value, Items)])
-    kept: list[Option] = []
+    kept: dict[Hashable, Option] = {}
     partial = False
     for whole, outer in given:
         if whole is ABSENT:
@@ -160,19 +160,21 @@ def join_options(given: list[Option]) -> Value:
         for value, inner in options(whole):
             _add(kept, value, outer + tuple(c for c in inner if c not in outer) if inner else outer)
         if len(kept) > MOST_OPTIONS:
-            return TAINTED if any(value.symbolic() for value, _ in kept) else UNKNOWN
-    if len(kept) == 1 and not partial:
-        return kept[0][0]
-    return OneOf(tuple(kept), partial)
+            return TAINTED if any(value.symbolic() for value, _ in kept.values()) else UNKNOWN
+    joined = tuple(kept.values())
+    return joined[0][0] if len(joined) == 1 and not partial else OneOf(joined, partial)
 
 
-def _add(kept: list[Option], value: Value, conditions: Conditions) -> None:
-    for index, (earlier, theirs) in enumerate(kept):
+def _add(kept: dict[Hashable, Option], value: Value, conditions: Conditions) -> None:
+    family = value.family()
+    if family in kept:
+        earlier, theirs = kept[family]
         merged = earlier if earlier is value else earlier.merge(value) or value.merge(earlier)
         if merged is not None:
-            kept[index] = (merged, tuple(condition for condition in theirs if condition in conditions))
+            kept[family] = (merged, theirs and tuple(condition for condition in theirs if condition in conditions))
             return
-    kept.append((value, conditions))
+        family = value
+    kept[family] = (value, conditions)
 
 
 def _join_items(given: list[tuple[Items, Conditions]]) -> Items:
@@ -184,8 +186,8 @@ def _join_items(given: list[tuple[Items, Conditions]]) -> Items:
 
 def representatives(values: Iterable[Value]) -> Items:
     """Inexact items, with values that merge kept once."""
-    kept: list[Option] = []
+    kept: dict[Hashable, Option] = {}
     for value in values:
         if len(kept) < MOST_OPTIONS:
             _add(kept, value, ())
-    return Items(tuple(value for value, _ in kept), False)
+    return Items(tuple(value for value, _ in kept.values()), False)

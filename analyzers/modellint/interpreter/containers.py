@@ -153,6 +153,9 @@ class Seq(Value):
     def type_name(self) -> str:
         return f"builtins.{self.kind}"
 
+    def family(self) -> Hashable:
+        return (Seq, len(self.content.values), self.content.exact) if self.kind == "tuple" else self
+
     def merge(self, other: Value) -> Value | None:
         if self.kind == "tuple" and isinstance(other, Seq) and other.kind == "tuple":
             mine, theirs = self.content, other.content

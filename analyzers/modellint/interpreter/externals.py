@@ -6,6 +6,7 @@ import ast
 from collections.abc import Hashable
 from typing import TYPE_CHECKING, Any, Protocol
 
+from modellint.interpreter.choice import ABSENT
 from modellint.interpreter.values import UNKNOWN, Call, Items, Plain, Unknown, Value
 from modellint.interpreter.where import Where
 
@@ -49,7 +50,7 @@ class Library(Protocol):
     def may_share(self, cls: Class) -> bool:
         """Whether instances built from like arguments may be one object in a large evaluation."""
 
-    def may_skip(self, function: Function) -> bool:
+    def may_skip(self, function: Function, call: Call) -> bool:
         """Whether a large evaluation may leave this function out."""
 
     def enter(self, vm: Machine, manager: Value, node: ast.AST) -> tuple[Value, str]:
@@ -89,6 +90,12 @@ class External(Value):
     def has_attribute(self, vm: Machine, name: str, node: ast.AST) -> bool | None:
         # Such a test asks whether the installed version is new enough, and the newest is assumed.
         return True if vm.library.describes(self.name.partition(".")[0]) and not name.startswith("__") else None
+
+    def set_attribute(self, vm: Machine, name: str, value: Value, node: ast.AST) -> None:
+        """A patch such as `nn.Linear.forward = f` is not followed, but its place is kept."""
+        vm.heap.write(
+            vm.heap.origin, vm.heap.notes, (self, name), ABSENT if isinstance(value, External) else vm.where(node)
+        )
 
     def call(self, vm: Machine, call: Call) -> Value:
         return vm.observer.call_reference(vm, self, call) or vm.library.call(vm, self, call)

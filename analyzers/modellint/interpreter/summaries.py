@@ -19,7 +19,7 @@ from modellint.interpreter.values import NONE, Call, Const, Value
 if TYPE_CHECKING:
     from modellint.interpreter.machine import Machine
 
-THRESHOLD = 300
+THRESHOLD = 200
 
 
 class Summaries:
@@ -41,7 +41,7 @@ class Summaries:
 
     def call_function(self, function: Function, call: Call) -> Value:
         vm = self.vm
-        if vm.library.may_skip(function):
+        if vm.library.may_skip(function, call):
             return NONE
         keys = [_exact(value) for value in (*call.args, *call.kwargs.values())]
         if None in keys or call.rest or call.more:

@@ -165,6 +165,10 @@ class Value:
         """The qualified name of its type, when that is a described one."""
         return None
 
+    def family(self) -> Hashable:
+        """Only values of one family are asked to `merge`."""
+        return self
+
     def merge(self, other: Value) -> Value | None:
         """One value that stands for both, or None to keep them apart."""
         return None
@@ -239,15 +243,15 @@ class Const(Value):
     def type_name(self) -> str:
         return f"builtins.{type(self.value).__name__}"
 
+    def family(self) -> Hashable:
+        return Plain if type(self.value) in (int, float, bool) and type(self) is Const else (type(self), self.value)
+
     def merge(self, other: Value) -> Value | None:
         mine = type(self.value)
         if isinstance(other, Const):
             if mine is type(other.value) and self.value == other.value:
                 return self
-            if mine in (int, float) and type(other.value) in (int, float):
-                return Plain(mine if mine is type(other.value) else float)
-            if mine is bool and type(other.value) is bool:
-                return Plain(bool)
+            return Plain(mine if mine is type(other.value) else None)
         return None
 
     def outline(self, numbers: dict[object, int]) -> Hashable:
@@ -308,8 +312,11 @@ class Plain(Value):
     def type_name(self) -> str | None:
         return self.type and f"builtins.{self.type.__name__}"
 
+    def family(self) -> Hashable:
+        return Plain if type(self) in (Plain, Negation) else self
+
     def merge(self, other: Value) -> Value | None:
-        if type(other) is Plain:
+        if isinstance(other, Plain):
             return Plain(self.type if self.type is other.type else None)
         if type(other) is Const and type(other.value) in (int, float, bool):
             return Plain(self.type if self.type is type(other.value) else None)

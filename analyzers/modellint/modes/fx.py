@@ -1,7 +1,8 @@
 """`torch.fx.symbolic_trace`: every argument of the root and every parameter is a Proxy.
 
 Options: `concrete_args` (values by name), `is_leaf` (takes a layer, returns None to use the default),
-`leaf_globs`, `method` (the one to trace), `proxy_buffers`.
+`leaf_globs`, `method` (the one to trace), `proxy_buffers`, `constant_shapes` (of parameters), `wrapped` and
+`wrapped_modules` (functions hidden as by `fx.wrap`), `both_modes` (train and eval are each traced).
 """
 
 import ast
@@ -210,10 +211,23 @@ class Fx(Tracing):
         return TrainingFlag(bool(flag.value), vm.where(node)) if isinstance(flag, Const) else flag
 
     def froze(self, vm: Machine, flag: TrainingFlag, call: Where | None, function: str) -> None:
-        vm.record(FrozenTraining(flag.where, flag.value, call, function))
+        if not self.conversion.options.get("both_modes"):
+            vm.record(FrozenTraining(flag.where, flag.value, call, function))
+
+    def tensor_attribute(self, vm: Machine, tensor: Tensor, name: str, node: ast.AST) -> Value | None:
+        is_constant = tensor.role == "parameter" and self.conversion.options.get("constant_shapes")
+        return Plain() if is_constant and name in ("shape", "size", "ndim", "dim", "numel") else None
+
+    def _hides(self, vm: Machine, call: Call, callee: Function | External) -> bool:
+        options, function = self.conversion.options, callee if isinstance(callee, Function) else None
+        if callee in options.get("wrapped", ()) or is_wrapped(vm, call, function):
+            return True
+        return function is not None and any(
+            m.module.path == function.where.path for m in options.get("wrapped_modules", ())
+        )
 
     def enter(self, vm: Machine, function: Function, call: Call) -> Value | None:
-        if function.owner is None and is_wrapped(vm, call, function) and any(v.symbolic() for v in call.values()):
+        if function.owner is None and self._hides(vm, call, function) and any(v.symbolic() for v in call.values()):
             return self._hidden(vm, call)
         return None
 
@@ -226,7 +240,7 @@ class Fx(Tracing):
         values = call.values()
         if not any(value.symbolic() for value in values):
             return None
-        if is_wrapped(vm, call, None):
+        if self._hides(vm, call, External(name)):
             return self._hidden(vm, call)
         if name.startswith(_HAS_TORCH_FUNCTION):
             return TRUE

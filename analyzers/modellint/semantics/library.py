@@ -17,6 +17,7 @@ from modellint.interpreter import (
     Function,
     Instance,
     Machine,
+    Partial,
     Plain,
     Unknown,
     Value,
@@ -32,7 +33,7 @@ from modellint.semantics.registry import BASES, FAMILIES, HANDLERS, PROPERTIES, 
 from modellint.semantics.tensors import Tensor, Use, mode_of, tensor_behind
 
 _WEIGHT_INITIALISER = re.compile(
-    r"_*(init\w*_weights?\w*|\w*weights?_init\w*|reset_parameters|(trunc|lecun)_normal\w*_)"
+    r"(?!get_|make_)\w*(init\w*_weights?|weights?_init|reset_parameters|(trunc|lecun)_normal)\w*"
 )
 
 
@@ -90,8 +91,12 @@ class Semantics:
     def may_share(self, cls: Class) -> bool:
         return is_layer_class(cls)
 
-    def may_skip(self, function: Function) -> bool:
-        return _initialises_weights(function.name)
+    def may_skip(self, function: Function, call: Call) -> bool:
+        """Weight initialisers, and walks such as `named_apply(initialiser, model)`."""
+        first = call.args[0] if call.args else None
+        while isinstance(first, (Partial, Bound)):
+            first = first.function
+        return _initialises_weights(function.name) or (isinstance(first, Function) and _initialises_weights(first.name))
 
     def enter(self, vm: Machine, manager: Value, node: ast.AST) -> tuple[Value, str]:
         if isinstance(manager, Instance):

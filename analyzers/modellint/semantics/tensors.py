@@ -193,6 +193,7 @@ class Tensor(Value):
         if name in _SAME_DATA:
             result = self.derive(vm.where(node))
             result.grad = result.grad and name not in ("data", "grad")
+            result.base = self if name == "data" and self.role == "parameter" else None
             return result
         return Bound(External(f"torch.Tensor.{name}"), self)
 
@@ -296,10 +297,11 @@ class Tensor(Value):
             return FALSE if names.isdisjoint(ancestors(_TYPES[self.kind])) else TRUE
         return FALSE if self.kind is not Kind.ARGUMENT and names <= TENSOR_CLASSES else Plain(bool)
 
+    def family(self) -> Hashable:
+        return (self.kind, self.role, self.traced or self.origin is Origin.UNKNOWN)
+
     def merge(self, other: Value) -> Value | None:
-        if not isinstance(other, Tensor) or other.kind is not self.kind or other.role != self.role:
-            return None
-        if other.traced != self.traced and Origin.UNKNOWN not in (self.origin, other.origin):
+        if not isinstance(other, Tensor):
             return None
         result = (self if self.traced >= other.traced else other).fresh()
         result.origin = max(self.origin, other.origin)

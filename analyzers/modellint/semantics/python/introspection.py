@@ -210,8 +210,16 @@ class Members(Plain):
     def item(self, vm: Machine, key: Value, node: ast.AST) -> Value:
         return _getattr(vm, Call([self.owner, key], {}, node))
 
+    def contains(self, vm: Machine, member: Value, node: ast.AST) -> Value:
+        return _hasattr(vm, Call([self.owner, member], {}, node))
+
     def attribute(self, vm: Machine, name: str, node: ast.AST) -> Value | None:
         return Bound(External("builtins.getattr"), self.owner) if name == "get" else Plain()
+
+
+@handles("builtins.dir")
+def _dir(vm: Machine, call: Call) -> Value:
+    return Members(call.args[0]) if call.args else Plain(list)
 
 
 @handles("builtins.vars", "builtins.type.__dict__")

@@ -8,7 +8,7 @@ from typing import Any
 from modellint.interpreter import Call, Const, Instance, Machine, OneOf, Plain, Value, boolean, join
 from modellint.interpreter.operators import LONGEST_TEXT, WIDE_FORMAT
 from modellint.semantics.objects import from_python, to_python
-from modellint.semantics.registry import FAMILIES, HANDLERS, VALUES, Handler, each, handles, returns
+from modellint.semantics.registry import FAMILIES, HANDLERS, VALUES, Handler, each, handles
 from modellint.semantics.tensors import Kind, Tensor, Use, combine, mode_of, tensors_in
 
 _TEXT_METHODS = {
@@ -21,8 +21,13 @@ _MATH = "sqrt ceil floor log log2 log10 exp sin cos tan tanh pow gcd prod isqrt 
 
 VALUES.update({f"math.{name}": lambda name=name: Const(getattr(math, name)) for name in ("pi", "e", "inf", "nan")})  # type: ignore[misc]
 VALUES.update({name: lambda: Const(False) for name in ("typing.TYPE_CHECKING",)})
-VALUES.update(dict.fromkeys(("sys.version_info", "sys.argv", "sys.platform", "os.environ", "sys.modules"), Plain))
-returns(Plain, "os.getenv")
+VALUES.update(dict.fromkeys(("sys.version_info", "sys.argv", "sys.platform", "sys.modules"), Plain))
+
+
+@handles("os.getenv", "os.environ.get")
+def _environment_variable(vm: Machine, call: Call) -> Value:
+    """A default counts as any other does. Without one the value is open."""
+    return call.get(1, "default") or Plain()
 
 
 def folded(vm: Machine, function: Callable[..., Any], call: Call, otherwise: type | None) -> Value:

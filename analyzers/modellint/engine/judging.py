@@ -1,0 +1,192 @@
+"""After an entry has run: choose its roots, run the tools that it does not call itself, and apply the rules."""
+
+from fnmatch import fnmatchcase
+
+from modellint.engine.reporting import Reporter
+from modellint.engine.results import EntryKind, EntryResult, Judgement
+from modellint.engine.roots import returned_examples, roots
+from modellint.interpreter import (
+    FALSE,
+    UNRESOLVED,
+    Call,
+    Class,
+    Instance,
+    Machine,
+    Unfollowed,
+    Value,
+    Where,
+    source_method,
+)
+from modellint.modes import runner
+from modellint.modes.inputs import unwrapped
+from modellint.project import Project
+from modellint.rules.rule import Run
+from modellint.semantics.events import Conversion, Eager, ScriptFact
+from modellint.semantics.layers import descendants, framework_of, hooks, is_layer, set_training
+from modellint.settings import Settings
+
+APPLICABLE = {
+    "torch": ("fx", "script", "trace", "export", "compile", "pickle", "deepcopy", "tinynn", "ppq"),
+    "paddle": ("pickle", "deepcopy", "to-static"),
+}
+HEADLINE_TARGETS = ("fx", "script", "pickle", "deepcopy", "tinynn")
+VERDICT_TARGETS = ("fx", "script", "trace", "export", "compile", "pickle", "deepcopy", "to-static")
+
+
+class Judge:
+    """Serves the entries of one file."""
+
+    def __init__(self, project: Project, settings: Settings, path: str) -> None:
+        self._project = project
+        self._settings = settings
+        self._path = path
+        self._reporter = Reporter(project)
+        self._wanted = settings.targets or HEADLINE_TARGETS + (VERDICT_TARGETS if settings.verdicts else ())
+        self._named_elsewhere: set[Class] = set()
+
+    def run_tool(self, vm: Machine, conversion: Conversion) -> None:
+        if self._is_checked(conversion.target):
+            conversion.options.setdefault("leaf_globs", self._settings.fx_leaves)
+            runner.run(vm, conversion)
+
+    def entry(
+        self, vm: Machine, eager: Eager, kind: EntryKind, heading: Where, result: Value, seen: set[str]
+    ) -> list[EntryResult]:
+        """The entry's own result, then one for each class of this file that it is the first to construct."""
+        name = heading.piece.name if kind != "module" else ""
+        key, layers = f"{self._path}:{name}", [one for one in vm.instances if is_layer(one)]
+        outermost = [result] if kind == "class" and isinstance(result, Instance) else roots(vm, result)
+        chosen = self._named(outermost, layers) if self._settings.models else outermost
+        conversions = [c for c in eager.conversions if self._is_checked(c.target)]
+        if self._settings.models:
+            conversions = [c for c in conversions if self._is_named(c.model) or not is_layer(c.model)]
+        for root in chosen:
+            done = {c.target for c in eager.conversions if is_layer(c.model) and _covers(c.model, root)}
+            examples = eager.calls.get(root) or returned_examples(result, root)
+            conversions += self._assume(vm, root, [t for t in self._wanted if t not in done], examples)
+        judgements = self._judge(vm, conversions) + self._judge_script(vm, _key(chosen[0]) if len(chosen) == 1 else "")
+        root_keys = tuple(dict.fromkeys(filter(None, map(_key, [*chosen, *[c.model for c in eager.conversions]]))))
+        used = tuple(sorted(({function.key for function in vm.called} | _constructed(vm, layers, kind)) - {key}))
+        is_named = kind == "class" and self._is_named(result)
+        results = [EntryResult(key, kind, name, heading.location(), judgements, root_keys, used, is_named)]
+        firsts: dict[str, Instance] = {}
+        for layer in [*outermost, *layers]:
+            cls = layer.cls
+            if isinstance(cls, Class) and cls.piece and not cls.piece.parent and cls.where.path == self._path:
+                firsts.setdefault(cls.key, layer)
+        return results + [
+            self._on_its_own(vm, layer, layer in chosen)
+            for own, layer in firsts.items()
+            if own != key and own not in seen
+        ]
+
+    def _on_its_own(self, vm: Machine, layer: Instance, is_judged: bool) -> EntryResult:
+        """A class as a root, with the arguments that a call site gave it."""
+        assert isinstance(layer.cls, Class)
+        is_named = self._is_named(layer)
+        if is_judged or (self._settings.models and not is_named):
+            targets: tuple[str, ...] = ()
+        elif is_named or self._settings.verdicts:
+            targets = self._wanted
+        else:
+            targets = ("fx",) if "fx" in self._wanted and _differs_as_root(vm, layer) else ()
+        judgements = self._judge(vm, self._assume(vm, layer, list(targets), []))
+        location = layer.cls.where.heading().location()
+        return EntryResult(layer.cls.key, "class", layer.cls.name, location, judgements, (), (), is_named)
+
+    def _is_checked(self, target: str) -> bool:
+        return not self._settings.targets or target in self._settings.targets
+
+    def _is_named(self, model: Value) -> bool:
+        names = (
+            (model.cls.name, model.cls.dotted) if isinstance(model, Instance) and isinstance(model.cls, Class) else ()
+        )
+        return any(fnmatchcase(name, glob) for glob in self._settings.models for name in names)
+
+    def _named(self, outermost: list[Instance], layers: list[Instance]) -> list[Instance]:
+        """The roots under `--model`: also the first instance that this file makes of each other file's class."""
+        chosen = [layer for layer in outermost if self._is_named(layer)]
+        for layer in layers:
+            cls = layer.cls
+            is_new = isinstance(cls, Class) and cls.where.path != self._path and cls not in self._named_elsewhere
+            if is_new and isinstance(cls, Class) and layer not in chosen and self._is_named(layer):
+                self._named_elsewhere.add(cls)
+                chosen.append(layer)
+        return chosen
+
+    def _assume(self, vm: Machine, root: Instance, targets: list[str], examples: list[Call]) -> list[Conversion]:
+        settings = self._settings
+        options = {"headline_only": not settings.targets and not settings.verdicts, "asked": bool(settings.targets)}
+        conversions = [
+            Conversion(target, root, root.where, examples=examples, options=dict(options))
+            for target in APPLICABLE[framework_of(root)]
+            if target in targets
+        ]
+        if conversions:
+            set_training(vm, root, FALSE)
+        for conversion in conversions:
+            self._project.checkpoint()
+            self.run_tool(vm, conversion)
+        return conversions
+
+    def _judge(self, vm: Machine, conversions: list[Conversion]) -> tuple[Judgement, ...]:
+        settings, reporter, judgements = self._settings, self._reporter, []
+        for conversion in conversions:
+            run, model = Run(conversion.target, conversion, self._project), conversion.model
+            found = reporter.judge(conversion.facts, run, bool(settings.targets) or conversion.real, settings.verdicts)
+            unknown = reporter.unfollowed([*conversion.facts, *_gaps(vm, model)]) if settings.verdicts else ()
+            is_real = conversion.real and (is_layer(model) or bool(found))
+            if found or is_real or (settings.verdicts and is_layer(model)):
+                judgements.append(Judgement(_key(model), conversion.target, is_real, found, unknown))
+        return tuple(judgements)
+
+    def _judge_script(self, vm: Machine, model: str) -> tuple[Judgement, ...]:
+        facts = [fact for fact in vm.facts if isinstance(fact, ScriptFact) and self._is_checked(fact.target)]
+        judgements = []
+        for target in dict.fromkeys(fact.target for fact in facts):
+            own = [fact for fact in facts if fact.target == target]
+            if found := self._reporter.judge(own, Run(target, None, self._project), True, False):
+                judgements.append(Judgement(model, target, True, found, ()))
+        return tuple(judgements)
+
+
+def _differs_as_root(vm: Machine, layer: Instance) -> bool:
+    """Whether FX would treat this layer otherwise as the root than as a child."""
+    forward = unwrapped(source_method(vm, layer, "forward") or layer)
+    if "forward" in layer.attrs or hooks(layer) or source_method(vm, layer, "__call__"):
+        return True
+    arguments = forward.node.args if forward else None
+    return bool(arguments and (len(arguments.args) > 2 or arguments.kwonlyargs or arguments.vararg or arguments.kwarg))
+
+
+def _key(model: Value) -> str:
+    return model.cls.key if isinstance(model, Instance) and isinstance(model.cls, Class) else ""
+
+
+def _covers(converted: Instance, root: Instance) -> bool:
+    """Whether a real call on the one settles the other: it is the same model, a copy of it, or wraps it."""
+    return any(
+        part is root or (isinstance(root.cls, Class) and part.cls is root.cls) for part in descendants(converted)
+    )
+
+
+def _constructed(vm: Machine, layers: list[Instance], kind: EntryKind) -> set[str]:
+    """The classes that were built. So are their bases, unless nobody asked for the class and a base is a model too."""
+    keys = set()
+    for cls in {layer.cls for layer in layers}:
+        if isinstance(cls, Class):
+            bases = [base for base in cls.mro[1:] if isinstance(base, Class)]
+            keys |= {
+                cls.key,
+                *[base.key for base in bases if kind != "class" or not source_method(vm, base, "forward")],
+            }
+    return keys
+
+
+def _gaps(vm: Machine, model: Value) -> list[Unfollowed]:
+    """What was not followed while the model was built."""
+    gaps = [fact for fact in vm.facts if isinstance(fact, Unfollowed) and "construction" in fact.what]
+    for layer in descendants(model) if is_layer(model) else ():
+        if isinstance(layer.cls, Class) and UNRESOLVED in layer.cls.mro:
+            gaps.append(Unfollowed(layer.cls.where, f"a base class of `{layer.cls.name}`"))
+    return gaps
