@@ -54,6 +54,12 @@ def special_methods(vm: Machine, cls: Class) -> dict[str, Value]:
     return {name: found for base in bases for name in SPECIAL if (found := base.own(vm, name)) is not None}
 
 
+def _is_understood(vm: Machine, owner: Instance) -> bool:
+    """Whether no base class that is only named can have a protocol of its own."""
+    bases = owner.cls.described if isinstance(owner.cls, Class) else ()
+    return all(vm.library.is_closed(name) or name.startswith("collections.abc.") for name in bases)
+
+
 def _attempt(vm: Machine, mode: Mode, work: Callable[[], T]) -> T | Raised:
     """Run the user's code and undo its effects."""
     saved, mark = (vm.observer, vm.guarded, vm.frame, vm.conditions), vm.heap.mark()
@@ -80,7 +86,7 @@ def state_of(vm: Machine, owner: Instance, special: dict[str, Value], copying: b
     table = _attempt(vm, Mode(), lambda: _table(owner.invoke(vm, "__getstate__", [], node)))
     method = source_method(vm, owner, "__getstate__")
     text = "" if method is None else method.where.piece.code
-    children = {name: value for name, value in owner.attrs.items() if is_layer(value)} if is_layer(owner) else {}
+    children: dict[str, Value] = {name: one for name, one in owner.attrs.items() if is_layer(one) and is_layer(owner)}
     if isinstance(table, Raised) or table is None or method is None:
         return State({} if "_modules" in text else children, False)
     drops_something = any(table.get(name) is not value for name, value in owner.attrs.items())
@@ -108,7 +114,7 @@ def _reduced(vm: Machine, owner: Instance, name: str, node: ast.AST) -> State:
     arguments: list[Value] = [Const(4)] if name == "__reduce_ex__" else []
     result = _attempt(vm, Mode(), lambda: owner.invoke(vm, name, arguments, node))
     parts = result.content.values[1:3] if isinstance(result, Seq) else ()
-    is_live = [isinstance(part, Dict) and part.table is owner.attrs for part in parts]  # type: ignore[comparison-overlap]
+    is_live = [isinstance(part, Dict) and part.table is owner.attrs for part in parts]
     if any(is_live):
         return State(owner.attrs, False, by_class=False)
     return State({f"{name}()[{index}]": part for index, part in enumerate(parts, 1)}, False, by_class=False)
@@ -192,7 +198,7 @@ def _ask(vm: Machine, owner: Instance, name: str, hook: Value, node: ast.AST) ->
 def getattr_trap(vm: Machine, owner: Instance, special: dict[str, Value], copying: bool, node: ast.AST) -> Trap | None:
     """`deepcopy` asks the object for `__deepcopy__`; both ask an empty new object for `__setstate__`."""
     hook = special["__getattr__"]
-    if not isinstance(hook, (Function, External)) or not isinstance(owner.cls, Class) or not owner.cls.is_closed(vm):
+    if not isinstance(hook, (Function, External)) or not _is_understood(vm, owner):
         return None
     if copying and "__deepcopy__" in special:
         return None
@@ -212,7 +218,7 @@ def getattr_trap(vm: Machine, owner: Instance, special: dict[str, Value], copyin
 
 def missing_argument(vm: Machine, owner: Instance, special: dict[str, Value]) -> tuple[Function, str] | None:
     """The constructor that restoring calls with no arguments, and the first that it requires."""
-    if not isinstance(owner.cls, Class) or not owner.cls.is_closed(vm) or not special.keys().isdisjoint(SPECIAL[:3]):
+    if not _is_understood(vm, owner) or not special.keys().isdisjoint(SPECIAL[:3]):
         return None
     if owner.is_a(vm, "collections.OrderedDict"):
         method = source_method(vm, owner, "__init__")

@@ -140,7 +140,8 @@ def _chains(function: ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda) -> It
         if isinstance(node, (ast.Assign, ast.AugAssign)):
             targets = node.targets if isinstance(node, ast.Assign) else [node.target]
             written.update(target.value if isinstance(target, ast.Subscript) else target for target in targets)
-        base, attributes = node, []
+        base = node
+        attributes: list[str] = []
         while isinstance(base, ast.Attribute):
             attributes.insert(0, base.attr)
             base = base.value

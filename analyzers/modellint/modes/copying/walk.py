@@ -37,6 +37,7 @@ from modellint.semantics.events import Conversion
 from modellint.semantics.layers import HANDLE, framework_of, hooks, is_layer
 from modellint.semantics.objects import Opaque
 from modellint.semantics.tensors import Tensor
+from modellint.semantics.tools.results import Converted
 
 NOT_A_LEAF = "RuntimeError: Only Tensors created explicitly by the user (graph leaves) support the deepcopy protocol"
 NOT_SENT = "RuntimeError: Cowardly refusing to serialize non-leaf tensor which requires_grad"
@@ -197,13 +198,13 @@ class _Walk:
         if iterator.kind == "generator" or iterator.kind.startswith("dict_"):
             noun = "a generator" if iterator.kind == "generator" else "a view of a dict"
             self.report_row(iterator.where, Row(Sort.ITERATOR, noun, cannot(iterator.kind)), iterator, step)
-            return
-        for source in iterator.sources:
-            if not isinstance(source, Iterator):
-                self.follow(source, step)
-            elif _draws_on_generator(source):
-                row = Row(Sort.ITERATOR, f"a lazy `{iterator.kind}` over a generator", cannot("generator"))
-                self.report_row(iterator.where, row, iterator, step)
+        elif _draws_on_generator(iterator):
+            row = Row(Sort.ITERATOR, f"a lazy `{iterator.kind}` over a generator", cannot("generator"))
+            self.report_row(iterator.where, row, iterator, step)
+        else:
+            for source in iterator.sources:
+                if not isinstance(source, Iterator):
+                    self.follow(source, step)
 
     def visit_class(self, cls: Class, step: Step) -> None:
         if not self.copying and not names.class_is_importable(self.vm, cls):
@@ -236,6 +237,15 @@ class _Walk:
             if "<unresolved>" in cls.described and "__getstate__" not in special:
                 vm.record(Unfollowed(cls.where, f"a base class of `{cls.name}`"))
         elif self.report_row(owner.where, catalog.MADE.get(cls.name), owner, step):
+            return
+        elif cls.name == catalog.SCRIPT_MODULE:
+            advice = "save it with `torch.jit.save`, or keep the eager model and convert it where it is used"
+            self.visit_mark(Mark(owner.where, "a TorchScript module", catalog.NOT_SERIALIZED, "", advice), owner, step)
+            return
+        elif isinstance(owner, Converted) and owner.conversion.target == "export" and not owner.path:
+            error = local("_create_stateful_graph_module.<locals>.<lambda>")
+            advice = "save the exported program with `torch.export.save`"
+            self.visit_mark(Mark(owner.where, "the module of an exported program", error, "", advice), owner, step)
             return
         elif cls.name == HANDLE and self.is_paddle:
             self.report_row(owner.where, catalog.HOOK_HANDLE, owner, step)

@@ -6,6 +6,7 @@ from modellint.interpreter import ANY, Where
 from modellint.modes.copying.facts import Obstacle
 from modellint.rules.rule import Report, Rule, Run
 from modellint.semantics.copying.catalog import Sort
+from modellint.semantics.layers import is_layer
 
 
 class CopyingRule(Rule[Obstacle]):
@@ -65,7 +66,8 @@ def holder(fact: Obstacle) -> str:
         return f"a hook of `{link.owner.class_name}`"
     if link.attribute.isdigit() or link.attribute == ANY:
         return f"a `{link.owner.class_name}`"
-    return f"`{link.owner.class_name}.{link.attribute}`"
+    is_on_child = fact.step.parent is link and is_layer(fact.step.owner) and fact.step.attribute.isidentifier()
+    return f"`{link.owner.class_name}.{link.attribute}{fact.step.label if is_on_child else ''}`"
 
 
 def holding(fact: Obstacle) -> str:

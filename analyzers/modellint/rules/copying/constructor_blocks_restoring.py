@@ -80,5 +80,6 @@ class ConstructorBlocksRestoring(CopyingRule):
         return self.report(
             fact,
             run,
-            f"{consequence(fact, run)}: restoring {fact.noun} calls its `{fact.detail}` with no arguments ({fact.error}).",
+            f"{consequence(fact, run)}: "
+            f"restoring {fact.noun} calls its `{fact.detail}` with no arguments ({fact.error}).",
         )

@@ -1,6 +1,7 @@
 import ast
 
 from modellint.findings import Fix
+from modellint.interpreter import Where
 from modellint.modes.copying.facts import Obstacle
 from modellint.rules.copying.base import CopyingRule
 from modellint.rules.copying.fixes.scopes import all_reads, assigned_attribute, local_names, locals_used, own_method
@@ -69,8 +70,8 @@ class ConvertedBeforeCopying(CopyingRule):
 
     ## Fix
 
-    Unsafe, for a scripted function that a constructor takes from a global: the class calls the global, and the
-    attribute goes.
+    Both unsafe. `torch.save` of a TorchScript module becomes `torch.jit.save`. A scripted function that a
+    constructor takes from a global is called by that name, and the attribute goes.
     """
 
     code = "ML317"
@@ -84,7 +85,9 @@ class ConvertedBeforeCopying(CopyingRule):
         return report
 
     def fix(self, fact: Obstacle, run: Run, editor: Editor) -> Fix | None:
-        store = fact.step.store
+        store, conversion = fact.step.store, run.conversion
+        if fact.step.parent is None and "TorchScript" in fact.noun and conversion and conversion.tool == "torch.save":
+            return _save_as_archive(conversion.where, editor)
         if store is None or not isinstance(fact.value, ScriptFunction):
             return None
         (name, value), (_, method) = assigned_attribute(store), own_method(store)
@@ -96,3 +99,11 @@ class ConvertedBeforeCopying(CopyingRule):
             editor.replace(use, value.id)
         editor.remove(store)
         return editor.unsafe(f"call `{value.id}` directly (same outputs, but the attribute `{name}` is gone)")
+
+
+def _save_as_archive(call: Where, editor: Editor) -> Fix | None:
+    match call.node:
+        case ast.Call(func=function, args=[ast.Name() | ast.Call() | ast.Attribute(), _], keywords=[]):
+            editor.replace(call.at(function), editor.name_for("torch.jit.save"))
+            return editor.unsafe("use `torch.jit.save` (the file must then be read with `torch.jit.load`)")
+    return None

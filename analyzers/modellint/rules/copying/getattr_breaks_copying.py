@@ -85,7 +85,8 @@ class GetattrBreaksCopying(CopyingRule):
         return self.report(
             fact,
             run,
-            f"{consequence(fact, run)}: the `__getattr__` of {fact.noun} fails when {subject} is asked for `{fact.detail}` ({fact.error}).",
+            f"{consequence(fact, run)}: "
+            f"the `__getattr__` of {fact.noun} fails when {subject} is asked for `{fact.detail}` ({fact.error}).",
         )
 
     def fix(self, fact: Obstacle, run: Run, editor: Editor) -> Fix | None:

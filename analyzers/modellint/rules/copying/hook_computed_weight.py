@@ -9,6 +9,9 @@ from modellint.rules.rule import Report, Run
 from modellint.semantics.copying.catalog import Sort
 from modellint.semantics.copying.weights import SPECTRAL_NORM, UTILS, WEIGHT_NORM
 
+_NEEDS_THE_HOOK = r"remove_\w+_norm|\.weight_(?:g|v|u|orig)\b|quantiz|pickle\.|Pool\(|Process|spawn"
+"""Signs of code that would fail with a parametrization."""
+
 
 class HookComputedWeight(CopyingRule):
     """A layer's weight is computed by a hook, so it is not a leaf tensor.
@@ -88,7 +91,7 @@ class HookComputedWeight(CopyingRule):
             or not isinstance(node, ast.Call)
         ):
             return None
-        if re.search(r"remove_\w+_norm|\.weight_(?:g|v|u|orig)\b", editor.source.skeleton):
+        if re.search(_NEEDS_THE_HOOK, editor.source.skeleton):
             return None
         editor.replace(fact.where.at(node.func), editor.name_for(f"{UTILS}.parametrizations.{name}"))
         return editor.unsafe(

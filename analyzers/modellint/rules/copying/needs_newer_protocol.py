@@ -77,7 +77,8 @@ class NeedsNewerProtocol(CopyingRule):
         return self.report(
             fact,
             run,
-            f"`{tool}` fails with protocol {run.option('protocol')}: {holding(fact)}, which needs protocol 4 ({fact.error}).",
+            f"`{tool}` fails with protocol {run.option('protocol')}: "
+            f"{holding(fact)}, which needs protocol 4 ({fact.error}).",
         )
 
     def fix(self, fact: Obstacle, run: Run, editor: Editor) -> Fix | None:

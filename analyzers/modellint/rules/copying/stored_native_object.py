@@ -71,7 +71,10 @@ class StoredNativeObject(CopyingRule):
     advice = "keep only the plain values that the model needs, or leave it out in `__getstate__`"
 
     def fix(self, fact: Obstacle, run: Run, editor: Editor) -> Fix | None:
-        store = fact.step.store
+        store, node = fact.step.store, fact.where.node
+        if "view" in fact.noun and isinstance(node, ast.Call):
+            editor.replace(fact.where.at(node.func), "dict")
+            return editor.unsafe("store a copy of the dict (it can be changed, and does not follow the original)")
         if store is None or "info`" not in fact.noun or locals_used(store) <= {"self"}:
             return leave_out(fact, editor)
         name, value = assigned_attribute(store)

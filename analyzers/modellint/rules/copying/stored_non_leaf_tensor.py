@@ -100,9 +100,13 @@ class StoredNonLeafTensor(CopyingRule):
             return editor.unsafe(
                 f"compute inside `Parameter` (`{link.attribute}` is then trained, and is a new checkpoint key)"
             )
-        if where.piece.name != "__init__":
-            if "loss" in link.attribute or _is_read(where, link.attribute):
-                return leave_out(fact, editor)
+        # A running value is read before it is set, so a copy cannot start without it.
+        is_running = f"self.{link.attribute}" in where.piece.text[: span(where.node)[0]] + editor.text(
+            value, where.piece
+        )
+        needs_graph = "loss" in link.attribute or _is_read(where, link.attribute)
+        if where.piece.name != "__init__" and needs_graph and not is_running:
+            return leave_out(fact, editor)
         code = one_line(editor.text(value, where.piece))
         editor.replace(where.at(value), f"{as_operand(code)}.detach()")
         return editor.unsafe(f"detach it (no gradient then flows through `{link.attribute}`)")

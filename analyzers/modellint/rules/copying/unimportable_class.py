@@ -122,8 +122,11 @@ class UnimportableClass(CopyingRule):
 
 def _move_out(statement: Where, name: str, code: str, editor: Editor) -> Fix | None:
     outer, local = statement.enclosing()[0], local_names(statement)
+    piece = statement.piece
     word = re.compile(rf"\b{name}\b")
-    is_unique = len(word.findall(editor.source.skeleton)) == len(word.findall(statement.piece.code))
+    is_unique = len(word.findall(editor.source.skeleton)) == len(
+        word.findall(editor.source.skeleton, piece.start, piece.end)
+    )
     if (
         not isinstance(outer, ast.FunctionDef)
         or not is_unique

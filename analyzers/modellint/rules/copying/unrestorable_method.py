@@ -86,7 +86,10 @@ class UnrestorableMethod(CopyingRule):
 
     def describe(self, fact: Obstacle, run: Run) -> Report:
         if not fact.error:
-            message = f"A pickled model silently loads with another method: {holding(fact)}, and its class has its own of that name."
+            message = (
+                "A pickled model silently loads with another method: "
+                f"{holding(fact)}, and its class has its own of that name."
+            )
             return self.report(fact, run, message)
         return self.report(
             fact,

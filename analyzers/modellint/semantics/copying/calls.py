@@ -19,6 +19,7 @@ from modellint.interpreter import (
     Seq,
     Value,
     constant,
+    options,
 )  # fmt: skip
 from modellint.semantics.copying.clone import clone
 from modellint.semantics.events import EVIDENCE, convert
@@ -37,9 +38,7 @@ alias(r"torch\.serialization\.(save|load)", r"torch.\1")
 
 def models_in(value: Value, depth: int = DEEPEST) -> Iterator[Value]:
     """The outermost layers in a value. An object that holds one stands for it, since it may leave it out."""
-    if is_layer(value):
-        yield value
-    elif isinstance(value, OneOf) and all(is_layer(option) for option, _ in value.options):
+    if all(is_layer(option) for option, _ in options(value)):
         yield value
     elif depth and isinstance(value, Instance) and value.payload is None:
         if any(next(models_in(part, depth - 1), None) for part in value.attrs.values()):

@@ -109,6 +109,7 @@ _rows(
     ("torch.futures.Future", "a future", "RuntimeError: Can not pickle torch.futures.Future"),
 )
 _rows(NAMED, Sort.RESOURCE, ("sys.stdout sys.stderr", "a standard stream", _TEXT))
+_rows(NAMED, Sort.RESOURCE, ("sys.stdout.write sys.stderr.write", "a method of a standard stream", _TEXT), copies=True)
 SHARED = {
     "Lock": "Lock", "RLock": "RLock", "Event": "Condition", "Condition": "Condition", "Semaphore": "Semaphore",
     "Queue": "Queue", "JoinableQueue": "JoinableQueue", "SimpleQueue": "SimpleQueue", "Value": "Synchronized",
@@ -200,6 +201,8 @@ _BACKEND = Row(
 )
 _BACKEND_CLASSES = ("torch.nn.attention.SDPBackend.", "torch.backends.cuda.SDPBackend.")
 
+SCRIPT_MODULE = "torch.jit.RecursiveScriptModule"
+NOT_SERIALIZED = "RuntimeError: Tried to serialize object which does not have a __getstate__ method defined"
 KEEP_ARGUMENTS = (
     "torch.optim.lr_scheduler.LambdaLR", "torch.optim.lr_scheduler.MultiplicativeLR", "torch.distributions.",
     "torchvision.transforms.Lambda", "torchvision.transforms.Compose", "paddle.optimizer.lr.LambdaDecay",

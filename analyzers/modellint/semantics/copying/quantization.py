@@ -30,7 +30,7 @@ def _step(name: str, position: int) -> None:
                 key="qconfig",
                 what=f"a model that `{name}` has given observers",
                 pickle=local("_add_module_to_qconfig_obs_ctr.<locals>.get_factory_kwargs_based_on_module_device"),
-                advice="Save `state_dict()`, and load it into a freshly prepared model; or save after `convert`.",
+                advice="save `state_dict()` and load it into a freshly prepared model, or save after `convert`",
             )
         elif is_layer(model) and name == "convert":
             unmark(vm, model, "qconfig")

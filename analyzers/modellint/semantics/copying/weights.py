@@ -120,7 +120,7 @@ def _remove(vm: Machine, layer: Instance, name: str, call: Call) -> None:
             key="weight_norm",
             what="a layer that still has the loading hook of `parametrizations.weight_norm`",
             pickle=local("weight_norm.<locals>._weight_norm_compat_hook"),
-            advice="Save `state_dict()` instead of the model.",
+            advice="save `state_dict()` instead of the model",
         )
 
 

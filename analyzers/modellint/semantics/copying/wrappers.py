@@ -70,7 +70,7 @@ def _autocast(vm: Machine, call: Call) -> Value:
 
 
 for _name in ("torch.vmap", "torch.func.vmap", "torch.func.grad", "torch.func.jacrev", "torch.func.jacfwd"):
-    handles(_name)(lambda vm, call, name=_name: wrap(vm, name, call))  # type: ignore[misc]
+    handles(_name)(lambda vm, call, name=_name: wrap(vm, name, call))
 
 
 class WeakReference(Value):

@@ -1,4 +1,4 @@
-"""Turn a lambda or a nested function into a module-level function or a method, with a `partial` for what it captures."""
+"""Turn a lambda or nested function into a module-level function or a method, with a `partial` for its captures."""
 
 import ast
 import re
@@ -202,7 +202,7 @@ def _name_for(function: Function, hint: str) -> str:
             case ast.keyword(arg=str(name)) | ast.Assign(targets=[ast.Attribute(attr=name) | ast.Name(id=name)]):
                 hint = name
             case ast.Dict(keys=keys, values=values) if child in values:
-                key = keys[values.index(child)]  # type: ignore[arg-type]
+                key = keys[values.index(child)]
                 hint = str(key.value) if isinstance(key, ast.Constant) else hint
             case ast.Call(func=ast.Attribute(attr=name)) if name.endswith("_hook"):
                 hint = name.removeprefix("register_")

@@ -51,9 +51,7 @@ def leave_out(fact: Obstacle, editor: Editor) -> Fix:
         )
         if piece is None or not piece.bindings.keys().isdisjoint(special):
             raise NoFix
-    if name.startswith("__") or (
-        link is not fact.step and fact.sort is not Sort.GRAPH_TENSOR and fact.sort is not Sort.RESOURCE
-    ):
+    if name.startswith("__") or (link is not fact.step and fact.sort is not Sort.RESOURCE):
         raise NoFix
     nouns = {
         other: noun for other, value in owner.attrs.items() if (noun := _noun(value)) and not other.startswith("__")
@@ -66,6 +64,9 @@ def leave_out(fact: Obstacle, editor: Editor) -> Fix:
         for other, store in stores.items()
         if store and store.piece.parent is cls
     ]
+    forward = "".join(piece.code for piece in cls.bindings.get("forward", ()))
+    if fact.sort is not Sort.GRAPH_TENSOR and any(not e.remake and f"self.{e.name}" in forward for e in entries):
+        raise NoFix  # The copy could not run.
     _write_getstate(editor, link.store, cls, entries)
     _write_setstate(editor, link.store, cls, entries, is_layer(owner))
     listed = " and ".join(f"`{entry.name}`" for entry in entries)
