@@ -2,6 +2,7 @@
 
 A line `# --- name` starts a script: module-level code up to an optional `# then`, and the body of `scenario()`.
 `# --- name: ML201 fixable` also gives the rule that must report it, and says that its fix must repair it.
+A `# breaks:` label in the prelude holds only for broken scripts, and `# target: fx` fills in its `{target}`.
 """
 
 import re
@@ -27,8 +28,9 @@ def variants():
         for name, code, fixable, body in zip(*[iter(rest)] * 4):
             labels = "".join(re.findall(r"^# (?:passes|needs):.*\n", body, re.MULTILINE))
             body = re.sub(r"^# (?:passes|needs):.*\n", "", body, flags=re.MULTILINE).strip("\n")
+            target = "".join(re.findall(r"^# target: (\w+)", body, re.MULTILINE))
             definitions, _, body = body.rpartition("# then\n")
-            shared = prelude if code else BREAKS.sub("", prelude)
+            shared = prelude.replace("{target}", target) if code else BREAKS.sub("", prelude)
             text = f"{labels}{shared}{definitions}\ndef scenario():\n{textwrap.indent(body, '    ')}\n"
             found.append(Variant(parse(f"{path.stem}/{name}", {ENTRY: text}), code, bool(fixable)))
     return found

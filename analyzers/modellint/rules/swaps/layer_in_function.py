@@ -1,6 +1,7 @@
 import ast
 
 from modellint.findings import Fix
+from modellint.interpreter import Function
 from modellint.rules.editor import Editor
 from modellint.rules.rule import Report, Rule, Run
 from modellint.semantics.layers import descendants, is_layer
@@ -80,9 +81,9 @@ class LayerInTracedFunction(Rule[LayerInFunction]):
             return None
         variables = fact.call.frame.vars
         holders = [name for name, value in variables.items() if is_layer(value) and fact.layer in descendants(value)]
-        used = [node.id for node in ast.walk(fact.used.statement()) if isinstance(node, ast.Name)]
-        function = fact.used.frame.function
-        name = next((name for name in holders if name in used or (function and name in function.captures())), None)
+        body = fact.function.node if isinstance(fact.function, Function) else fact.where.node
+        used = {node.id for node in ast.walk(body) if isinstance(node, ast.Name)}
+        name = next((name for name in holders if name in used), None)
         if name is None:
             return None
         editor.insert_before(fact.where.statement(), f"{name}.requires_grad_(False)")

@@ -2,7 +2,6 @@ from modellint.findings import Fix
 from modellint.interpreter import Function
 from modellint.rules.editor import Editor
 from modellint.rules.rule import Report, Rule, Run
-from modellint.rules.swaps.evidence import line_of
 from modellint.rules.swaps.wrapping import (
     trace_method_instead,
 )
@@ -121,7 +120,6 @@ class MissingOnResult(Rule[MemberMissing]):
             message,
             causes=[(conversion.where, f"the result is made here ({conversion.tool})")],
             advice=advice,
-            trail=f"{conversion.tool} at {line_of(conversion.where, run)}",
         )
 
     def fix(self, fact: MemberMissing, run: Run, editor: Editor) -> Fix | None:

@@ -9,7 +9,8 @@ class PatchedLeafReplaced(Rule[LeafReplaced]):
     ## Why
 
     Quantization builds a new layer from the old one's weights, and raises nothing. A `forward` that was set on the
-    old layer or on its class stays behind. `prepare_qat_fx` and MQBench replace linear and convolution layers.
+    old layer or on its class stays behind. `prepare_qat_fx` and MQBench replace linear and convolution layers,
+    and torch fuses a batch norm or ReLU that directly follows one.
     `convert_fx` also replaces norms and several activations, and drops hooks that change the data.
     Nothing is reported when the qconfig mapping is not known to cover every layer.
 

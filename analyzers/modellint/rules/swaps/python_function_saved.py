@@ -1,9 +1,9 @@
 from modellint.rules.rule import Report, Rule, Run
 from modellint.rules.swaps.evidence import line_of
-from modellint.semantics.tools.results import ResultSaved
+from modellint.semantics.tools.results import FunctionSaved
 
 
-class PythonFunctionSaved(Rule[ResultSaved]):
+class PythonFunctionSaved(Rule[FunctionSaved]):
     """A traced module that applies an `autograd.Function` is saved.
 
     ## Why
@@ -60,17 +60,12 @@ class PythonFunctionSaved(Rule[ResultSaved]):
     code = "ML213"
     name = "python-function-saved"
     targets = ("trace",)
-    fact = ResultSaved
+    fact = FunctionSaved
 
-    def check(self, fact: ResultSaved, run: Run) -> Report | None:
-        usage, conversion = fact.result.usage, fact.result.conversion
-        if usage is None or not usage.functions:
-            return None
-        cls, where = usage.functions[0]
+    def check(self, fact: FunctionSaved, run: Run) -> Report | None:
         return Report(
-            f"Saving the traced module raises: `{cls.name}` stays a call into Python, which cannot be stored.",
-            where=where,
-            causes=[(fact.where, "saved here"), (conversion.where, "traced here")],
+            f"Saving the traced module raises: `{fact.name}` stays a call into Python, which cannot be stored.",
+            causes=[(fact.saved, "saved here"), (fact.traced, "traced here")],
             advice="write it with plain operations, at least under `if torch.jit.is_tracing():`",
-            trail=f"traced at {line_of(conversion.where, run)} > {where.frame.name}",
+            trail=f"traced at {line_of(fact.traced, run)} > {fact.where.frame.name}",
         )

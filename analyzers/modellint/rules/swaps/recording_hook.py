@@ -5,11 +5,11 @@ from modellint.interpreter import Instance
 from modellint.rules.editor import Editor
 from modellint.rules.rule import Report, Rule, Run
 from modellint.rules.swaps.evidence import line_of
-from modellint.semantics.layers import Hook, descendants
-from modellint.semantics.tools.results import ResultCalled
+from modellint.semantics.layers import descendants
+from modellint.semantics.tools.results import HookSkipped
 
 
-class RecordingHook(Rule[ResultCalled]):
+class RecordingHook(Rule[HookSkipped]):
     """A hook that records activations fires only while the model is traced.
 
     ## Why
@@ -71,18 +71,14 @@ class RecordingHook(Rule[ResultCalled]):
     code = "ML207"
     name = "recording-hook"
     targets = ("fx", "trace", "export")
-    fact = ResultCalled
+    fact = HookSkipped
 
-    def check(self, fact: ResultCalled, run: Run) -> Report | None:
-        found, conversion = _recorder(fact), fact.result.conversion
-        if found is None:
-            return None
-        is_fx = run.target == "fx"
+    def check(self, fact: HookSkipped, run: Run) -> Report | None:
+        conversion, is_fx = fact.result.conversion, run.target == "fx"
         return Report(
             f"This hook records nothing when the result runs: it fires once, during `{conversion.tool}`"
             + (", with a Proxy." if is_fx else "."),
-            where=found[0].where,
-            causes=[(conversion.where, "it fires here"), (fact.where, "it does not fire here")],
+            causes=[(conversion.where, "it fires here"), (fact.called, "it does not fire here")],
             advice="hook a `torch.nn` layer, or make this submodule a leaf"
             if is_fx
             else "return the value from `forward`",
@@ -91,7 +87,7 @@ class RecordingHook(Rule[ResultCalled]):
             trail=f"{conversion.tool} at {line_of(conversion.where, run)}",
         )
 
-    def fix(self, fact: ResultCalled, run: Run, editor: Editor) -> Fix | None:
+    def fix(self, fact: HookSkipped, run: Run, editor: Editor) -> Fix | None:
         conversion, usage, root = fact.result.conversion, fact.result.usage, fact.result.source
         match conversion.where.node:
             case ast.Call(args=[ast.Name(id=model)], keywords=[]) if conversion.tool == "symbolic_trace":
@@ -113,8 +109,3 @@ class {tracer}({editor.name_for("torch.fx.Tracer")}):
             conversion.where, f"{editor.name_for('torch.fx.GraphModule')}({model}, {tracer}().trace({model}))"
         )
         return editor.unsafe("make the hooked submodule a leaf (same outputs; the graph no longer shows its inside)")
-
-
-def _recorder(fact: ResultCalled) -> tuple[Hook, Instance] | None:
-    usage = fact.result.usage
-    return next(iter(usage.recorders.items()), None) if usage else None

@@ -57,22 +57,19 @@ def model_argument(call: Where) -> Where:
 
 def wrap_argument(editor: Editor, conversion: Conversion | None, callee: Value | None, method: str = "") -> str:
     """Wrap the model where it is handed to the tool."""
-    if conversion is None or conversion.tool not in ("symbolic_trace", "torch.jit.trace"):
-        # Other tools take names of submodules, or need the same root again.
-        is_plain_prepare = (
-            conversion is not None and conversion.tool.startswith("prepare") and _has_no_config(conversion)
-        )
-        if conversion is None or not is_plain_prepare:
-            raise NoFix
+    if conversion is None or not _takes_any_root(conversion):
+        raise NoFix
     argument = model_argument(conversion.where)
     name = add_wrapper(editor, argument, callee, method)
     editor.replace(argument, f"{name}({one_line(argument.piece.text_of(argument.node))})")
     return name
 
 
-def _has_no_config(conversion: Conversion) -> bool:
-    text = conversion.where.piece.code
-    return not any(word in text for word in ("module_name", "leaf_module", "concrete_args"))
+def _takes_any_root(conversion: Conversion) -> bool:
+    """The other tools, and these options, name parts of the root or need the same root again."""
+    if conversion.tool not in ("symbolic_trace", "torch.jit.trace") and not conversion.tool.startswith("prepare"):
+        return False
+    return not conversion.options.get("concrete_args") and "module_name" not in conversion.where.piece.text
 
 
 def rebindable(statement: Where, owner: ast.expr) -> str:
@@ -110,11 +107,12 @@ def rebindable(statement: Where, owner: ast.expr) -> str:
 
 def wrap_root(editor: Editor, conversion: Conversion | None, callee: Value | None, owner: ast.expr | None) -> Fix:
     """Make the root a child, whose calls FX does follow: at the tool's call, or else after the finding's statement."""
-    if conversion is not None and conversion.real and conversion.where.path == editor.where.path:
+    try:
         name = wrap_argument(editor, conversion, callee)
-    elif owner is None:
-        raise NoFix
-    else:
+    except NoFix:
+        if owner is None:
+            raise
+        editor = Editor(editor.where)
         statement = editor.where.at(editor.where.statement())
         variable = rebindable(statement, owner)
         name = add_wrapper(editor, statement, callee)

@@ -85,7 +85,7 @@ class BucketOnFrozenShape(Rule[Buckets]):
         if not lost and (isinstance(ranges, dict) or model.inputs is not None):
             return None
         what = f"`{lost[0]}`" if lost else "the dimension to bucket"
-        doubt = "" if left is not None else " That is, unless an input that is not listed here has it too."
+        doubt = "" if left is not None else " Another input that keeps it dynamic would prevent that."
         causes = [(fact.ranges.where or fact.where, "the ranges to bucket"), (fact.where, "compiled here")]
         return Report(
             f'nncase aborts with "Value cannot be null": this makes {what} a fixed size before shape bucketing.{doubt}',

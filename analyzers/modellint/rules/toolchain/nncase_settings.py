@@ -37,7 +37,7 @@ def entry(where: Where | None, key: object) -> tuple[ast.expr, ast.expr]:
     raise NoFix
 
 
-def closest(word: str, known: Iterable[str], cutoff: float = 0.75) -> str | None:
+def closest(word: str, known: Iterable[str], cutoff: float = 0.7) -> str | None:
     plain = {name.lower().replace("_", ""): name for name in sorted(known)}
     matches = difflib.get_close_matches(word.lower().replace("_", ""), plain, 1, cutoff)
     return plain[matches[0]] if matches else None

@@ -2,10 +2,9 @@ import ast
 
 from modellint.findings import Fix
 from modellint.interpreter.where import span, spanning
+from modellint.modes.ppq import TwinExecuted
 from modellint.rules.editor import Editor
 from modellint.rules.rule import Report, Rule, Run
-from modellint.rules.swaps.evidence import line_of
-from modellint.semantics.tools.ppq import TwinExecuted
 from modellint.semantics.tools.twins import INPUTS_HELP_SINCE
 
 
@@ -88,32 +87,41 @@ class ReusedTwinParameter(Rule[TwinExecuted]):
     def check(self, fact: TwinExecuted, run: Run) -> Report | None:
         twin = fact.twin
         other = f"`{twin.twin}`" if twin.twin != twin.name else "the same parameter of the layers like it"
-        trained = " Trained weights differ, and then it works." if twin.changed else ""
+        message = f"PPQ may fail with PermissionError: `{twin.name}` is used twice, and starts out equal to {other}."
+        if twin.changed:
+            message += " Trained weights differ, and then it works."
+        if twin.older_torch or not run.real:
+            message += " It takes the TorchScript ONNX exporter, the default before torch 2.9."
         return Report(
-            f"PPQ may fail with PermissionError: `{twin.name}` is used twice, and starts out equal to {other}."
-            + trained,
-            twin.second,
-            [
+            message,
+            causes=[
                 (twin.first, "its first use"),
                 (twin.layer.where, "the layer is made here"),
-                (twin.exported, "this exporter links equal parameters"),
+                (twin.exported, "this exporter links equal parameters") if run.real else None,
                 (twin.twin_layer.where, "the equal layer"),
-                (fact.where, f"PPQ runs the graph here ({fact.tool})"),
             ],
-            "run onnxsim before PPQ, export with `dynamo=True`, or give each call its own layer",
-            info=twin.changed,
+            advice="run onnxsim before PPQ, export with `dynamo=True`, or give each call its own layer",
+            info=twin.changed or twin.older_torch,
             possible=True,
-            trail=f"quantized at {line_of(fact.where, run)} ({fact.tool}) > {twin.second.frame.name}",
+            conditions=run.conversion.where.conditions if run.conversion else (),
+            trail=twin.second.frame.name,
         )
 
     def fix(self, fact: TwinExecuted, run: Run, editor: Editor) -> Fix | None:
         export, version = fact.twin.exported, run.project.version("torch") or INPUTS_HELP_SINCE
         call = export.node
-        if not isinstance(call, ast.Call) or version < INPUTS_HELP_SINCE or "keep_initializers" in export.text:
+        if (
+            not run.real
+            or not isinstance(call, ast.Call)
+            or version < INPUTS_HELP_SINCE
+            or "keep_initializers" in export.text
+        ):
             return None
-        if not export.piece.text_of(call.func).endswith("export") or not (call.args or call.keywords):
+        if not export.piece.text_of(call.func).endswith("export") or not (
+            call.args or any(k.arg for k in call.keywords)
+        ):
             return None
-        last = max([*call.args, *call.keywords], key=span)
+        last = max([*call.args, *[keyword for keyword in call.keywords if keyword.arg]], key=span)
         end = span(last)[1]
         editor.replace(export.at(spanning(end, end)), ", keep_initializers_as_inputs=True")
         return editor.unsafe("export with `keep_initializers_as_inputs=True` (the file lists its weights as inputs)")

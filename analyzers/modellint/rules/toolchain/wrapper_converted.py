@@ -1,9 +1,12 @@
 import ast
+import re
 
 from modellint.findings import Fix
 from modellint.rules.editor import Editor, as_operand, one_line
 from modellint.rules.rule import Report, Rule, Run
 from modellint.semantics.tools.wrappers import WrapperConverted
+
+_WRAPPER_TEST = re.compile(r"isinstance|hasattr|type\(|is_\w*(parallel|wrap)", re.IGNORECASE)
 
 
 class WrapperTraced(Rule[WrapperConverted]):
@@ -13,10 +16,10 @@ class WrapperTraced(Rule[WrapperConverted]):
 
     | Wrapper | Tool | Raises |
     |---|---|---|
-    | `DataParallel` | FX | `TraceError: Proxy object cannot be iterated` |
-    | `DataParallel` | TorchScript | `NotSupportedError: Compiled functions can't take variable number of arguments` |
+    | `DataParallel`, DDP | FX | `TraceError: Proxy object cannot be iterated` |
+    | `DataParallel`, DDP | TorchScript | `NotSupportedError`, for the `*inputs` of its `forward` |
     | `DataParallel` | the TorchScript ONNX exporter | `ValueError: torch.nn.DataParallel is not supported` |
-    | `torch.compile` | FX, TorchScript, `torch.jit.trace` | various |
+    | `torch.compile` | FX, TorchScript, `torch.jit.trace`, that exporter | various |
 
     The model inside is still checked for that tool.
 
@@ -69,6 +72,8 @@ class WrapperTraced(Rule[WrapperConverted]):
     fact = WrapperConverted
 
     def check(self, fact: WrapperConverted, run: Run) -> Report | None:
+        if any(_WRAPPER_TEST.search(condition.describe()) for condition in fact.where.conditions):
+            return None  # The script tells wrappers apart in a way that was not followed.
         wrapper = "what `torch.compile` returns" if fact.attribute == "_orig_mod" else f"a `{fact.wrapper.class_name}`"
         return Report(
             f"`{fact.tool}` raises: it is given {wrapper}, not the model inside.",

@@ -33,7 +33,7 @@ from modellint.semantics.tools.onnx_models import OnnxModel, write
 from modellint.semantics.tools.rehearsal import usage_of
 from modellint.semantics.tools.results import Converted, with_all_state
 from modellint.semantics.tools.twins import reused_twins
-from modellint.semantics.tools.wrappers import unwrapped
+from modellint.semantics.tools.wrappers import COMPILED, PARALLEL, unwrapped
 
 PROGRAM, ONNX_PROGRAM = "torch.export.ExportedProgram", "torch.onnx.ONNXProgram"
 DYNAMO_BY_DEFAULT = (2, 9)
@@ -58,7 +58,7 @@ def example(inputs: Value | None, call: Call, keywords: Value | None = None) -> 
 
 def _trace(vm: Machine, model: Value, call: Call, tool: str, inputs: dict[str, Call], strict: Value | None) -> Value:
     """`inputs` has an example for each method to trace."""
-    model = unwrapped(vm, model, call, "trace", tool, rejects=("_orig_mod",))
+    model = unwrapped(vm, model, call, "trace", tool, rejects=(COMPILED,))
     if isinstance(model, OneOf):
         return model.each(vm, lambda one: _trace(vm, one, call, tool, inputs, strict))
     if isinstance(model, Bound) and is_layer(model.receiver) and model.function == model.receiver.lookup(vm, "forward"):
@@ -166,13 +166,16 @@ def export_onnx(vm: Machine, model: Value, call: Call, tool: str, given: Call, d
     """Fire the exporter's target, and describe the file that it writes."""
     result = OnnxModel(vm.where(call.node))
     target = "export" if dynamo else "trace"
-    model = unwrapped(vm, model, call, target, tool, rejects=() if dynamo is not False else ("module", "_orig_mod"))
+    model = unwrapped(vm, model, call, target, tool, rejects=() if dynamo is not False else (PARALLEL[0], COMPILED))
     axes, shapes = call.get(None, "dynamic_axes"), call.get(None, "dynamic_shapes")
     if dynamo is not None and not (isinstance(model, Instance) and not is_layer(model)):
         dynamic = _dynamic(axes) or _dynamic(shapes)
         convert(vm, target, model, call, tool, [given], onnx=True, strict=False, dynamic=dynamic, dynamic_shapes=shapes)
-    if dynamo is False and is_layer(model):
-        result.twins = reused_twins(vm, model, call, given)
+    by_default = dynamo and not {"dynamo", "dynamic_shapes"} & set(call.kwargs) and "dynamo" not in tool
+    if is_layer(model):
+        result.source = model
+        if dynamo is False or (by_default and vm.world.project.version("torch") is None):
+            result.twins = reused_twins(vm, model, call, given, older_torch=bool(dynamo))
     return result
 
 

@@ -26,6 +26,7 @@ class LayerInFunction(ScriptFact):
     layer: Instance
     is_script: bool
     call: Where
+    function: Value
 
 
 def rejects_method(vm: Machine, model: Value, call: Call, target: str, tool: str) -> bool:
@@ -46,5 +47,7 @@ def note_called_layers(vm: Machine, conversion: Conversion, usage: Usage) -> Non
         is_script = call.layer.is_a(vm, SCRIPT)
         learns = any(tensor.grad for part in descendants(call.layer) for _, tensor in state(part, "parameter"))
         if conversion.target == "fx" or is_script or learns:
-            vm.record(LayerInFunction(given, conversion.target, call.where, call.layer, is_script, where))
+            vm.record(
+                LayerInFunction(given, conversion.target, call.where, call.layer, is_script, where, conversion.model)
+            )
             return

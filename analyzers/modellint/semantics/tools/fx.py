@@ -1,5 +1,6 @@
 """`torch.fx`: `symbolic_trace`, tracers and their subclasses, and torchvision's feature extractor."""
 
+import ast
 from collections.abc import Callable
 from typing import Any
 
@@ -26,7 +27,7 @@ from modellint.semantics.registry import REPLACED, describe_class, handles
 from modellint.semantics.tools.functions import note_called_layers, rejects_method
 from modellint.semantics.tools.rehearsal import Usage, usage_of
 from modellint.semantics.tools.results import GRAPH, Converted, graph_module
-from modellint.semantics.tools.wrappers import unwrapped
+from modellint.semantics.tools.wrappers import WRAPPERS, unwrapped
 
 TRACER = "torch.fx.Tracer"
 EXTRACTOR = "torchvision.models.feature_extraction.create_feature_extractor"
@@ -60,7 +61,7 @@ def leaves_by_class(vm: Machine, classes: list[Value] | None, call: Call) -> Lea
 
 def trace(vm: Machine, model: Value, call: Call, tool: str, **options: Any) -> Value:
     """Fire the `fx` target, and return the GraphModule."""
-    model = unwrapped(vm, model, call, "fx", tool, rejects=("module", "_orig_mod"))
+    model = unwrapped(vm, model, call, "fx", tool, rejects=WRAPPERS)
     if isinstance(model, OneOf):
         return model.each(vm, lambda one: trace(vm, one, call, tool, **options))
     if rejects_method(vm, model, call, "fx", tool):
@@ -148,14 +149,13 @@ def trace_with(vm: Machine, tracer: Value, model: Value, call: Call, tool: str, 
     )
 
 
-class _Graph(Plain):
+class _Graph(Value):
     __slots__ = ("result",)
 
     def __init__(self, result: Value) -> None:
-        super().__init__()
         self.result = result
 
-    def attribute(self, vm: Machine, name: str, node: Any) -> Value | None:
+    def attribute(self, vm: Machine, name: str, node: ast.AST) -> Value | None:
         if isinstance(self.result, Converted) and name not in ("lint", "print_tabular"):
             self.result.exact = False  # New nodes may bring in other parts of the root.
         return Plain()

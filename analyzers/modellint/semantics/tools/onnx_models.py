@@ -12,6 +12,7 @@ from modellint.interpreter import (
     UNKNOWN,
     Bound,
     Call,
+    Condition,
     Const,
     Dict,
     External,
@@ -23,6 +24,8 @@ from modellint.interpreter import (
     Value,
     Where,
     constant,
+    join_options,
+    options,
     tuple_of,
 )  # fmt: skip
 from modellint.semantics.objects import Opaque, python_or
@@ -34,6 +37,7 @@ if TYPE_CHECKING:
 PACKAGES.update(("onnxsim", "onnxslim", "onnxoptimizer"))
 alias(r"onnxsim\.onnx_simplifier\.simplify", "onnxsim.simplify")
 _MUTATORS = frozenset({"append", "extend", "insert", "remove", "pop", "add", "ClearField", "CopyFrom", "Clear"})
+_LAST_FROZEN = "the last ONNX model that was saved with frozen shapes"
 _READ, _WRITE = External("modellint.file.read"), External("modellint.file.write")
 
 
@@ -45,22 +49,23 @@ class Freeze(NamedTuple):
     """The inputs that it covers, or None when that is not known."""
 
 
-class OnnxModel(Plain):
+class OnnxModel(Value):
     """A model, or its bytes. `where` is the call that made or loaded it."""
 
-    __slots__ = ("freeze", "inputs", "twins", "where")
+    __slots__ = ("freeze", "inputs", "source", "twins", "where")
 
     def __init__(self, where: Where) -> None:
-        super().__init__()
         self.where = where
         self.inputs: dict[str, tuple[str, ...]] | None = None
         """The symbolic dimensions of each input before any freeze, or None when they are not known."""
         self.freeze: Freeze | None = None
         self.twins: tuple[ReusedTwin, ...] = ()
+        self.source: Value | None = None
+        """The module that it was exported from."""
 
     def copy(self) -> OnnxModel:
         model = OnnxModel(self.where)
-        model.inputs, model.freeze, model.twins = self.inputs, self.freeze, self.twins
+        model.inputs, model.freeze, model.twins, model.source = self.inputs, self.freeze, self.twins, self.source
         return model
 
     def forget(self, vm: Machine) -> None:
@@ -70,16 +75,10 @@ class OnnxModel(Plain):
     def truth(self, vm: Machine, node: ast.AST) -> bool | None:
         return True
 
-    def is_none(self, vm: Machine, node: ast.AST) -> Value:
-        return Const(False)
-
     def attribute(self, vm: Machine, name: str, node: ast.AST) -> Value | None:
         if name == "SerializeToString":
             return Bound(External("modellint.onnx.copy"), self)
         return _Part(self) if name == "graph" else Plain()
-
-    def merge(self, other: Value) -> Value | None:
-        return None
 
 
 class _Part(Plain):
@@ -123,9 +122,15 @@ _opener("builtins.open")
 _opener("io.BytesIO")
 
 
+def _path_of(file: Value) -> Value:
+    return file.made_by.arg(0, "file") if isinstance(file, Opaque) and file.name == "builtins.open" else file
+
+
+def _was_written(vm: Machine, file: Value) -> bool:
+    return any(_place(path) in vm.heap.notes for path, _ in options(_path_of(file)))
+
+
 def _place(path: Value) -> Hashable:
-    if isinstance(path, Opaque) and path.name == "builtins.open":
-        path = path.made_by.arg(0, "file")
     text = constant(path)
     return ("onnx", posixpath.normpath(text) if isinstance(text, str) else path)
 
@@ -133,14 +138,20 @@ def _place(path: Value) -> Hashable:
 def write(vm: Machine, path: Value | None, model: Value) -> None:
     if path is None or path is UNKNOWN or path is NONE:
         return
+    if isinstance(path := _path_of(path), OneOf):
+        for one, _ in path.feasible(vm):
+            write(vm, one, model)
+        return
     vm.heap.write(vm.heap.origin, vm.heap.notes, _place(path), model.copy() if isinstance(model, OnnxModel) else model)
+    if isinstance(model, OnnxModel) and model.freeze is not None and not isinstance(path, Const):
+        vm.heap.write(vm.heap.origin, vm.heap.notes, _LAST_FROZEN, model.copy())
     if type(path) is Plain:
         path.set_attribute(vm, "read_bytes", Bound(_READ, path), vm.frame.call or ast.Pass())
 
 
 def read(vm: Machine, source: Value, node: ast.AST) -> Value:
     """The model that this is or names. Of a file that was not seen being written, nothing is known."""
-    if isinstance(source, OneOf):
+    if isinstance(source := _path_of(source), OneOf):
         return source.each(vm, lambda one: read(vm, one, node))
     found = source if isinstance(source, OnnxModel) else vm.heap.notes.get(_place(source))
     if isinstance(found, OneOf):
@@ -150,19 +161,31 @@ def read(vm: Machine, source: Value, node: ast.AST) -> Value:
 
 @handles(_READ.name, "builtins.str.read_bytes")
 def _read_file(vm: Machine, call: Call) -> Value:
-    return read(vm, call.arg(0), call.node) if _place(call.arg(0)) in vm.heap.notes else Plain()
+    file = call.arg(0)
+    if _was_written(vm, file):
+        return read(vm, file, call.node)
+    frozen = vm.heap.notes.get(_LAST_FROZEN)
+    if frozen is None or isinstance(_path_of(file), Const):
+        return Plain()
+    # A path that went through a branch is no longer recognisable.
+    guess = Condition(vm.where(call.node), Plain(bool), True, "the file that is read is the simplified one")
+    return join_options([(frozen, (guess,)), (Plain(), ())])
 
 
 @handles(_WRITE.name, "builtins.str.write_bytes")
 def _write_file(vm: Machine, call: Call) -> Value:
-    if isinstance(call.arg(1), OnnxModel) or _place(call.arg(0)) in vm.heap.notes:
+    if isinstance(call.arg(1), OnnxModel) or _was_written(vm, call.arg(0)):
         write(vm, call.arg(0), call.arg(1))
     return Plain(int)
 
 
 @handles(*each("onnx", "load load_model load_from_string load_model_from_string"), "modellint.onnx.copy")
 def _load(vm: Machine, call: Call) -> Value:
-    return read(vm, call.arg(0, "f", "s"), call.node)
+    source = call.arg(0, "f", "s")
+    model = read(vm, source, call.node)
+    if type(source) is Plain and not _was_written(vm, source):
+        write(vm, source, model)  # So that a second read is seen to be of this file.
+    return model
 
 
 @handles("onnx.save", "onnx.save_model")

@@ -1,15 +1,11 @@
 """PPQ and its fork esp-ppq."""
 
-from dataclasses import dataclass
-
 from modellint.interpreter import UNKNOWN, Call, Machine, OneOf, Value
-from modellint.semantics.events import EVIDENCE, ScriptFact
+from modellint.semantics.events import EVIDENCE, convert
 from modellint.semantics.registry import PACKAGES, alias, handles
 from modellint.semantics.tools.capture import example, export_onnx, uses_dynamo
 from modellint.semantics.tools.onnx_models import OnnxModel, read, write
-from modellint.semantics.tools.twins import ReusedTwin
 
-LAST_UNAFFECTED = (0, 6, 4)
 _NAMES = (
     "quantize_onnx_model", "quantize_torch_model", "quantize_native_model", "load_onnx_graph",
     "load_torch_model", "dump_torch_to_onnx", "format_graph", "dispatch_graph", "TorchExecutor",
@@ -19,26 +15,12 @@ alias(rf"(?:esp_)?ppq\.(?:\w+\.)*({'|'.join(_NAMES)})", r"ppq.\1")
 EVIDENCE.update(f"ppq.{name}" for name in _NAMES)
 
 
-@dataclass(eq=False)
-class Executed(ScriptFact):
-    """PPQ starts to run a graph."""
-
-    tool: str
-
-
-@dataclass(eq=False)
-class TwinExecuted(Executed):
-    twin: ReusedTwin
-
-
 def _execute(vm: Machine, graph: Value, call: Call, tool: str) -> Value:
+    """PPQ starts to run a graph."""
     if isinstance(graph, OneOf):
         return graph.each(vm, lambda one: _execute(vm, one, call, tool))
-    where, project = vm.where(call.node), vm.world.project
-    version = None if project.version("esp-ppq") else project.version("ppq")
-    vm.record(Executed(where, "ppq", tool))
-    if isinstance(graph, OnnxModel) and not (version and version <= LAST_UNAFFECTED):
-        vm.facts += [TwinExecuted(where, "ppq", tool, twin) for twin in graph.twins]
+    if isinstance(graph, OnnxModel) and graph.source is not None:
+        convert(vm, "ppq", graph.source, call, tool, twins=graph.twins)
     return UNKNOWN
 
 

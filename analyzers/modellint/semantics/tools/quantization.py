@@ -181,7 +181,7 @@ def _non_traceable(vm: Machine, model: Value, config: Value | None, call: Call) 
 def _note_replaced(vm: Machine, result: Converted, kinds: re.Pattern[str], call: Call, tool: str) -> None:
     step = vm.where(call.node)
     for layer in dict.fromkeys(one.layer for one in result.usage.calls) if result.usage else ():
-        if isinstance(layer.cls, Class) or not kinds.fullmatch(layer.class_name):
+        if isinstance(layer.cls, Class) or not (kinds.fullmatch(layer.class_name) or _is_fused(result, layer, kinds)):
             continue
         places = [layer.stores["forward"]] if _is_patched(vm, layer, call) else []
         if isinstance(patch := vm.heap.notes.get((layer.cls, "forward")), Where):
@@ -190,6 +190,18 @@ def _note_replaced(vm: Machine, result: Converted, kinds: re.Pattern[str], call:
         if kinds is _SWAPPED_ON_CONVERT:
             changing = [hook for hook in hooks(layer) if hook_effect(vm, layer, hook) == "changes"]
             vm.facts += [LeafReplaced(hook.where, "fx", layer.class_name, True, step, tool) for hook in changing]
+
+
+def _is_fused(result: Converted, layer: Instance, kinds: re.Pattern[str]) -> bool:
+    """Whether torch makes it one layer with the convolution or linear layer before it."""
+    earlier = result.usage.fed_by.get(layer) if result.usage and kinds is not _SWAPPED_BY_MQBENCH else None
+    if earlier is None or isinstance(earlier.cls, Class):
+        return False
+    if layer.class_name == "ReLU":
+        return bool(_SWAPPED_FOR_QAT.fullmatch(earlier.class_name)) or (
+            earlier.class_name.startswith("BatchNorm") and _is_fused(result, earlier, kinds)
+        )
+    return layer.class_name.startswith("BatchNorm") and earlier.class_name == f"Conv{layer.class_name[-2:]}"
 
 
 def _is_patched(vm: Machine, layer: Instance, call: Call) -> bool:

@@ -103,6 +103,9 @@ class Usage(Mode):
         """Each `autograd.Function` that was applied."""
         self.recorders: dict[Hook, Instance] = {}
         """Hooks that ran and kept a tensor which the model itself never used."""
+        self.fed_by: dict[Instance, Instance] = {}
+        """For a leaf that gets another's output directly, that other."""
+        self._made_by: dict[Value, Instance] = {}
         self._running: LayerCall | None = None
         self._in_hook = False
 
@@ -113,7 +116,11 @@ class Usage(Mode):
         if leaf is not False:
             self.whole.add(layer)
             if leaf:
-                return result_of_call(vm, call)
+                if (earlier := self._made_by.get(call.arg(0))) is not None:
+                    self.fed_by[layer] = earlier
+                output = result_of_call(vm, call)
+                self._made_by[output] = layer
+                return output
         self._running = self.calls[-1]
         try:
             result = vm.summaries.call_once(layer, call, lambda: self._without_recorders(vm, layer, call))

@@ -49,13 +49,20 @@ class MemberMissing(ScriptFact):
 
 
 @dataclass(eq=False)
-class ResultCalled(ScriptFact):
+class HookSkipped(ScriptFact):
+    """The result runs at `called`, without the recording hook that was registered at `where`."""
+
     result: Converted
+    called: Where
 
 
 @dataclass(eq=False)
-class ResultSaved(ScriptFact):
-    result: Converted
+class FunctionSaved(ScriptFact):
+    """A traced module is saved, which applies an `autograd.Function` at `where`."""
+
+    name: str
+    traced: Where
+    saved: Where
 
 
 @dataclass(eq=False)
@@ -143,9 +150,10 @@ class Converted(Instance):
         if self.path:
             self._missing(vm, "forward", "call", call.node)
         else:
-            self.uses.append(Use("", vm.where(call.node)))
+            where, skipped = vm.where(call.node), self.usage.recorders if self.usage else ()
+            self.uses.append(Use("", where))
             self.conversion.examples.append(call)
-            vm.record(ResultCalled(vm.where(call.node), self.conversion.target, self))
+            vm.facts += [HookSkipped(hook.where, self.conversion.target, self, where) for hook in skipped]
         return UNKNOWN
 
     def revert_swap(self, vm: Machine, step: Where | None) -> None:
@@ -175,8 +183,9 @@ def _forward(vm: Machine, layer: Instance, call: Call) -> Value:
 
 @method(f"{SCRIPT}.save", f"{SCRIPT}.save_to_buffer", f"{SCRIPT}._save_for_lite_interpreter", "torch.jit.save")
 def _save(vm: Machine, layer: Instance, call: Call) -> Value:
-    if isinstance(layer, Converted):
-        vm.record(ResultSaved(vm.where(call.node), layer.conversion.target, layer))
+    if isinstance(layer, Converted) and layer.usage is not None:
+        traced, saved = layer.conversion.where, vm.where(call.node)
+        vm.facts += [FunctionSaved(where, "trace", cls.name, traced, saved) for cls, where in layer.usage.functions]
     return UNKNOWN
 
 

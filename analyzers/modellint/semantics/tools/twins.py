@@ -35,6 +35,8 @@ class ReusedTwin(NamedTuple):
     exported: Where
     changed: bool
     """Whether the script trains the model or loads weights into it."""
+    older_torch: bool
+    """Whether this exporter runs only if the torch that is not known is an older one."""
 
 
 def _fill(vm: Machine, tensor: Value, value: Value) -> None:
@@ -116,7 +118,9 @@ def _are_one_run(first: LayerCall, second: LayerCall) -> bool:
     return owners[0] is owners[1] and not exclusive
 
 
-def reused_twins(vm: Machine, model: Instance, call: Call, inputs: Call) -> tuple[ReusedTwin, ...]:
+def reused_twins(
+    vm: Machine, model: Instance, call: Call, inputs: Call | None, older_torch: bool = False
+) -> tuple[ReusedTwin, ...]:
     version = vm.world.project.version("torch") or INPUTS_HELP_SINCE
     keeps = call.kwargs.get("keep_initializers_as_inputs")
     keeps_apart = keeps is not None and constant(keeps, True) and version >= INPUTS_HELP_SINCE
@@ -149,9 +153,7 @@ def reused_twins(vm: Machine, model: Instance, call: Call, inputs: Call) -> tupl
             twin, twin_layer, twin_tensor = earlier.setdefault(key, (dotted, layer, tensor))
             has_likes = isinstance(key, tuple) and any(step.layer.shared for step in lineage)
             if pair is not None and (twin_tensor is not tensor or has_likes):
-                sites = [one.where for one in pair]
-                found.append(
-                    ReusedTwin(dotted, twin, layer, twin_layer, sites[0], sites[1], vm.where(call.node), changed)
-                )
+                sites = pair[0].where, pair[1].where, vm.where(call.node)
+                found.append(ReusedTwin(dotted, twin, layer, twin_layer, *sites, changed, older_torch))
                 break
     return tuple(found)

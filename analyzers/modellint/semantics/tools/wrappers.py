@@ -29,6 +29,7 @@ from modellint.semantics.tools.rehearsal import usage_of
 
 PARALLEL = ("torch.nn.DataParallel", "torch.nn.parallel.DistributedDataParallel")
 COMPILED = "torch._dynamo.OptimizedModule"
+WRAPPERS = (*PARALLEL, COMPILED)
 alias(r"torch\.nn\.parallel\.distributed\.(DistributedDataParallel)", r"torch.nn.parallel.\1")
 alias(r"torch\._dynamo\.eval_frame\.OptimizedModule", COMPILED)
 alias(r"torch\.compiler\.compile", "torch.compile")
@@ -74,13 +75,14 @@ def held_as(value: Value) -> str:
 
 
 def unwrapped(vm: Machine, model: Value, call: Call, target: str, tool: str, rejects: tuple[str, ...] = ()) -> Value:
-    """The model inside any wrappers. `rejects` has the `held_as` names of those that make this tool fail."""
+    """The model inside any wrappers. `rejects` names those that make this tool fail, by class or as `held_as` does."""
     if isinstance(model, OneOf):
         return model.each(vm, lambda one: unwrapped(vm, one, call, target, tool, rejects))
     while isinstance(model, Instance) and (name := held_as(model)):
-        if name in rejects:
+        if name in rejects or model.cls.name in rejects:
             vm.record(WrapperConverted(vm.where(call.node_of(0, "model", "root")), target, model, name, tool))
-        model, rejects = model.attrs.get(name, UNKNOWN), () if name in rejects else rejects
+            rejects = ()
+        model = model.attrs.get(name, UNKNOWN)
     return model
 
 

@@ -1,0 +1,31 @@
+"""PPQ. Options: `twins`, as the ONNX export left them. An assumed run takes the TorchScript exporter."""
+
+from dataclasses import dataclass
+
+from modellint.interpreter import Call, Fact, Machine
+from modellint.modes.runner import runs
+from modellint.semantics.events import Conversion
+from modellint.semantics.layers import is_layer
+from modellint.semantics.tools.twins import ReusedTwin, reused_twins
+
+LAST_UNAFFECTED = (0, 6, 4)
+
+
+@dataclass(eq=False)
+class TwinExecuted(Fact):
+    """PPQ runs a graph in which the layer called again at `where` has a linked parameter."""
+
+    twin: ReusedTwin
+
+
+@runs("ppq")
+def run_ppq(vm: Machine, conversion: Conversion) -> None:
+    project, model = vm.world.project, conversion.model
+    version = None if project.version("esp-ppq") else project.version("ppq")
+    if not is_layer(model) or (version is not None and version <= LAST_UNAFFECTED):
+        return
+    twins = conversion.options.get("twins")
+    if twins is None:
+        inputs = conversion.examples[0] if conversion.examples else None
+        twins = reused_twins(vm, model, Call([], {}, conversion.where.node), inputs)
+    vm.facts += [TwinExecuted(twin.second, twin) for twin in twins]
