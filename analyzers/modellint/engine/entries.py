@@ -29,6 +29,7 @@ from modellint.syntax import Piece, Source
 FACTORY_STEPS = 1_200
 MOST_FACTORY_STEPS = 5_000
 _WORD = re.compile(r"[A-Za-z_]\w*")
+_REFERENCE = re.compile(r"\b[A-Za-z_]\w*\b(?!=[^=])")
 _DOTTED = re.compile(r"(?<![\w.])[A-Za-z_][\w.]*")
 _RETURNS = re.compile(r"\breturn\b")
 _SCALARS = {f"builtins.{kind.__name__}": kind for kind in (int, float, bool, str)}
@@ -59,7 +60,7 @@ def run_script(vm: Machine, namespace: Namespace, source: Source) -> None:
 def functions(source: Source) -> tuple[list[Piece], list[Piece]]:
     """The top-level functions that nothing in the file names, and the others."""
     pieces = [piece for piece in source.pieces if piece.kind == "def"]
-    counts = Counter(_WORD.findall(source.skeleton) if pieces else ())
+    counts = Counter(_REFERENCE.findall(source.skeleton) if pieces else ())
     return [piece for piece in pieces if counts[piece.name] == 1], [piece for piece in pieces if counts[piece.name] > 1]
 
 
@@ -90,7 +91,7 @@ def outermost_first(classes: list[Piece]) -> list[Piece]:
     """Classes that no other names come first, as building them builds the rest with real arguments."""
     names = {piece.name for piece in classes}
     named = {word for piece in classes for word in names.intersection(_WORD.findall(piece.code)) if word != piece.name}
-    return sorted(reversed(classes), key=lambda piece: piece.name in named)
+    return sorted(classes[::-1], key=lambda piece: piece.name in named)
 
 
 def assumed_call(vm: Machine, callee: Function | Class, node: ast.AST, depth: int = 2) -> Call:

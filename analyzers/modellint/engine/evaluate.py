@@ -18,12 +18,12 @@ from modellint.interpreter import (
     Namespace,
     OutOfBudget,
     Raised,
-    Unfollowed,
     Value,
     Where,
     World,
     instantiate,
 )
+from modellint.interpreter.facts import Unfinished
 from modellint.interpreter.where import spanning
 from modellint.project import Project
 from modellint.semantics.events import EVIDENCE, Eager
@@ -119,7 +119,7 @@ class _FileJob:
                 result = work(vm, heading)
             except (Raised, OutOfBudget) as error:
                 where = error.where if isinstance(error, Raised) and error.where else heading
-                vm.record(Unfollowed(where, "the construction of the model, which does not finish"))
+                vm.record(Unfinished(where, "the construction of the model, which does not finish"))
                 built = [one for one in vm.instances if isinstance(one.cls, Class) and one.cls.piece is piece]
                 result = built[0] if built else NONE
             vm.conditions, vm.scopes = (), ()

@@ -17,6 +17,7 @@ from modellint.interpreter import (
     Where,
     source_method,
 )
+from modellint.interpreter.facts import Overgrown, Unfinished
 from modellint.modes import runner
 from modellint.modes.inputs import unwrapped
 from modellint.project import Project
@@ -185,7 +186,7 @@ def _constructed(vm: Machine, layers: list[Instance], kind: EntryKind) -> set[st
 
 def _gaps(vm: Machine, model: Value) -> list[Unfollowed]:
     """What was not followed while the model was built."""
-    gaps = [fact for fact in vm.facts if isinstance(fact, Unfollowed) and "construction" in fact.what]
+    gaps: list[Unfollowed] = [fact for fact in vm.facts if isinstance(fact, (Unfinished, Overgrown))]
     for layer in descendants(model) if is_layer(model) else ():
         if isinstance(layer.cls, Class) and UNRESOLVED in layer.cls.mro:
             gaps.append(Unfollowed(layer.cls.where, f"a base class of `{layer.cls.name}`"))

@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from modellint.interpreter import Call, Class, Dict, Instance, Machine, OneOf, Seq, Value
 from modellint.semantics.layers import children, is_layer
 from modellint.semantics.tensors import Tensor
+from modellint.semantics.tools.results import Converted
+from modellint.semantics.tools.wrappers import held_as
 
 
 def layers_in(value: Value, depth: int = 3) -> Iterator[Instance]:
@@ -27,14 +29,14 @@ def _parts(value: Value) -> list[Value]:
 
 def roots(vm: Machine, result: Value) -> list[Instance]:
     """The models that the entry returns, then those that it built outside any other and put in none."""
-    returned = list(dict.fromkeys(layers_in(result)))
+    returned = list(dict.fromkeys(layer for found in layers_in(result) for layer in _inside_wrappers(found)))
     loose = [i for i in vm.instances if is_layer(i) and i not in returned and _is_model(i) and not _built_by_layer(i)]
     if len(returned) + len(loose) < 2:
         return returned + loose
     held = {
         layer
         for owner in vm.instances
-        if is_layer(owner)
+        if is_layer(owner) and not held_as(owner)
         for value in owner.attrs.values()
         for layer in layers_in(value)
         if layer is not owner and (layer in loose or any(layer is child for _, child in children(owner)))
@@ -42,7 +44,15 @@ def roots(vm: Machine, result: Value) -> list[Instance]:
     return [layer for layer in returned + loose if layer not in held] or returned
 
 
+def _inside_wrappers(layer: Instance) -> list[Instance]:
+    """The model in a wrapper such as DataParallel. What a tool has already converted is no root."""
+    inner = layer.attrs.get(held_as(layer))
+    return _inside_wrappers(inner) if is_layer(inner) else [] if isinstance(layer, Converted) else [layer]
+
+
 def _is_model(layer: Instance) -> bool:
+    if held_as(layer) or isinstance(layer, Converted):
+        return False
     return isinstance(layer.cls, Class) or next(children(layer), None) is not None
 
 

@@ -123,7 +123,9 @@ class OneOf(Value):
         return (OneOf, *[value.outline(numbers) for value, _ in self.options])
 
     def fresh(self) -> Value | None:
-        return self if all(value.fresh() for value, _ in self.options) else None
+        return (
+            self if all(value.type_name() != "builtins.list" and value.fresh() for value, _ in self.options) else None
+        )
 
 
 _SCALARS = {"builtins.NoneType", "builtins.int", "builtins.float", "builtins.bool"}

@@ -177,7 +177,7 @@ class Seq(Value):
         return (self.kind, self.content.exact, *parts)
 
     def fresh(self) -> Value | None:
-        if self.kind != "tuple":
+        if any(isinstance(value, Seq) and value.kind != "tuple" for value in self.content.values):
             return None
         values = tuple(copy for value in self.content.values if (copy := value.fresh()))
         return self._copy(values) if len(values) == len(self.content.values) else None

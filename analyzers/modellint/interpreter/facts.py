@@ -30,6 +30,14 @@ class Unfollowed(Fact):
     what: str
 
 
+class Unfinished(Unfollowed):
+    """An entry raised, or ran out of steps."""
+
+
+class Overgrown(Unfollowed):
+    """Some ways were left out, as there were too many."""
+
+
 class Observer:
     """Does nothing. Each way of running a model overrides what it needs."""
 

@@ -6,10 +6,21 @@ import ast
 from collections.abc import Hashable
 from typing import TYPE_CHECKING
 
-from modellint.interpreter.choice import join, may_be_absent
+from modellint.interpreter.choice import OneOf, join, may_be_absent
 from modellint.interpreter.containers import ANY, Dict, Iterator, Seq, present
 from modellint.interpreter.facts import Unfollowed
-from modellint.interpreter.values import NO_ITEMS, NONE, UNKNOWN, Call, Const, Items, Plain, Value, unfollowed_call
+from modellint.interpreter.values import (
+    NO_ITEMS,
+    NONE,
+    UNKNOWN,
+    Call,
+    Const,
+    Items,
+    Plain,
+    Unknown,
+    Value,
+    unfollowed_call,
+)
 from modellint.interpreter.where import Frame, Variables, Where
 
 if TYPE_CHECKING:
@@ -137,6 +148,8 @@ class Function(Value):
 
     def run(self, vm: Machine, variables: Variables, call: Call) -> Value:
         """Run the body with its parameters already bound."""
+        if self._depth and self.owner is None and _is_open(call):
+            return UNKNOWN  # Recursion on values that are not known would take the same ways again.
         if self._depth >= DEEPEST_RECURSION or vm.depth >= vm.DEEPEST:
             vm.record(Unfollowed(vm.where(call.node), f"the recursion in `{self.qualname}`"))
             return unfollowed_call(vm, call)
@@ -189,6 +202,11 @@ class Function(Value):
 
     def fresh(self) -> Value | None:
         return None if self.closure else self
+
+
+def _is_open(call: Call) -> bool:
+    values = [value for value in call.values() if not isinstance(value, Const)]
+    return bool(values) and all(isinstance(v, (Plain, Unknown, OneOf)) and not v.symbolic() for v in values)
 
 
 def _yields(node: ast.AST) -> bool:

@@ -9,18 +9,20 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from modellint.interpreter import operators, statements
 from modellint.interpreter.choice import join_options
 from modellint.interpreter.expressions import EVALUATE
-from modellint.interpreter.facts import Fact, Observer
+from modellint.interpreter.facts import Fact, Observer, Overgrown
 from modellint.interpreter.functions import Definition, Function
 from modellint.interpreter.heap import Changes, Heap
 from modellint.interpreter.summaries import THRESHOLD, Summaries
 from modellint.interpreter.values import NONE, UNKNOWN, Call, Const, Negation, OutOfBudget, Plain, Raised, Value
-from modellint.interpreter.where import Condition, Conditions, Frame, Variables, Where
+from modellint.interpreter.where import Condition, Conditions, Frame, Variables, Where, spanning
 
 if TYPE_CHECKING:
     from modellint.interpreter.classes import Class, Instance
     from modellint.interpreter.world import World
     from modellint.project import Module
 
+MOST_DETOURS = 1_000
+SCRIPT_DEPTH = 3
 Way = tuple[Conditions, Callable[[], Any]]
 
 
@@ -63,6 +65,8 @@ class Machine:
         self._built: dict[object, Value] = {}
         self.depth = 0
         self.steps = 0
+        self.detours = 0
+        """Steps spent on other ways than the first."""
         self.budget = budget
         self.checkpoint = min(THRESHOLD, budget)
 
@@ -157,7 +161,9 @@ class Machine:
         outcomes: list[Outcome] = []
         error: Raised | None = None
         for extra, run in ways:
-            mark = self.heap.mark()
+            if outcomes and self._is_overgrown():
+                break
+            mark, steps, detours, is_detour = self.heap.mark(), self.steps, self.detours, bool(outcomes)
             self.conditions = conditions + extra
             try:
                 result = run()
@@ -166,12 +172,29 @@ class Machine:
                 error = raised
                 self.heap.rewind(mark)
             finally:
+                if is_detour:
+                    self.detours = detours + self.steps - steps
                 self.conditions = conditions
                 variables.clear()
                 variables.update(before)
         if error is not None and not outcomes:
             raise error
         return outcomes
+
+    def _is_overgrown(self) -> bool:
+        """Open options multiply. Past a limit only the first way is taken, except in the script's own logic."""
+        if self.detours < MOST_DETOURS or (
+            self.depth <= SCRIPT_DEPTH and not self.symbolic_run and not self.frame.receiver
+        ):
+            return False
+        if not self.facts or not isinstance(self.facts[-1], Overgrown):
+            self.record(
+                Overgrown(
+                    self.where(self.frame.function.node if self.frame.function else spanning(0, 0)),
+                    "every combination of the open options",
+                )
+            )
+        return True
 
     def settle(self, outcomes: list[Outcome], continuing: list[Outcome]) -> None:
         """Join the heaps of all outcomes, and the variables of those that go on."""

@@ -44,7 +44,7 @@ def _isolated(vm: Machine, conversion: Conversion, runner: Runner) -> Mode | Non
     saved = vm.facts, vm.observer, vm.frame, vm.conditions, vm.scopes, vm.summaries.results, vm.guarded, vm.depth
     steps_left, instances, mark = vm.budget - vm.steps, len(vm.instances), vm.heap.mark()
     vm.facts, vm.observer, vm.frame, vm.summaries.results = conversion.facts, Mode(), conversion.where.frame, {}
-    vm.symbolic_run, vm.guarded = True, 0
+    vm.symbolic_run, vm.guarded, detours, vm.detours = True, 0, vm.detours, 0
     vm.allow(BUDGET)
     try:
         runner(vm, conversion)
@@ -55,7 +55,7 @@ def _isolated(vm: Machine, conversion: Conversion, runner: Runner) -> Mode | Non
     finally:
         mode = vm.observer
         vm.facts, vm.observer, vm.frame, vm.conditions, vm.scopes, vm.summaries.results, vm.guarded, vm.depth = saved
-        vm.symbolic_run = False
+        vm.symbolic_run, vm.detours = False, detours
         vm.heap.rewind(mark)
         del vm.instances[instances:]
         vm.allow(steps_left)

@@ -39,6 +39,8 @@ from modellint.semantics.objects import text_key
 from modellint.semantics.registry import alias, describe_class, each, handles, passes_through, returns
 
 _DOTTED = re.compile(r"[A-Za-z_]\w*(\.[A-Za-z_]\w*)*")
+_EVALUATED = re.compile(rf"(?P<name>{_DOTTED.pattern})(?P<call>\(\))?")
+_TEMPLATE = re.compile(rf"(?P<name>{_DOTTED.pattern})\.(?:\{{0?\}}|%s)?(?P<call>\(\))?")
 
 alias(r"typing_extensions\.(.*)", r"typing.\1")
 alias(r"typing\.(List|Tuple|Dict|Set)", r"builtins.\1")
@@ -242,16 +244,22 @@ def _globals(vm: Machine, call: Call) -> Value:
 
 @handles("builtins.eval")
 def _eval(vm: Machine, call: Call) -> Value:
-    """Only a dotted name is followed, as in `eval("nn.ReLU")`."""
+    """Only a dotted name is followed, perhaps called and with its last part open: `eval(f"nn.{name}()")`."""
     text = constant(call.get(0))
-    if not isinstance(text, str) or not _DOTTED.fullmatch(text):
+    is_template = not isinstance(text, str)
+    if is_template:
+        parts = [node.value for node in ast.walk(call.node_of(0)) if isinstance(node, ast.Constant)]
+        text = "".join(part for part in parts if isinstance(part, str))
+    match = (_TEMPLATE if is_template else _EVALUATED).fullmatch(text)
+    if match is None:
         return unfollowed_call(vm, call)
-    first, *rest = text.split(".")
-    name = ast.copy_location(ast.Name(first), call.node)
-    value = vm.evaluate(name)
+    first, *rest = match["name"].split(".")
+    value = vm.evaluate(ast.copy_location(ast.Name(first), call.node))
     for part in rest:
         value = vm.attribute(value, part, call.node)
-    return value
+    if is_template:
+        value = any_attribute(vm, value, Plain(str), call.node)
+    return vm.call(value, call.node) if match["call"] else value
 
 
 @handles("importlib.import_module", "builtins.__import__")
