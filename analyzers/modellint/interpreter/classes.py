@@ -10,7 +10,7 @@ from modellint.interpreter.choice import ABSENT, join, may_be_absent
 from modellint.interpreter.containers import ANY, Dict, present, tuple_of
 from modellint.interpreter.externals import External
 from modellint.interpreter.functions import Descriptor, Function
-from modellint.interpreter.values import FALSE, TRUE, UNKNOWN, Call, Const, Items, Plain, Raised, Value
+from modellint.interpreter.values import FALSE, NONE, TRUE, UNKNOWN, Call, Const, Items, Plain, Raised, Value
 from modellint.interpreter.where import Variables, Where
 
 if TYPE_CHECKING:
@@ -71,13 +71,9 @@ class Class(Value):
             return self.attrs[name]
         if self.piece is None:
             return None
-        written = name
-        if name not in self.piece.bindings:
-            if (
-                "__" not in name
-                or (written := name.removeprefix(f"_{self.name.lstrip('_')}")) not in self.piece.bindings
-            ):
-                return None
+        written = name.removeprefix(f"_{self.name.lstrip('_')}") if "__" in name else name
+        if written not in self.piece.bindings:
+            return None
         return vm.world.class_member(self, name, self.piece.bindings[written])
 
     def lookup(self, vm: Machine, name: str, after: Class | None = None) -> Value | None:
@@ -253,6 +249,11 @@ class Instance(Value):
     def delete_attribute(self, vm: Machine, name: str, node: ast.AST) -> None:
         vm.heap.write(self.epoch, self.attrs, name, ABSENT)
 
+    def bind(self, vm: Machine, receiver: Value, owner: Value, node: ast.AST) -> Value:
+        if source_method(vm, self, "__get__") is None:
+            return self
+        return self.invoke(vm, "__get__", [NONE if receiver is owner else receiver, owner], node) or self
+
     def call(self, vm: Machine, call: Call) -> Value:
         method = self.lookup(vm, "__call__")
         return super().call(vm, call) if method is None else method.bind(vm, self, self.cls, call.node).call(vm, call)
@@ -286,6 +287,8 @@ class Instance(Value):
         return self.invoke(vm, "__contains__", [member], node) or Plain(bool)
 
     def operate(self, vm: Machine, operator: str, other: Value | None, node: ast.AST, reflected: bool) -> Value | None:
+        if operator == "NotEq" and (equal := self.operate(vm, "Eq", other, node, reflected)):
+            return equal.negate(vm, node)
         if operator not in _OPERATORS or other is None:
             return None
         return self.invoke(vm, f"__{'r' if reflected else ''}{_OPERATORS[operator]}__", [other], node)

@@ -114,7 +114,7 @@ class Seq(Value):
         for value in self.content.values:
             equal = vm.operate("Eq", member, value, node)
             if equal.symbolic() and self.kind in ("tuple", "list"):
-                return equal
+                return equal.negate(vm, node)  # Python tests it at once; the answer stays open.
             if equal is TRUE and self.content.exact:
                 return TRUE
             if equal is not FALSE:

@@ -100,6 +100,12 @@ class External(Value):
     def call(self, vm: Machine, call: Call) -> Value:
         return vm.observer.call_reference(vm, self, call) or vm.library.call(vm, self, call)
 
+    def bind(self, vm: Machine, receiver: Value, owner: Value, node: ast.AST) -> Value:
+        """A method of a builtin type binds, as in `__getattr__ = dict.__getitem__`."""
+        kind, _, name = self.name.rpartition(".")
+        is_method = receiver is not owner and kind in ("builtins.dict", "builtins.list", "builtins.object")
+        return (is_method and vm.library.method_of(receiver, kind, name)) or self
+
     def item(self, vm: Machine, key: Value, node: ast.AST) -> Value:
         getter = vm.library.member(self.name, "__class_getitem__")
         if getter is not None:

@@ -112,7 +112,7 @@ class Function(Value):
         if arguments.kwonlyargs:
             names = names + [parameter.arg for parameter in arguments.kwonlyargs]
         for name, value in call.kwargs.items():
-            if name not in names:
+            if name not in names or (arguments.posonlyargs and names.index(name) < len(arguments.posonlyargs)):
                 extra[name] = value
             elif may_be_absent(value):
                 variables[name] = present(value, self.defaults(vm).get(name))
@@ -183,6 +183,8 @@ class Function(Value):
         if name in self.attrs:
             return self.attrs[name]
         if name in ("__name__", "__qualname__"):
+            if isinstance(wrapped := self.attrs.get("__wrapped__"), Function) and wrapped is not self:
+                return wrapped.attribute(vm, name, node)
             return Const(self.name if name == "__name__" else self.qualname)
         if name == "__get__":
             return vm.library.method_of(self, "builtins.function", name)

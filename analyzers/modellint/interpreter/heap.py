@@ -31,7 +31,9 @@ Changes = dict[tuple[int, Hashable], Write]
 
 
 class Heap:
-    def __init__(self) -> None:
+    def __init__(self, borrowers: list[Heap]) -> None:
+        """It is listed in `borrowers` from its first write to a shared object until `release`."""
+        self._borrowers = borrowers
         self.origin = Epoch(None, -1)
         """The epoch of tables that have no owner."""
         self.epoch = Epoch(self, 0)
@@ -43,6 +45,8 @@ class Heap:
         """Set a key, or remove it when the value is ABSENT."""
         if epoch is not self.epoch:
             self.journal.append((epoch, table, key, table.get(key, ABSENT)))
+            if epoch.heap is not self:
+                self._borrow(epoch)
         if value is ABSENT:
             table.pop(key, None)
         else:
@@ -51,7 +55,27 @@ class Heap:
     def set_field(self, epoch: Epoch, owner: object, field: str, value: Any) -> None:
         if epoch is not self.epoch:
             self.journal.append((epoch, owner, field, getattr(owner, field)))
+            if epoch.heap is not self:
+                self._borrow(epoch)
         setattr(owner, field, value)
+
+    def _borrow(self, epoch: Epoch) -> None:
+        if epoch.heap is not None and self not in self._borrowers:
+            self._borrowers.append(self)
+
+    def hide(self) -> list[Write]:
+        """Undo, for a while, the writes to shared objects. `restore` takes what this returns."""
+        hidden = []
+        for epoch, table, key, old in reversed(self.journal):
+            if epoch.heap is not self and epoch.heap is not None:
+                hidden.append((epoch, table, key, _read(table, key)))
+                _put(table, key, old)
+        return hidden
+
+    @staticmethod
+    def restore(hidden: list[Write]) -> None:
+        for _, table, key, value in reversed(hidden):
+            _put(table, key, value)
 
     def mark(self) -> Mark:
         self.epoch = Epoch(self, self.epoch.number + 1)
@@ -64,17 +88,14 @@ class Heap:
             if epoch.heap is self and epoch.number >= mark.number:
                 continue
             changes.setdefault((id(table), key), (epoch, table, key, _read(table, key)))
-            if type(table) is not dict:
-                setattr(table, str(key), old)
-            elif old is ABSENT:
-                table.pop(key, None)
-            else:
-                table[key] = old
+            _put(table, key, old)
         del self.journal[mark.position :]
         return dict(reversed(changes.items()))
 
     def release(self) -> Changes:
         """Undo every write to an object that another evaluation made."""
+        if self in self._borrowers:
+            self._borrowers.remove(self)
         return self.rewind(Mark(0, 0))
 
     def apply(self, paths: list[tuple[Changes, Conditions]]) -> None:
@@ -89,6 +110,15 @@ class Heap:
                 self.write(epoch, table, key, value)
             else:
                 self.set_field(epoch, table, str(key), value)
+
+
+def _put(table: Any, key: Hashable, value: Any) -> None:
+    if type(table) is not dict:
+        setattr(table, str(key), value)
+    elif value is ABSENT:
+        table.pop(key, None)
+    else:
+        table[key] = value
 
 
 def _read(table: Any, key: Hashable) -> Any:

@@ -43,7 +43,7 @@ class Machine:
         self.library = world.library
         self.frame = frame
         self.observer = observer
-        self.heap = Heap()
+        self.heap = Heap(world.borrowers)
         self.summaries = Summaries(self)
         self.facts: list[Fact] = []
         self.conditions: Conditions = ()
@@ -62,6 +62,8 @@ class Machine:
         """Whether a tool is running a model."""
         self.guarded = 0
         """How many `try` blocks with handlers are open."""
+        self.handling: Raised | None = None
+        """What a bare `raise` raises again."""
         self._built: dict[object, Value] = {}
         self.depth = 0
         self.steps = 0

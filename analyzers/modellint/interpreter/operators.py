@@ -107,7 +107,7 @@ def _known(vm: Machine, operator: str, left: Value, right: Value) -> Value | Non
 
 def _compare(vm: Machine, operator: str, left: Value, right: Value, node: ast.AST) -> Value:
     if isinstance(left, Seq) and isinstance(right, Seq):
-        return _known(vm, operator, left, right) or Plain(bool)
+        return (left.kind != "set" and _known(vm, operator, left, right)) or Plain(bool)
     if operator == "NotEq":
         return _compare(vm, "Eq", left, right, node).negate(vm, node)
     for subject, other in ((left, right), (right, left)):

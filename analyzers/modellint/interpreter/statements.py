@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import ast
+import builtins
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from modellint.interpreter import definitions
 from modellint.interpreter.assignment import assign, bind_name, mangle, narrowed
+from modellint.interpreter.classes import Class, Instance, source_method
 from modellint.interpreter.containers import Seq
 from modellint.interpreter.expressions import EVALUATE
 from modellint.interpreter.values import NONE, UNKNOWN, Items, Plain, Raised, Value, boolean
@@ -38,7 +40,10 @@ def _branch(vm: Machine, ways: Sequence[Way], subject: Value | None = None, node
         vm.observer.joined(vm, subject, node, outcomes)
     flow: Flow = min(outcome.result for outcome in outcomes)
     going_on = [outcome for outcome in outcomes if outcome.result == flow]
-    vm.settle(outcomes, [outcome for outcome in outcomes if outcome.result != RETURN])
+    vm.settle(outcomes, going_on if flow != RETURN else [])
+    for outcome in outcomes:
+        if flow < outcome.result < RETURN:
+            vm.frame.left += (outcome._replace(conditions=vm.conditions + outcome.conditions),)
     if len(going_on) == 1 and len(outcomes) > 1:
         vm.conditions += going_on[0].conditions
     return flow
@@ -82,21 +87,39 @@ def _if(vm: Machine, node: ast.If) -> Flow:
     return _branch(vm, ways, test, node)
 
 
+def _rejoin(vm: Machine, flow: Flow, known: int, entered: int) -> None:
+    """Take back the variables of the ways that left the loop's body early, by `continue` or by `break`."""
+    frame = vm.frame
+    mine = [way._replace(conditions=way.conditions[entered:]) for way in frame.left[known:] if way.result == flow]
+    if mine:
+        frame.left = frame.left[:known] + tuple(way for way in frame.left[known:] if way.result != flow)
+        here = mine[0]._replace(conditions=vm.conditions[entered:], variables=frame.vars.copy())
+        vm.settle([], [here, *mine])
+
+
 def _for(vm: Machine, node: ast.For | ast.AsyncFor) -> Flow:
     items = vm.evaluate(node.iter).iterate(vm, node.iter, "for")
+    known, entered = len(vm.frame.left), len(vm.conditions)
     if items.exact:
         flow = _rounds(vm, node, items)
     else:
         flow = _branch(vm, [((), lambda: _rounds(vm, node, items)), ((), lambda: NEXT)])
-    return RETURN if flow == RETURN else NEXT if flow == BREAK else run_block(vm, node.orelse)
+    flow = RETURN if flow == RETURN else NEXT if flow == BREAK else run_block(vm, node.orelse)
+    if len(vm.frame.left) > known:
+        flow = NEXT if any(way.result == BREAK for way in vm.frame.left[known:]) else flow
+        _rejoin(vm, BREAK, known, entered)
+    return flow
 
 
 def _rounds(vm: Machine, node: ast.For | ast.AsyncFor, items: Items) -> Flow:
     conditions, frame = vm.conditions, vm.frame
     returns = len(frame.returns)
     for value in items.values:
+        known = len(frame.left)
         assign(vm, node.target, value, node.target)
         flow = run_block(vm, node.body)
+        if len(frame.left) > known:
+            _rejoin(vm, CONTINUE, known, len(conditions))
         if len(frame.returns) == returns:
             vm.conditions = conditions
         if flow >= BREAK and items.exact:
@@ -105,36 +128,58 @@ def _rounds(vm: Machine, node: ast.For | ast.AsyncFor, items: Items) -> Flow:
 
 
 def _while(vm: Machine, node: ast.While) -> Flow:
-    conditions = vm.conditions
-    for _ in range(MOST_ROUNDS):
+    conditions, known = vm.conditions, len(vm.frame.left)
+    flow = NEXT
+    for rounds_left in range(MOST_ROUNDS, -1, -1):
         test = vm.evaluate(node.test)
         truth = test.truth(vm, node.test)
-        if truth is None:
+        if truth is None or (truth and not rounds_left):
             _branch(vm, [((), lambda: run_block(vm, node.body) and NEXT), ((), lambda: NEXT)], test, node)
-        if not truth:
-            return run_block(vm, node.orelse)
-        flow = run_block(vm, node.body)
+        if not truth or not rounds_left:
+            flow = run_block(vm, node.orelse)
+            break
+        ended = run_block(vm, node.body)
+        _rejoin(vm, CONTINUE, known, len(conditions))
         may_have_left, vm.conditions = vm.conditions is not conditions, conditions
-        if flow >= BREAK or may_have_left:
-            return RETURN if flow == RETURN else NEXT
-    return NEXT
+        if ended >= BREAK or may_have_left:
+            flow = RETURN if ended == RETURN else NEXT
+            break
+    for early in (CONTINUE, BREAK):
+        _rejoin(vm, early, known, len(conditions))
+    return flow
 
 
 def _with(vm: Machine, node: ast.With | ast.AsyncWith) -> Flow:
     scopes = vm.scopes
+    managers = []
     try:
         for item in node.items:
-            value, label = vm.library.enter(vm, vm.evaluate(item.context_expr), item.context_expr)
+            managers.append(manager := vm.evaluate(item.context_expr))
+            value, label = vm.library.enter(vm, manager, item.context_expr)
             if label:
                 vm.scopes += (label,)
             if item.optional_vars is not None:
                 assign(vm, item.optional_vars, value, item.optional_vars)
-        return run_block(vm, node.body)
+        flow = run_block(vm, node.body)
     finally:
         vm.scopes = scopes
+    for manager in reversed(managers):
+        if isinstance(manager, Instance) and source_method(vm, manager, "__exit__"):
+            manager.invoke(vm, "__exit__", [NONE, NONE, NONE], node)
+    return flow
 
 
 def _try(vm: Machine, node: ast.Try) -> Flow:
+    try:
+        flow = _attempt(vm, node)
+    except Raised:
+        if flow := run_block(vm, node.finalbody):
+            return flow
+        raise
+    return run_block(vm, node.finalbody) or flow
+
+
+def _attempt(vm: Machine, node: ast.Try) -> Flow:
     """Handlers run only for an exception that is certain."""
     try:
         vm.guarded += bool(node.handlers)
@@ -143,25 +188,28 @@ def _try(vm: Machine, node: ast.Try) -> Flow:
         finally:
             vm.guarded -= bool(node.handlers)
     except Raised as error:
-        handler = next((handler for handler in node.handlers if _catches(handler, error.name)), None)
+        handler = next((handler for handler in node.handlers if _catches(handler, error)), None)
         if handler is None:
             raise
         if handler.name:
             bind_name(vm, handler.name, UNKNOWN)
-        flow = run_block(vm, handler.body)
-    else:
-        flow = flow or run_block(vm, node.orelse)
-    return run_block(vm, node.finalbody) or flow
+        outer, vm.handling = vm.handling, error
+        try:
+            return run_block(vm, handler.body)
+        finally:
+            vm.handling = outer
+    return flow or run_block(vm, node.orelse)
 
 
-_WIDER = {"KeyError": "LookupError", "IndexError": "LookupError", "ImportError": "ModuleNotFoundError"}
-
-
-def _catches(handler: ast.ExceptHandler, error: str) -> bool:
+def _catches(handler: ast.ExceptHandler, error: Raised) -> bool:
     if handler.type is None:
         return True
+    names = {error.name, *error.bases, "Exception", "BaseException"}
+    names |= {base.__name__ for name in names for base in getattr(getattr(builtins, name, None), "__mro__", ())}
+    if error.name == "ImportError":  # It stands for a missing module too.
+        names.add("ModuleNotFoundError")
     kinds = handler.type.elts if isinstance(handler.type, ast.Tuple) else [handler.type]
-    return any(_last_name(kind) in (error, _WIDER.get(error), "Exception", "BaseException") for kind in kinds)
+    return any(_last_name(kind) in names for kind in kinds)
 
 
 def _last_name(node: ast.expr | None) -> str:
@@ -171,6 +219,11 @@ def _last_name(node: ast.expr | None) -> str:
 
 def _raise(vm: Machine, node: ast.Raise) -> Flow:
     error = Raised(_last_name(node.exc), vm.where(node))
+    kind = node.exc.func if isinstance(node.exc, ast.Call) else node.exc
+    if kind is None and vm.handling is not None:
+        error.name, error.bases = vm.handling.name, vm.handling.bases
+    elif vm.guarded and kind is not None and isinstance(cls := vm.evaluate_or_unknown(kind), Class):
+        error.bases = tuple(base.name.rpartition(".")[2] for base in cls.mro)
     vm.observer.raised(vm, error)
     raise error
 

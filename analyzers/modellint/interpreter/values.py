@@ -20,6 +20,8 @@ class Raised(Exception):
     def __init__(self, name: str, where: Where | None = None) -> None:
         self.name = name
         self.where = where
+        self.bases: tuple[str, ...] = ()
+        """The names of its base classes, when it is defined in source."""
 
 
 class OutOfBudget(Exception):

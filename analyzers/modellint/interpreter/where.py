@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 if TYPE_CHECKING:
     from modellint.findings import Location
     from modellint.interpreter.functions import Function
+    from modellint.interpreter.machine import Outcome
     from modellint.interpreter.values import Value
     from modellint.interpreter.world import Namespace
     from modellint.syntax import Piece
@@ -22,7 +23,8 @@ class Frame:
     """One running function, or one statement of a module or class body."""
 
     __slots__ = (
-        "call", "caller", "closure", "function", "namespace", "outer", "piece", "receiver", "returns", "vars", "yields",
+        "call", "caller", "closure", "function", "left", "namespace", "outer", "piece", "receiver", "returns", "vars",
+        "yields",
     )  # fmt: skip
 
     def __init__(
@@ -45,6 +47,8 @@ class Frame:
         self.receiver: Value | None = None
         """The first argument of a method."""
         self.returns: list[tuple[Value, Where]] = []
+        self.left: tuple[Outcome, ...] = ()
+        """The ways that took a `continue` or `break` while others went on."""
         self.yields: Value | None = None
         self.outer: dict[str, Variables] | None = None
         """Where each `global` or `nonlocal` name lives."""

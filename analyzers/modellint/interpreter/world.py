@@ -12,12 +12,14 @@ from collections.abc import Callable
 from typing import Generic, TypeVar
 
 from modellint.interpreter.classes import Class
+from modellint.interpreter.containers import Seq
 from modellint.interpreter.definitions import import_module
 from modellint.interpreter.externals import External, Library, SourceModule
 from modellint.interpreter.facts import Observer
+from modellint.interpreter.heap import Heap
 from modellint.interpreter.machine import Machine
 from modellint.interpreter.registries import Registries
-from modellint.interpreter.values import UNKNOWN, Const, OutOfBudget, Plain, Raised, Value
+from modellint.interpreter.values import UNKNOWN, Const, OutOfBudget, Plain, Raised, Value, constant
 from modellint.interpreter.where import Frame
 from modellint.project import Module, Project
 from modellint.syntax import Piece
@@ -54,6 +56,8 @@ class World:
     def __init__(self, project: Project, library: Library, observer: Callable[[], Observer]) -> None:
         self.project = project
         self.library = library
+        self.borrowers: list[Heap] = []
+        """The running evaluations that have changed a shared object."""
         self._observer = observer
         self._namespaces: dict[str, Namespace] = {}
         self._forcing: list[object] = []
@@ -88,6 +92,8 @@ class World:
     ) -> Memo[T]:
         """Run `work` in isolation, at module level or in the body of `owner`."""
         outer, self.project.reads = self.project.reads, {namespace.module.path}
+        borrowers, self.borrowers = self.borrowers, []
+        hidden = [write for heap in reversed(borrowers) for write in heap.hide()]
         vm = Machine(self, Frame(namespace, piece, {}), BUDGET, self._observer())
         vm.owner = owner
         if owner is None:
@@ -98,6 +104,8 @@ class World:
             value = fallback
         finally:
             vm.heap.release()
+            Heap.restore(hidden)
+            self.borrowers = borrowers
             reads, self.project.reads = self.project.reads, outer
         namespace.reads |= reads
         return Memo(value, reads)
@@ -218,10 +226,22 @@ class World:
             vm.frame = Frame(namespace, piece, {})
             module = import_module(vm, node.module or "", node.level, node)
             if isinstance(module, SourceModule) and (value := self.member(vm, module.module, name)):
-                return value
+                if self._exports(vm, module.module, name):
+                    return value
+                described = described or value  # `__all__` may have been extended by code that was not run.
             if isinstance(module, External) and described is None:
                 described = module.attribute(vm, name, node)
         return described
+
+    def _exports(self, vm: Machine, module: Module, name: str) -> bool:
+        bindings = module.source.bindings if module.source else {}
+        is_decorated = name in bindings and bindings[name][-1].text.startswith("@")
+        if "__all__" not in bindings or is_decorated:
+            return True
+        listed = self.lookup(self.namespace(module), "__all__")
+        if not isinstance(listed, Seq) or not listed.content.exact:
+            return True
+        return any(constant(entry, name) == name for entry in listed.content.values)
 
     def class_member(self, cls: Class, name: str, pieces: list[Piece]) -> Value | None:
         memo = cls.members.get(name)

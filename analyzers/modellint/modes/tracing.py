@@ -127,7 +127,7 @@ class Tracing(Mode):
         if self.registered and layer not in self.registered:
             is_new, holder = self.is_new(vm, layer), self._holder(layer)
             # Otherwise it may have been registered by code that was not followed.
-            if is_new or holder is not None or layer.where.frame.function is None:
+            if is_new or holder is not None or layer.epoch.heap is not vm.heap:
                 weights = [tensor for part in descendants(layer) for _, tensor in state(part, "parameter")]
                 trains = any(weight.grad for weight in weights)
                 vm.record(UnregisteredLayer(vm.where(call.node), layer, bool(weights), trains, is_new, holder))

@@ -16,12 +16,14 @@ from modellint.interpreter import (
     External,
     Function,
     Instance,
+    Iterator,
     Machine,
     Partial,
     Plain,
     Unknown,
     Value,
     instantiate,
+    join,
     unfollowed_call,
 )  # fmt: skip
 from modellint.interpreter.externals import callable_name
@@ -101,6 +103,8 @@ class Semantics:
     def enter(self, vm: Machine, manager: Value, node: ast.AST) -> tuple[Value, str]:
         if isinstance(manager, Instance):
             return manager.invoke(vm, "__enter__", [], node) or manager, SCOPES.get(manager.cls.name, "")
+        if isinstance(manager, Iterator) and manager.kind == "generator":  # From `contextlib.contextmanager`.
+            return join(manager.content.values), ""
         return manager, SCOPES.get(manager.name, "") if isinstance(manager, Opaque) else ""
 
     def used_as_key(self, vm: Machine, key: Value, container: Value, node: ast.AST) -> None:

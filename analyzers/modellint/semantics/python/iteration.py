@@ -97,7 +97,16 @@ def _rows(columns: list[Items]) -> tuple[list[tuple[Value, ...]], bool]:
     return rows, bool(lengths)
 
 
-@handles("builtins.zip", "itertools.zip_longest")
+@handles("itertools.zip_longest")
+def _zip_longest(vm: Machine, call: Call) -> Value:
+    columns = [items_of(vm, call, index, "zip") for index in range(len(call.args))]
+    longest, fill = max((len(column.values) for column in columns), default=0), call.get(None, "fillvalue") or NONE
+    padded = [Items(c.values + (fill,) * (longest - len(c.values))) if c.exact else c for c in columns]
+    rows, exact = _rows(padded)
+    return Iterator(vm, "zip", Items(tuple(tuple_of(vm, *row) for row in rows), exact), call.node, call.args)
+
+
+@handles("builtins.zip")
 def _zip(vm: Machine, call: Call) -> Value:
     if call.rest is not None:
         column = Seq(vm, "tuple", representatives(call.rest.iterate(vm, call.node, "zip").values))

@@ -19,6 +19,7 @@ from modellint.interpreter import (
     Plain,
     Seq,
     Value,
+    boolean,
     constant,
     instantiate,
 )  # fmt: skip
@@ -67,7 +68,17 @@ def _dataclass(vm: Machine, call: Call) -> Value:
     if isinstance(cls, Class) and cls.own(vm, "__init__") is None:
         cls.set_attribute(vm, "__init__", vm.library.member(DATACLASS.name, "__init__") or UNKNOWN, call.node)
         cls.set_attribute(vm, "__dataclass_fields__", Plain(dict), call.node)
+        if cls.own(vm, "__eq__") is None:
+            cls.set_attribute(vm, "__eq__", vm.library.member(DATACLASS.name, "__eq__") or UNKNOWN, call.node)
     return cls
+
+
+handles(f"{DATACLASS.name}.__eq__")(lambda vm, call: _equal(call.arg(0), call.arg(1)))
+
+
+def _equal(record: Value, other: Value) -> Value:
+    may_equal = not isinstance(other, Const)
+    return boolean(True if record is other else None if may_equal else False)
 
 
 def _default(vm: Machine, record: Instance, name: str, call: Call) -> Value:
@@ -132,7 +143,10 @@ def _replace(vm: Machine, call: Call) -> Value:
 @handles("dataclasses.asdict", "typing.NamedTuple._asdict")
 def _as_dict(vm: Machine, call: Call) -> Value:
     record = call.arg(0)
-    return Dict(vm, dict(record.attrs.items()), call.node) if isinstance(record, Instance) else Plain(dict)
+    if not isinstance(record, Instance):
+        return Plain(dict)
+    names = fields(record.cls) or record.attrs
+    return Dict(vm, {name: record.attrs[name] for name in names if name in record.attrs}, call.node)
 
 
 @handles("types.SimpleNamespace.__init__", "argparse.Namespace.__init__")
