@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from modellint.interpreter import (
+    ANY,
     TAINTED,
     UNKNOWN,
     Call,
@@ -20,11 +21,12 @@ from modellint.interpreter import (
     Machine,
     Value,
     Where,
+    constant,
 )  # fmt: skip
 from modellint.semantics.copying.clone import clone
 from modellint.semantics.events import Conversion, ScriptFact
 from modellint.semantics.layers import children, descendants, is_layer, method, state, training_flag
-from modellint.semantics.registry import describe_class
+from modellint.semantics.registry import describe_class, handles
 from modellint.semantics.tensors import Tensor
 from modellint.semantics.tools.rehearsal import Usage
 
@@ -103,6 +105,8 @@ class Converted(Instance):
         """What kind of member the original has under this name, if this certainly lacks it."""
         source = self.source
         if name in self.attrs or name in _OWN or name.startswith("__") or not is_layer(source) or self.lookup(vm, name):
+            return ""
+        if ANY in self.attrs:  # The script copies members over by names that are not known.
             return ""
         if isinstance(source, Converted):
             return source._lost(vm, name)
@@ -186,7 +190,20 @@ def _save(vm: Machine, layer: Instance, call: Call) -> Value:
     if isinstance(layer, Converted) and layer.usage is not None:
         traced, saved = layer.conversion.where, vm.where(call.node)
         vm.facts += [FunctionSaved(where, "trace", cls.name, traced, saved) for cls, where in layer.usage.functions]
+    if (path := call.arg(0, "f")) is not UNKNOWN:
+        vm.heap.write(vm.heap.origin, vm.heap.notes, (SCRIPT, constant(path, path)), layer)
     return UNKNOWN
+
+
+@handles("torch.jit.load")
+def _load(vm: Machine, call: Call) -> Value:
+    path = call.arg(0, "f")
+    saved = vm.heap.notes.get((SCRIPT, constant(path, path)))
+    if not isinstance(saved, Converted):
+        return UNKNOWN
+    loaded = saved.successor(vm)
+    loaded.usage = None
+    return loaded
 
 
 @method(f"{GRAPH}.add_submodule")
