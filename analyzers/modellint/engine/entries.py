@@ -28,7 +28,6 @@ from modellint.syntax import Piece, Source
 
 FACTORY_STEPS = 1_200
 MOST_FACTORY_STEPS = 5_000
-_WORD = re.compile(r"[A-Za-z_]\w*")
 _REFERENCE = re.compile(r"\b[A-Za-z_]\w*\b(?!=[^=])")
 _DOTTED = re.compile(r"(?<![\w.])[A-Za-z_][\w.]*")
 _RETURNS = re.compile(r"\breturn\b")
@@ -89,9 +88,9 @@ class FactoryFilter:
 
 def outermost_first(classes: list[Piece]) -> list[Piece]:
     """Classes that no other names come first, as building them builds the rest with real arguments."""
-    names = {piece.name for piece in classes}
-    named = {word for piece in classes for word in names.intersection(_WORD.findall(piece.code)) if word != piece.name}
-    return sorted(classes[::-1], key=lambda piece: piece.name in named)
+    texts = {piece.name: piece.source.skeleton[piece.start : piece.end] for piece in classes}
+    named = {name for name in texts if any(name in text for owner, text in texts.items() if name not in owner)}
+    return sorted(classes, key=lambda piece: (piece.name in named, -piece.start))
 
 
 def assumed_call(vm: Machine, callee: Function | Class, node: ast.AST, depth: int = 2) -> Call:

@@ -44,7 +44,7 @@ def _mentions(world: World, namespace: Namespace, piece: Piece, calls_only: bool
     if not isinstance(memo, Memo):
         memo = world.force(namespace, piece, lambda vm: _scan(vm, piece, calls_only), Mentions(False, ()))
         namespace.notes[key] = memo
-    return world.use(memo)  # type: ignore[no-any-return]
+    return world.use(memo)
 
 
 def _scan(vm: Machine, piece: Piece, calls_only: bool) -> Mentions:
@@ -111,7 +111,7 @@ def _imported(vm: Machine, node: ast.Import | ast.ImportFrom, name: str, depth: 
             module = import_module(vm, node.module or "", node.level, node)
             if isinstance(module, SourceModule) and module.module.path == vm.frame.namespace.module.path:
                 child = vm.world.project.submodule(module.module, alias.name)
-                return child and SourceModule(child)
+                return SourceModule(child) if child else None
             return _descend(vm, module, [alias.name], depth + 1)
     return None
 

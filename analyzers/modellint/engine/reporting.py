@@ -2,8 +2,7 @@
 
 import ast
 from collections.abc import Sequence
-from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 from modellint.engine.results import Candidate
 from modellint.findings import Finding, Fix, Related, Severity
@@ -23,9 +22,25 @@ _VERBS = {
 }  # fmt: skip
 
 
-@cache
-def _rules_for(kind: type[Fact], target: str) -> tuple[Rule[Any], ...]:
-    return tuple(rule() for rule in catalogue() if target in rule.targets and issubclass(kind, rule.fact))
+_RULES: dict[tuple[type, str], list[Rule[Any]]] = {}
+
+
+def _rules_for(fact: Fact, target: str) -> list[Rule[Any]]:
+    key = (type(fact), target)
+    if key not in _RULES:
+        _RULES[key] = [rule() for rule in catalogue() if target in rule.targets and isinstance(fact, rule.fact)]
+    return _RULES[key]
+
+
+class _Placed(NamedTuple):
+    rule: Rule[Any]
+    fact: Fact
+    report: Report
+    place: Where
+    conditions: list[Condition]
+
+    def doubt(self) -> tuple[bool, int]:
+        return self.report.info, len(self.conditions)
 
 
 class Reporter:
@@ -36,23 +51,20 @@ class Reporter:
         self._fixes: dict[tuple[object, ...], Fix | None] = {}
 
     def judge(self, facts: Sequence[Fact], run: Run, every_family: bool, for_verdict: bool) -> tuple[Candidate, ...]:
-        best: dict[tuple[object, ...], tuple[Rule[Any], Fact, Report, Where, list[Condition]]] = {}
+        best: dict[tuple[object, ...], _Placed] = {}
         for fact in facts:
-            for rule in _rules_for(type(fact), run.target):
+            for rule in _rules_for(fact, run.target):
                 if not (every_family or for_verdict or rule.code.startswith(HEADLINE)):
                     continue
                 report = rule.check(fact, run)
-                place = report and self._place(report.where or fact.where, run)
-                if report is None or place is None:
-                    continue
-                key, conditions = (rule.code, place.piece, place.node), _conditions(fact, report)
-                if key not in best or (report.info, len(conditions)) < (best[key][2].info, len(best[key][4])):
-                    best[key] = (rule, fact, report, place, conditions)
+                place = None if report is None else self._place(report.where or fact.where, run)
+                if report is not None and place is not None:
+                    placed = _Placed(rule, fact, report, place, _conditions(fact, report))
+                    key = (rule.code, place.piece, place.node)
+                    best[key] = min(best.get(key, placed), placed, key=_Placed.doubt)
         return tuple(
-            Candidate(
-                self._finding(rule, *rest, run), rest[1].root_only, every_family or rule.code.startswith(HEADLINE)
-            )
-            for rule, *rest in best.values()  # type: ignore[arg-type, attr-defined]
+            Candidate(self._finding(one, run), one.report.root_only, every_family or one.rule.code.startswith(HEADLINE))
+            for one in best.values()
         )
 
     def unfollowed(self, facts: Sequence[Fact]) -> tuple[str, ...]:
@@ -65,9 +77,8 @@ class Reporter:
         sites = (where, *where.callers(), *([run.conversion.where] if run.conversion else []))
         return next((site for site in sites if self._project.is_editable(site.path)), None)
 
-    def _finding(
-        self, rule: Rule[Any], fact: Fact, report: Report, place: Where, conditions: list[Condition], run: Run
-    ) -> Finding:
+    def _finding(self, placed: _Placed, run: Run) -> Finding:
+        rule, fact, report, place, conditions = placed
         where = report.where or fact.where
         causes = [cause for cause in report.causes if cause is not None]
         if place is not where:

@@ -75,7 +75,7 @@ def _outline(callee: Value, call: Call) -> Hashable:
 
 def _exact(value: Value) -> Hashable | None:
     if type(value) is Const:
-        return (value.value, type(value.value))
+        return (value.value, type(value.value).__name__)
     if isinstance(value, (Class, External, Function)):
         return value
     if isinstance(value, Seq) and value.kind == "tuple" and value.content.exact:

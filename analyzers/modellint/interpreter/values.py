@@ -14,6 +14,10 @@ if TYPE_CHECKING:
     from modellint.interpreter.machine import Machine
 
 
+_SCALAR = "scalar"
+"""The family of numbers and plain values, which merge into one plain value."""
+
+
 class Raised(Exception):
     """The analysed code raises on this path."""
 
@@ -246,7 +250,8 @@ class Const(Value):
         return f"builtins.{type(self.value).__name__}"
 
     def family(self) -> Hashable:
-        return Plain if type(self.value) in (int, float, bool) and type(self) is Const else (type(self), self.value)
+        is_number = type(self) is Const and type(self.value) in (int, float, bool)
+        return _SCALAR if is_number else (type(self).__name__, self.value)
 
     def merge(self, other: Value) -> Value | None:
         mine = type(self.value)
@@ -262,7 +267,7 @@ class Const(Value):
             return (int, numbers.setdefault(value, len(numbers)))
         if type(value) is float and value not in (0.0, 1.0):
             return float
-        return (value, type(value))
+        return (value, type(value).__name__)
 
     def fresh(self) -> Value:
         return self
@@ -312,10 +317,10 @@ class Plain(Value):
         return self.derive(("isinstance", *classes), bool)
 
     def type_name(self) -> str | None:
-        return self.type and f"builtins.{self.type.__name__}"
+        return f"builtins.{self.type.__name__}" if self.type else None
 
     def family(self) -> Hashable:
-        return Plain if type(self) in (Plain, Negation) else self
+        return _SCALAR if type(self) in (Plain, Negation) else self
 
     def merge(self, other: Value) -> Value | None:
         if isinstance(other, Plain):

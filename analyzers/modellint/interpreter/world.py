@@ -181,6 +181,7 @@ class World:
             )
         builtin = External(f"builtins.{name}") if name in _BUILTINS and not name.startswith("__") else None
         if pieces:
+            memo: Memo[Value | None]
             memo = self.force(namespace, pieces[0], lambda vm: self._run_bindings(vm, name, pieces), UNKNOWN)
             if memo.value is not None or not (module.source and module.source.stars):
                 memo.value = memo.value or builtin

@@ -65,7 +65,7 @@ def parameters(vm: Machine, callee: Value) -> list[Parameter]:
 def input_tensor(where: Where, name: str, like: Tensor | None = None) -> Tensor:
     tensor = Tensor(where, Origin.INPUT)
     tensor.traced, tensor.source = True, (where, f"`{name}` is an input")
-    tensor.dims = like and like.dims
+    tensor.dims = like.dims if like else None
     return tensor
 
 

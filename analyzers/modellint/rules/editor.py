@@ -223,7 +223,7 @@ class Editor:
 
 
 def one_line(code: str) -> str:
-    """An expression without its line breaks, for reuse elsewhere. Raises NoFix when it holds a comment or a long string."""
+    """An expression without its line breaks. Raises NoFix when it holds a comment or a long string."""
     if "\n" not in code and "\r" not in code:
         return code
     if "#" in code or '"""' in code or "'''" in code or "\\" in code:

@@ -94,8 +94,8 @@ _SAME_DATA = frozenset({"T", "mT", "H", "mH", "real", "imag", "values", "indices
 _METADATA = frozenset({"dtype", "device", "place", "is_cuda", "is_meta", "is_sparse", "is_nested", "is_quantized"})
 _FLAGS = frozenset({"requires_grad", "stop_gradient", "layout"})
 _TELLING = _METADATA.union(
-    """shape size ndim dim view reshape permute transpose flatten chunk unsqueeze squeeze contiguous sum mean max min any
-    all item tolist numpy detach float long abs""".split()  # noqa: SIM905
+    """shape size ndim dim view reshape permute transpose flatten chunk unsqueeze squeeze contiguous sum mean max
+    min any all item tolist numpy detach float long abs""".split()  # noqa: SIM905
 )
 TENSOR_CLASSES = frozenset({"torch.Tensor", "paddle.Tensor"})
 describe_class("torch.Size", "builtins.tuple")
@@ -107,7 +107,8 @@ def mode_of(vm: Machine) -> Mode:
 
 class Tensor(Value):
     __slots__ = (
-        "axis", "base", "dims", "extra", "grad", "kind", "origin", "ragged", "role", "source", "stale", "traced", "where",
+        "axis", "base", "dims", "extra", "grad", "kind", "origin", "ragged", "role", "source", "stale", "traced",
+        "where",
     )  # fmt: skip
     reactive = True
     runtime = True

@@ -88,7 +88,7 @@ GUARDS = (
     "torch.fx._symbolic_trace.is_fx_tracing", "torch.fx._symbolic_trace.is_fx_symbolic_tracing",
 )  # fmt: skip
 for _guard in GUARDS:
-    handles(_guard)(lambda vm, call, guard=_guard: boolean(guard in mode_of(vm).guards))  # type: ignore[misc]
+    handles(_guard)(lambda vm, call, guard=_guard: boolean(guard in mode_of(vm).guards))
 returns(
     lambda: FALSE, *each("torch.overrides", "has_torch_function has_torch_function_unary has_torch_function_variadic")
 )

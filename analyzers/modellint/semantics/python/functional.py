@@ -34,9 +34,9 @@ _OPERATORS = {
 # Packages that hold no model code. Reading them would only cost time.
 PACKAGES.update(
     """PIL absl accelerate albumentations attr attrs beartype boto3 click cv2 datasets easydict fire gin h5py
-    huggingface_hub hydra imageio jax jaxtyping joblib kernels librosa loguru matplotlib numba omegaconf onnx onnxruntime
-    packaging pandas pydantic pytest requests rich safetensors scipy seaborn skimage sklearn soundfile sympy
-    tensorboard tensorflow tokenizers tqdm triton typeguard typer typing_extensions wandb yacs yaml""".split()  # noqa: SIM905
+    huggingface_hub hydra imageio jax jaxtyping joblib kernels librosa loguru matplotlib numba omegaconf onnx
+    onnxruntime packaging pandas pydantic pytest requests rich safetensors scipy seaborn skimage sklearn soundfile
+    sympy tensorboard tensorflow tokenizers tqdm triton typeguard typer typing_extensions wandb yacs yaml""".split()  # noqa: SIM905
 )
 passes_through("contextlib.contextmanager", "beartype.beartype", "typeguard.typechecked", "tqdm.tqdm", "tqdm.auto.tqdm")
 returns(lambda: NONE, "warnings.warn")

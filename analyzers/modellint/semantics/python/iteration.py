@@ -252,6 +252,13 @@ def _some_of(vm: Machine, call: Call) -> Value:
     return Iterator(vm, "islice", representatives(items_of(vm, call, 0, "islice").values), call.node, call.args)
 
 
+@handles("itertools.pairwise")
+def _pairwise(vm: Machine, call: Call) -> Value:
+    items = items_of(vm, call, 0, "pairwise")
+    rows, exact = _rows([items, Items(items.values[1:]) if items.exact else items])
+    return Iterator(vm, "pairwise", Items(tuple(tuple_of(vm, *row) for row in rows), exact), call.node, call.args)
+
+
 @handles("itertools.product")
 def _product(vm: Machine, call: Call) -> Value:
     columns = [items_of(vm, call, index, "product") for index in range(len(call.args))]

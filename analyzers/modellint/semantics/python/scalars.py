@@ -19,7 +19,7 @@ _TEXT_METHODS = {
 }
 _MATH = "sqrt ceil floor log log2 log10 exp sin cos tan tanh pow gcd prod isqrt trunc fabs isnan isinf isclose"
 
-VALUES.update({f"math.{name}": lambda name=name: Const(getattr(math, name)) for name in ("pi", "e", "inf", "nan")})  # type: ignore[misc]
+VALUES.update({f"math.{name}": lambda name=name: Const(getattr(math, name)) for name in ("pi", "e", "inf", "nan")})
 VALUES.update({name: lambda: Const(False) for name in ("typing.TYPE_CHECKING",)})
 VALUES.update(dict.fromkeys(("sys.version_info", "sys.argv", "sys.platform", "sys.modules"), Plain))
 
@@ -60,7 +60,7 @@ def _round(number: Any, digits: int | None = None) -> Any:
 
 
 for _name, _function, _result in (("int", int, int), ("float", float, float), ("round", _round, None)):
-    HANDLERS[f"builtins.{_name}"] = _number(_name, _function, _result)  # type: ignore[arg-type]
+    HANDLERS[f"builtins.{_name}"] = _number(_name, _function, _result)
 HANDLERS["builtins.divmod"] = _number("divmod", divmod, tuple)
 HANDLERS["operator.index"] = _number("operator.index", int, int)
 handles("builtins.bool")(lambda vm, call: boolean(bool(call.args) and call.args[0].truth(vm, call.node)))
