@@ -1,8 +1,10 @@
 """Read the probes: tiny models, each with one construct that TorchScript accepts or rejects.
 
-A probe starts with `== LABEL: name`. Plain lines are the body of `Net.forward`. A line that starts with `top|`, `cls|` or
+A probe starts with `== LABEL: name`. Plain lines are the body of `Net.forward`. One that starts with `top|`, `cls|` or
 `init|` goes to the module, the class or the constructor; `sig|`, `ret|` and `deco|` give forward's parameters, return
-annotation and decorator. The label is `works`, `fails`, or `missed` for a failure that modellint is known to leave out.
+annotation and decorator.
+
+The label is `works`, `fails`, or `missed` for a failure that modellint is known to leave out.
 """
 
 from pathlib import Path
@@ -54,7 +56,9 @@ def read_probe(group: str, text: str) -> Probe:
     filled = {part: indent("\n".join(found), " " * DEPTHS[part]) for part, found in parts.items()}
     filled["sig"] = filled["sig"] or "x"
     filled["ret"] = filled["ret"] and f" -> {filled['ret']}"
-    return Probe(label, f"{group}_{name}".replace(" ", "_").replace("-", "_").replace("'", ""), TEMPLATE.format(**filled))
+    return Probe(
+        label, f"{group}_{name}".replace(" ", "_").replace("-", "_").replace("'", ""), TEMPLATE.format(**filled)
+    )
 
 
 def probes() -> list[Probe]:

@@ -3,12 +3,14 @@
 `python -m tests.script.torch_facts` rewrites the table that modellint ships. A test compares the two.
 """
 
+import contextlib
 import inspect
 import json
 import math
 import types
 import warnings
 from pathlib import Path
+from unittest import mock
 
 import torch
 from torch.jit._builtins import _find_builtin
@@ -24,7 +26,14 @@ SPACES = {
     "math": math,
 }
 NO_SUCH_OPERATOR = ("Unknown builtin op", "is currently not supported in Torchscript", "has no attribute or method")
-KINDS = {"Tensor": "tensor", "int": "int", "float": "float", "bool": "bool", "List[int]": "ints", "List[Tensor]": "tensors"}
+KINDS = {
+    "Tensor": "tensor",
+    "int": "int",
+    "float": "float",
+    "bool": "bool",
+    "List[int]": "ints",
+    "List[Tensor]": "tensors",
+}
 C_FUNCTIONS = (types.BuiltinFunctionType, types.MethodDescriptorType)
 
 
@@ -89,6 +98,46 @@ def measure():
             if error_of(lambda function=function: torch.jit.script(function)):
                 table["not_storable"].append(name)
     return table
+
+
+def equals_layer(name, layer):
+    prefix, _, last = name.rpartition(".")
+    values = torch.linspace(-3, 3, 25)
+    return torch.equal(getattr(SPACES[prefix], last)(values), getattr(torch.nn, layer)()(values))
+
+
+def refuses_int(layer, field, fields):
+    others = {"MultiheadAttention": {"embed_dim": 4, "num_heads": 1}}.get(
+        layer, {"padding": 1} if "Pad" in layer else {}
+    )
+    floats = others | {name: 0.25 + position / 4 for name, position in fields.items()}
+    with_int = floats | {field: int(fields[field] == 1 or layer == "CELU")}
+    make = getattr(torch.nn, layer)
+    return not error_of(lambda: torch.jit.script(make(**floats))) and "'int'" in error_of(
+        lambda: torch.jit.script(make(**with_int))
+    )
+
+
+def escapes_patch(name):
+    """Whether a function that was captured earlier runs unseen while the attributes of torch and F are replaced."""
+    captured = getattr(torch.nn.functional, name)
+    with contextlib.ExitStack() as stack:
+        spaces = [space for space in (torch, torch.nn.functional) if hasattr(space, name)]
+        spies = [stack.enter_context(mock.patch.object(space, name, wraps=getattr(space, name))) for space in spaces]
+        captured(torch.ones(2))
+    return not any(spy.called for spy in spies)
+
+
+def prove(layers, float_fields):
+    return {
+        "table": measure(),
+        "equal_layers": [name for name, layer in layers.items() if equals_layer(name, layer)],
+        "refuse_ints": {
+            layer: [field for field in fields if refuses_int(layer, field, fields)]
+            for layer, fields in float_fields.items()
+        },
+        "escapes": {name: escapes_patch(name) for name in ("gelu", "softplus", "logsigmoid", "relu", "selu")},
+    }
 
 
 if __name__ == "__main__":

@@ -2,6 +2,7 @@
 
 import ast
 from dataclasses import dataclass
+from itertools import pairwise
 
 from modellint.interpreter import (
     ANY,
@@ -75,8 +76,25 @@ class TinyNN(Mode):
             vm.record(InPlaceFunction(vm.where(call.node), name))
         elif _TRACING not in taken.scopes and _makes_tensor(name) and not self._patched.covers(taken):
             holder = _holder(vm, call.node)
-            vm.record(LostBuiltin(vm.where(call.node), name, taken, holder, self._patched.is_used))
+            called = vm.where(call.node)
+            if choice := _open_choice(vm, called):
+                called.conditions = (choice,)
+                taken = Where(taken.frame, taken.node, (), taken.scopes)
+                holder = holder and (*holder[:2], Where(holder[2].frame, holder[2].node))
+            vm.record(LostBuiltin(called, name, taken, holder, self._patched.is_used))
         return None
+
+
+def _open_choice(vm: Machine, called: Where) -> Condition | None:
+    """Where an open key picks a layer from an installed table, that says more than any test inside the layer."""
+    is_editable = vm.world.project.is_editable
+    for inner, outer in pairwise((called, *called.callers())):
+        layer, owner = inner.frame.receiver, outer.frame.receiver
+        if is_layer(layer) and is_layer(owner) and is_editable(outer.path) and not is_editable(inner.path):
+            for name, value in owner.attrs.items():
+                if len(options(value)) > 2 and any(one is layer for one, _ in options(value)):
+                    return Condition(outer, Plain(bool), True, f"`self.{name}` is a `{layer.class_name}`")
+    return None
 
 
 def _follows_input(call: Call) -> bool:

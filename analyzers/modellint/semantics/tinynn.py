@@ -18,7 +18,8 @@ PRUNERS = [
 # Each builtin's layer, which computes the same with its default arguments.
 LAYERS = {
     f"{FUNCTIONAL}.gelu": "GELU", f"{FUNCTIONAL}.softplus": "Softplus", f"{FUNCTIONAL}.logsigmoid": "LogSigmoid",
-    f"{FUNCTIONAL}.softshrink": "Softshrink", f"{FUNCTIONAL}.hardshrink": "Hardshrink", "torch.hardshrink": "Hardshrink",
+    f"{FUNCTIONAL}.softshrink": "Softshrink", f"{FUNCTIONAL}.hardshrink": "Hardshrink",
+    "torch.hardshrink": "Hardshrink",
     "torch.relu": "ReLU", "torch.tanh": "Tanh", "torch.sigmoid": "Sigmoid", "torch.selu": "SELU", "torch.celu": "CELU",
     "torch.special.expit": "Sigmoid", "torch.Tensor.relu": "ReLU", "torch.Tensor.tanh": "Tanh",
     "torch.Tensor.sigmoid": "Sigmoid",

@@ -14,7 +14,7 @@ _REFUSED = frozenset(
 )
 
 
-def declared_type(vm: Machine, node: ast.expr, refuse: Callable[[ast.expr], None] = lambda node: None) -> Type:
+def declared_type(vm: Machine, node: ast.expr, refuse: Callable[[ast.expr], object] = lambda node: None) -> Type:
     """The type that an annotation names. `refuse` is called with each part that TorchScript has no type for."""
     match node:
         case ast.Constant(value=None):
@@ -68,6 +68,9 @@ def class_annotation(instance: Instance, name: str) -> str:
             for member in base.piece.members:
                 if member.kind == "other" and (found := pattern.match(member.text)):
                     return found[1].partition("#")[0].strip()
+            for member in base.piece.bindings.get("__annotations__", ()):
+                if found := re.search(rf"""["']{re.escape(name)}["']:(.*)""", member.text):
+                    return found[1].strip()
     return ""
 
 

@@ -46,6 +46,9 @@ _OPTIONAL_TENSOR = re.compile(r"(typing\.)?Optional\[(torch\.)?Tensor\]|(torch\.
 def read_attribute(body: Body, node: ast.Attribute) -> Term:
     vm, name = body.vm, node.attr
     owner = body.evaluate(node.value)
+    if _is_lost_field(body, node):
+        body.reject("field-lost", node, body.stored_at(node.value), name=name)
+        return ANY
     if isinstance(owner, Instance):
         return attribute_of(body, owner, name, node)
     if isinstance(owner, (External, SourceModule)):
@@ -64,11 +67,23 @@ def read_attribute(body: Body, node: ast.Attribute) -> Term:
     return _TENSOR_FIELDS[name] if found == TENSOR and name in _TENSOR_FIELDS else Method(owner, name)
 
 
+def _is_lost_field(body: Body, node: ast.Attribute) -> bool:
+    """A stored named tuple or attribute dict becomes a plain one, and an object loses its class attributes."""
+    if not (isinstance(node.value, ast.Attribute) and (holder := body.module_at(node.value.value))):
+        return False
+    held = holder.attrs.get(node.value.attr)
+    if not isinstance(held, Instance) or is_module(held) or node in body.callees or why_not_stored(body.vm, held):
+        return False
+    if body.is_declared(holder, node.value.attr):
+        return False
+    return held.payload is not None or (
+        node.attr not in held.attrs and isinstance(held.lookup(body.vm, node.attr), Const)
+    )
+
+
 def attribute_of(body: Body, owner: Instance, name: str, node: ast.expr) -> Term:
     vm = body.vm
     if not is_module(owner):
-        if name not in owner.attrs and isinstance(owner.lookup(vm, name), Const):
-            body.reject("class-attribute", node, None, owner, name=name)
         return ANY
     if name.startswith("__") and not name.endswith("__"):
         body.reject("private-name", node, name=name)
@@ -141,13 +156,25 @@ def is_inherited(owner: Instance, name: str) -> bool:
 
 
 def _missing(body: Body, owner: Instance, name: str, node: ast.expr) -> None:
-    """Only an attribute that the class sets somewhere is sure to be missing here: any other may be added from outside."""
+    """Only an attribute that the class sets somewhere is surely missing: any other may be added from outside."""
     if owner.unlisted(body.vm) is not None or body.is_unsure or not isinstance(owner.cls, Class):
         return
     store = re.compile(rf"""\bself\.{name}\s*(:[^=\n]*)?=(?!=)|\b(add_module|register_\w+)\(\s*["']{name}["']""")
     is_set = any(isinstance(b, Class) and store.search(b.where.piece.text) for b in owner.cls.mro)
-    if is_set or body.flag is not None:
+    if (is_set or body.flag is not None) and _is_fully_built(owner):
         body.reject("missing-attribute", node, name=name, cls=owner.class_name)
+
+
+def _is_fully_built(owner: Instance) -> bool:
+    """Whether it has all that its constructors set unconditionally. If not, they were not followed to their end."""
+    for base in owner.cls.mro if isinstance(owner.cls, Class) else ():
+        pieces = base.piece.bindings.get("__init__", ()) if isinstance(base, Class) and base.piece else ()
+        for statement in (line for piece in pieces for node in piece.tree() for line in getattr(node, "body", ())):
+            match statement:
+                case ast.Assign(targets=[ast.Attribute(value=ast.Name(id="self"), attr=name)]):
+                    if name not in owner.stores and not name.startswith("__"):
+                        return False
+    return True
 
 
 def _sometimes_missing(body: Body, owner: Instance, name: str, node: ast.expr) -> None:
@@ -165,7 +192,7 @@ def assign_attribute(body: Body, target: ast.Attribute, given: Type, statement: 
     if not isinstance(owner, Instance) or not is_module(owner) or body.is_unsure:
         return
     if name not in owner.attrs:
-        if owner.lookup(vm, name) is None and owner.unlisted(vm) is None:
+        if owner.lookup(vm, name) is None and owner.unlisted(vm) is None and _is_fully_built(owner):
             body.reject("new-attribute", statement, name=name)
     elif is_final(vm, owner, name):
         body.reject("constant-set", statement, name=name)

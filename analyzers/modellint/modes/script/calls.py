@@ -5,7 +5,19 @@ from __future__ import annotations
 import ast
 from typing import TYPE_CHECKING
 
-from modellint.interpreter import Bound, Class, Const, Descriptor, External, Function, Instance, OneOf, Partial, Value
+from modellint.interpreter import (
+    Bound,
+    Class,
+    Const,
+    Descriptor,
+    External,
+    Function,
+    Instance,
+    OneOf,
+    Partial,
+    Value,
+    source_method,
+)
 from modellint.modes.script.attributes import attribute_of
 from modellint.modes.script.containers import reject_item, reject_table_lookup, spread, zipped
 from modellint.modes.script.heap import container_kind, entries, is_module, layer_name
@@ -24,7 +36,8 @@ Arguments = list[Argument] | None
 """None where a `*` or `**` hides their places."""
 
 _KINDS = {
-    "tensor": TENSOR, "int": INT, "float": FLOAT, "bool": BOOL, "ints": list_of(INT), "tensors": list_of(TENSOR), "": ANY,
+    "tensor": TENSOR, "int": INT, "float": FLOAT, "bool": BOOL, "": ANY,
+    "ints": list_of(INT), "tensors": list_of(TENSOR),
 }  # fmt: skip
 _BUILTIN_RESULTS = {"len": INT, "int": INT, "float": FLOAT, "bool": BOOL, "str": STR, "range": list_of(INT)}
 _CASTS = frozenset({"byte", "char", "double", "float", "half", "int", "long", "short", "type", "type_as"})
@@ -122,11 +135,12 @@ def _source(body: Body, node: ast.Call, function: Function, receiver: Instance |
 
 
 def _module(body: Body, node: ast.Call, module: Instance, arguments: Arguments) -> Type:
-    vm = body.vm
     forward = body.compiler.forward_of(module)
     if isinstance(forward, Function):
         return _source(body, node, forward, module, arguments)
     name = layer_name(module) if forward is None else ""
+    if name == "Module" and source_method(body.vm, module, "__call__"):
+        body.reject("no-forward", node, name=module.class_name)
     if not name:
         return ANY
     if name in ("Sequential", "Identity") and arguments is not None and len(arguments) > 1:
@@ -248,6 +262,8 @@ def _builtin(body: Body, node: ast.Call, name: str) -> Term:
     if name in ("getattr", "hasattr") and len(node.args) >= 2:
         return _by_name(body, node, name)
     if name in names.PYTHON_BUILTINS:
+        for argument in filter(body.stored_at, node.args):  # What it is given may have no type either.
+            body.evaluate(argument)
         body.reject("super" if name == "super" else "python-builtin", node, name=name)
         return ANY
     arguments = _arguments(body, node)

@@ -122,7 +122,7 @@ class Compiler:
         return not _LEFT_OUT.isdisjoint(self.decorators(unwrapped(function)))
 
     def compile(self, function: Function, receiver: Instance | None, reached: Where) -> Signature | None:
-        """Compile a function once for each module that it is a method of. None means that its signature is not known."""
+        """Compile a function once for each module that it is a method of. None means an unknown signature."""
         vm, function = self.vm, unwrapped(function)
         key = (function, receiver)
         if key in self.signatures:

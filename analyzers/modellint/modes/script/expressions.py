@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 from typing import TYPE_CHECKING
 
-from modellint.interpreter import UNKNOWN, Const, External, Value
+from modellint.interpreter import UNKNOWN, Const, External, Instance, Value, Where
 from modellint.modes.script.attributes import read_attribute
 from modellint.modes.script.calls import compile_call
 from modellint.modes.script.conditions import compile_test
@@ -84,9 +84,21 @@ def _name(body: Body, node: ast.Name) -> Term:
         return ANY  # It stays a call into Python.
     if is_module(value) or (is_data(value) and not is_table(value)):
         is_captured = any(node.id in scope for scope in body.function.closure)
-        body.reject("captured-value" if is_captured else "global-value", node, None, value, name=node.id)
+        causes = _origin(body) if is_captured else None
+        body.reject("captured-value" if is_captured else "global-value", node, causes, value, name=node.id)
         return ANY
     return ANY if value is UNKNOWN or isinstance(value, Const) else value
+
+
+def _origin(body: Body) -> dict[str, Where]:
+    """Where the function being compiled was defined, and where its caller's module stored it."""
+    caller = body.vm.frame.caller
+    holder = caller.receiver if caller else None
+    causes = {"defined": body.function.where}
+    for name, value in holder.attrs.items() if isinstance(holder, Instance) else ():
+        if value is body.function and isinstance(holder, Instance) and name in holder.stores:
+            causes["stored"] = holder.stores[name]
+    return causes
 
 
 def _operand(body: Body, node: ast.expr) -> Type:

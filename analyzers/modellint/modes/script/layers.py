@@ -22,7 +22,7 @@ def check_stock_layer(compiler: Compiler, module: Instance) -> None:
     if not isinstance(module.cls, External):
         return
     name, made = layer_name(module), module.where
-    if name == "SyncBatchNorm":
+    if name in ("SyncBatchNorm", "DataParallel"):
         compiler.reject("unscriptable-layer", made, module, name=name)
     for parameter, position in FLOAT_FIELDS.get(name, {}).items():
         written = _argument(made.node, parameter, position)
@@ -45,7 +45,8 @@ def check_hooks(compiler: Compiler, module: Instance) -> None:
     """A forward hook is compiled as one more method of its module, whose inputs are a typed tuple."""
     for hook in hooks(module):
         function = hook.function
-        if hook.kind == "other":
+        is_torchs_own = isinstance(function, Partial) and function.function == External("modellint.recompute_weight")
+        if hook.kind == "other" or is_torchs_own:
             continue
         if isinstance(function, (Partial, Bound, Instance)):
             what = {Partial: "a `functools.partial`", Bound: "a bound method"}.get(type(function), "an object")

@@ -43,8 +43,8 @@ def read_parameters(body: Body, *, is_method: bool) -> tuple[Parameter, ...]:
         if variadic is not None:
             body.reject("variadic", variadic, name=stars + variadic.arg)
             body.scope.set(variadic.arg, ANY)
-    for node, default in zip(arguments.kwonlyargs, arguments.kw_defaults):
-        if default is not None:
+    for node, written in zip(arguments.kwonlyargs, arguments.kw_defaults):
+        if written is not None:
             body.reject("keyword-only-default", node, name=node.arg)
     typed_elsewhere = body.is_overloaded or _TYPE_COMMENT.search(vm.frame.piece.text_of(body.node))
     defaults = body.function.defaults(vm)

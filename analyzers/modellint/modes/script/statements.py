@@ -14,7 +14,7 @@ from modellint.modes.script.conditions import Test, compile_test
 from modellint.modes.script.containers import check_item_store, loop_items
 from modellint.modes.script.expressions import arithmetic
 from modellint.modes.script.heap import container_kind
-from modellint.modes.script.scope import Block
+from modellint.modes.script.scope import Block, assigned_names
 from modellint.modes.script.signatures import annotated
 from modellint.modes.script.terms import Poisoned, Term, Unrolled, type_of
 from modellint.modes.script.types import ANY, FLOAT, INT, NONE, TENSOR, Type, accepts, element, unify
@@ -22,8 +22,9 @@ from modellint.modes.script.types import ANY, FLOAT, INT, NONE, TENSOR, Type, ac
 if TYPE_CHECKING:
     from modellint.modes.script.body import Body
 
-# TorchScript turns a tensor of one element into a number, so a total of reductions works.
-_MAY_REDUCE = re.compile(r"\b(sum|mean|max|min|norm|std|var|prod|dot|trace|numel|count_nonzero)\(|loss|criterion", re.I)
+# TorchScript turns a tensor of one element into a number, so a float can total reductions, and an int can total counts.
+_MAY_REDUCE = re.compile(r"\b(sum|mean|max|min|norm|std|var|prod)\([^,=\n\d-]*\)|\b(dot|trace)\(|loss|criterion", re.I)
+_MAY_COUNT = re.compile(r"count|mask|correct|length|argmax|\.(long|int|eq|ne|gt|lt)\(|[=<>][^\n:]*[=<>][^\n:]*\.sum\(")
 
 
 def compile_block(body: Body, statements: Sequence[ast.stmt]) -> bool:
@@ -116,7 +117,8 @@ def _assign_name(body: Body, name: str, term: Term, statement: ast.AST) -> None:
     causes = {"set": scope.sites[name]} if name in scope.sites else {}
     if kept in (INT, FLOAT) and given == TENSOR:
         loop = body.loops[-1] if body.loops else None
-        if loop is not None and not body.flags and not _MAY_REDUCE.search(where.piece.text_of(loop)):
+        may_fit = _MAY_COUNT if kept == INT else _MAY_REDUCE
+        if loop is not None and not body.flags and not may_fit.search(where.piece.text_of(loop)):
             body.reject("number-given-tensor", statement, causes, None, name=name, first=str(kept))
             scope.blur_everywhere(name)
         term = ANY
@@ -222,9 +224,8 @@ def _loop(body: Body, node: ast.For | ast.While, known: dict[str, Type], item: T
     scope.blocks.append(dict(known))
     body.loops.append(node)
     if isinstance(node, ast.For):
-        for name in ast.walk(node.target):
-            if isinstance(name, ast.Name) and scope.find(name.id) is not None:
-                scope.blur_everywhere(name.id)
+        for name in assigned_names([ast.Assign([node.target], node.iter)]):
+            scope.blur_everywhere(name)
         assign(body, node.target, item if is_real else ANY, node.target)
     compile_block(body, node.body)
     body.loops.pop()

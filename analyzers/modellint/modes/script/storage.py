@@ -25,17 +25,12 @@ from modellint.semantics.objects import Opaque, payload
 from modellint.semantics.script_names import is_storable, short_name
 
 _OBJECTS = (
-    "argparse.",
-    "functools.",
-    "logging.",
-    "re.",
-    "threading.",
-    "torch.distributions.",
-    "torch.finfo",
-    "torch.iinfo",
-    "types.",
-    "weakref.",
-)
+    "argparse.", "builtins.open", "collections.deque", "concurrent.", "contextlib.", "easydict.", "functools.", "io.",
+    "itertools.c", "logging.", "multiprocessing.", "numpy.random.RandomState", "numpy.random.default_rng",
+    "omegaconf.", "operator.attrgetter", "operator.itemgetter", "operator.methodcaller", "pathlib.Path", "queue.",
+    "random.Random", "re.compile", "threading.", "torch.distributions.", "torch.finfo", "torch.iinfo", "types.",
+    "weakref.", "yacs.",
+)  # fmt: skip
 _ARRAYS = frozenset(
     f"numpy.{name}" for name in ("arange", "array", "asarray", "eye", "full", "linspace", "ones", "zeros")
 )
@@ -64,6 +59,8 @@ def why_not_stored(vm: Machine, value: Value, depth: int = 0) -> str:
         )
     if isinstance(value, Iterator):
         return f"a `{value.kind}` object"
+    if isinstance(value, Instance) and value.is_a(vm, "typing.NamedTuple"):
+        return ""
     if isinstance(value, Instance) and value.payload is None:
         return "" if is_layer(value) else _why_not_object(vm, value)
     return _why_not_container(vm, payload(value), depth) if depth < DEEPEST else ""
@@ -84,7 +81,7 @@ def _why_not_container(vm: Machine, value: Value, depth: int) -> str:
         return f"a {kind} of functions"
     if inner := next(filter(None, (why_not_stored(vm, item, depth + 1) for item in items)), ""):
         return f"a {kind} that holds {inner}"
-    if kind != "tuple" and exact and not items:
+    if kind != "tuple" and exact and not items and not depth:
         return f"an empty {kind}"
     kinds = {value_type(item).kind for item in items} - {ANY.kind, NONE.kind}
     return f"a {kind} of mixed types" if kind != "tuple" and len(kinds) > 1 else ""

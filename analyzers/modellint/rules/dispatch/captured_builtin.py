@@ -6,6 +6,7 @@ from modellint.modes.tinynn import LostBuiltin
 from modellint.rules.dispatch.capture_edits import call_directly, replace_installed, store_layer, wrap_in_function
 from modellint.rules.editor import Editor
 from modellint.rules.rule import Report, Rule, Run
+from modellint.semantics.layers import is_layer
 from modellint.semantics.script_names import short_name
 from modellint.semantics.tinynn import BUILTIN_SINCE, LAYERS
 
@@ -15,19 +16,20 @@ class CapturedBuiltin(Rule[LostBuiltin]):
 
     ## Why
 
-    TinyNN traces by replacing the attributes of `torch`, `F` and `Tensor` while it runs. A reference that was taken earlier
-    still points to the original: one kept on `self`, in a table such as `ACT2FN`, in a default argument or a partial, or
-    bound by `from torch.nn.functional import gelu`. If that is a C builtin, TinyNN does not see the call. It logs
-    `Connection is lost` and a `KeyError`, and quits with **exit status 0**.
+    TinyNN traces by replacing the attributes of `torch`, `F` and `Tensor` while it runs. A reference that was taken
+    earlier still points to the original: one kept on `self`, in a table such as `ACT2FN`, in a default argument or a
+    partial, or bound by `from torch.nn.functional import gelu`. If that is a C builtin, TinyNN does not see the call.
+    It logs `Connection is lost` and a `KeyError`, and quits with **exit status 0**.
 
-    `F.gelu`, `F.softplus`, `F.logsigmoid`, `torch.relu`, `torch.tanh` and `torch.sigmoid` are builtins. `F.relu`, `F.silu` and
-    `F.tanh` are written in Python, and are safe. `model_tracer()` does not help. `import_patcher()` does, if it wraps the
-    moment of capture: the construction for `self.act = F.gelu`, but the *import* for a table, a default or a from-import.
+    `F.gelu`, `F.softplus`, `F.logsigmoid`, `torch.relu`, `torch.tanh` and `torch.sigmoid` are builtins. `F.relu`,
+    `F.silu` and `F.tanh` are written in Python, and are safe. `model_tracer()` does not help. `import_patcher()` does,
+    if it wraps the moment of capture: the construction for `self.act = F.gelu`, but the *import* for a table, a default
+    or a from-import.
 
     A builtin that is no activation, such as `from torch import cat`, is only `info` unless TinyNN is a target.
 
-    Measured with TinyNN cddc412. No package registry has TinyNN, so the tests do not rerun it. They check which functions
-    are builtins, and that a captured one escapes such a patch.
+    Measured with TinyNN cddc412. No package registry has TinyNN, so the tests do not rerun it. They check which
+    functions are builtins, and that a captured one escapes such a patch.
 
     ## Example
 
@@ -78,7 +80,8 @@ class CapturedBuiltin(Rule[LostBuiltin]):
 
     Safe: a stored activation becomes the matching layer, and a from-imported function is called by its full name.
 
-    Unsafe: a table entry, default or argument becomes a top-level function that calls the builtin and takes only the tensor.
+    Unsafe: a table entry, default or argument becomes a top-level function that calls the builtin and takes only the
+    tensor.
     """
 
     code = "ML101"
@@ -94,27 +97,39 @@ class CapturedBuiltin(Rule[LostBuiltin]):
         at_import = _is_at_import(taken)
         when = "at import" if at_import else "before tracing"
         if is_open:
-            message = f"TinyNN loses this function and quits with status 0, if it is a C builtin such as `F.gelu`: it is looked up {when}."
+            message = f"TinyNN loses this function and quits with status 0: it is looked up {when}."
         else:
             message = f"TinyNN loses `{name}` and quits with status 0: it is a C builtin, and this captures it {when}."
         if fact.uses_patcher:
-            message += f" `import_patcher()` does not wrap {'the first import of this module' if at_import else 'this moment'}."
+            moment = "the first import of this module" if at_import else "this moment"
+            message += f" `import_patcher()` does not wrap {moment}."
+        if is_open:
+            message += " Only if the name is that of a C builtin, such as `gelu`."
         layer = f"store `nn.{LAYERS[fact.name]}()`" if fact.name in LAYERS else "store an `nn` layer"
         advice = f"{layer}, or call {'the function' if is_open else f'`{name}`'} by its full name in `forward`"
         is_activation = is_open or fact.name in LAYERS or not isinstance(taken.node, ast.ImportFrom)
-        info = not (is_activation or run.real or run.option("asked"))
+        info = not (is_activation or run.real or run.option("asked") is not False)
         store = fact.holder[2] if fact.holder else None
         called = [(store, "stored here")] if store and getattr(store.node, "value", None) is not taken.node else []
         called.append((fact.where, "called here"))
         if any(run.project.is_editable(site.path) for site in (taken, *taken.callers())):
             return Report(message, taken, called, advice, info=info, possible=is_open)
         causes = [(taken, "captured here, in an installed package"), *called]
-        return Report(message, store or fact.where, causes, advice, info=info, possible=is_open)
+        return Report(message, _users_line(fact, run), causes, advice, info=info, possible=is_open)
 
     def fix(self, fact: LostBuiltin, run: Run, editor: Editor) -> Fix | None:
-        if editor.where is not fact.taken:
+        if editor.where.node is not fact.taken.node:
             return replace_installed(fact, editor)
         return store_layer(fact, editor) or call_directly(fact, editor) or wrap_in_function(fact, editor)
+
+
+def _users_line(fact: LostBuiltin, run: Run) -> Where:
+    """For a package's own global: the line that stores it, or else the one that builds the layer that calls it."""
+    layers = [site.frame.receiver for site in (fact.where, *fact.where.callers())]
+    built = [layer.where for layer in layers if is_layer(layer) and not run.project.is_editable(fact.where.path)]
+    starts = [*([fact.holder[2]] if fact.holder else []), *built, fact.where]
+    sites = (site for start in starts for site in (start, *start.callers()))
+    return next((site for site in sites if run.project.is_editable(site.path)), fact.where)
 
 
 def _is_at_import(taken: Where) -> bool:

@@ -38,7 +38,7 @@ def move_to_init(lookup: Where, owner: Instance, source: Value | None, editor: E
     if entries and all(map(_is_harmless, entries)) and all(is_set_once(editor, setting) for setting in settings):
         return editor.safe(f"{done} {SAME}")
     return editor.unsafe(
-        f"{done} (later changes to the name are not seen, a layer's weights join the checkpoint, and TinyNN loses a C builtin)"
+        f"{done} (the name is then fixed, any weights join the checkpoint, and TinyNN loses a C builtin)"
     )
 
 

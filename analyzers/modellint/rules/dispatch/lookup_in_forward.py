@@ -25,11 +25,12 @@ class LookupInForward(Rule[Rejected | UnregisteredLayer]):
 
     ## Why
 
-    TorchScript has no dict of functions and no `getattr` with a computed name: `RuntimeError: python value of type 'dict'
-    cannot be used as a value`, or `getattr's second argument must be a string literal`.
+    TorchScript has no dict of functions and no `getattr` with a computed name: `RuntimeError: python value of type
+    'dict' cannot be used as a value`, or `getattr's second argument must be a string literal`.
 
-    FX does not mind such a lookup, unless it builds a layer, as transformers' `ACT2FN` does. That layer is no submodule:
-    `NameError: module is not installed as a submodule`. `torch.jit.trace`, `torch.export` and `torch.compile` accept both.
+    FX does not mind such a lookup, unless it builds a layer, as transformers' `ACT2FN` does. That layer is no
+    submodule: `NameError: module is not installed as a submodule`. `torch.jit.trace`, `torch.export` and
+    `torch.compile` accept both.
 
     ## Example
 
@@ -75,8 +76,8 @@ class LookupInForward(Rule[Rejected | UnregisteredLayer]):
 
     ## Fix
 
-    Moves the lookup to `__init__`. That is safe when the table holds only Python functions or layers without weights. Otherwise
-    it is unsafe: a layer's weights join the checkpoint, and TinyNN loses a stored C builtin (ML101).
+    Moves the lookup to `__init__`. That is safe when the table holds only Python functions or layers without weights.
+    Otherwise it is unsafe: a layer's weights join the checkpoint, and TinyNN loses a stored C builtin (ML101).
 
     Safe: the key of a `ModuleDict` is declared `Final`.
     """

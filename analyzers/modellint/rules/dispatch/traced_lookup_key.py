@@ -9,9 +9,9 @@ class TracedLookupKey(Rule[TensorUse]):
 
     ## Why
 
-    FX makes a Proxy of every argument of the root, even of a string with a default, and a Proxy is no key:
-    `KeyError: Proxy(kind)`, or for a list `TypeError: 'Proxy' object cannot be interpreted as an integer`. The same lookup
-    is fine in a child whose parent passes a constant.
+    FX makes a Proxy of every argument of the root, even of a string with a default, and a Proxy is no key: `KeyError:
+    Proxy(kind)`, or for a list `TypeError: 'Proxy' object cannot be interpreted as an integer`. The same lookup is fine
+    in a child whose parent passes a constant.
 
     ## Example
 

@@ -1,9 +1,10 @@
 import ast
+from typing import ClassVar
 
 from modellint.findings import Fix
 from modellint.modes.script.facts import Rejected
 from modellint.rules.editor import Editor
-from modellint.rules.script.base import ScriptRule
+from modellint.rules.script.base import Reasons, ScriptRule
 from modellint.rules.script.edits import SAME, self_attribute
 
 
@@ -53,7 +54,7 @@ class ArgumentType(ScriptRule):
 
     code = "ML604"
     name = "argument-type"
-    reasons = {
+    reasons: ClassVar[Reasons] = {
         "int-for-float": ("`{name}` must be a float, and it is given an int.", "pass a float"),
         "argument-type": ("`{name}` is declared `{wanted}`, but it is given `{given}`.", "make the two agree"),
         "layer-input": ("`{name}` takes a tensor, but it is given `{given}`.", "write a module with a typed `forward`"),

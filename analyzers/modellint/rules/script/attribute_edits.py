@@ -4,7 +4,7 @@ import ast
 import re
 
 from modellint.findings import Fix
-from modellint.interpreter import Const, External, Function, Instance, Partial, Seq
+from modellint.interpreter import Class, Const, External, Function, Instance, Partial, Seq
 from modellint.modes.script.facts import Rejected
 from modellint.rules.editor import Editor, NoFix, one_line
 from modellint.rules.script.edits import SAME, can_become_layer, fresh_attribute, in_piece, own_class, uses_of
@@ -89,6 +89,8 @@ def copy_fields(fact: Rejected, config: Instance, editor: Editor) -> Fix | None:
     reads = [(piece, parent) for piece, _, parent in uses_of(cls, name) if piece.name != "__init__"]
     if not reads or fact.owner is None or fact.where.piece.name != "__init__":
         return None
+    if isinstance(config.cls, Class) and "__dataclass_fields__" not in config.cls.attrs:
+        return None  # TorchScript may compile its class, and then trips over the object even if nothing reads it.
     copies: dict[str, str] = {}
     for piece, read in reads:
         if not isinstance(read, ast.Attribute) or not isinstance(config.attrs.get(read.attr), Const):

@@ -9,8 +9,10 @@ from modellint.rules.editor import Editor, NoFix
 from modellint.rules.rule import Report, Rule, Run
 from modellint.rules.script.edits import make_flag_final
 
+Reasons = dict[str, tuple[str, str]]
 _ROLES = {
-    "called": "called here", "decided": "decided here", "declared": "declared here", "returned": "the other return",
+    "called": "called here", "decided": "decided here", "declared": "declared here", "defined": "defined here",
+    "returned": "the other return",
     "set": "its type is set here", "stored": "stored here", "tested": "tested here", "used": "used here",
 }  # fmt: skip
 
@@ -18,7 +20,7 @@ _ROLES = {
 class ScriptRule(Rule[Rejected]):
     targets: ClassVar[tuple[str, ...]] = ("script",)
     fact = Rejected
-    reasons: ClassVar[dict[str, tuple[str, str]]]
+    reasons: ClassVar[Reasons]
     """Both texts are formatted with the fact's words, and with `text`, its source."""
 
     def check(self, fact: Rejected, run: Run) -> Report | None:
@@ -36,7 +38,7 @@ class ScriptRule(Rule[Rejected]):
         return None
 
 
-def report(fact: Rejected, reasons: dict[str, tuple[str, str]]) -> Report:
+def report(fact: Rejected, reasons: Reasons) -> Report:
     words = {"text": shorten(fact.where.text, 40), **fact.words}
     message, advice = (text.format(**words) for text in reasons[fact.reason])
     if not message.startswith("The scripted"):

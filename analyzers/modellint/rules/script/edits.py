@@ -81,9 +81,10 @@ def self_attribute(node: ast.AST) -> str:
 
 
 def fresh_attribute(editor: Editor, owner: Instance, wanted: str) -> str:
-    """A name for a new attribute that neither the module, its bases nor this file uses."""
+    """A name for a new attribute that neither the module, its bases nor its subclasses in this file use."""
     bases = [base for base in owner.cls.mro if isinstance(base, Class)] if isinstance(owner.cls, Class) else []
-    texts = [editor.source.text, *(base.where.piece.text for base in bases)]
+    heirs = [p for p in editor.source.pieces if p.kind == "class" and owner.class_name in p.text.partition(":")[0]]
+    texts = [piece.text for piece in (*heirs, *(base.where.piece for base in bases))]
     used = {name for text in texts for name in re.findall(r"(?:\bself\.|\bdef )(\w+)", text)}
     return editor.fresh(wanted, within="", taken={*used, *owner.attrs, *_MODULE_MEMBERS})
 
@@ -107,7 +108,7 @@ def in_piece(where: Where, piece: Piece, node: ast.AST) -> Where:
 
 
 def can_become_layer(store: Where, name: str) -> bool:
-    """Whether `self.name = function` may store a layer instead: it is only called on one argument, and never replaced."""
+    """Whether `self.name = function` may store a layer: it is only called on one argument, and never replaced."""
     cls = own_class(store)
     stores = re.findall(rf"\.{re.escape(name)}\s*=(?!=)", cls.source.skeleton)
     uses = uses_of(cls, name)

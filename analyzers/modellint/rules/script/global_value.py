@@ -1,10 +1,11 @@
 import ast
+from typing import ClassVar
 
 from modellint.findings import Fix
 from modellint.interpreter import Const
 from modellint.modes.script.facts import Rejected
 from modellint.rules.editor import Editor
-from modellint.rules.script.base import ScriptRule
+from modellint.rules.script.base import Reasons, ScriptRule
 from modellint.rules.script.edits import fresh_attribute, own_class
 
 
@@ -13,10 +14,10 @@ class GlobalValue(ScriptRule):
 
     ## Why
 
-    Compiled code can name global functions, classes and modules, but no values: `RuntimeError: python value of type 'float'
-    cannot be used as a value. Perhaps it is a closed over global variable?` `math.pi` is fine, and so is a global used as a
-    parameter's default. Under `@torch.no_grad()` no global name is found at all, `torch` included, because TorchScript looks
-    in the decorator's module.
+    Compiled code can name global functions, classes and modules, but no values: `RuntimeError: python value of type
+    'float' cannot be used as a value. Perhaps it is a closed over global variable?` `math.pi` is fine, and so is a
+    global used as a parameter's default. Under `@torch.no_grad()` no global name is found at all, `torch` included,
+    because TorchScript looks in the decorator's module.
 
     ## Example
 
@@ -61,7 +62,7 @@ class GlobalValue(ScriptRule):
 
     code = "ML608"
     name = "global-value"
-    reasons = {
+    reasons: ClassVar[Reasons] = {
         "global-value": (
             "it cannot read the global `{name}`.",
             "keep it in an attribute, or make it a parameter's default",

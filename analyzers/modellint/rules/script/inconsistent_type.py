@@ -1,9 +1,10 @@
 import ast
+from typing import ClassVar
 
 from modellint.findings import Fix
 from modellint.modes.script.facts import Rejected
 from modellint.rules.editor import Editor, NoFix, as_operand
-from modellint.rules.script.base import ScriptRule
+from modellint.rules.script.base import Reasons, ScriptRule
 from modellint.rules.script.edits import SAME, declare, spell
 
 _ONE_TYPE = "use another name, or annotate its first assignment"
@@ -14,9 +15,9 @@ class InconsistentType(ScriptRule):
 
     ## Why
 
-    A function has one return type, and a variable keeps its type inside the branches and loops below it:
-    `RuntimeError: Previous return statement returned a value of type Tuple[Tensor, Tensor] but this return statement returns
-    a value of type Tensor`. After `total = 0`, a tensor added in a loop is turned into an int. That compiles, and fails when
+    A function has one return type, and a variable keeps its type inside the branches and loops below it: `RuntimeError:
+    Previous return statement returned a value of type Tuple[Tensor, Tensor] but this return statement returns a value
+    of type Tensor`. After `total = 0`, a tensor added in a loop is turned into an int. That compiles, and fails when
     called: `Cannot input a tensor of dimension other than 0 as a scalar argument`.
 
     ## Example
@@ -72,7 +73,7 @@ class InconsistentType(ScriptRule):
 
     code = "ML610"
     name = "inconsistent-type"
-    reasons = {
+    reasons: ClassVar[Reasons] = {
         "return-types": (
             "this returns `{second}`, and another path returns `{first}`.",
             "return one type on every path",
@@ -92,7 +93,7 @@ class InconsistentType(ScriptRule):
             "annotate it in the class body",
         ),
         "number-given-tensor": (
-            "The scripted model fails when it is called: `{name}` starts as `{first}`, so this tensor is turned into a number.",
+            "The scripted model fails when it is called: `{name}` starts as `{first}`, and cannot hold this tensor.",
             "start from a tensor, such as `torch.zeros_like(x)`",
         ),
     }

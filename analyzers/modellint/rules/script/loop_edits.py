@@ -15,7 +15,7 @@ from modellint.semantics.layers import is_layer
 
 class Loop(NamedTuple):
     counter: str
-    count: int
+    steps: int
     measured: str
     """The container whose length is the count, if the loop says so."""
     walked: dict[str, str]
@@ -92,11 +92,11 @@ def _rebinds(node: ast.AST, name: str) -> bool:
 def _picks_in_turn(lookup: ast.Subscript, owner: Instance, loop: Loop) -> bool:
     """Whether step n of the loop picks member n of the container, and none is left over."""
     container = owner.attrs.get(self_attribute(lookup.value))
-    if not is_layer(container) or not (held := entries(container)).exact or len(held.table) != loop.count:
+    if not is_layer(container) or not (held := entries(container)).exact or len(held.table) != loop.steps:
         return False
     if layer_name(container) != "ModuleDict":
         return isinstance(lookup.slice, ast.Name) and lookup.slice.id == loop.counter
-    return [_key(lookup.slice, loop.counter, step) for step in range(loop.count)] == list(held.table)
+    return [_key(lookup.slice, loop.counter, step) for step in range(loop.steps)] == list(held.table)
 
 
 def _key(node: ast.AST, counter: str, step: int) -> str | None:

@@ -1,4 +1,6 @@
-from modellint.rules.script.base import ScriptRule
+from typing import ClassVar
+
+from modellint.rules.script.base import Reasons, ScriptRule
 
 
 class MissingAttribute(ScriptRule):
@@ -8,8 +10,8 @@ class MissingAttribute(ScriptRule):
 
     TorchScript compiles both sides of `if self.flag`, so a child that exists only under the flag is missed:
     `RuntimeError: Module 'Net' has no attribute 'gate'`. It drops a branch only for a `Final` bool, for `is None`,
-    `hasattr` and `isinstance`, and for `torch.jit.is_scripting()`. It does not see class attributes unless they are `Final`,
-    and it cannot add an attribute while the model runs.
+    `hasattr` and `isinstance`, and for `torch.jit.is_scripting()`. It does not see class attributes unless they are
+    `Final`, and it cannot add an attribute while the model runs.
 
     ## Example
 
@@ -64,11 +66,16 @@ class MissingAttribute(ScriptRule):
 
     code = "ML606"
     name = "missing-attribute"
-    reasons = {
+    reasons: ClassVar[Reasons] = {
+        "field-lost": (
+            "the compiled object has no field `{name}`.",
+            "copy it to an attribute of the module in `__init__`",
+        ),
         "missing-attribute": (
             "this `{cls}` has no attribute `{name}`.",
             "set it to None otherwise, and test `is not None`",
         ),
+        "no-forward": ("`{name}` has only `__call__`, and it calls `forward`.", "rename the method to `forward`"),
         "none-used": ("`{text}` is None.", "test `{text} is not None`"),
         "class-attribute": (
             "it does not see the class attribute `{name}`.",

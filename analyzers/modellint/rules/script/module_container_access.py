@@ -1,7 +1,9 @@
+from typing import ClassVar
+
 from modellint.findings import Fix
 from modellint.modes.script.facts import Rejected
 from modellint.rules.editor import Editor
-from modellint.rules.script.base import ScriptRule
+from modellint.rules.script.base import Reasons, ScriptRule
 from modellint.rules.script.loop_edits import loop_over_modules
 
 _LOOP = "loop over the list itself, with `zip` or `enumerate`"
@@ -12,10 +14,10 @@ class ModuleContainerAccess(ScriptRule):
 
     ## Why
 
-    Every submodule has a type of its own, so TorchScript must know which one is meant while it compiles:
-    `RuntimeError: Expected integer literal for index but got a variable or non-integer`. It unrolls a loop over a
-    `ModuleList`, a `ModuleDict`'s values, or a `zip` or `enumerate` of them. It does not support a computed index, key or
-    attribute name, a slice, `break` in such a loop, or unpacking a nested `ModuleList`.
+    Every submodule has a type of its own, so TorchScript must know which one is meant while it compiles: `RuntimeError:
+    Expected integer literal for index but got a variable or non-integer`. It unrolls a loop over a `ModuleList`, a
+    `ModuleDict`'s values, or a `zip` or `enumerate` of them. It does not support a computed index, key or attribute
+    name, a slice, `break` in such a loop, or unpacking a nested `ModuleList`.
 
     ## Example
 
@@ -59,13 +61,13 @@ class ModuleContainerAccess(ScriptRule):
 
     ## Fix
 
-    Loops over the modules themselves. Safe for `range(len(layers))` of the one container that is indexed. Unsafe otherwise,
-    since it relies on the containers being as long as the loop.
+    Loops over the modules themselves. Safe for `range(len(layers))` of the one container that is indexed. Unsafe
+    otherwise, since it relies on the containers being as long as the loop.
     """
 
     code = "ML609"
     name = "module-container-access"
-    reasons = {
+    reasons: ClassVar[Reasons] = {
         "index-not-literal": ("a module list takes only a literal index.", _LOOP),
         "key-not-literal": (
             "a module dict takes only a literal key.",
@@ -82,7 +84,7 @@ class ModuleContainerAccess(ScriptRule):
         "modules-unpacked": ("it cannot unpack a module list.", "index it with literals, or `zip` separate lists"),
         "modules-in-display": ("modules in a plain list or tuple cannot be called.", "call each by name"),
         "zip-of-modules-and-list": (
-            "it cannot `zip` modules with a list, whose length it does not know.",
+            "it cannot `zip` modules or a tuple with a list, whose length it does not know.",
             "use `enumerate`, and index the list",
         ),
         "break-in-unrolled-loop": (

@@ -1,7 +1,9 @@
+from typing import ClassVar
+
 from modellint.findings import Fix
 from modellint.modes.script.facts import Rejected
 from modellint.rules.editor import Editor
-from modellint.rules.script.base import ScriptRule
+from modellint.rules.script.base import Reasons, ScriptRule
 from modellint.rules.script.call_edits import call_base_directly, guard_for_eager, use_equivalent
 
 _EAGER = "use torch operations, or put it behind `if not torch.jit.is_scripting():`"
@@ -13,11 +15,11 @@ class PythonCall(ScriptRule):
 
     ## Why
 
-    TorchScript has no numpy, logging, `random`, einops functions, `checkpoint`, `super()` or `autograd.Function`, and lacks
-    builtins such as `next`, `map` and `reversed` and tensor methods such as `.bool()`, `.new()` and `.numpy()`. It cannot
-    build a layer either. The exception varies: `RuntimeError: Python builtin <built-in function next> is currently not
-    supported in Torchscript`, or for numpy `TypeError: cannot create weak reference to 'numpy.ufunc' object`. The call need
-    not ever run.
+    TorchScript has no numpy, logging, `random`, einops functions, `checkpoint`, `super()` or `autograd.Function`, and
+    lacks builtins such as `next`, `map` and `reversed` and tensor methods such as `.bool()`, `.new()` and `.numpy()`.
+    It cannot build a layer either. The exception varies: `RuntimeError: Python builtin <built-in function next> is
+    currently not supported in Torchscript`, or for numpy `TypeError: cannot create weak reference to 'numpy.ufunc'
+    object`. The call need not ever run.
 
     ## Example
 
@@ -65,14 +67,14 @@ class PythonCall(ScriptRule):
 
     ## Fix
 
-    Safe: checkpointing and log messages go behind `not torch.jit.is_scripting()`. `super().forward` of a convolution, linear
-    layer or layer norm becomes the functional call. `np.sqrt` of a number becomes `math.sqrt`, and `.bool()` becomes
-    `.to(torch.bool)`.
+    Safe: checkpointing and log messages go behind `not torch.jit.is_scripting()`. `super().forward` of a convolution,
+    linear layer or layer norm becomes the functional call. `np.sqrt` of a number becomes `math.sqrt`, and `.bool()`
+    becomes `.to(torch.bool)`.
     """
 
     code = "ML607"
     name = "python-call"
-    reasons = {
+    reasons: ClassVar[Reasons] = {
         "python-call": ("it cannot compile `{name}`.", _EAGER),
         "python-builtin": ("it does not have the builtin `{name}`.", _EAGER),
         "tensor-method": ("a tensor has no method `{name}` in compiled code.", _EAGER),

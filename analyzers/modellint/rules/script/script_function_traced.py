@@ -10,9 +10,9 @@ class ScriptFunctionTraced(Rule[ScriptFunctionCalled]):
 
     ## Why
 
-    A compiled function checks the types of its arguments, and FX gives it a Proxy: `RuntimeError: gate() Expected a value of
-    type 'Tensor (inferred)' for argument 'x' but instead found type 'Proxy'`. A plain function is compiled anyway when a
-    scripted model calls it.
+    A compiled function checks the types of its arguments, and FX gives it a Proxy: `RuntimeError: gate() Expected a
+    value of type 'Tensor (inferred)' for argument 'x' but instead found type 'Proxy'`. A plain function is compiled
+    anyway when a scripted model calls it.
 
     ## Example
 

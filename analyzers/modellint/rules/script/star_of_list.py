@@ -1,11 +1,12 @@
 import ast
 import re
+from typing import ClassVar
 
 from modellint.findings import Fix
 from modellint.interpreter.where import span, spanning
 from modellint.modes.script.facts import Rejected
 from modellint.rules.editor import Editor
-from modellint.rules.script.base import ScriptRule
+from modellint.rules.script.base import Reasons, ScriptRule
 from modellint.rules.script.edits import SAME
 
 _TAKE_SIZES = frozenset(
@@ -33,8 +34,8 @@ class StarOfList(ScriptRule):
 
     ## Why
 
-    In compiled code a shape is a list, whose length is not known while compiling: `RuntimeError: cannot statically infer
-    the expected size of a list in this context`. `*` works on a tuple, and `b, c = x.shape` works too.
+    In compiled code a shape is a list, whose length is not known while compiling: `RuntimeError: cannot statically
+    infer the expected size of a list in this context`. `*` works on a tuple, and `b, c = x.shape` works too.
 
     ## Example
 
@@ -70,12 +71,13 @@ class StarOfList(ScriptRule):
 
     Safe: `view(*shape)` becomes `view(shape)`, and likewise for `reshape`, `expand`, `zeros` and the like.
 
-    Unsafe: `view(*x.shape[:-1], n)` becomes `view(x.shape[:-1] + (n,))`, which FX traces but FX quantization can fail on.
+    Unsafe: `view(*x.shape[:-1], n)` becomes `view(x.shape[:-1] + (n,))`, which FX traces but FX quantization can fail
+    on.
     """
 
     code = "ML611"
     name = "star-of-list"
-    reasons = {
+    reasons: ClassVar[Reasons] = {
         "star-of-list": (
             "it cannot expand `{text}`, since it does not know the length.",
             "pass the list itself, or index it",

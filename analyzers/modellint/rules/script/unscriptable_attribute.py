@@ -1,10 +1,12 @@
+from typing import ClassVar
+
 from modellint.findings import Fix
 from modellint.interpreter import Function, Instance, Partial
 from modellint.modes.script.facts import Rejected
 from modellint.rules.editor import Editor
 from modellint.rules.rule import Report, Run
 from modellint.rules.script.attribute_edits import copy_fields, hoist_lambda, partial_to_layer, register_layers
-from modellint.rules.script.base import ScriptRule
+from modellint.rules.script.base import Reasons, ScriptRule
 
 _CALLABLE = "store a submodule or a top-level function, or call it directly"
 _COPY = "copy the numbers, strings or tensors that `forward` needs to attributes of their own"
@@ -22,10 +24,11 @@ class UnscriptableAttribute(ScriptRule):
 
     ## Why
 
-    A scripted module keeps tensors, numbers, strings, containers of one such type, submodules and functions that compile.
-    It drops the rest: a lambda, a partial, a bound method, a config object, a plain list of layers, an empty list. Reading
-    one gives `RuntimeError: Module 'Net' has no attribute 'act' (This attribute exists on the Python module, but we failed
-    to convert Python type: 'functools.partial' to a TorchScript type`. An attribute that compiled code never reads is harmless.
+    A scripted module keeps tensors, numbers, strings, containers of one such type, submodules and functions that
+    compile. It drops the rest: a lambda, a partial, a bound method, a config object, a plain list of layers, an empty
+    list. Reading one gives `RuntimeError: Module 'Net' has no attribute 'act' (This attribute exists on the Python
+    module, but we failed to convert Python type: 'functools.partial' to a TorchScript type`. An attribute that compiled
+    code never reads is usually harmless.
 
     ## Example
 
@@ -69,13 +72,13 @@ class UnscriptableAttribute(ScriptRule):
 
     Safe: a partial of an activation becomes the matching layer, and a lambda that captures nothing becomes a function.
 
-    Unsafe: a plain list of layers becomes an `nn.ModuleList`, which adds checkpoint keys. The fields of a config object are
-    copied to attributes in `__init__`, so later changes to the config are not seen.
+    Unsafe: a plain list of layers becomes an `nn.ModuleList`, which adds checkpoint keys. The fields of a config object
+    are copied to attributes in `__init__`, so later changes to the config are not seen.
     """
 
     code = "ML605"
     name = "unscriptable-attribute"
-    reasons = {
+    reasons: ClassVar[Reasons] = {
         "unscriptable-attribute": ("`self.{name}` is {what}, which a scripted module cannot hold.", ""),
         "lambda-called": ("it cannot compile a lambda.", "use `def`"),
         "forward-replaced": (

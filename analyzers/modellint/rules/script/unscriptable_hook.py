@@ -1,7 +1,9 @@
+from typing import ClassVar
+
 from modellint.interpreter import Function
 from modellint.modes.script.facts import Rejected
 from modellint.rules.rule import Report, Run
-from modellint.rules.script.base import ScriptRule
+from modellint.rules.script.base import Reasons, ScriptRule
 
 
 class UnscriptableHook(ScriptRule):
@@ -9,10 +11,11 @@ class UnscriptableHook(ScriptRule):
 
     ## Why
 
-    TorchScript compiles every forward hook, as a function whose `inputs` must be annotated as a tuple: `RuntimeError: Hook
-    'clip' on module 'Linear' expected the input argument to be typed as a Tuple`. A partial, lambda or bound method cannot be
-    a hook. `weight_norm`, `spectral_norm` and pruning install such an object: `AttributeError: 'WeightNorm' object has no
-    attribute '__name__'`. The newer parametrizations raise `Parametrization is not working with scripting`.
+    TorchScript compiles every forward hook, as a function whose `inputs` must be annotated as a tuple: `RuntimeError:
+    Hook 'clip' on module 'Linear' expected the input argument to be typed as a Tuple`. A partial, lambda or bound
+    method cannot be a hook. `weight_norm`, `spectral_norm` and pruning install such an object: `AttributeError:
+    'WeightNorm' object has no attribute '__name__'`. The newer parametrizations raise `Parametrization is not working
+    with scripting`.
 
     ## Example
 
@@ -57,7 +60,7 @@ class UnscriptableHook(ScriptRule):
 
     code = "ML612"
     name = "unscriptable-hook"
-    reasons = {
+    reasons: ClassVar[Reasons] = {
         "hook-object": (
             "it compiles forward hooks, and this one is {what}.",
             "use a top-level function with typed inputs",
@@ -76,7 +79,7 @@ class UnscriptableHook(ScriptRule):
         ),
         "unscriptable-layer": (
             "it cannot compile `nn.{name}`.",
-            "use the plain batch norm in the model that is scripted",
+            "script the model as it was before this was applied",
         ),
     }
 

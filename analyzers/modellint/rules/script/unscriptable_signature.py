@@ -1,4 +1,6 @@
-from modellint.rules.script.base import ScriptRule
+from typing import ClassVar
+
+from modellint.rules.script.base import Reasons, ScriptRule
 
 
 class UnscriptableSignature(ScriptRule):
@@ -46,7 +48,7 @@ class UnscriptableSignature(ScriptRule):
 
     code = "ML602"
     name = "unscriptable-signature"
-    reasons = {
+    reasons: ClassVar[Reasons] = {
         "variadic": ("a compiled function cannot take `{name}`.", "name each parameter, or take one list of tensors"),
         "keyword-only-default": ("the keyword-only parameter `{name}` has a default.", "remove the `*` before it"),
         "mutable-default": ("the default of `{name}` is mutable.", "use a tuple, or an optional parameter and None"),

@@ -1,4 +1,6 @@
-from modellint.rules.script.base import ScriptRule
+from typing import ClassVar
+
+from modellint.rules.script.base import Reasons, ScriptRule
 
 
 class UnsupportedSyntax(ScriptRule):
@@ -8,7 +10,8 @@ class UnsupportedSyntax(ScriptRule):
 
     TorchScript parses the whole of every function that `forward` reaches, and refuses `try`, lambdas, nested functions,
     imports, sets, `:=`, `match`, `yield`, `**` in a call, a filter or second loop in a comprehension, and formats in
-    f-strings: `UnsupportedNodeError: try blocks aren't supported`. A `torch.jit.is_scripting()` test does not hide them.
+    f-strings: `UnsupportedNodeError: try blocks aren't supported`. A `torch.jit.is_scripting()` test does not hide
+    them.
 
     The ML6 rules are not a whole TorchScript type checker. They leave out the overloads of torch's operators, `Union`
     types, the methods of plain classes, the inside of torch's own layers, and any branch whose test depends on a type
@@ -54,7 +57,7 @@ class UnsupportedSyntax(ScriptRule):
 
     code = "ML601"
     name = "unsupported-syntax"
-    reasons = {
+    reasons: ClassVar[Reasons] = {
         "syntax": ("it does not support {what}.", "rewrite it, or move it to a method marked `@torch.jit.unused`"),
         "recursion": ("`{name}` is called recursively.", "use a loop"),
         "private-name": ("it does not mangle private names, so it cannot find `{name}`.", "use one leading underscore"),

@@ -1,11 +1,12 @@
 import ast
+from typing import ClassVar
 
 from modellint.findings import Fix
 from modellint.interpreter import Where
 from modellint.modes.script.facts import Rejected
 from modellint.modes.script.heap import layer_name
 from modellint.rules.editor import Editor
-from modellint.rules.script.base import ScriptRule
+from modellint.rules.script.base import Reasons, ScriptRule
 from modellint.rules.script.edits import SAME
 from modellint.semantics.layers import is_layer
 
@@ -17,9 +18,9 @@ class UntestableValue(ScriptRule):
 
     ## Why
 
-    In compiled code a function can only be called: even `self.act is not None` gives `RuntimeError: function cannot be used as
-    a value`. A module, None or an optional value has no truth: `Could not cast value of type NoneType to bool`. For those,
-    `is None` and `is not None` work.
+    In compiled code a function can only be called: even `self.act is not None` gives `RuntimeError: function cannot be
+    used as a value`. A module, None or an optional value has no truth: `Could not cast value of type NoneType to bool`.
+    For those, `is None` and `is not None` work.
 
     ## Example
 
@@ -68,7 +69,7 @@ class UntestableValue(ScriptRule):
 
     code = "ML613"
     name = "untestable-value"
-    reasons = {
+    reasons: ClassVar[Reasons] = {
         "function-tested": (
             "`{text}` is a function, which can be called but not tested.",
             "store a module, with `nn.Identity()` for none",

@@ -1,11 +1,12 @@
 import ast
 import re
+from typing import ClassVar
 
 from modellint.findings import Fix
 from modellint.interpreter.where import span, spanning
 from modellint.modes.script.facts import Rejected
 from modellint.rules.editor import Editor
-from modellint.rules.script.base import ScriptRule
+from modellint.rules.script.base import Reasons, ScriptRule
 from modellint.rules.script.edits import SAME, spell
 
 _ANNOTATE = "write `{name}: {annotation}`"
@@ -17,9 +18,9 @@ class UntypedParameter(ScriptRule):
 
     ## Why
 
-    TorchScript takes every parameter without an annotation for a tensor: `RuntimeError: Expected a value of type 'Tensor
-    (inferred)' for argument 'axis' but instead found type 'int'`. `mask=None` is a tensor too, so a call that leaves it
-    out fails with `Unsupported value kind: Tensor`. An empty `[]` or `{}` likewise holds only tensors.
+    TorchScript takes every parameter without an annotation for a tensor: `RuntimeError: Expected a value of type
+    'Tensor (inferred)' for argument 'axis' but instead found type 'int'`. `mask=None` is a tensor too, so a call that
+    leaves it out fails with `Unsupported value kind: Tensor`. An empty `[]` or `{}` likewise holds only tensors.
 
     ## Example
 
@@ -62,7 +63,7 @@ class UntypedParameter(ScriptRule):
 
     code = "ML603"
     name = "untyped-parameter"
-    reasons = {
+    reasons: ClassVar[Reasons] = {
         "untyped-argument": ("`{name}` has no annotation, so it is a tensor, but it is given `{given}`.", _ANNOTATE),
         "untyped-default": ("`{name}` has no annotation, so it is a tensor, but its default is `{given}`.", _ANNOTATE),
         "none-default": ("`{name}` is declared `{wanted}`, but its default is None.", _ANNOTATE),

@@ -1,4 +1,6 @@
-from modellint.rules.script.base import ScriptRule
+from typing import ClassVar
+
+from modellint.rules.script.base import Reasons, ScriptRule
 
 
 class VariableNotAlwaysSet(ScriptRule):
@@ -6,9 +8,9 @@ class VariableNotAlwaysSet(ScriptRule):
 
     ## Why
 
-    TorchScript needs a variable to be set on every path that leads to its use: `RuntimeError: y is not defined in the false
-    branch`. An `if` and `elif` chain therefore needs an `else`, which may raise. A variable that is first set in a loop does
-    not exist after it, unless the loop is over modules.
+    TorchScript needs a variable to be set on every path that leads to its use: `RuntimeError: y is not defined in the
+    false branch`. An `if` and `elif` chain therefore needs an `else`, which may raise. A variable that is first set in
+    a loop does not exist after it, unless the loop is over modules.
 
     ## Example
 
@@ -55,7 +57,7 @@ class VariableNotAlwaysSet(ScriptRule):
 
     code = "ML614"
     name = "variable-not-always-set"
-    reasons = {
+    reasons: ClassVar[Reasons] = {
         "unset-in-branch": (
             "`{name}` is not set on every path.",
             "set it before the `if`, or add an `else` that raises",

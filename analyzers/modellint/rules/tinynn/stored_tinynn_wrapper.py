@@ -14,8 +14,8 @@ class StoredTinynnWrapper(Rule[StoredWrapper]):
 
     ## Why
 
-    Under `import_patcher()`, `F.gelu` is a local wrapper of TinyNN's. That is what lets TinyNN trace it, but a model that
-    keeps it no longer pickles: `AttributeError: Can't pickle local object 'new_func_gen.<locals>.new_func'`.
+    Under `import_patcher()`, `F.gelu` is a local wrapper of TinyNN's. That is what lets TinyNN trace it, but a model
+    that keeps it no longer pickles: `AttributeError: Can't pickle local object 'new_func_gen.<locals>.new_func'`.
 
     Measured with TinyNN cddc412. No package registry has TinyNN, so the tests do not rerun it.
 

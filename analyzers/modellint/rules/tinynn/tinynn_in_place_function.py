@@ -14,8 +14,8 @@ class TinynnInPlaceFunction(Rule[InPlaceFunction]):
 
     ## Why
 
-    TinyNN raises nothing for `torch.relu_`, `F.leaky_relu_` and the other functions that end in `_`, but the model that it
-    writes lacks the operation, and so gives other results. In-place methods such as `x.relu_()` are kept, and so is
+    TinyNN raises nothing for `torch.relu_`, `F.leaky_relu_` and the other functions that end in `_`, but the model that
+    it writes lacks the operation, and so gives other results. In-place methods such as `x.relu_()` are kept, and so is
     `F.relu(x, inplace=True)`.
 
     Measured with TinyNN cddc412. No package registry has TinyNN, so the tests do not rerun it.
@@ -24,6 +24,7 @@ class TinynnInPlaceFunction(Rule[InPlaceFunction]):
 
     ```python
     # needs: tinynn
+    from pathlib import Path
     import torch
     from torch import nn
     from tinynn.graph.tracer import model_tracer, trace
@@ -38,14 +39,15 @@ class TinynnInPlaceFunction(Rule[InPlaceFunction]):
 
     def scenario():
         with model_tracer():
-            graph = trace(Net(), torch.randn(2, 4))
-        assert len(graph.forward_nodes) == 2
+            trace(Net(), torch.randn(2, 4)).generate_code("written.py", "written.pth", "Written")
+        assert "relu" in Path("written.py").read_text()
     ```
 
     ## Use instead
 
     ```python
     # needs: tinynn
+    from pathlib import Path
     import torch
     from torch import nn
     from tinynn.graph.tracer import model_tracer, trace
@@ -60,8 +62,8 @@ class TinynnInPlaceFunction(Rule[InPlaceFunction]):
 
     def scenario():
         with model_tracer():
-            graph = trace(Net(), torch.randn(2, 4))
-        assert len(graph.forward_nodes) == 2
+            trace(Net(), torch.randn(2, 4)).generate_code("written.py", "written.pth", "Written")
+        assert "relu" in Path("written.py").read_text()
     ```
 
     ## Fix

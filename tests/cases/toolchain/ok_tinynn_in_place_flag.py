@@ -1,0 +1,25 @@
+"""inplace=True is kept."""
+# needs: tinynn
+# passes: tinynn
+import torch
+import torch.nn.functional as F
+from torch import nn
+from tinynn.graph.tracer import model_tracer, trace
+
+
+class Net(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.first = nn.Linear(4, 4)
+        self.second = nn.Linear(4, 2)
+        self.act = nn.ReLU(inplace=True)
+
+    def forward(self, x):
+        return self.second(self.act(self.first(x)))
+
+
+def scenario():
+    with model_tracer():
+        trace(Net(), torch.randn(2, 4)).generate_code("written.py", "written.pth", "Written")
+    with open("written.py") as written:
+        assert "relu" in written.read().lower()

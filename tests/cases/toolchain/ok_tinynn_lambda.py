@@ -1,0 +1,26 @@
+"""A lambda looks the builtin up when it is called."""
+# needs: tinynn
+# passes: tinynn
+import torch
+import torch.nn.functional as F
+from torch import nn
+from tinynn.graph.tracer import model_tracer, trace
+
+
+class Net(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.first = nn.Linear(4, 4)
+        self.second = nn.Linear(4, 2)
+        self.act = lambda t: F.gelu(t)
+
+    def forward(self, x):
+        return self.second(self.act(self.first(x)))
+
+
+def scenario():
+    try:
+        with model_tracer():
+            trace(Net(), torch.randn(2, 4))
+    except SystemExit as stop:  # TinyNN logs the error, then quits with status 0
+        raise RuntimeError("tracing was abandoned") from stop
