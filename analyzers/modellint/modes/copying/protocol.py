@@ -92,7 +92,11 @@ def state_of(vm: Machine, owner: Instance, special: dict[str, Value], copying: b
     drops_something = any(table.get(name) is not value for name, value in owner.attrs.items())
     if ANY in table or any(sign in text for sign in _UNSURE) or not drops_something:
         table = {name: value for name, value in table.items() if _is_kept_for_sure(name, value, owner, text)}
-    values = {str(name): value for name, value in table.items() if not may_be_absent(value)}
+    values = {
+        str(name): value
+        for name, value in table.items()
+        if value is owner.attrs.get(str(name)) or not may_be_absent(value)
+    }
     if "_modules" in text:
         values = {name: value for name, value in values.items() if name not in children}
     return State(values, "hook" not in text and children.keys() <= table.keys())

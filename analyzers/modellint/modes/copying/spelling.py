@@ -3,8 +3,9 @@
 import ast
 import re
 
-from modellint.interpreter import Where
+from modellint.interpreter import Bound, Conditions, External, Function, Value, Where
 from modellint.semantics.copying.catalog import PLACE, Row, Sort, cannot
+from modellint.semantics.copying.wrappers import Wrapped
 from modellint.semantics.tensors import Tensor
 
 _VIEWS = ("keys", "values", "items")
@@ -24,6 +25,23 @@ def stored_expression(store: Where) -> ast.expr | None:
     return node.value if is_whole and isinstance(node, (ast.Assign, ast.AnnAssign)) else None
 
 
+def store_of(option: Value, conditions: Conditions, last: Where) -> Where | None:
+    """Which assignment set one option of an attribute. Only the last one evaluated is recorded."""
+    if not any(
+        mine.subject is other.subject and mine.holds != other.holds for mine in conditions for other in last.conditions
+    ):
+        return last
+    if not isinstance(last.node, ast.Assign):
+        return None
+    target = ast.dump(last.node.targets[0])
+    nodes = [node for top in last.piece.tree() for node in ast.walk(top) if node is not last.node]
+    others = [node for node in nodes if isinstance(node, ast.Assign) and ast.dump(node.targets[0]) == target]
+    origin = getattr(option, "where", None)
+    if len(others) > 1 and origin is not None:
+        others = [node for node in others if any(part is origin.node for part in ast.walk(node))]
+    return Where(last.frame, others[0]) if len(others) == 1 else None
+
+
 def row_by_spelling(expression: ast.expr | None, is_paddle: bool) -> Row | None:
     """`sizes.keys()`, `backbone.parameters()` or `weight.place`, on something unknown."""
     if isinstance(expression, ast.Attribute):
@@ -36,6 +54,16 @@ def row_by_spelling(expression: ast.expr | None, is_paddle: bool) -> Row | None:
     if name in _GENERATORS or (name in _TORCH_GENERATORS and not is_paddle):
         return Row(Sort.ITERATOR, "a generator", cannot("generator"))
     return None
+
+
+def as_compiled(value: Value, store: Where) -> Value:
+    """`torch.compile` of a function is evaluated as that function, but what is stored is a wrapper."""
+    expression = stored_expression(store)
+    if isinstance(value, (Function, Bound, External)) and isinstance(expression, ast.Call) and expression.args:
+        match expression.func:
+            case ast.Attribute(value=ast.Name(id="torch"), attr="compile"):
+                return Wrapped("torch.compile", value, store.at(expression))
+    return value
 
 
 def has_graph(tensor: Tensor, store: Where | None) -> bool:

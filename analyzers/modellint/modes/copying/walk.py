@@ -8,6 +8,7 @@ from modellint.interpreter import (
     Bound,
     Class,
     Conditions,
+    Const,
     Dict,
     External,
     Function,
@@ -199,7 +200,7 @@ class _Walk:
             noun = "a generator" if iterator.kind == "generator" else "a view of a dict"
             self.report_row(iterator.where, Row(Sort.ITERATOR, noun, cannot(iterator.kind)), iterator, step)
         elif _draws_on_generator(iterator):
-            row = Row(Sort.ITERATOR, f"a lazy `{iterator.kind}` over a generator", cannot("generator"))
+            row = Row(Sort.ITERATOR, "a lazy iterator over a generator", cannot("generator"))
             self.report_row(iterator.where, row, iterator, step)
         else:
             for source in iterator.sources:
@@ -237,6 +238,11 @@ class _Walk:
             if "<unresolved>" in cls.described and "__getstate__" not in special:
                 vm.record(Unfollowed(cls.where, f"a base class of `{cls.name}`"))
         elif self.report_row(owner.where, catalog.MADE.get(cls.name), owner, step):
+            return
+        elif isinstance(owner, Converted) and isinstance(owner.source, Function) and cls.name == catalog.SCRIPT_MODULE:
+            error = "PickleError: ScriptFunction cannot be pickled"
+            advice = "keep the traced function in a global, rather than on the module"
+            self.visit_mark(Mark(owner.where, "a traced function", error, error, advice), owner, step)
             return
         elif cls.name == catalog.SCRIPT_MODULE:
             advice = "save it with `torch.jit.save`, or keep the eager model and convert it where it is used"
@@ -277,7 +283,14 @@ class _Walk:
                         store.at(spelling.stored_expression(store) or store.node), row, value, link
                     ):
                         found.guessed = row.sort is Sort.ITERATOR
-            elif kind.__name__ != "Const":
+            elif isinstance(value, OneOf):
+                for option, held in value.options:
+                    if vm.allows(held):
+                        site = store and spelling.store_of(option, held, store)
+                        link = Step(step, f".{name}", owner, site, held, restored=restored or name in rebuilt)
+                        self.pending.append((option, link))
+            elif kind is not Const:
+                value = value if kind is Instance or store is None else spelling.as_compiled(value, store)
                 self.pending.append((value, Step(step, f".{name}", owner, store, restored=restored or name in rebuilt)))
         if owner.payload is not None and state.by_class and not (self.copying and restored):
             self.follow(owner.payload, step)

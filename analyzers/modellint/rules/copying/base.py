@@ -3,6 +3,7 @@
 from typing import ClassVar
 
 from modellint.interpreter import ANY, Where
+from modellint.interpreter.where import span
 from modellint.modes.copying.facts import Obstacle
 from modellint.rules.rule import Report, Rule, Run
 from modellint.semantics.copying.catalog import Sort
@@ -28,7 +29,7 @@ class CopyingRule(Rule[Obstacle]):
         causes = [(store, "stored here") for store in editable[:1]]
         if fact.cause is not None:
             causes.append((fact.cause, "the original is used here"))
-        causes += [(store, "which is held here") for store in editable[1:2]]
+        causes += [(store, "part of the model through this attribute") for store in editable[1:2]]
         if editable and not any(run.project.is_editable(site.path) for site in (where, *where.callers())):
             causes, where = [(where, "the cause, in an installed package"), *causes[1:]], editable[0]
         conditions = [condition for link in links for condition in link.conditions]
@@ -36,13 +37,18 @@ class CopyingRule(Rule[Obstacle]):
         return Report(
             message,
             where,
-            causes,
+            [cause for cause in causes if not on_same_line(cause[0], where)],
             self.advice,
             silent=not fact.error,
             info=fact.mild,
             conditions=tuple(conditions),
             trail=fact.step.path(),
         )
+
+
+def on_same_line(one: Where, other: Where) -> bool:
+    start, end = sorted(span(site.node)[0] for site in (one, other))
+    return one.piece is other.piece and "\n" not in one.piece.text[start:end]
 
 
 def consequence(fact: Obstacle, run: Run) -> str:

@@ -139,10 +139,14 @@ def _may_be_child(fact: Obstacle) -> bool:
     if fact.where.node not in (value, *((value.body, value.orelse) if isinstance(value, ast.IfExp) else ())):
         return False
     assignment = re.compile(rf"\.{name}\s*=(?!=)")
-    branches = [node for node in store.enclosing() if isinstance(node, ast.If) and store.node in node.orelse]
-    earlier = store.piece.text_of(branches[0]) if branches else store.text
-    in_branches = len(assignment.findall(earlier))
-    return len(assignment.findall(store.piece.parent.code)) == in_branches
+    choice = store.node
+    for parent in store.enclosing():
+        if not isinstance(parent, ast.If):
+            break
+        choice = parent
+    in_branches = len(assignment.findall(store.piece.text_of(choice)))
+    is_exclusive = in_branches <= 1 + sum(isinstance(node, ast.If) and bool(node.orelse) for node in ast.walk(choice))
+    return is_exclusive and len(assignment.findall(store.piece.parent.code)) == in_branches
 
 
 def _define_in_place(function: Function, statement: ast.Assign, name: str, editor: Editor) -> Fix:

@@ -5,7 +5,7 @@ from modellint.interpreter import Class, Where
 from modellint.interpreter.where import span
 from modellint.modes.copying.facts import Obstacle
 from modellint.modes.copying.spelling import stored_expression
-from modellint.rules.copying.base import CopyingRule, consequence, holding
+from modellint.rules.copying.base import CopyingRule, consequence, holding, on_same_line
 from modellint.rules.copying.fixes.scopes import attribute_uses
 from modellint.rules.copying.fixes.state import leave_out
 from modellint.rules.editor import Editor, as_operand, one_line
@@ -81,7 +81,7 @@ class StoredNonLeafTensor(CopyingRule):
     def describe(self, fact: Obstacle, run: Run) -> Report:
         start = consequence(fact, run) if run.target == "deepcopy" else "The model cannot be sent to another process"
         report = self.report(fact, run, f"{start}: {holding(fact)} ({fact.error}).", _writer(fact)[0])
-        if isinstance(fact.value, Tensor):
+        if isinstance(fact.value, Tensor) and not on_same_line(fact.value.where, report.where or fact.where):
             report.causes = [*report.causes, (fact.value.where, "computed here, from a tensor that requires grad")]
         return report
 

@@ -70,6 +70,7 @@ alias(r"concurrent\.futures\.(?:thread|process)\.(\w+Executor)", r"concurrent.fu
 alias(r"torch\.distributed\.distributed_c10d\.(\w+)", r"torch.distributed.\1")
 
 _LOCK, _RLOCK, _TEXT = cannot("_thread.lock"), cannot("_thread.RLock"), cannot("_io.TextIOWrapper")
+alias(r"torch\.utils\.tensorboard\.writer\.SummaryWriter", "torch.utils.tensorboard.SummaryWriter")
 _GROUP = cannot("torch._C._distributed_c10d.ProcessGroup")
 _rows(
     MADE,
@@ -105,6 +106,7 @@ _rows(
     ("socket.socket", "a socket", cannot("socket")),
     ("sqlite3.connect", "a database connection", cannot("sqlite3.Connection")),
     ("logging.StreamHandler logging.FileHandler", "a log handler", _RLOCK),
+    ("torch.utils.tensorboard.SummaryWriter", "a TensorBoard writer", _LOCK),
     ("torch.distributed.new_group", "a process group", _GROUP),
     ("torch.futures.Future", "a future", "RuntimeError: Can not pickle torch.futures.Future"),
 )

@@ -242,10 +242,10 @@ def _define(editor: Editor, where: Where, wanted: str, rest: str) -> str:
 def _replace_definition(function: Function, reference: str, editor: Editor) -> None:
     """A function that is named once is replaced there; otherwise its name becomes a variable."""
     where, node = function.where, function.node
-    outer = where.enclosing()[0]
+    block, outer = where.enclosing()[0], next(scope for scope in where.enclosing() if isinstance(scope, FUNCTIONS))
     uses = [name for name in ast.walk(outer) if isinstance(name, ast.Name) and name.id == function.name]
-    is_direct = isinstance(outer, ast.FunctionDef) and len(local_names(where)[function.name]) == 1 and len(uses) == 1
-    if is_direct and not node.args.defaults and not node.args.kw_defaults:
+    is_single = len(local_names(where)[function.name]) == 1 and len(uses) == 1 and uses[0] in ast.walk(block)
+    if is_single and not node.args.defaults and not node.args.kw_defaults:
         scopes = [scope for scope in where.at(uses[0]).enclosing() if isinstance(scope, (*FUNCTIONS, *COMPREHENSIONS))]
         if scopes[0] is outer:
             editor.replace(where.at(uses[0]), reference)
