@@ -91,6 +91,22 @@ def disk_full() -> None:
     os.fsync = fsync
 
 
+def read_only() -> None:
+    """Permissions do not stop root, who often runs the tests."""
+    os.access = lambda path, mode: mode != os.W_OK
+
+
+def locked_folder() -> None:
+    real = os.scandir
+
+    def scandir(path: str) -> Any:
+        if os.path.basename(path) == "locked":
+            raise PermissionError(13, "Permission denied")
+        return real(path)
+
+    os.scandir = scandir
+
+
 def interrupted_write() -> None:
     os.fsync = lambda descriptor: signal.raise_signal(signal.SIGINT)
 

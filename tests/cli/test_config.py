@@ -62,7 +62,8 @@ def test_severity_and_per_file_ignores(project: Workspace) -> None:
     )
     [finding] = project.findings()
     assert (finding["filename"], finding["severity"]) == (str(project.folder / "model.py"), "info")
-    assert project.findings("--min-severity", "warning") == []
+    assert project.findings("--min-severity", "warning", "--fix") == []
+    assert project.read("model.py") == MODEL
     assert project.findings("--per-file-ignores", "model.py:ML301") == []
 
 

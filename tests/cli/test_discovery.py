@@ -57,6 +57,15 @@ def test_links_end_and_count_once(project: Workspace) -> None:
     ]
 
 
+def test_a_folder_that_cannot_be_listed_is_reported(project: Workspace) -> None:
+    project.write("locked/model.py", MODEL)
+    project.write("model.py", MODEL)
+    assert project.flagged(fault="locked_folder") == [
+        ("locked", 1, "unreadable-file"),
+        ("model.py", 9, "stored-lambda"),
+    ]
+
+
 def projects(cwd: Path, *paths: Path) -> list[tuple[Path, list[str]]]:
     found, _ = Discovery(Resolver(Options(), str(cwd)), str(cwd)).projects([str(path) for path in paths])
     return [(Path(one.home.root), [os.path.relpath(file, one.home.root) for file in one.files]) for one in found]

@@ -69,6 +69,7 @@ def test_a_fix_that_does_not_parse_is_dropped_alone(project: Workspace) -> None:
         ("endless_fix", 1, "do not settle", MODEL),
         ("edited_meanwhile", 1, "changed while it was being checked", MODEL + "# typed meanwhile\n"),
         ("disk_full", 2, "Cannot write model.py: No space left on device", MODEL),
+        ("read_only", 2, "Cannot write model.py: The file is read-only", MODEL),
         ("interrupted_write", 130, "", MODEL),
     ],
     ids=lambda value: str(value)[:20],

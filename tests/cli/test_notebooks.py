@@ -30,7 +30,7 @@ def test_findings_are_by_cell(project: Workspace) -> None:
     assert out.startswith("n.ipynb:cell 4:5:21: warning ML301")
     assert f"5 |         self.skip = {LAMBDA}" in out
     assert "--- n.ipynb:cell 4\n" in project.run("check", "--diff").out
-    assert project.findings("--stdin-filename", "new.ipynb", stdin=notebook(*CELLS).encode())[0]["cell"] == 4
+    assert project.findings("--stdin-filename", "NEW.IPYNB", stdin=notebook(*CELLS).encode())[0]["cell"] == 4
 
 
 def test_a_fix_keeps_every_other_byte(project: Workspace) -> None:
@@ -74,6 +74,7 @@ def test_broken_notebooks_name_the_cause(project: Workspace) -> None:
         "no list of cells": b"[]",
         "nbformat 3": b'{"worksheets": []}',
         "cell 1 is not text": b'{"cells": [{"cell_type": "code", "source": 1}]}',
+        "type of cell 1": b'{"cells": [{"cell_type": "Code", "source": ""}]}',
         "not UTF-8": notebook(*CELLS).encode("gbk"),
         "nested too deeply": b"[" * 100_000,
     }
@@ -110,7 +111,8 @@ def test_magics_are_masked(cell: str, masked: str | None) -> None:
     [
         ((1, 1), (1, 1), "import b\n", ["", "import b\nimport a", "%%time\nx", "y"]),
         ((3, 1), (3, 1), "import b\n", ["", "import a\nimport b", "%%time\nx", "y"]),
-        ((5, 1), (5, 1), "def f(): ...\n", ["", "import a", "%%time\nx", "def f(): ...\ny"]),
+        ((5, 1), (5, 1), "def f(): ...\n\n", ["", "import a", "%%time\nx", "def f(): ...\n\ny"]),
+        ((5, 1), (5, 1), "\n    def method(): ...\n", ["", "import a", "%%time\nx\n\n    def method(): ...", "y"]),
         ((6, 1), (6, 1), "z\n", ["", "import a", "%%time\nx", "y\nz"]),
         ((4, 1), (5, 1), "w\n", ["", "import a", "%%time\nw", "y"]),
         ((3, 1), (3, 5), "", None),

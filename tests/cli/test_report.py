@@ -7,7 +7,7 @@ import pytest
 
 from modellint.checker import describe, verdict_text
 from modellint.findings import Verdict
-from tests.cli.workspace import BRANCHING, MODEL, Workspace
+from tests.cli.workspace import BRANCHING, MODEL, Workspace, notebook
 
 PARENT = """\
 from torch import nn
@@ -80,6 +80,13 @@ def test_the_layout_suits_the_terminal(zoo: Workspace, columns: int, expected: s
     table = screen.split("\r\n\r\n")[0]
     assert re.search(expected, table)
     assert max(map(len, table.splitlines())) <= columns
+
+
+def test_a_model_in_a_notebook(project: Workspace) -> None:
+    project.write("n.ipynb", notebook(*PARENT.split("\n\n\n")))
+    out = project.run("report", "--target", "fx").out
+    assert re.search(r"Opaque +n.ipynb:cell 3:1 +unknown", out)
+    assert re.search(r"Opaque: .*n.ipynb:cell 3:3", out)
 
 
 def test_markdown_keeps_names_as_text(project: Workspace) -> None:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from modellint.checker.baseline import Baseline
 from modellint.checker.discovery import Discovery, Project
 from modellint.checker.documents import Documents, is_notebook
-from modellint.checker.filters import visible
+from modellint.checker.filters import model_by_cell, visible
 from modellint.checker.notebook import Notebook
 from modellint.config import Config, ConfigError, Options, Resolver
 from modellint.config.resolver import installed_in, stamp
@@ -163,7 +163,7 @@ class Checker:
                 findings += new
         united = Analysis(
             tuple(sorted(findings, key=lambda finding: (finding.location, finding.code))),
-            tuple(model for analysis in analyses for model in analysis.models),
+            tuple(model_by_cell(model, self.documents) for analysis in analyses for model in analysis.models),
             in_order({target for analysis in analyses for target in analysis.inferred_targets}),
             tuple(failure for analysis in analyses for failure in analysis.failures),
         )

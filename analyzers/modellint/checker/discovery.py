@@ -175,7 +175,7 @@ class Discovery:
             for name, entry in entries.items():
                 # Links to folders are not followed: they loop, and in model code they lead to data sets.
                 is_folder = entry.is_dir(follow_symlinks=False)
-                if not (is_folder or name.endswith(SUFFIXES)) or excludes[config].matches(entry.path):
+                if not (is_folder or name.lower().endswith(SUFFIXES)) or excludes[config].matches(entry.path):
                     continue
                 if config.respect_gitignore and ignores and is_ignored(ignores, entry.path, is_folder):
                     continue

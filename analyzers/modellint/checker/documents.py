@@ -17,7 +17,7 @@ from modellint.project import MAX_FILE_BYTES
 
 
 def is_notebook(path: str) -> bool:
-    return path.endswith(".ipynb")
+    return path.lower().endswith(".ipynb")
 
 
 def read_bytes(path: str, limit: int = -1) -> bytes:

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from modellint.checker.documents import Documents, is_notebook
 from modellint.config import Config
 from modellint.config.selectors import SUPPRESSION_RULES, RuleInfo, rules_matching
-from modellint.findings import Finding
+from modellint.findings import Finding, Model
 
 _ALWAYS_CHECKED = ("ML1", "ML2", "ML3")
 
@@ -44,6 +44,16 @@ def _told_by_cell(finding: Finding, documents: Documents) -> Finding:
             message, trail = documents.by_cell(finding.message, path), documents.by_cell(finding.trail, path)
             finding = finding._replace(message=message, trail=trail)
     return finding
+
+
+def model_by_cell(model: Model, documents: Documents) -> Model:
+    if not is_notebook(path := model.location.filename):
+        return model
+    verdicts = (
+        verdict._replace(unknown=tuple(documents.by_cell(reason, path) for reason in verdict.unknown))
+        for verdict in model.verdicts
+    )
+    return model._replace(verdicts=tuple(verdicts))
 
 
 def _is_narrowed(config: Config) -> bool:

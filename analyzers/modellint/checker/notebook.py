@@ -69,32 +69,25 @@ class Notebook:
         if not self.cells:
             return None
         index, start, end = self.locate_range(edit.start, edit.end)
-        if edit.start == edit.end and self._is_between_cells(edit.start, index, start):
-            before = index if edit.start.row >= self._end_row else index - 1
-            index = next((at for at in range(before, -1, -1) if self._is_plain_code(at)), -1)
-            if index < 0:
-                return self._in_first_code_cell(edit)
-            end = self._end_of(index)
-            return index, Edit(("\n" if end.column > 1 else "") + edit.content.rstrip("\r\n"), end, end)
+        if edit.start == edit.end and (start == (1, 1) or edit.start.row >= self._end_row):
+            return self._between_cells(edit.content, index + (edit.start.row >= self._end_row))
         following = self.first_rows[index + 1] if index + 1 < len(self.cells) else self._end_row
         if edit.end > Position(following, 1):
             return None
         reaches_past = edit.end.row == following
         return index, Edit(edit.content.removesuffix("\n") if reaches_past else edit.content, start, end)
 
-    def _in_first_code_cell(self, edit: Edit) -> tuple[int, Edit] | None:
-        """New lines above all code, as in a notebook that opens with a heading."""
-        index = next((at for at, cell in enumerate(self.cells) if mask(cell).strip()), None)
-        if index is None or not self._is_plain_code(index):
+    def _between_cells(self, content: str, following: int) -> tuple[int, Edit] | None:
+        """New lines end the code cell before, unless they end in a blank line, as a helper above its user does."""
+        code = [index for index, cell in enumerate(self.cells) if mask(cell).strip()]
+        before, after = [index for index in code if index < following], [index for index in code if index >= following]
+        is_lead_in = content.replace("\r", "").endswith("\n\n") and not content.lstrip("\r\n").startswith((" ", "\t"))
+        if after and not has_cell_magic(self.cells[after[0]]) and (is_lead_in or not before):
+            return after[0], Edit(content, Position(1, 1), Position(1, 1))
+        if not before:
             return None
-        return index, Edit(edit.content, Position(1, 1), Position(1, 1))
-
-    def _is_between_cells(self, position: Position, index: int, in_cell: Position) -> bool:
-        """Whether new lines here belong to the cell before, because the one they would open cannot take them."""
-        return position.row >= self._end_row or (in_cell == (1, 1) and not self._is_plain_code(index))
-
-    def _is_plain_code(self, index: int) -> bool:
-        return bool(self.cells[index]) and not has_cell_magic(self.cells[index])
+        end = self._end_of(before[-1])
+        return before[-1], Edit(("\n" if end.column > 1 else "") + content.rstrip("\r\n"), end, end)
 
     def _end_of(self, index: int) -> Position:
         return Lines(self.cells[index]).position(len(self.cells[index]))

@@ -47,8 +47,8 @@ def _dig(value: Any, *keys: str) -> Any:
 
 def _source(cell: object, number: int) -> str:
     kind, source = _dig(cell, "cell_type"), _dig(cell, "source")
-    if not isinstance(kind, str):
-        raise BrokenNotebook(f"cell {number} has no type")
+    if kind not in ("code", "markdown", "raw"):
+        raise BrokenNotebook(f"the type of cell {number} is not code, markdown or raw")
     if kind != "code" or _dig(cell, "metadata", "vscode", "languageId") not in (None, "python"):
         return ""
     if isinstance(source, list) and all(isinstance(line, str) for line in source):

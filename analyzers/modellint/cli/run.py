@@ -16,7 +16,7 @@ from modellint.cli.places import Places
 from modellint.cli.progress import ProgressBar
 from modellint.cli.summary import summary
 from modellint.config.options import SEVERITIES
-from modellint.findings import Analysis, Finding
+from modellint.findings import Analysis
 
 if TYPE_CHECKING:
     from modellint.cli.fixing import Fixer
@@ -67,7 +67,9 @@ class CheckRun:
             outcome = self._checker.run(self._paths, progress=progress)
         if self._input and self._input.problem and outcome.files:
             return outcome._replace(analysis=Analysis((self._input.problem,)))
-        return outcome
+        levels = SEVERITIES[: SEVERITIES.index(self._flags["min_severity"]) + 1]
+        findings = tuple(finding for finding in outcome.analysis.findings if finding.severity in levels)
+        return outcome._replace(analysis=outcome.analysis._replace(findings=findings))
 
     def _edit(self, outcome: Outcome) -> int:
         from modellint.cli.fixing import Fixer
@@ -108,21 +110,17 @@ class CheckRun:
         return self._status(outcome, failing=bool(drafts))
 
     def _report(self, outcome: Outcome, fixed: int) -> int:
-        flags = self._flags
-        levels = SEVERITIES[: SEVERITIES.index(flags["min_severity"]) + 1]
-        findings = tuple(finding for finding in outcome.analysis.findings if finding.severity in levels)
-        deliver(self._render(findings, outcome), flags["output_file"], err=self._filters_input)
+        flags, findings = self._flags, outcome.analysis.findings
+        deliver(self._render(outcome), flags["output_file"], err=self._filters_input)
         if flags["output_format"] in ("full", "concise") and not flags["quiet"]:
             verb = "Suppressed" if flags["add_ignore"] else "Fixed"
             done = self._style(f"{verb} {plural(fixed, 'finding')}.", "good") + "\n" if fixed else ""
-            terminal.write(
-                done + summary(outcome, findings, flags["unsafe_fixes"], self._style), err=self._filters_input
-            )
+            terminal.write(done + summary(outcome, flags["unsafe_fixes"], self._style), err=self._filters_input)
         failing = any(finding.severity != "info" for finding in findings)
         return self._status(outcome, failing=failing or bool(fixed and flags["exit_non_zero_on_fix"]))
 
-    def _render(self, findings: tuple[Finding, ...], outcome: Outcome) -> str:
-        flags, places = self._flags, Places(self._checker)
+    def _render(self, outcome: Outcome) -> str:
+        flags, findings, places = self._flags, outcome.analysis.findings, Places(self._checker)
         match flags["output_format"], flags["statistics"]:
             case "json", True:
                 return statistics.as_json(findings, flags["unsafe_fixes"])
@@ -135,7 +133,7 @@ class CheckRun:
             case "sarif", _:
                 from modellint.cli.formats import sarif
 
-                return sarif.render(outcome.analysis._replace(findings=findings), places)
+                return sarif.render(outcome.analysis, places)
             case "concise", _:
                 return text.concise(findings, places, self._style)
             case _:

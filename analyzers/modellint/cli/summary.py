@@ -9,7 +9,8 @@ from modellint.cli.terminal import Style
 from modellint.findings import Finding
 
 
-def summary(outcome: Outcome, findings: Sequence[Finding], unsafe: bool, style: Style) -> str:
+def summary(outcome: Outcome, unsafe: bool, style: Style) -> str:
+    findings = outcome.analysis.findings
     lines = [_counts(outcome, findings, style), *_fixes(findings, unsafe), *_targets(outcome)]
     return "".join(line + "\n" for line in lines)
 
@@ -51,6 +52,6 @@ def _targets(outcome: Outcome) -> Iterator[str]:
     if inferred := outcome.analysis.inferred_targets:
         listed = ", ".join(f'"{target}"' for target in inferred)
         yield f"Targets inferred from calls in the project: {', '.join(inferred)}."
-        yield f"To pin them for every model, pass `--target`, or set `targets = [{listed}]` under [tool.modellint]."
+        yield f"To check exactly these on every model, set `targets = [{listed}]` under [tool.modellint]."
     else:
         yield "No target was given or found, so only the always-on checks ran. For more, pass one, as in `--target fx`."
