@@ -68,7 +68,7 @@ class Environment:
         line = [sys.executable, "-m", "modellint", command, *options, *map(str, arguments)]
         run = subprocess.run(line, capture_output=True, text=True, cwd=cwd or self.work)
         if run.returncode not in (0, 1):
-            print(f"modellint exited with {run.returncode}:\n{run.stderr[-2000:]}", file=sys.stderr)
+            print(f"modellint exited with {run.returncode}:\n{run.stderr[-500:]}", file=sys.stderr)
         if not run.stdout:
             sys.exit(2)
         return json.loads(run.stdout)

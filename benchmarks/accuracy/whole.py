@@ -21,12 +21,16 @@ def score(environment: Environment, runs: dict[Model, Any]) -> None:
         judged = {model: path for model, path in scripts.items() if target in model.targets}
         if not judged:
             continue
-        findings = serious(environment.modellint("check", "--target", target, *judged.values(), cwd=folder), target)
+        findings = environment.modellint("check", "--target", target, *judged.values(), cwd=folder)
         for model, path in judged.items():
-            own = [finding for finding in findings if finding["filename"] == str(path)]
-            faults = [fault for check in runs[model]["targets"][target] for fault in check["faults"]]
+            checks = [check for check in runs[model]["targets"][target] if check["faults"]]
+            faults = [fault for check in checks for fault in check["faults"]]
+            every = [finding for finding in findings if finding["filename"] == str(path)]
+            # With no real call in sight, a frozen mode or a folded buffer is only `info`, by design.
+            is_latent = bool(checks) and all(check["name"] in ("modes", "keys") for check in checks)
+            own = [finding for finding in every if finding["silent"]] if is_latent else serious(every, target)
             outcome = ("caught" if own else "missed") if faults else "false alarm" if own else "quiet"
-            tallies[target][outcome] += 1
+            tallies[f"{target}, only mode or keys" if is_latent else target][outcome] += 1
             if outcome == "missed":
                 place = "{}:{}".format(*faults[0]["lines"][0]) if faults[0]["lines"] else ""
                 print(f"missed       {target:9}{model.name}  {environment.short(place)}  {faults[0]['message'][:110]}")

@@ -73,49 +73,135 @@ def scenario():
 
 ROWS = {
     # Checks
-    "assert": Row("assert x.dim() == 3 and 0 < x.size(1) < 9\nreturn x", 'torch._assert(x.size(1) < 9, "expected x.size(1) < 9")'),
-    "assert-f-string": Row("assert x.size(2) == 6, f'got {x.size(2)}'\nreturn x", "torch._assert(x.size(2) == 6, f'got"),
+    "assert": Row(
+        "assert x.dim() == 3 and 0 < x.size(1) < 9\nreturn x", 'torch._assert(x.size(1) < 9, "expected x.size(1) < 9")'
+    ),
+    "assert-f-string": Row(
+        "assert x.size(2) == 6, f'got {x.size(2)}'\nreturn x", "torch._assert(x.size(2) == 6, f'got"
+    ),
     "assert-in": Row("assert x.dim() in (2, 3)\nreturn x", "(x.dim() == 2) | (x.dim() == 3)"),
     "assert-or": Row("assert x.dim() == 2 or x.size(2) == 6\nreturn x", "def _check_x(x):"),
-    "guard": Row("if x.dim() != 3 or x.size(2) < 6:\n    raise ValueError('no')\nreturn x", "torch._assert(x.size(2) >= 6, 'no')", False),
-    "assert-values": Row("assert (x.abs() < 9).all(), 'big'\nreturn x", "torch._assert_async((x.abs() < 9).all(), 'big')", False, target="export"),
-    "guard-values": Row("if x.isnan().any():\n    raise ValueError('NaN')\nreturn x", "_assert_async(~x.isnan().any(), 'NaN')", False, target="compile"),
-    "type-check": Row("if not isinstance(x, torch.Tensor):\n    raise TypeError('no')\nreturn self.fc(x)", "        _check_x(x)\n"),
+    "guard": Row(
+        "if x.dim() != 3 or x.size(2) < 6:\n    raise ValueError('no')\nreturn x",
+        "torch._assert(x.size(2) >= 6, 'no')",
+        False,
+    ),
+    "assert-values": Row(
+        "assert (x.abs() < 9).all(), 'big'\nreturn x",
+        "torch._assert_async((x.abs() < 9).all(), 'big')",
+        False,
+        target="export",
+    ),
+    "guard-values": Row(
+        "if x.isnan().any():\n    raise ValueError('NaN')\nreturn x",
+        "_assert_async(~x.isnan().any(), 'NaN')",
+        False,
+        target="compile",
+    ),
+    "type-check": Row(
+        "if not isinstance(x, torch.Tensor):\n    raise TypeError('no')\nreturn self.fc(x)", "        _check_x(x)\n"
+    ),
     # Branches
-    "pad": Row("extra = x.size(1) % self.heads + 1\nif extra > 0:\n    x = F.pad(x, [0, 0, 0, extra])\nreturn self.fc(x)", "def _pad_if_needed(extra: int, x):"),
-    "elif": Row("if self.heads == 1:\n    y = x\nelif x.size(1) > 2:  # long\n    y = x[:, :2]\nelse:\n    y = -x\nreturn self.fc(y)", "elif x.size(1) > 2:  # long"),
-    "returns": Row("x = self.fc(x)\nif self.fc.weight.shape[0] == 1:\n    return x.sigmoid()\nreturn x.softmax(-1)", "return _choose_weight(self.fc.weight, x)"),
+    "pad": Row(
+        "extra = x.size(1) % self.heads + 1\nif extra > 0:\n    x = F.pad(x, [0, 0, 0, extra])\nreturn self.fc(x)",
+        "def _pad_if_needed(extra: int, x):",
+    ),
+    "elif": Row(
+        "if self.heads == 1:\n    y = x\nelif x.size(1) > 2:  # long\n    y = x[:, :2]\nelse:\n    y = -x\n"
+        "return self.fc(y)",
+        "elif x.size(1) > 2:  # long",
+    ),
+    "returns": Row(
+        "x = self.fc(x)\nif self.fc.weight.shape[0] == 1:\n    return x.sigmoid()\nreturn x.softmax(-1)",
+        "return _choose_x(self.fc.weight, x)",
+    ),
     "conditional": Row("return self.fc(x[:, :2] if x.size(1) > 2 else x)", "self.fc(_select(x))"),
     "while": Row("while x.size(1) > 1:\n    x = x[:, ::2]\nreturn self.fc(x)", "x = _compute_x(x)"),
-    "where": Row("if x.sum() > 0:\n    x = x / x.max()\nreturn self.fc(x)", "x = torch.where(x.sum() > 0, x / x.max(), x)", False, target="trace"),
+    "where": Row(
+        "if x.sum() > 0:\n    x = x / x.max()\nreturn self.fc(x)",
+        "x = torch.where(x.sum() > 0, x / x.max(), x)",
+        False,
+        target="trace",
+    ),
     "where-shapes": Row("if x.sum() > 0:\n    return x[:1]\nreturn x", "", target="export"),
     "min": Row("return x[:, : min(x.size(1), max(x.size(0), 3))]", 'torch.fx.wrap("max")\n'),
     "layer-inside": Row("if x.size(1) > 2:\n    x = self.fc(x)\nreturn x", ""),
     "sets-attribute": Row("if x.size(1) > 2:\n    self.heads = 3\nreturn x", ""),
     "appends": Row("parts = [x]\nif x.size(1) > 2:\n    parts.append(-x)\nreturn torch.cat(parts)", ""),
-    "attribute-may-be-unset": Row("if x.size(1) > 9:\n    x = x * self.gain\nreturn x", "", init="if self.heads > 1:\n    self.gain = 2.0"),
-    "isinstance": Row("if isinstance(x, torch.Tensor):\n    y = x\nelse:\n    y = x[-1]\nreturn self.fc(y)", "y = _choose_y(x)"),
-    "isinstance-layer": Row("if isinstance(x, torch.Tensor):\n    return self.fc(x)\nreturn x[-1]", "(torch.Tensor, torch.fx.Proxy)", False),
+    "attribute-may-be-unset": Row(
+        "if x.size(1) > 9:\n    x = x * self.gain\nreturn x", "", init="if self.heads > 1:\n    self.gain = 2.0"
+    ),
+    "isinstance": Row(
+        "if isinstance(x, torch.Tensor):\n    y = x\nelse:\n    y = x[-1]\nreturn self.fc(y)", "y = _choose_y(x)"
+    ),
+    "isinstance-layer": Row(
+        "if isinstance(x, torch.Tensor):\n    return self.fc(x)\nreturn x[-1]", "(torch.Tensor, torch.fx.Proxy)", False
+    ),
     # Arguments of the root
-    "flag": Row("if how == 'mean':\n    return x.mean(1)\nreturn x[:, 0]", "(how: str, x)", parameters=", how: str = 'mean'"),
-    "default-mask": Row("if mask is None:\n    mask = torch.ones_like(x)\nreturn self.fc(x) * mask", "mask = _ones_like_if_needed(mask, x)", parameters=", mask: Optional[torch.Tensor] = None"),
-    "mask-stays-none": Row("if mask is not None:\n    mask = mask[None]\nif mask is not None:\n    x = self.fc(mask)\nreturn x", "", parameters=", mask=None"),
-    "concrete-args": Row("if twice:\n    x = self.fc(x)\nif mask is not None:\n    x = self.fc(mask)\nreturn x", 'concrete_args={"twice": False, "mask": None}', False, parameters=", twice=False, mask=None", ending=TRACED),
-    "sequential": Row("if 'shift' in more:\n    x = self.fc(x)\nreturn x", "symbolic_trace(nn.Sequential(model))", False, parameters=", **more", ending=TRACED),
+    "flag": Row(
+        "if how == 'mean':\n    return x.mean(1)\nreturn x[:, 0]", "(how: str, x)", parameters=", how: str = 'mean'"
+    ),
+    "default-mask": Row(
+        "if mask is None:\n    mask = torch.ones_like(x)\nreturn self.fc(x) * mask",
+        "mask = _ones_like_if_needed(mask, x)",
+        parameters=", mask: Optional[torch.Tensor] = None",
+    ),
+    "mask-stays-none": Row(
+        "if mask is not None:\n    mask = mask[None]\nif mask is not None:\n    x = self.fc(mask)\nreturn x",
+        "",
+        parameters=", mask=None",
+    ),
+    "concrete-args": Row(
+        "if twice:\n    x = self.fc(x)\nif mask is not None:\n    x = self.fc(mask)\nreturn x",
+        'concrete_args={"twice": False, "mask": None}',
+        False,
+        parameters=", twice=False, mask=None",
+        ending=TRACED,
+    ),
+    "sequential": Row(
+        "if 'shift' in more:\n    x = self.fc(x)\nreturn x",
+        "symbolic_trace(nn.Sequential(model))",
+        False,
+        parameters=", **more",
+        ending=TRACED,
+    ),
     # Iteration and stars
-    "map": Row("qkv = self.fc(x).chunk(3, -1)\nq, k, v = map(torch.relu, qkv)\nreturn q + k * v", "map(torch.relu, (qkv[0], qkv[1], qkv[2]))"),
+    "map": Row(
+        "qkv = self.fc(x).chunk(3, -1)\nq, k, v = map(torch.relu, qkv)\nreturn q + k * v",
+        "map(torch.relu, (qkv[0], qkv[1], qkv[2]))",
+    ),
     "comprehension": Row("a, b = [part.relu() for part in x.chunk(2, -1)]\nreturn a - b", "a, b = x.chunk(2, -1)\n"),
-    "list-of-chunks": Row("parts = list(self.fc(x).chunk(2, 1))\nparts.append(x)\nreturn torch.cat(parts, 1)", "parts = [first, second]", False),
-    "split": Row("return torch.cat([self.fc(part) for part in x.split([1, 3], 1)], 1)", "first, second = x.split([1, 3], 1)"),
-    "loop": Row("total = x[0]\nfor row in x:\n    total = total * row\nreturn self.fc(total)", "total = _compute_total(x, total)"),
+    "list-of-chunks": Row(
+        "parts = list(self.fc(x).chunk(2, 1))\nparts.append(x)\nreturn torch.cat(parts, 1)",
+        "parts = [first, second]",
+        False,
+    ),
+    "split": Row(
+        "return torch.cat([self.fc(part) for part in x.split([1, 3], 1)], 1)", "first, second = x.split([1, 3], 1)"
+    ),
+    "loop": Row(
+        "total = x[0]\nfor row in x:\n    total = total * row\nreturn self.fc(total)",
+        "total = _compute_total(x, total)",
+    ),
     "view": Row("return x.relu().view(*x.shape)", "view(x.shape)"),
     "leading": Row("return x.view(*x.shape[:2], 2, 3)", "x.view(x.shape[0], x.shape[1], 2, 3)"),
-    "unknown-rank": Row("return self.fc(x).view(x.shape) + x.view(*x.shape[:-1], self.heads, -1).flatten(-2)", "def _view(x, heads: int):"),
-    "regroup": Row("b, n, _, h = *x.shape, self.heads\nreturn x.view(b, n, h, -1)", "(b, n, _), h = x.shape, self.heads"),
-    "trailing": Row("*_, n, d, dtype = *x.shape, x.dtype\nreturn x.view(-1, n * d).to(dtype)", "(n, d), dtype = x.shape[-2:], x.dtype"),
+    "unknown-rank": Row(
+        "return self.fc(x).view(x.shape) + x.view(*x.shape[:-1], self.heads, -1).flatten(-2)",
+        "def _view(x, heads: int):",
+    ),
+    "regroup": Row(
+        "b, n, _, h = *x.shape, self.heads\nreturn x.view(b, n, h, -1)", "(b, n, _), h = x.shape, self.heads"
+    ),
+    "trailing": Row(
+        "*_, n, d, dtype = *x.shape, x.dtype\nreturn x.view(-1, n * d).to(dtype)",
+        "(n, d), dtype = x.shape[-2:], x.dtype",
+    ),
     "middle": Row("b, *_, d = x.shape\nreturn x.view(b, -1, d)", "b, d = x.shape[0], x.shape[-1]"),
     # Numbers
-    "len": Row("return x.sum(0) / len(x) / len(x.shape)", "x.size(0) / x.dim()"),
+    "len": Row("return x.sum(0) / len(x) / len(x.shape)", "x.size(0) / x.ndim"),
+    "len-after-type-test": Row("if torch.is_tensor(x):\n    x = x.split(2, 1)\nreturn x[0] * len(x)", 'wrap("len")'),
+    "star-chunks": Row("return torch.cat((self.fc(x), *x.chunk(2, -1)), -1)", "(self.fc(x), first, second)", False),
+    "finfo": Row("return self.fc(x).clamp(min=-torch.finfo(x.dtype).max)", "_finfo(x).max"),
     "len-of-parts": Row("return x / len(x.split(1))", 'torch.fx.wrap("len")'),
     "floor-division": Row("return x[:, : 3 * int(x.size(1) / 3)]", "3 * (x.size(1) // 3)"),
     "floor": Row("return x[:, : int(x.size(-1) * 0.4)]", "math.floor(x.size(-1) * 0.4)"),
@@ -123,11 +209,17 @@ ROWS = {
     "round": Row("return x * round(x.size(1) / 3)", 'torch.fx.wrap("round")'),
     "sqrt": Row("return x / np.sqrt(x.size(1))", "math.sqrt(x.size(1))"),
     "numpy": Row("return torch.from_numpy(np.sort(x.numpy()))", "@torch.fx.wrap"),
-    "item": Row("peak = x.abs().max().item()\nreturn x / (peak + 1e-6)", "peak = x.abs().max().detach()", False, target="trace"),
+    "item": Row(
+        "peak = x.abs().max().item()\nreturn x / (peak + 1e-6)", "peak = x.abs().max().detach()", False, target="trace"
+    ),
     # Operations
     "zeros": Row("return x + torch.zeros(x.size(0), 1, 6)", "torch.zeros((x.size(0), 1, 6))"),
-    "narrow": Row("return x.sum(-1, True) + self.table[:, : x.size(1)]", "torch.narrow(self.table, 1, 0, x.size(1))", False),
-    "narrow-last": Row("return self.table[..., 1 : 1 + x.size(1)]", "torch.narrow(self.table, -1, 1, x.size(1))", False),
+    "narrow": Row(
+        "return x.sum(-1, True) + self.table[:, : x.size(1)]", "torch.narrow(self.table, 1, 0, x.size(1))", False
+    ),
+    "narrow-last": Row(
+        "return self.table[..., 1 : 1 + x.size(1)]", "torch.narrow(self.table, -1, 1, x.size(1))", False
+    ),
     "type": Row("return x.sum() + self.table.type(x.dtype)", "self.table.to(x.dtype)"),
     "item-assignment": Row("y = self.fc(x)\ny[:, :2] = 0\nreturn y", "y = _compute_y(y)"),
     "alias": Row("y = self.fc(x)\npart = y[:, :2]\npart *= 2\nreturn y", "part.mul_(2)"),
@@ -136,18 +228,39 @@ ROWS = {
     "print": Row("print('here')\nreturn x", "if not torch.compiler.is_compiling():", target="compile"),
     # einops
     "einops": Row("return rearrange(x, 'b n d -> b d n')", 'from torch import nn\n\ntorch.fx.wrap("rearrange")\n'),
-    "einops-module": Row("return self.fc(einops.repeat(x, 'b n d -> (h b) n d', h=self.heads))", "self.fc(_repeat(x, self.heads))"),
-    "einops-layers": Row("return self.pool(x)", "TraceableReduce('b h n d", False, "self.pool = nn.Sequential(Rearrange('b (h n) d -> b h n d', h=2), Reduce('b h n d -> b d', 'max'))"),
+    "einops-module": Row(
+        "return self.fc(einops.repeat(x, 'b n d -> (h b) n d', h=self.heads))", "self.fc(_repeat(x, self.heads))"
+    ),
+    "einops-layers": Row(
+        "return self.pool(x)",
+        "TraceableReduce('b h n d",
+        False,
+        "self.pool = nn.Sequential(Rearrange('b (h n) d -> b h n d', h=2), Reduce('b h n d -> b d', 'max'))",
+    ),
     # Submodules
-    "dropout": Row("return F.dropout(F.dropout(x, self.dropout, self.training), p=self.dropout, training=self.training)", "self.drop(self.drop(x))", ending=TRAINED),
-    "dropout-rates": Row("return F.dropout1d(x, self.attention_dropout, self.training) + F.dropout(x, 0.1, self.training)", "self.attention_drop = nn.Dropout1d(self.attention_dropout)", init="self.attention_dropout = self.drop = 0.2", ending=TRAINED),
+    "dropout": Row(
+        "return F.dropout(F.dropout(x, self.dropout, self.training), p=self.dropout, training=self.training)",
+        "self.drop(self.drop(x))",
+        ending=TRAINED,
+    ),
+    "dropout-rates": Row(
+        "return F.dropout1d(x, self.attention_dropout, self.training) + F.dropout(x, 0.1, self.training)",
+        "self.attention_drop = nn.Dropout1d(self.attention_dropout)",
+        init="self.attention_dropout = self.drop = 0.2",
+        ending=TRAINED,
+    ),
     "dropout-local-rate": Row("rate = self.dropout / 2\nreturn F.dropout(x, rate, self.training)", "", ending=TRAINED),
     "built": Row("return nn.Softmax(dim=self.heads)(x)", "self.softmax = nn.Softmax(dim=self.heads)"),
     "built-from-input": Row("return nn.AvgPool1d(x.size(2))(x)", ""),
-    "list": Row("for layer in self.layers:\n    x = layer(x)\nreturn x", "nn.ModuleList([nn.Linear(6, 6) for", False, "self.layers = [nn.Linear(6, 6) for _ in range(2)]"),
+    "list": Row(
+        "for layer in self.layers:\n    x = layer(x)\nreturn x",
+        "nn.ModuleList([nn.Linear(6, 6) for",
+        False,
+        "self.layers = [nn.Linear(6, 6) for _ in range(2)]",
+    ),
     "dict": Row("return self.by_name['a'](x)", "nn.ModuleDict({'a'", False, "self.by_name = {'a': nn.Linear(6, 6)}"),
     "mixed-list": Row("return self.steps[1](self.steps[0](x))", "", init="self.steps = [nn.Linear(6, 6), torch.relu]"),
-}  # fmt: skip
+}
 CASES = {name: parse(name, {ENTRY: row.program}) for name, row in ROWS.items()}
 KEPT_WORKING = ("script", "trace", "export")
 

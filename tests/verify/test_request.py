@@ -7,7 +7,6 @@ import pytest
 import modellint.verify.runner
 from modellint.verify.request import Input, VerifyError, find_python, parse_arguments, parse_entry, parse_input
 
-
 RUNNER_FILES = sorted(Path(modellint.verify.runner.__file__).parent.glob("*.py"))
 
 

@@ -12,7 +12,7 @@ from modellint.rules.rewrites import common, operands
 from modellint.rules.rewrites.common import COMPREHENSIONS, SAME, require, walk
 from modellint.rules.rewrites.operands import Operand
 from modellint.rules.traced_values import whole_test
-from modellint.semantics.tensors import Tensor
+from modellint.semantics.tensors import Kind, Tensor
 
 MOST_LINES = 25
 _IMMOVABLE = (
@@ -157,13 +157,14 @@ def _is_called_by_name(where: Where, function: ast.FunctionDef) -> bool:
 
 
 def _name(statement: ast.AST, results: list[str], given: list[Operand]) -> str:
-    tensors = [one.code for one in given if isinstance(one.value, Tensor)]
+    tensors = [one.code for one in given if isinstance(one.value, Tensor) and one.value.kind is Kind.TENSOR]
+    tensors.sort(key=lambda code: not code.isidentifier())
     subject = (results or tensors or ["value"])[0].rpartition(".")[2].strip("_")
     if isinstance(statement, ast.Assert) or (isinstance(statement, ast.If) and _only_raises(statement)):
         return f"_check_{subject}"
     if not isinstance(statement, ast.If):
         return f"_compute_{subject}" if results else f"_process_{subject}"
-    action = next(filter(None, map(common.callee_name, walk(statement.body))), "")
+    action = common.callee_name(getattr(statement.body[-1], "value", statement))
     return f"_{action.strip('_')}_if_needed" if action and results and not statement.orelse else f"_choose_{subject}"
 
 

@@ -21,10 +21,10 @@ def size_for_len(where: Where, editor: Editor, tensor: Tensor) -> Fix:
     require(common.is_builtin(where, where.node, "len"))
     match where.node, tensor.kind:
         case ast.Call(args=[ast.Attribute(value=owner, attr="shape")]), Kind.SHAPE:
-            code = f"{text(where, owner)}.dim()"
+            code = f"{text(where, owner)}.ndim"
         case ast.Call(args=[ast.Call(func=ast.Attribute(value=owner, attr="size"), args=[], keywords=[])]), Kind.SHAPE:
             code = f"{text(where, owner)}.dim()"
-        case ast.Call(args=[argument]), Kind.TENSOR if not tensor.is_guess or _is_used_as_tensor(where, argument):
+        case ast.Call(args=[argument]), Kind.TENSOR if _is_always_tensor(where, argument, tensor):
             code = f"{operand(where, argument)}.size(0)"
         case _:
             raise NoFix
@@ -32,12 +32,24 @@ def size_for_len(where: Where, editor: Editor, tensor: Tensor) -> Fix:
     return editor.safe(f"use `{code}` ({SAME})")
 
 
-def _is_used_as_tensor(where: Where, node: ast.expr) -> bool:
-    """Whether the function's first statements call a method on it that no container has."""
-    statements = [s for s in common.function_of(where).body if span(s)[0] <= span(where.node)[0]]
-    return isinstance(node, ast.Name) and any(
+def _is_always_tensor(where: Where, node: ast.expr, tensor: Tensor) -> bool:
+    """It is one in this call. Another caller, or the other side of a type test, may bring a list."""
+    if not isinstance(node, ast.Name):
+        return not tensor.is_guess and not isinstance(node, (ast.Attribute, ast.Subscript))
+    function = common.function_of(where)
+    for call in ast.walk(function):
+        if isinstance(call, ast.Call) and common.callee_name(call) in ("isinstance", "is_tensor") and call.args:
+            require(text(where, call.args[0]) != node.id)
+    changes = [span(name)[0] for name in common.stores(function.body) if name.id == node.id]
+    parameter = next((one for one in common.parameters_of(function) if one.arg == node.id), None)
+    if parameter is None or any(change < span(node)[0] for change in changes):
+        return not tensor.is_guess
+    if parameter.annotation:
+        return text(where, parameter.annotation) in ("Tensor", "torch.Tensor")
+    unconditional = [s for s in function.body if not isinstance(s, ast.If) and all(span(s)[0] <= c for c in changes)]
+    return any(
         isinstance(use, ast.Attribute) and getattr(use.value, "id", "") == node.id and use.attr not in _SEQUENCE_METHODS
-        for use in common.walk(s for s in statements if not isinstance(s, ast.If))
+        for use in common.walk(unconditional)
     )
 
 

@@ -45,8 +45,9 @@ def spell_out_chunks(where: Where, editor: Editor) -> Fix:
     variable = where.frame.vars.get(direct.id) if isinstance(direct, ast.Name) else None
     made = variable.where.node if isinstance(variable, Tensor) and _is_assigned_once(where, direct) else direct
     count = _count(made)
+    overtakes = made is direct and _follows_a_call(direct, statement)
     if made is direct:
-        _require_runs_first(where.at(direct), statement)
+        _require_hoistable(where.at(direct), statement)
         scope = where.piece.text_of(common.function_of(where))
         parts = [editor.fresh(name, scope, set(editor.source.bindings)) for name in _ORDINALS[:count]]
         editor.insert_before(statement, f"{', '.join(parts)} = {text(where, direct)}")
@@ -58,9 +59,10 @@ def spell_out_chunks(where: Where, editor: Editor) -> Fix:
     else:
         is_listed = holder is not None and common.is_builtin(where, holder, "list")
         editor.replace(holder if holder and is_listed else direct, f"[{', '.join(parts)}]")
-    if common.callee_name(made) == "chunk":
-        return editor.unsafe(f"name the {count} parts ({SAME}; it raises on a tensor too small for {count} chunks)")
-    return editor.safe(f"name the {count} parts ({SAME})")
+    risks = [f"it raises on a tensor too small for {count} chunks"] if common.callee_name(made) == "chunk" else []
+    risks += ["they are computed earlier, which can reorder random draws"] if overtakes else []
+    message = f"name the {count} parts ({'; '.join([SAME, *risks])})"
+    return editor.unsafe(message) if risks else editor.safe(message)
 
 
 def pass_shape_whole(where: Where, editor: Editor) -> Fix:
@@ -198,15 +200,16 @@ def _is_cheap(node: ast.AST) -> bool:
     return isinstance(node, ast.Name)
 
 
-def _require_runs_first(where: Where, statement: ast.AST) -> None:
-    """Only then may it be computed in a statement of its own, above."""
+def _require_hoistable(where: Where, statement: ast.AST) -> None:
+    """It must run exactly once, to be computed in a statement of its own, above."""
     require(isinstance(statement, (ast.Assign, ast.AugAssign, ast.Return, ast.Expr, ast.For)))
     for holder in where.enclosing():
         require(not isinstance(holder, (ast.Lambda, ast.IfExp, ast.BoolOp)))
         if isinstance(holder, common.COMPREHENSIONS):
             require(common.is_within(where.node, holder.generators[0].iter))
-    deferred = set(common.walk(node for node in ast.walk(statement) if isinstance(node, common.COMPREHENSIONS)))
-    earlier = [
-        node for node in ast.walk(statement) if isinstance(node, ast.Call) and span(node)[1] <= span(where.node)[0]
-    ]
-    require(all(node in deferred or common.callee_name(node) == "size" for node in earlier))
+
+
+def _follows_a_call(node: ast.AST, statement: ast.AST) -> bool:
+    deferred = set(common.walk(part for part in ast.walk(statement) if isinstance(part, common.COMPREHENSIONS)))
+    calls = [part for part in ast.walk(statement) if isinstance(part, ast.Call) and part not in deferred]
+    return any(span(call)[1] <= span(node)[0] and common.callee_name(call) != "size" for call in calls)

@@ -49,7 +49,7 @@ class LenOfTraced(Rule[TensorUse]):
 
     ## Fix
 
-    Safe: `len(x)` becomes `x.size(0)`, and `len(x.shape)` becomes `x.dim()`. Where the argument may be no tensor, the
+    Safe: `len(x)` becomes `x.size(0)`, and `len(x.shape)` becomes `x.ndim`. Where the argument may be no tensor, the
     file gets `torch.fx.wrap("len")`.
     """
 
