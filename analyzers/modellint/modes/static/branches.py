@@ -116,7 +116,7 @@ def join_variables(vm: Machine, node: ast.If | ast.While, outcomes: list[Outcome
     assigned = [dict(targets(block)) for block in (node.body, node.orelse)]
     for name in assigned[0] | assigned[1]:
         first, second = values = [outcome.variables.get(name) for outcome in outcomes]
-        if first is second:
+        if first is second or (isinstance(node, ast.While) and second is None):
             continue
         places = [vm.where(block[name]) if name in block else None for block in assigned]
         joined = next((value for value in values if isinstance(value, Undefined)), None)
@@ -133,6 +133,26 @@ def join_variables(vm: Machine, node: ast.If | ast.While, outcomes: list[Outcome
                 outcome.variables[name] = replacement
 
 
+def join_attributes(vm: Machine, node: ast.If, outcomes: list[Outcome]) -> None:
+    """An attribute that a side assigns is a result of the test too."""
+    owner = vm.frame.receiver
+    if not isinstance(owner, Instance) or any(outcome.result != NEXT for outcome in outcomes):
+        return
+    for name in sorted(
+        {
+            part.attr
+            for line in ast.walk(node)
+            for part in getattr(line, "targets", ())
+            if isinstance(part, ast.Attribute)
+        }
+    ):
+        writes = [outcome.changes.get((id(owner.attrs), name)) for outcome in outcomes]
+        first, second = (write[3] if write else owner.attrs.get(name, NONE) for write in writes)
+        if any(writes) and NONE not in (first, second) and (found := difference(first, second)):
+            sides = Side(None, *found[:2]), Side(None, *found[2:])
+            vm.record(BranchMismatch(vm.where(node.test), f"self.{name}", *sides))
+
+
 def parting(first: Where, second: Where) -> Condition | None:
     """The test at which the paths to two places part."""
     for mine, theirs in zip(first.conditions, second.conditions):
@@ -142,12 +162,14 @@ def parting(first: Where, second: Where) -> Condition | None:
 
 
 def join_returns(vm: Machine, frame: Frame, tests: set[Value]) -> None:
-    reported = set()
-    for (first, here), (second, there) in combinations(frame.returns[:12], 2):
+    """A `return` that clashes with several others is reported once, at the innermost test."""
+    reported: set[ast.AST] = set()
+    for (second, there), (first, here) in combinations(frame.returns[11::-1], 2):
         condition = parting(here, there)
-        if condition is None or condition.subject not in tests or condition.where.node in reported:
+        if condition is None or condition.subject not in tests:
             continue
-        if found := difference(first, second):
-            reported.add(condition.where.node)
+        nodes = {condition.where.node, here.node, there.node}
+        if reported.isdisjoint(nodes) and (found := difference(first, second)):
+            reported |= nodes
             places = [where if isinstance(where.node, ast.Return) else None for where in (here, there)]
             vm.record(BranchMismatch(condition.where, "", Side(places[0], *found[:2]), Side(places[1], *found[2:])))

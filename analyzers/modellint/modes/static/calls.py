@@ -22,8 +22,17 @@ from modellint.interpreter import (
     join,
     tuple_of,
 )  # fmt: skip
+from modellint.interpreter.where import span
 from modellint.modes.static import syntax, tables
-from modellint.modes.static.facts import HiddenLocal, NeedsConversion, NewParameter, TruthUse, TypeTest
+from modellint.modes.static.facts import (
+    EagerOnlyUse,
+    HiddenLocal,
+    NeedsConversion,
+    NewParameter,
+    NumberUse,
+    TruthUse,
+    TypeTest,
+)
 from modellint.modes.static.values import GraphSequence, MinusOne, graph_value, is_guess
 from modellint.semantics.paddle.forms import FLOAT, Form, form_of, of_layer
 from modellint.semantics.paddle.functions import operation
@@ -69,9 +78,21 @@ def tensor_method(mode: Static, vm: Machine, name: str, call: Call) -> Value:
         if name == "numpy":
             mode.needs_conversion(vm, "numpy", call.node)
         result.kind = {"numpy": Kind.ARRAY, "item": Kind.NUMBER}.get(name, tensor.kind)
+        if tensor.kind is Kind.ARRAY and "keepdims" in call.kwargs:
+            vm.record(EagerOnlyUse(result.where, tensor, "keepdims"))
+        if name == "item":
+            check_format(vm, result)
         if name in ("numpy", "item"):
             result.source = (result.where, f"while converting, `.{name}()` gives a graph value")
     return result
+
+
+def check_format(vm: Machine, number: Tensor) -> None:
+    """For a number that is taken from a tensor inside an f-string."""
+    if ":" in number.where.piece.text[span(number.where.node)[1] :][:2]:
+        holder = syntax.parent(number.where)
+        if isinstance(holder, ast.FormattedValue) and holder.format_spec is not None:
+            vm.record(NumberUse(number.where, number, "format"))
 
 
 def check_sizes(vm: Machine, name: str, call: Call) -> None:

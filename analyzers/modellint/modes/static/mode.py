@@ -35,8 +35,9 @@ from modellint.modes.static.state import State
 from modellint.modes.static.values import MinusOne, Undefined, graph_value, is_guess
 from modellint.semantics.mode import Mode
 from modellint.semantics.paddle.forms import FLOAT, Form, form_of, of_index, of_operator
-from modellint.semantics.paddle.functions import CONVERTING, GRAPH_VALUE
+from modellint.semantics.paddle.functions import CONVERTING, GRAPH_VALUE, VARIABLE
 from modellint.semantics.paddle.layers import CONTEXT
+from modellint.semantics.paddle.static_functions import paddle_version
 from modellint.semantics.tensors import Kind, Tensor, Use, combine, tensors_in
 
 _CASTS = {"int": "int32", "float": FLOAT, "bool": "bool"}
@@ -84,6 +85,10 @@ class Static(Mode):
     def call_external(self, vm: Machine, name: str, call: Call) -> Value | None:
         if name in calls.SPECIAL:
             return calls.SPECIAL[name](self, vm, name, call)
+        if name.startswith(("numpy.", "scipy.", "cv2.")):
+            count = len(vm.facts)
+            result = vm.library.call(vm, External(name), call)
+            return Plain() if len(vm.facts) > count else result  # What follows from a failure adds no findings.
         if not name.startswith(("torch.Tensor.", "paddle.")):
             return None
         last = name.rpartition(".")[2]
@@ -147,7 +152,7 @@ class Static(Mode):
             form = Form("int64", ()) if name == "size" else Form(dtype, axes and axes[::-1])
             is_called = isinstance(holder := syntax.parent(vm.where(node)), ast.Call) and holder.func is node
             return Plain() if is_called else graph_value(vm.where(node), form, tensor.kind, tensor.source)
-        if is_guess(tensor) and name in ("get", "items", "keys", "values", "pop", "copy", "append"):
+        if is_guess(tensor) and name in ("data", "get", "items", "keys", "values", "pop", "copy", "append"):
             return TAINTED
         if name in tables.EAGER_ONLY or (tensor.kind is Kind.ARRAY and name in tables.ARRAY_ONLY):
             vm.record(facts.EagerOnlyUse(vm.where(node), tensor, name))
@@ -230,6 +235,8 @@ class Static(Mode):
                     keyword: facts.Exit = "break" if BREAK in flows else "return"
                     vm.record(facts.LoopExit(vm.where(node.test), keyword, vm.where(header)))
             branches.join_variables(vm, node, outcomes)
+            if isinstance(node, ast.If):
+                branches.join_attributes(vm, node, outcomes)
 
     def leave(self, vm: Machine, frame: Frame) -> None:
         if self.tests and len(frame.returns) > 1:
@@ -252,7 +259,9 @@ class Static(Mode):
         where, form = vm.where(node), Form(_CASTS[function], () if form_of(tensor).axes == () else None)
         if tensor.kind is Kind.SIZE:
             return graph_value(where, form, Kind.SIZE, tensor.source)
-        return graph_value(where, form, Kind.NUMBER, (where, f"while converting, `{function}()` gives a graph value"))
+        number = graph_value(where, form, Kind.NUMBER, (where, f"while converting, `{function}()` gives a graph value"))
+        calls.check_format(vm, number)
+        return number
 
     def is_instance(self, vm: Machine, tensor: Tensor, classes: list[Value], node: ast.AST) -> Value:
         names = {cls.name for cls in classes if isinstance(cls, External)}
@@ -260,7 +269,9 @@ class Static(Mode):
             return TRUE
         if not all(isinstance(cls, (External, Class)) for cls in classes):
             return Plain(bool)
-        if "paddle.Tensor" not in names or tensor.kind is not Kind.TENSOR:
+        if VARIABLE in names and (paddle_version(vm.world.project) or (3,)) < (3,):
+            return TRUE
+        if names.isdisjoint(("paddle.Tensor", VARIABLE)) or tensor.kind is not Kind.TENSOR:
             return FALSE
         if not syntax.only_converts(vm.where(node)):
             vm.record(facts.TypeTest(vm.where(node), tensor, "isinstance"))
@@ -270,7 +281,7 @@ class Static(Mode):
         if how == "for" and self.unconverted is None:
             self.graph_loops.add(node)
             self.certain_loops.add(node)
-        elif how not in ("unpack", "iter", "next", "reversed"):
+        elif how not in ("unpack", "iter", "next"):
             vm.record(facts.EndlessIteration(vm.where(node), how, cause))
 
     def use(

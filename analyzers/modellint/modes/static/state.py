@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from modellint.interpreter import ANY, Dict, Instance, Machine, Seq, Value, Where, options
+from modellint.interpreter import ANY, Dict, Function, Instance, Machine, Partial, Seq, Value, Where, options
 from modellint.modes.static.facts import NewParameter, Unregistered
 from modellint.semantics.layers import descendants, is_layer
 from modellint.semantics.tensors import Origin, Tensor
@@ -12,8 +12,9 @@ class State:
     def __init__(self, vm: Machine, root: Value) -> None:
         self.layers = descendants(root) if is_layer(root) else {}
         self._began = vm.heap.mark().number
+        self._tensors = {tensor for layer in self.layers for tensor in _own_tensors(layer)}
         # Copies that the analysis makes of a tensor keep its `where`, which so serves as its identity.
-        self._tensors = {tensor.where for layer in self.layers for tensor in _own_tensors(layer)}
+        self._origins = {tensor.where for tensor in self._tensors}
         self._is_complete = all(ANY not in layer.attrs for layer in self.layers)
         self._seen: set[object] = set()
 
@@ -25,10 +26,10 @@ class State:
             return
         parts = descendants(layer)
         self._seen.update(parts)
-        tensors = [t for part in parts for t in _own_tensors(part) if t.where not in self._tensors]
-        self._seen.update(tensor.where for tensor in tensors)
+        tensors = [tensor for part in parts for tensor in _own_tensors(part) if tensor not in self._tensors]
         if not any(tensor.role == "parameter" for tensor in tensors):
             return
+        self._seen.update(tensor.where for tensor in tensors)
         if self.is_new(vm, layer):
             vm.record(NewParameter(layer.where, f"`{layer.class_name}`"))
         else:
@@ -36,7 +37,7 @@ class State:
 
     def tensor_used(self, vm: Machine, tensor: Tensor, where: Where) -> None:
         """A tensor from before the conversion takes part in it."""
-        if tensor.where in self._tensors or tensor.where in self._seen or tensor.origin is Origin.UNKNOWN:
+        if tensor.where in self._origins or tensor.where in self._seen or tensor.origin is Origin.UNKNOWN:
             return
         self._seen.add(tensor.where)
         if self.layers and self._is_complete:
@@ -45,7 +46,7 @@ class State:
     def _report(self, vm: Machine, thing: Instance | Tensor, where: Where) -> None:
         for layer in self.layers:
             for name, value in layer.attrs.items():
-                if _holds(value, thing, 3):
+                if not any(is_layer(one) for one, _ in options(value)) and _holds(value, thing, 4):
                     vm.record(Unregistered(where, thing, layer.stores.get(name), value, name))
                     return
         # Anything else may have been registered by code that was not followed.
@@ -61,14 +62,18 @@ def _own_tensors(layer: Instance) -> Iterator[Tensor]:
 
 def _holds(container: Value, thing: Instance | Tensor, depth: int) -> bool:
     for value, _ in options(container):
-        if value is thing or (isinstance(value, Tensor) and value.where is thing.where):
+        if value is thing or (isinstance(value, Tensor) and isinstance(thing, Tensor) and value.where is thing.where):
             return True
         if isinstance(value, Seq):
             parts = list(value.content.values)
         elif isinstance(value, Dict):
             parts = list(value.table.values())
+        elif isinstance(value, Function):
+            parts = list(value.captures().values())
+        elif isinstance(value, Partial):
+            parts = [*value.args, *value.kwargs.values()]
         else:
-            parts = list(value.attrs.values()) if isinstance(value, Instance) and not is_layer(value) else []
+            parts = list(value.attrs.values()) if isinstance(value, Instance) else []
         if depth and any(_holds(part, thing, depth - 1) for part in parts):
             return True
     return False

@@ -16,7 +16,7 @@ NUMPY_SOMETIMES = words(
 NUMPY_SILENT = words("gradient linalg.norm ptp percentile quantile ones empty tile array asarray")
 """These may return a wrong value and raise nothing."""
 EAGER_ONLY = words(
-    "tolist set_value backward clear_grad copy_ fill_ zero_ fill_diagonal_ data_ptr is_leaf retain_grads"
+    "tolist data set_value backward clear_grad copy_ fill_ zero_ fill_diagonal_ data_ptr is_leaf retain_grads"
 )
 ARRAY_ONLY = words("copy fill tobytes flat nbytes searchsorted")
 PLAIN_ATTRIBUTES = words("dtype place name stop_gradient persistable trainable device is_cuda")

@@ -60,7 +60,7 @@ class MinusOne(Plain):
         self.function = function
 
     def operate(self, vm: Machine, operator: str, other: Value | None, node: ast.AST, reflected: bool) -> Value | None:
-        if operator not in ("Eq", "NotEq", "Mult"):
+        if operator not in ("Eq", "NotEq"):
             vm.record(NeedsConversion(vm.where(node), "size", self.function))
         return None
 

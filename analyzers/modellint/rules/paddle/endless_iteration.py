@@ -76,7 +76,7 @@ class EndlessIterationRule(Rule[EndlessIteration]):
     fact = EndlessIteration
 
     def check(self, fact: EndlessIteration, run: Run) -> Report | None:
-        if fact.how in ("zip", "in", "for"):
+        if fact.how in ("zip", "reversed", "in", "for"):
             message = f"{STOPS}: `{fact.how}` cannot go through a dynamic length."
         else:
             user = {"comprehension": "a comprehension", "star": "`*`"}.get(fact.how, f"`{fact.how}()`")

@@ -4,7 +4,7 @@ from modellint.findings import Fix
 from modellint.modes.static.syntax import parent
 from modellint.rules.editor import Editor, one_line
 from modellint.rules.rule import Report, Rule, Run
-from modellint.semantics.paddle.saving import BadSpec
+from modellint.semantics.paddle.specs import BadSpec
 
 _WORDING = {
     "not a list": ("`input_spec` must be a list, even for one input", "put it in a list"),

@@ -208,7 +208,7 @@ def _literal(first: Form, call: Call) -> Form:
 
 
 def _reshaped(first: Form, call: Call) -> Form:
-    """A -1 is dynamic when the operand has more dynamic axes than the new shape names."""
+    """Paddle works out a -1 only when every other size is fixed or copied with a 0."""
     shape = call.get(1, "shape")
     named = sizes_given(shape)
     if named is None or not isinstance(shape, Seq):
@@ -216,7 +216,10 @@ def _reshaped(first: Form, call: Call) -> Form:
     old = first.axes or ()
     sizes = [constant(size) for size in shape.content.values]
     axes = [old[i] if sizes[i] == 0 and i < len(old) else dynamic for i, dynamic in enumerate(named)]
-    return Form(first.dtype, tuple(sum(old) > sum(axes) if size == -1 else axis for size, axis in zip(sizes, axes)))
+    return Form(
+        first.dtype,
+        tuple((any(named) or sum(old) > sum(axes)) if size == -1 else axis for size, axis in zip(sizes, axes)),
+    )
 
 
 def _transposed(first: Form, call: Call) -> Form:

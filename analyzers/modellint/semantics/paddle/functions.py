@@ -8,6 +8,8 @@ from modellint.semantics.tensors import Kind, Origin, mode_of, result_of_call
 CONVERTING = "paddle.jit.to_static"
 """The guard of the mode in which a layer is being converted."""
 GRAPH_VALUE = "paddle.pir.Value"
+VARIABLE = "paddle.static.Variable"
+"""The class of a graph value before Paddle 3. An eager tensor counts as one."""
 
 _TENSOR_NAMESPACES = words(
     "paddle paddle.Tensor paddle.nn.functional paddle.linalg paddle.fft paddle.signal paddle.vision.ops paddle._C_ops"
@@ -24,6 +26,8 @@ alias(r"paddle\.nn\.functional\.(?:activation|common|conv|loss|norm|pooling|visi
 alias(r"paddle\.(?:base\.|fluid\.)?(?:framework\.)?in_(?:dynamic|dygraph)_mode", "paddle.in_dynamic_mode")
 alias(r"paddle\.(?:base|fluid|framework)\.core\.eager\.Tensor", "paddle.Tensor")
 alias(r"paddle\.base\.libpaddle\.pir\.Value", GRAPH_VALUE)
+alias(r"paddle\.(?:base|fluid)\.(?:framework\.)?Variable", VARIABLE)
+alias(r"paddle\._legacy_C_ops\.(\w+)", r"paddle._C_ops.\1")
 SCOPES["paddle.no_grad"] = "no_grad"
 VALUES["paddle.__version__"] = Plain
 passes_through(*each("paddle.nn.utils", "weight_norm spectral_norm remove_weight_norm"))
@@ -62,6 +66,8 @@ def operation(vm: Machine, name: str, call: Call) -> Value:
     result = result_of_call(vm, call, Kind.PARTS if several else Kind.TENSOR)
     if not several:
         result.extra = of_call(name, call)
+    if name == "shape":
+        result.source = (result.where, "`paddle.shape` gives a tensor, even for fixed sizes")
     if name in _RANDOM:
         result.origin = max(result.origin, Origin.RANDOM)
     return result

@@ -1,6 +1,7 @@
 """`paddle.nn`."""
 
 from modellint.interpreter import (
+    ANY,
     FALSE,
     NONE,
     Call,
@@ -40,6 +41,7 @@ alias(r"paddle\.(?:fluid|base)\.(?:dygraph\.)?(?:layers\.)?Layer|paddle\.nn\.Mod
 alias(r"paddle\.nn\.Module(List|Dict)", r"paddle.nn.Layer\1")
 alias(r"paddle\.nn\.(\w+[123])d", r"paddle.nn.\1D")
 alias(r"paddle\.nn\.SiLU", "paddle.nn.Silu")
+alias(r"paddle\.nn\.MaxUnpool(\w+)", r"paddle.nn.MaxUnPool\1")
 alias(r"paddle\.distributed\.(?:parallel\.)?DataParallel", PARALLEL)
 alias(r"paddle\.autograd\.py_layer\.(\w+)", r"paddle.autograd.\1")
 
@@ -100,6 +102,8 @@ describe_layers(
     "",
     PADDLE_LAYER,
 )
+# `getattr(nn, name)` and the like: some stock layer, of which nothing more is assumed.
+describe_layers([f"paddle.nn.{ANY}", f"paddle.nn.layer.activation.{ANY}"], "", PADDLE_LAYER)
 handles("paddle.nn.SyncBatchNorm.convert_sync_batchnorm")(lambda vm, call: call.arg(0, "layer"))
 
 

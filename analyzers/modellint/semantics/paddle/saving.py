@@ -30,7 +30,7 @@ from modellint.semantics.layers import is_layer, method
 from modellint.semantics.objects import text_key
 from modellint.semantics.paddle.layers import PADDLE_LAYER, PARALLEL
 from modellint.semantics.paddle.leftovers import build_graph
-from modellint.semantics.paddle.specs import InputSpec, example_for, given
+from modellint.semantics.paddle.specs import BadSpec, InputSpec, example_for, given
 from modellint.semantics.paddle.static_functions import StaticFunction, eager_part, method_of, static_part
 from modellint.semantics.registry import describe_class, handles
 from modellint.semantics.tensors import result_of_call
@@ -48,14 +48,6 @@ class MissingSpec(ScriptFact):
     converted: Where | None
     swapped: Where | None
     """The assignment that replaced the converted `forward`."""
-
-
-@dataclass(eq=False)
-class BadSpec(ScriptFact):
-    problem: Literal["not a list", "too few", "too many", "other methods", "no self"]
-    name: str = ""
-    """The parameter or method concerned."""
-    definition: Where | None = None
 
 
 @dataclass(eq=False)

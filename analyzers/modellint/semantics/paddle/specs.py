@@ -1,13 +1,24 @@
 """`InputSpec`, and the example inputs that a list of them stands for."""
 
 import ast
+from dataclasses import dataclass
+from typing import Literal
 
 from modellint.interpreter import FALSE, NONE, Call, Dict, Items, Machine, Plain, Seq, Value, Where
+from modellint.semantics.events import ScriptFact
 from modellint.semantics.paddle.forms import FLOAT, Form, dtype_named, form_of, sizes_given
 from modellint.semantics.registry import alias, handles
 from modellint.semantics.tensors import Origin, Tensor
 
 alias(r"paddle\.(?:static\.input|jit|jit\.api)\.InputSpec", "paddle.static.InputSpec")
+
+
+@dataclass(eq=False)
+class BadSpec(ScriptFact):
+    problem: Literal["not a list", "too few", "too many", "other methods", "no self"]
+    name: str = ""
+    """The parameter or method concerned."""
+    definition: Where | None = None
 
 
 class InputSpec(Plain):

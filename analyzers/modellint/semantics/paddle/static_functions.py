@@ -26,7 +26,7 @@ from modellint.project import Project
 from modellint.semantics.events import EVIDENCE, convert
 from modellint.semantics.layers import is_layer
 from modellint.semantics.paddle.leftovers import build_graph
-from modellint.semantics.paddle.specs import example_for, given
+from modellint.semantics.paddle.specs import BadSpec, InputSpec, example_for, given
 from modellint.semantics.registry import alias, handles
 
 TO_STATIC = "paddle.jit.to_static"
@@ -128,6 +128,8 @@ def to_static(vm: Machine, subject: Value, spec: Value | None, full_graph: bool,
     original = eager_part(method_of(vm, subject, "forward", call.node) if is_layer(subject) else subject)
     if not isinstance(original, (Function, Bound, Partial)):
         return subject
+    if isinstance(spec, InputSpec):
+        vm.record(BadSpec(spec.where, "to-static", "not a list"))
     where = vm.where(call.node)
     result: Value = StaticFunction(original, spec, full_graph, where, tool)
     if isinstance(original, Bound):
