@@ -49,6 +49,7 @@ class Editor:
         self.versions = {}
         self.encoding = "utf-16"
         self._inbox = []
+        self._ended = False
         self._arrived = threading.Condition()
         self._writing = threading.Lock()
         self._last_id = 0
@@ -119,7 +120,8 @@ class Editor:
 
     def _take(self, matches):
         with self._arrived:
-            message = self._arrived.wait_for(lambda: next(filter(matches, self._inbox), None), PATIENCE)
+            self._arrived.wait_for(lambda: self._ended or any(map(matches, self._inbox)), PATIENCE)
+            message = next(filter(matches, self._inbox), None)
             assert message, f"The server did not send it. Unread: {self._inbox}"
             self._inbox.remove(message)
         return message
@@ -135,6 +137,9 @@ class Editor:
             with self._arrived:
                 self._inbox.append(message)
                 self._arrived.notify_all()
+        with self._arrived:
+            self._ended = True
+            self._arrived.notify_all()
 
     def _reply(self, method, params):
         if method == "workspace/configuration":
