@@ -3,14 +3,16 @@
 import ast
 import re
 
-from modellint.interpreter import Bound, Conditions, External, Function, Value, Where
+from modellint.interpreter import Bound, Conditions, Descriptor, External, Function, Value, Where
 from modellint.semantics.copying.catalog import PLACE, Row, Sort, cannot
 from modellint.semantics.copying.wrappers import Wrapped
+from modellint.semantics.layers import is_layer
 from modellint.semantics.tensors import Tensor
 
 _VIEWS = ("keys", "values", "items")
 _GENERATORS = ("named_parameters", "named_buffers", "children", "named_children", "named_modules", "named_sublayers")
 _TORCH_GENERATORS = ("parameters", "buffers", "modules")
+_SETTINGS = re.compile(r"(?:cfg|conf|config|args|opts?|options|self)$")
 _WITHOUT_GRAPH = re.compile(
     r"\.(?:indices|topk|sort|kthvalue|mode|median|multinomial|byte|short|sample|detach_)\b|\btorch\.(?:long|u?int\d*|bool|tensor)\b"
     r"|\.(?:max|min)\([^()]+\)|LongTensor|set_grad_enabled"
@@ -31,7 +33,7 @@ def store_of(option: Value, conditions: Conditions, last: Where) -> Where | None
         mine.subject is other.subject and mine.holds != other.holds for mine in conditions for other in last.conditions
     ):
         return last
-    if not isinstance(last.node, ast.Assign):
+    if is_layer(option) or not isinstance(last.node, ast.Assign):
         return None
     target = ast.dump(last.node.targets[0])
     nodes = [node for top in last.piece.tree() for node in ast.walk(top) if node is not last.node]
@@ -45,7 +47,8 @@ def store_of(option: Value, conditions: Conditions, last: Where) -> Where | None
 def row_by_spelling(expression: ast.expr | None, is_paddle: bool) -> Row | None:
     """`sizes.keys()`, `backbone.parameters()` or `weight.place`, on something unknown."""
     if isinstance(expression, ast.Attribute):
-        return PLACE if is_paddle and expression.attr == "place" and "weight" in ast.unparse(expression) else None
+        is_place = is_paddle and expression.attr == "place"
+        return PLACE if is_place and not _SETTINGS.search(ast.unparse(expression.value)) else None
     if not isinstance(expression, ast.Call) or not isinstance(expression.func, ast.Attribute) or expression.args:
         return None
     name = expression.func.attr
@@ -59,10 +62,16 @@ def row_by_spelling(expression: ast.expr | None, is_paddle: bool) -> Row | None:
 def as_compiled(value: Value, store: Where) -> Value:
     """`torch.compile` of a function is evaluated as that function, but what is stored is a wrapper."""
     expression = stored_expression(store)
-    if isinstance(value, (Function, Bound, External)) and isinstance(expression, ast.Call) and expression.args:
+    if (
+        isinstance(value, (Function, Bound, External, Descriptor))
+        and isinstance(expression, ast.Call)
+        and expression.args
+    ):
         match expression.func:
             case ast.Attribute(value=ast.Name(id="torch"), attr="compile"):
-                return Wrapped("torch.compile", value, store.at(expression))
+                return Wrapped(
+                    "torch.compile", value.function if isinstance(value, Descriptor) else value, store.at(expression)
+                )
     return value
 
 

@@ -60,7 +60,8 @@ class _Walk:
         self.copying = conversion.target == "deepcopy"
         self.node = conversion.where.node
         model = conversion.model
-        self.is_paddle = is_layer(model) and framework_of(model) == "paddle"
+        self.has_framework = self.is_paddle = False
+        """The first layer that is met decides, since the root may be any object."""
         self.pending: list[tuple[Value, Step]] = [(model, Step(None, getattr(model, "class_name", "model")))]
         self.seen: dict[int, Value] = {}
         self.shared: list[tuple[Function | Wrapped | WeakReference, Step]] = []
@@ -231,6 +232,8 @@ class _Walk:
 
     def visit_instance(self, owner: Instance, step: Step) -> None:
         vm, cls, special = self.vm, owner.cls, {}
+        if not self.has_framework and is_layer(owner):
+            self.has_framework, self.is_paddle = True, framework_of(owner) == "paddle"
         if isinstance(cls, Class):
             if cls not in self.special:
                 self.special[cls] = protocol.special_methods(vm, cls)
@@ -285,7 +288,7 @@ class _Walk:
                         found.guessed = row.sort is Sort.ITERATOR
             elif isinstance(value, OneOf):
                 for option, held in value.options:
-                    if vm.allows(held):
+                    if type(option) is not Const and vm.allows(held):
                         site = store and spelling.store_of(option, held, store)
                         link = Step(step, f".{name}", owner, site, held, restored=restored or name in rebuilt)
                         self.pending.append((option, link))
