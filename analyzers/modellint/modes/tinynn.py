@@ -95,7 +95,8 @@ def _open_choice(vm: Machine, called: Where) -> Condition | None:
         if is_layer(layer) and is_layer(owner) and is_editable(outer.path) and not is_editable(inner.path):
             for name, value in owner.attrs.items():
                 if len(options(value)) > 2 and any(one is layer for one, _ in options(value)):
-                    return Condition(outer, Plain(bool), True, f"`self.{name}` is a `{layer.class_name}`")
+                    kind = called.frame.name.partition(".")[0]
+                    return Condition(outer, Plain(bool), True, f"`self.{name}` is or calls a `{kind}`")
     return None
 
 

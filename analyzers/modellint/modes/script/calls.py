@@ -63,7 +63,8 @@ def compile_call(body: Body, node: ast.Call, hinted: bool) -> Term:
 
 
 def _is_logger(value: Value) -> bool:
-    return isinstance(value, Opaque) and value.name.startswith("logging.")
+    made = value.cls if isinstance(value, Instance) else value
+    return isinstance(made, (Opaque, External)) and made.name.startswith("logging.")
 
 
 def _is_lookup(body: Body, node: ast.Call) -> bool:

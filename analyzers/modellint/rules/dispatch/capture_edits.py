@@ -8,7 +8,7 @@ from modellint.interpreter import Bound, Function, Instance, Partial, Where
 from modellint.modes.tinynn import LostBuiltin
 from modellint.rules.editor import Editor, NoFix
 from modellint.rules.script.attribute_edits import layer_for_partial
-from modellint.rules.script.edits import SAME, can_become_layer, in_piece
+from modellint.rules.script.edits import SAME, can_become_layer, in_piece, self_attribute
 from modellint.semantics.tinynn import LAYERS
 
 
@@ -54,10 +54,25 @@ def replace_installed(fact: LostBuiltin, editor: Editor) -> Fix | None:
         or not _only_calls(fact, layer)
     ):
         return None
-    if isinstance(layer.attrs.get(attribute), (Partial, Bound)):
+    if isinstance(layer.attrs.get(attribute), (Partial, Bound)) or not _evaluates_to(editor.where, layer):
         return None
     editor.replace(editor.where, code := _layer(fact, editor))
     return editor.safe(f"use `{code}` {SAME}")
+
+
+def _evaluates_to(expression: Where, layer: Instance) -> bool:
+    """Whether it gives this very layer, rather than a model that holds one somewhere."""
+    if isinstance(expression.node, ast.Subscript):
+        made = layer.where.frame
+        return made.name.endswith(".__getitem__") and made.call is expression.node
+    owner, statement = expression.frame.receiver, expression.statement()
+    if (
+        not isinstance(owner, Instance)
+        or not isinstance(statement, ast.Assign)
+        or statement.value is not expression.node
+    ):
+        return False
+    return owner.attrs.get(self_attribute(statement.targets[0])) is layer
 
 
 def _only_calls(fact: LostBuiltin, layer: Instance) -> bool:

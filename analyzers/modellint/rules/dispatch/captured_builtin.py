@@ -108,7 +108,7 @@ class CapturedBuiltin(Rule[LostBuiltin]):
         layer = f"store `nn.{LAYERS[fact.name]}()`" if fact.name in LAYERS else "store an `nn` layer"
         advice = f"{layer}, or call {'the function' if is_open else f'`{name}`'} by its full name in `forward`"
         is_activation = is_open or fact.name in LAYERS or not isinstance(taken.node, ast.ImportFrom)
-        info = not (is_activation or run.real or run.option("asked") is not False)
+        info = not (is_activation or run.real or run.option("asked"))
         store = fact.holder[2] if fact.holder else None
         called = [(store, "stored here")] if store and getattr(store.node, "value", None) is not taken.node else []
         called.append((fact.where, "called here"))

@@ -8,7 +8,7 @@ from modellint.modes.script.heap import is_table
 from modellint.modes.script.scope import assigned_names
 from modellint.rules.editor import Editor, NoFix, one_line
 from modellint.rules.script.edits import SAME, fresh_attribute, is_set_once, own_class, self_attribute
-from modellint.semantics.layers import is_layer_class
+from modellint.semantics.layers import is_layer, is_layer_class
 from modellint.semantics.objects import payload
 from modellint.semantics.script_names import FUNCTIONAL, is_c_builtin, is_storable
 from modellint.semantics.stock_layers import STOCK_LAYERS
@@ -24,7 +24,7 @@ def move_to_init(lookup: Where, owner: Instance, source: Value | None, editor: E
             built, outer
         ):
             node = built
-    settings = _settings_read(lookup, node, owner)
+    settings = settings_read(lookup, node, owner)
     entries = _entries(source)
     if any(isinstance(entry, Partial) or (isinstance(entry, Function) and entry.is_lambda) for entry in entries):
         raise NoFix  # Stored, these would neither compile nor pickle.
@@ -35,7 +35,7 @@ def move_to_init(lookup: Where, owner: Instance, source: Value | None, editor: E
         if type(twin) is type(node) and editor.text(twin) == text:
             editor.replace(twin, f"self.{name}")
     done = f"look it up once, in `__init__`, as `self.{name}`"
-    if entries and all(map(_is_harmless, entries)) and all(is_set_once(editor, setting) for setting in settings):
+    if entries and all(map(is_harmless, entries)) and all(is_set_once(editor, setting) for setting in settings):
         return editor.safe(f"{done} {SAME}")
     return editor.unsafe(
         f"{done} (the name is then fixed, any weights join the checkpoint, and TinyNN loses a C builtin)"
@@ -47,7 +47,7 @@ def _builds(call: ast.Call, outer: ast.AST) -> bool:
     return not call.args or (isinstance(outer, ast.Call) and outer.func is call)
 
 
-def _settings_read(lookup: Where, node: ast.AST, owner: Instance) -> list[str]:
+def settings_read(lookup: Where, node: ast.AST, owner: Instance) -> list[str]:
     """The attributes that the lookup reads. Gives up unless a constructor can evaluate it too."""
     method, constructor = lookup.piece.tree()[0], own_class(lookup).bindings.get("__init__", [lookup.piece])[-1].tree()
     scopes = [method, *constructor]
@@ -63,6 +63,8 @@ def _settings_read(lookup: Where, node: ast.AST, owner: Instance) -> list[str]:
     settings = [name for part in ast.walk(node) if (name := self_attribute(part))]
     is_guarded = any(isinstance(outer, (ast.If, ast.IfExp, ast.Try, ast.BoolOp)) for outer in lookup.enclosing())
     if names & local or is_guarded:  # The test may be what keeps a missing key from being looked up.
+        raise NoFix
+    if any(is_layer(owner.attrs.get(name)) for name in settings):
         raise NoFix
     for name in settings:
         store = owner.stores.get(name)
@@ -81,7 +83,7 @@ def _entries(source: Value | None) -> list[Value]:
     return [value.content.values[0] if isinstance(value, Seq) and value.content.values else value for value in values]
 
 
-def _is_harmless(entry: Value) -> bool:
+def is_harmless(entry: Value) -> bool:
     """Whether every tool accepts it as an attribute, and it has neither weights nor a training mode."""
     if isinstance(entry, Function):
         return not entry.is_local

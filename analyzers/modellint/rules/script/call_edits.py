@@ -6,8 +6,9 @@ from modellint.findings import Fix
 from modellint.interpreter import Class, External
 from modellint.interpreter.where import span, spanning
 from modellint.modes.script.facts import Rejected
+from modellint.rules.dispatch.lookup_edits import is_harmless, settings_read
 from modellint.rules.editor import Editor, one_line
-from modellint.rules.script.edits import SAME
+from modellint.rules.script.edits import SAME, fresh_attribute, is_set_once, own_class
 from modellint.semantics.script_names import FUNCTIONAL
 from modellint.semantics.stock_layers import stock_name
 
@@ -36,6 +37,20 @@ def call_base_directly(fact: Rejected, editor: Editor) -> Fix | None:
             editor.replace(call, f"{callee}({one_line(editor.text(given))}, {rest})")
             return editor.safe(f"call `{callee}` {SAME}")
     return None
+
+
+def build_in_init(fact: Rejected, editor: Editor) -> Fix | None:
+    """Only a layer with neither weights nor a training mode behaves the same when it is kept."""
+    layer = fact.subject
+    if fact.owner is None or not isinstance(layer, External) or not is_harmless(layer):
+        return None
+    settings = settings_read(fact.where, fact.where.node, fact.owner)
+    name = fresh_attribute(editor, fact.owner, layer.name.rpartition(".")[2].lower())
+    editor.add_to_init(own_class(fact.where), f"self.{name} = {one_line(editor.text(fact.where.node))}")
+    editor.replace(fact.where, f"self.{name}")
+    if all(is_set_once(editor, setting) for setting in settings):
+        return editor.safe(f"create it in `__init__`, as `self.{name}` {SAME}")
+    return editor.unsafe(f"create it in `__init__`, as `self.{name}` (later changes to its arguments are not seen)")
 
 
 def use_equivalent(fact: Rejected, editor: Editor) -> Fix | None:

@@ -4,7 +4,7 @@ from modellint.findings import Fix
 from modellint.modes.script.facts import Rejected
 from modellint.rules.editor import Editor
 from modellint.rules.script.base import Reasons, ScriptRule
-from modellint.rules.script.call_edits import call_base_directly, guard_for_eager, use_equivalent
+from modellint.rules.script.call_edits import build_in_init, call_base_directly, guard_for_eager, use_equivalent
 
 _EAGER = "use torch operations, or put it behind `if not torch.jit.is_scripting():`"
 _BASE = "move the shared code to a method with another name, or hold the base as a child"
@@ -69,7 +69,7 @@ class PythonCall(ScriptRule):
 
     Safe: checkpointing and log messages go behind `not torch.jit.is_scripting()`. `super().forward` of a convolution,
     linear layer or layer norm becomes the functional call. `np.sqrt` of a number becomes `math.sqrt`, and `.bool()`
-    becomes `.to(torch.bool)`.
+    becomes `.to(torch.bool)`. A layer without weights is created in `__init__`.
     """
 
     code = "ML607"
@@ -92,4 +92,6 @@ class PythonCall(ScriptRule):
     def mend(self, fact: Rejected, editor: Editor) -> Fix | None:
         if fact.reason == "super":
             return call_base_directly(fact, editor)
+        if fact.reason == "module-built":
+            return build_in_init(fact, editor)
         return use_equivalent(fact, editor) or guard_for_eager(fact, editor)

@@ -92,15 +92,20 @@ class UnscriptableAttribute(ScriptRule):
         if report is not None and not report.advice:
             what = fact.words["what"]
             report.advice = next((advice for word, advice in _ADVICE.items() if word in what), _COPY)
-            if isinstance(fact.subject, (Function, Partial)):
+            if isinstance(fact.subject, Function) and run.project.is_editable(fact.subject.where.path):
+                report.where, report.causes = fact.subject.where, [(fact.where, "stored here"), *report.causes]
+            elif isinstance(fact.subject, (Function, Partial)):
                 report.causes = [(fact.subject.where, "made here"), *report.causes]
         return report
+
+    def fix(self, fact: Rejected, run: Run, editor: Editor) -> Fix | None:
+        if isinstance(fact.subject, Function) and editor.where is fact.subject.where:
+            return hoist_lambda(fact, fact.subject, editor)
+        return super().fix(fact, run, editor)
 
     def mend(self, fact: Rejected, editor: Editor) -> Fix | None:
         if fact.reason != "unscriptable-attribute":
             return None
-        if isinstance(fact.subject, Function):
-            return hoist_lambda(fact, fact.subject, editor)
         if isinstance(fact.subject, Partial):
             return partial_to_layer(fact, fact.subject, editor)
         if isinstance(fact.subject, Instance):
