@@ -25,6 +25,7 @@ class InvalidBucketRange(Rule[Buckets | OptionRead]):
     | a single range whose minimum is negative, or above its maximum | aborts |
     | a single range from 0 | compiles, and the output is one step too short |
 
+    The limits matter once the model has an operation to bucket, such as a matrix product.
     A range may well have fewer values than there are segments.
 
     ## Example
@@ -35,8 +36,9 @@ class InvalidBucketRange(Rule[Buckets | OptionRead]):
     from onnx import TensorProto, helper
 
     def scorer():
-        x, y = (helper.make_tensor_value_info(name, TensorProto.FLOAT, ["frames", 8]) for name in "xy")
-        graph = helper.make_graph([helper.make_node("Softmax", ["x"], ["y"])], "scorer", [x], [y])
+        x, y = (helper.make_tensor_value_info(name, TensorProto.FLOAT, [1, "frames", 8]) for name in "xy")
+        weight = helper.make_tensor("w", TensorProto.FLOAT, [8, 8], range(64))
+        graph = helper.make_graph([helper.make_node("MatMul", ["x", "w"], ["y"])], "scorer", [x], [y], [weight])
         return helper.make_model(graph, opset_imports=[helper.make_opsetid("", 13)], ir_version=8)
 
     def scenario():
@@ -56,8 +58,9 @@ class InvalidBucketRange(Rule[Buckets | OptionRead]):
     from onnx import TensorProto, helper
 
     def scorer():
-        x, y = (helper.make_tensor_value_info(name, TensorProto.FLOAT, ["frames", 8]) for name in "xy")
-        graph = helper.make_graph([helper.make_node("Softmax", ["x"], ["y"])], "scorer", [x], [y])
+        x, y = (helper.make_tensor_value_info(name, TensorProto.FLOAT, [1, "frames", 8]) for name in "xy")
+        weight = helper.make_tensor("w", TensorProto.FLOAT, [8, 8], range(64))
+        graph = helper.make_graph([helper.make_node("MatMul", ["x", "w"], ["y"])], "scorer", [x], [y], [weight])
         return helper.make_model(graph, opset_imports=[helper.make_opsetid("", 13)], ir_version=8)
 
     def scenario():
