@@ -3,6 +3,7 @@
 import ast
 import re
 from collections import Counter
+from contextlib import suppress
 
 from modellint.engine.relevance import is_relevant
 from modellint.interpreter import (
@@ -21,6 +22,7 @@ from modellint.interpreter import (
     instantiate,
     source_method,
 )  # fmt: skip
+from modellint.interpreter.where import Variables
 from modellint.semantics.layers import is_layer_class
 from modellint.semantics.python.records import fields
 from modellint.semantics.transformers_bases import default_config
@@ -29,6 +31,7 @@ from modellint.syntax import Piece, Source
 FACTORY_STEPS = 1_200
 MOST_FACTORY_STEPS = 5_000
 _REFERENCE = re.compile(r"\b[A-Za-z_]\w*\b(?!=[^=])")
+_REGISTRATION = re.compile(r"""[\w.]*register\w*\(\s*['"][^'"]*['"],\s*(\w+)""")
 _DOTTED = re.compile(r"(?<![\w.])[A-Za-z_][\w.]*")
 _RETURNS = re.compile(r"\breturn\b")
 _SCALARS = {f"builtins.{kind.__name__}": kind for kind in (int, float, bool, str)}
@@ -47,13 +50,22 @@ def run_script(vm: Machine, namespace: Namespace, source: Source) -> None:
     tables = {
         piece for name, pieces in source.bindings.items() if namespace.registries.is_table(name) for piece in pieces
     }
-    for piece in source.pieces:
-        if piece.kind == "other" and piece not in tables:
-            vm.frame = Frame(namespace, piece, variables)
-            try:
-                vm.execute(piece.tree())
-            except Raised:
-                continue
+    run_statements(vm, namespace, [p for p in source.pieces if p.kind == "other" and p not in tables], variables)
+
+
+def registrations(source: Source) -> list[Piece]:
+    """Statements such as `register_block("name", Block)`, which fill another file's table when this one is imported."""
+    found = [(piece, _REGISTRATION.match(piece.text)) for piece in source.pieces if piece.kind == "other"]
+    return [piece for piece, match in found if match and match[1] in source.bindings]
+
+
+def run_statements(vm: Machine, namespace: Namespace, pieces: list[Piece], variables: Variables) -> None:
+    frame = vm.frame
+    for piece in pieces:
+        vm.frame = Frame(namespace, piece, variables)
+        with suppress(Raised):
+            vm.execute(piece.tree())
+    vm.frame = frame
 
 
 def functions(source: Source) -> tuple[list[Piece], list[Piece]]:

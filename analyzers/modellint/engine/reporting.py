@@ -52,6 +52,7 @@ class Reporter:
 
     def judge(self, facts: Sequence[Fact], run: Run, every_family: bool, for_verdict: bool) -> tuple[Candidate, ...]:
         best: dict[tuple[object, ...], _Placed] = {}
+        installed: dict[tuple[object, ...], list[Where]] = {}
         for fact in facts:
             for rule in _rules_for(fact, run.target):
                 if not (every_family or for_verdict or rule.code.startswith(HEADLINE)):
@@ -61,10 +62,16 @@ class Reporter:
                 if report is not None and place is not None:
                     placed = _Placed(rule, fact, report, place, _conditions(fact, report))
                     key = (rule.code, place.piece, place.node)
+                    if not report.info and place is not (report.where or fact.where):
+                        installed.setdefault(key, []).append(report.where or fact.where)
                     best[key] = min(best.get(key, placed), placed, key=_Placed.doubt)
         return tuple(
-            Candidate(self._finding(one, run), one.report.root_only, every_family or one.rule.code.startswith(HEADLINE))
-            for one in best.values()
+            Candidate(
+                self._finding(placed, run, installed.get(key, [])),
+                placed.report.root_only,
+                every_family or placed.rule.code.startswith(HEADLINE),
+            )
+            for key, placed in best.items()
         )
 
     def unfollowed(self, facts: Sequence[Fact]) -> tuple[str, ...]:
@@ -77,12 +84,15 @@ class Reporter:
         sites = (where, *where.callers(), *([run.conversion.where] if run.conversion else []))
         return next((site for site in sites if self._project.is_editable(site.path)), None)
 
-    def _finding(self, placed: _Placed, run: Run) -> Finding:
+    def _finding(self, placed: _Placed, run: Run, installed: list[Where]) -> Finding:
+        """`installed` has every cause in an installed package that this rule found behind the same line."""
         rule, fact, report, place, conditions = placed
         where = report.where or fact.where
         causes = [cause for cause in report.causes if cause is not None]
         if place is not where:
             causes.insert(0, (where, "the cause, in an installed package"))
+            others = {site.node: site for site in installed if site.node is not where.node}
+            causes += [(site, "another such cause") for site in others.values()][:LONGEST_CHAIN]
         chain = [site for site in fact.where.callers() if site.frame.function is not None or run.real]
         steps = [(site, f"called from {site.frame.name}") for site in chain[:LONGEST_CHAIN]]
         real = run.conversion if run.conversion is not None and run.conversion.real else None
@@ -107,7 +117,7 @@ class Reporter:
             location,
             tuple(Related(other, related[other]) for other in order if other != location),
             self._fix(rule, fact, run, place),
-            report.advice,
+            f"in that package, {report.advice}" if report.advice and _is_deep(where, place) else report.advice,
             self._trail(fact, report, run),
             _symbol(place),
         )
@@ -156,6 +166,11 @@ def _conditions(fact: Fact, report: Report) -> list[Condition]:
         if not condition.subject.runtime and not condition.subject.symbolic():
             kept.setdefault((condition.where.node, condition.holds, condition.note), condition)
     return list(kept.values())
+
+
+def _is_deep(cause: Where, place: Where) -> bool:
+    """Whether the cause lies in a package's `forward`, which no change to the user's own line can reach."""
+    return place is not cause and any(site.frame.name.endswith(".forward") for site in (cause, *cause.callers()))
 
 
 def _symbol(where: Where) -> str:

@@ -29,11 +29,12 @@ ABSENT = Absent()
 class OneOf(Value):
     """Each option holds under its conditions. An operation on it takes every way."""
 
-    __slots__ = ("options", "partial")
+    __slots__ = ("options", "partial", "weight")
     reactive = True
 
     def __init__(self, options: tuple[Option, ...], partial: bool = False) -> None:
         self.options = options
+        self.weight = sum([value.weight for value, _ in options])
         self.partial = partial
         """Whether it is absent on some path."""
 

@@ -10,7 +10,20 @@ from modellint.interpreter.choice import ABSENT, join, may_be_absent
 from modellint.interpreter.containers import ANY, Dict, present, tuple_of
 from modellint.interpreter.externals import External
 from modellint.interpreter.functions import Descriptor, Function
-from modellint.interpreter.values import FALSE, NONE, TRUE, UNKNOWN, Call, Const, Items, Plain, Raised, Value
+from modellint.interpreter.values import (
+    FALSE,
+    NONE,
+    TRUE,
+    UNKNOWN,
+    Call,
+    Const,
+    Items,
+    OutOfBudget,
+    Plain,
+    Raised,
+    Unlisted,
+    Value,
+)
 from modellint.interpreter.where import Variables, Where
 
 if TYPE_CHECKING:
@@ -129,7 +142,17 @@ class Class(Value):
         return self if "typing.Generic" in self.described else Plain()
 
     def type_name(self) -> str:
-        return "builtins.type"
+        return "enum.EnumMeta" if "enum.Enum" in self.described else "builtins.type"
+
+    def iterate(self, vm: Machine, node: ast.AST, how: str) -> Items:
+        """An enum's members, each represented by its value."""
+        if "enum.Enum" not in self.described or self.piece is None:
+            return super().iterate(vm, node, how)
+        members = [self.own(vm, name) for name, pieces in self.piece.bindings.items() if pieces[0].kind == "other"]
+        return Items(tuple(filter(None, members)))
+
+    def contains(self, vm: Machine, member: Value, node: ast.AST) -> Value:
+        return tuple_of(vm, *self.iterate(vm, node, "in").values).contains(vm, member, node)
 
     def fresh(self) -> Value | None:
         return self if self.piece else None
@@ -222,7 +245,7 @@ class Instance(Value):
 
     def has_attribute(self, vm: Machine, name: str, node: ast.AST) -> bool | None:
         found = self.attrs.get(name) or self.lookup(vm, name) or self.attribute(vm, name, node)
-        if found is None:
+        if found is None or (isinstance(found, Unlisted) and name not in self.attrs):
             return False
         doubtful = name not in self.attrs and (found is UNKNOWN or type(found) is Plain)
         return None if doubtful or may_be_absent(found) else True
@@ -256,7 +279,16 @@ class Instance(Value):
 
     def call(self, vm: Machine, call: Call) -> Value:
         method = self.lookup(vm, "__call__")
-        return super().call(vm, call) if method is None else method.bind(vm, self, self.cls, call.node).call(vm, call)
+        if method is None:
+            return super().call(vm, call)
+        # A container that holds itself recurses without running one statement.
+        if vm.nesting >= vm.DEEPEST:
+            raise OutOfBudget
+        vm.nesting += 1
+        try:
+            return method.bind(vm, self, self.cls, call.node).call(vm, call)
+        finally:
+            vm.nesting -= 1
 
     def truth(self, vm: Machine, node: ast.AST) -> bool | None:
         answer = self.invoke(vm, "__bool__", [], node) or self.invoke(vm, "__len__", [], node)

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 LONGEST = 256
 """A longer sequence is kept only as representatives of its items."""
+HEAVIEST = 2000
 ANY = "<any>"
 """The key under which a dict or an instance keeps what was stored under keys that are not known."""
 
@@ -44,13 +45,21 @@ class Slice(Value):
 class Seq(Value):
     """A tuple, list or set, by `kind`."""
 
-    __slots__ = ("content", "epoch", "kind", "where")
+    __slots__ = ("content", "epoch", "kind", "weight", "where")
 
     def __init__(self, vm: Machine, kind: str, content: Items, node: ast.AST | None = None) -> None:
         self.kind = kind
-        self.content = content
+        self._fill(content)
         self.epoch = vm.heap.epoch
         self.where = vm.where(node) if node is not None and kind != "tuple" else None
+
+    def _fill(self, content: Items) -> None:
+        """`x = (x, x)` in a loop is small in memory and endless to walk."""
+        weight = 0
+        if self.kind == "tuple":
+            for value in content.values:
+                weight += 1 + value.weight
+        self.content, self.weight = (content, weight) if weight <= HEAVIEST else (Items((UNKNOWN,), False), 1)
 
     def replace(self, vm: Machine, content: Items) -> None:
         vm.heap.set_field(self.epoch, self, "content", content)
@@ -159,14 +168,16 @@ class Seq(Value):
     def merge(self, other: Value) -> Value | None:
         if self.kind == "tuple" and isinstance(other, Seq) and other.kind == "tuple":
             mine, theirs = self.content, other.content
-            if len(mine.values) == len(theirs.values) and mine.exact == theirs.exact:
-                return self._copy(tuple(join(pair) for pair in zip(mine.values, theirs.values)))
+            pairs = list(zip(mine.values, theirs.values))
+            # Other tuples stay apart, so that each keeps its conditions and its items stay together.
+            if all(a.family() == b.family() or a.symbolic() or b.symbolic() for a, b in pairs):
+                return self._copy(tuple(join(pair) for pair in pairs))
         return None
 
     def _copy(self, values: tuple[Value, ...]) -> Seq:
         copy = object.__new__(Seq)
         copy.kind, copy.epoch, copy.where = self.kind, self.epoch, self.where
-        copy.content = Items(values, self.content.exact)
+        copy._fill(Items(values, self.content.exact))
         return copy
 
     def outline(self, numbers: dict[object, int]) -> Hashable:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from modellint.interpreter.assignment import assign, mangle, narrowed
 from modellint.interpreter.choice import join, representatives
-from modellint.interpreter.containers import ANY, FULL_SLICE, Dict, Iterator, Seq, Slice, concatenate, key_of
+from modellint.interpreter.containers import ANY, FULL_SLICE, LONGEST, Dict, Iterator, Seq, Slice, concatenate, key_of
 from modellint.interpreter.functions import Function
 from modellint.interpreter.operators import LONGEST_TEXT, WIDE_FORMAT, identical, operate
 from modellint.interpreter.values import FALSE, NONE, TRUE, UNKNOWN, Call, Const, Items, Plain, Value, constant
@@ -48,7 +48,7 @@ def _call(vm: Machine, node: ast.Call) -> Value:
     for argument in node.args:
         if type(argument) is ast.Starred:
             items = vm.evaluate(argument.value).iterate(vm, argument, "star")
-            if items.exact and call.rest is None:
+            if items.exact and call.rest is None and len(args) + len(items.values) <= LONGEST:
                 args += items.values
             elif items.values:
                 call.rest = join([*items.values, *([call.rest] if call.rest else [])])

@@ -53,6 +53,9 @@ class Library(Protocol):
     def may_skip(self, function: Function, call: Call) -> bool:
         """Whether a large evaluation may leave this function out."""
 
+    def is_plumbing(self, wrapper: Function) -> bool:
+        """Whether this wrapper only passes the call on, as far as any tool can tell."""
+
     def enter(self, vm: Machine, manager: Value, node: ast.AST) -> tuple[Value, str]:
         """The value that `with` binds, and the label that `Where.scopes` has inside the block."""
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from modellint.interpreter.choice import OneOf, join, may_be_absent
 from modellint.interpreter.containers import ANY, Dict, Iterator, Seq, present
-from modellint.interpreter.facts import Unfollowed
+from modellint.interpreter.facts import Unfinished, Unfollowed
 from modellint.interpreter.values import (
     NO_ITEMS,
     NONE,
@@ -17,6 +17,7 @@ from modellint.interpreter.values import (
     Const,
     Items,
     Plain,
+    Raised,
     Unknown,
     Value,
     unfollowed_call,
@@ -139,6 +140,8 @@ class Function(Value):
         return variables
 
     def call(self, vm: Machine, call: Call) -> Value:
+        if "__wrapped__" in self.attrs and vm.library.is_plumbing(self):
+            return self.attrs["__wrapped__"].call(vm, call)
         result = vm.observer.enter(vm, self, call)
         if result is not None:
             return result
@@ -163,13 +166,20 @@ class Function(Value):
             self._is_generator = "yield" in home.piece.text and _yields(self.node)
         if self._is_generator:
             frame.yields = Seq(vm, "list", NO_ITEMS)
-        vm.frame = frame
+        vm.frame, owner, vm.owner = frame, vm.owner, None
         vm.depth += 1
         self._depth += 1
         try:
             result = vm.run_body(self.node)
+        except Raised as error:
+            # A constructor's helper that seems certain to raise is more often our imprecision. The rest still counts.
+            is_certain = not (conditions or vm.guarded or vm.symbolic_run or self.name.startswith("__"))
+            if not is_certain or not caller.name.endswith(".__init__"):
+                raise
+            vm.record(Unfinished(error.where or self.where, f"the call of `{self.qualname}`, which seems to raise"))
+            result = UNKNOWN
         finally:
-            vm.frame, vm.conditions = caller, conditions
+            vm.frame, vm.conditions, vm.owner = caller, conditions, owner
             vm.depth -= 1
             self._depth -= 1
         if isinstance(frame.yields, Seq):

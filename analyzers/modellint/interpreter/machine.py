@@ -66,6 +66,8 @@ class Machine:
         """What a bare `raise` raises again."""
         self._built: dict[object, Value] = {}
         self.depth = 0
+        self.nesting = 0
+        """How many calls of objects are open."""
         self.steps = 0
         self.detours = 0
         """Steps spent on other ways than the first."""

@@ -51,6 +51,7 @@ class Summaries:
 
     def call_once(self, callee: Value, call: Call, run: Callable[[], Value]) -> Value:
         """For a callee whose result depends only on the outline of its arguments."""
+        self.vm.spend()
         return self._once(_outline(callee, call), run) if self.active else run()
 
     def _once(self, key: Hashable, run: Callable[[], Value]) -> Value:

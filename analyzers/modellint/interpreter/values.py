@@ -87,6 +87,8 @@ class Value:
 
     __slots__ = ()
 
+    weight = 0
+    """How many parts a walk through it visits, shared ones counted each time. Only tuples and choices have any."""
     reactive: ClassVar[bool] = False
     """Whether `read_from` must run when it is read as an attribute."""
     runtime: ClassVar[bool] = False
@@ -334,6 +336,12 @@ class Plain(Value):
 
     def fresh(self) -> Value:
         return self
+
+
+class Unlisted(Plain):
+    """An attribute that was not seen being set. Reading it works, but `hasattr` and `getattr` take it to be missing."""
+
+    __slots__ = ()
 
 
 class Negation(Plain):

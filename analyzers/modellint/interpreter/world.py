@@ -164,7 +164,13 @@ class World:
         source = module.source
         is_bound = source is not None and name in source.bindings
         if not is_bound and module.is_package and (child := self.project.submodule(module, name)):
-            return SourceModule(child)
+            is_hidden = (
+                source is not None
+                and f".{name} import *" in source.text
+                and child.source
+                and name in child.source.bindings
+            )
+            return self.member(vm, child, name) if is_hidden else SourceModule(child)
         value = self.lookup(self.namespace(module), name)
         if isinstance(value, External) and not is_bound and value.name == f"builtins.{name}":
             return None

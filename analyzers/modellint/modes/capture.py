@@ -7,10 +7,25 @@ Options: `onnx` (true for either exporter), `dynamic` (True, or the set of axes 
 import ast
 from dataclasses import dataclass
 
-from modellint.interpreter import Call, Const, Dict, Fact, Frame, Instance, Machine, Seq, Value, Where, options
+from modellint.interpreter import (
+    Bound,
+    Call,
+    Const,
+    Dict,
+    Fact,
+    Frame,
+    Function,
+    Instance,
+    Machine,
+    Seq,
+    Value,
+    Where,
+    options,
+)
 from modellint.modes.inputs import root_call
 from modellint.modes.runner import runs
 from modellint.modes.tracing import Tracing
+from modellint.semantics.copying.wrappers import Wrapped
 from modellint.semantics.events import Conversion
 from modellint.semantics.layers import is_layer
 from modellint.semantics.tensors import Kind, Origin, Tensor, Use, tensors_in
@@ -51,6 +66,13 @@ class OddResult(Fact):
     """The root returns something other than tensors in tuples and lists."""
 
     what: str
+
+
+@dataclass(eq=False)
+class CachedMethodCall(Fact):
+    """A bound method that `lru_cache` wrapped at `where` is called."""
+
+    called: Where
 
 
 class Capture(Tracing):
@@ -113,6 +135,15 @@ class Capture(Tracing):
             self.functions_applied.append(vm.where(call.node))
         elif name == "builtins.print" or (name.startswith("logging.") and name.endswith(_LOG_METHODS)):
             vm.record(SideEffect(vm.where(call.node), name))
+        return None
+
+    def enter(self, vm: Machine, function: Function, call: Call) -> Value | None:
+        owner, callee = call.get(0), getattr(call.node, "func", None)
+        held = (
+            owner.attrs.get(callee.attr) if isinstance(owner, Instance) and isinstance(callee, ast.Attribute) else None
+        )
+        if isinstance(held, Wrapped) and "cache" in held.wrapper and isinstance(held.function, Bound):
+            vm.record(CachedMethodCall(held.where, vm.where(call.node)))
         return None
 
     def leave(self, vm: Machine, frame: Frame) -> None:

@@ -6,11 +6,13 @@ Options: `concrete_args` (values by name), `is_leaf` (takes a layer, returns Non
 """
 
 import ast
+from contextlib import suppress
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
 from modellint.interpreter import (
     FALSE,
+    NONE,
     TRUE,
     UNKNOWN,
     Bound,
@@ -29,16 +31,19 @@ from modellint.interpreter import (
     Value,
     Where,
     constant,
+    tuple_of,
     unfollowed_call,
 )  # fmt: skip
+from modellint.modes.captured import DescriptorOnProxy
 from modellint.modes.fx_answers import Misled, TrainingFlag
 from modellint.modes.fx_wrapping import is_wrapped
 from modellint.modes.inputs import Parameter, given, guess, input_tensor, parameters, unwrapped
 from modellint.modes.runner import runs
 from modellint.modes.tracing import Tracing
 from modellint.semantics.events import Conversion
-from modellint.semantics.layers import is_layer
+from modellint.semantics.layers import hooks, is_layer
 from modellint.semantics.objects import Opaque
+from modellint.semantics.script_names import is_c_builtin
 from modellint.semantics.stock_layers import stock_name, stock_result
 from modellint.semantics.tensors import Kind, Origin, Tensor, Use, result_of_call, tensors_in
 from modellint.semantics.torch_layers import TRACED_THROUGH_FAILS
@@ -47,6 +52,8 @@ ROOT_ARGUMENT = "FX makes a Proxy of every argument of the root"
 MOST_REPAIRS = 8
 STEPS_TO_RAISE = 40
 _PROXY_CLASSES = frozenset({"torch.fx.Proxy", "builtins.object"})
+_FROM_HOOK = "this hook receives it"
+_KEYWORD = "modellint.keyword_of_root"
 _HAS_TORCH_FUNCTION = "torch.overrides.has_torch_function"
 
 
@@ -95,6 +102,11 @@ class FoldedBuffer(Fact):
     name: str
 
 
+@dataclass(eq=False)
+class HookResultUsed(Fact):
+    """`forward` uses what the hook registered at `where` keeps of a leaf's output."""
+
+
 class Fx(Tracing):
     guards = frozenset({"torch.fx._symbolic_trace.is_fx_tracing", "torch.fx._symbolic_trace.is_fx_symbolic_tracing"})
     rebinds_in_place = True
@@ -107,6 +119,7 @@ class Fx(Tracing):
         self._steering: tuple[Misled, Where, int, Fact | None] | None = None
         self._optional: dict[Tensor, Parameter] = {}
         self._folded: dict[tuple[Instance, str], Where | None] = {}
+        self._is_in_hook = False
         self._numpy_failed: set[object] = set()
 
     def proxies(self, vm: Machine, callee: Value) -> Call:
@@ -174,7 +187,23 @@ class Fx(Tracing):
         result = stock_result(vm, layer, call)
         if not result.traced:
             result.traced, result.source = True, (result.where, "FX records this layer's call, and gives a Proxy")
+        self._note_hook_results(vm, layer, call, result)
         return result
+
+    def _note_hook_results(self, vm: Machine, layer: Instance, call: Call, result: Tensor) -> None:
+        """A leaf's hooks do not run while tracing. They do here, on a marked output, to see whether it is used."""
+        for hook in hooks(layer):
+            if hook.kind == "post":
+                output, facts, outer = result.fresh(), len(vm.facts), self._is_in_hook
+                output.source, self._is_in_hook = (hook.where, _FROM_HOOK), True
+                with suppress(Raised):
+                    vm.call(hook.function, call.node, layer, tuple_of(vm, *call.args), output)
+                self._is_in_hook = outer
+                del vm.facts[facts:]
+
+    def _note_use(self, vm: Machine, tensor: Tensor) -> None:
+        if tensor.source is not None and tensor.source[1] is _FROM_HOOK and not self._is_in_hook:
+            vm.record(HookResultUsed(tensor.source[0]))
 
     def stock_forward(self, vm: Machine, layer: Instance, call: Call) -> None:
         base = stock_name(layer)
@@ -197,6 +226,7 @@ class Fx(Tracing):
     def operated(self, vm: Machine, operands: list[Tensor], result: Tensor, node: ast.AST) -> None:
         super().operated(vm, operands, result, node)
         for operand in operands:
+            self._note_use(vm, operand)
             if operand.role == "buffer" and operand.extra is not None:
                 if result.traced:
                     self._folded[operand.extra] = None
@@ -205,6 +235,8 @@ class Fx(Tracing):
 
     def returned(self, vm: Machine, result: Value) -> None:
         super().returned(vm, result)
+        for tensor in tensors_in([result]):
+            self._note_use(vm, tensor)
         vm.facts += [FoldedBuffer(where, name) for (_, name), where in self._folded.items() if where is not None]
 
     def read_training(self, vm: Machine, layer: Instance, flag: Value, node: ast.AST) -> Value:
@@ -215,6 +247,8 @@ class Fx(Tracing):
             vm.record(FrozenTraining(flag.where, flag.value, call, function))
 
     def tensor_attribute(self, vm: Machine, tensor: Tensor, name: str, node: ast.AST) -> Value | None:
+        if tensor.role == "variadic" and name in ("get", "pop"):
+            return Bound(External(_KEYWORD), tensor)
         is_constant = tensor.role == "parameter" and self.conversion.options.get("constant_shapes")
         return Plain() if is_constant and name in ("shape", "size", "ndim", "dim", "numel") else None
 
@@ -236,10 +270,24 @@ class Fx(Tracing):
         result.traced, result.extra = True, Plain()
         return result
 
+    def call_reference(self, vm: Machine, callee: External, call: Call) -> Value | None:
+        if (
+            callee.where is not None
+            and callee.name.startswith("torch.Tensor.")
+            and is_c_builtin(callee.name)
+            and call.arg(0).symbolic()
+        ):
+            vm.record(DescriptorOnProxy(vm.where(call.node), callee.name, callee.where))
+        return self.call_external(vm, callee.name, call)
+
     def call_external(self, vm: Machine, name: str, call: Call) -> Value | None:
         values = call.values()
         if not any(value.symbolic() for value in values):
             return None
+        if name == _KEYWORD and isinstance(keywords := call.args[0], Tensor):
+            value = keywords.derive(vm.where(call.node), Kind.ARGUMENT)
+            value.role, value.extra = "keyword", call.get(2) or NONE
+            return value
         if self._hides(vm, call, External(name)):
             return self._hidden(vm, call)
         if name.startswith(_HAS_TORCH_FUNCTION):
@@ -271,6 +319,11 @@ class Fx(Tracing):
             if (is_left or left is other.where.node) and not other.name.startswith("numpy.random."):
                 self.use(vm, Use.NUMPY_CALL, tensor, node, "operator")
         return None
+
+    def test(self, vm: Machine, tensor: Tensor, node: ast.AST) -> bool | None:
+        """Behind a test of `kwargs.get(name)` lies only the way of the default, as nobody passes that keyword."""
+        super().test(vm, tensor, node)
+        return bool(tensor.extra.value) if tensor.role == "keyword" and isinstance(tensor.extra, Const) else None
 
     def to_number(self, vm: Machine, tensor: Tensor, function: str, node: ast.AST) -> Value:
         self.use(vm, Use.NUMBER, tensor, node, function)

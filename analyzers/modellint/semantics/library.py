@@ -34,6 +34,7 @@ from modellint.semantics.python.records import construct_enum
 from modellint.semantics.registry import BASES, FAMILIES, HANDLERS, PROPERTIES, REPLACED, SCOPES, VALUES, canonical
 from modellint.semantics.tensors import Tensor, Use, mode_of, tensor_behind
 
+_UNHASHABLE = ("builtins.list", "builtins.dict", "builtins.set")
 _WEIGHT_INITIALISER = re.compile(
     r"(?!get_|make_)\w*(init\w*_weights?|weights?_init|reset_parameters|(trunc|lecun)_normal)\w*"
 )
@@ -83,6 +84,8 @@ class Semantics:
 
     def is_subclass(self, class_name: str, classes: list[Value]) -> Value:
         mine = (*registry.ancestors(class_name), "builtins.object")
+        if class_name not in _UNHASHABLE:
+            mine += ("collections.abc.Hashable",)
         if any(isinstance(cls, External) and cls.name in mine for cls in classes):
             return TRUE
         return FALSE if all(isinstance(cls, (Class, External)) for cls in classes) else Plain(bool)
@@ -99,6 +102,9 @@ class Semantics:
         while isinstance(first, (Partial, Bound)):
             first = first.function
         return _initialises_weights(function.name) or (isinstance(first, Function) and _initialises_weights(first.name))
+
+    def is_plumbing(self, wrapper: Function) -> bool:
+        return wrapper.where.frame.namespace.module.name in registry.PLUMBING
 
     def enter(self, vm: Machine, manager: Value, node: ast.AST) -> tuple[Value, str]:
         if isinstance(manager, Instance):

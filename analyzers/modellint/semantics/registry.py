@@ -26,6 +26,8 @@ PACKAGES: set[str] = set()
 """Top-level packages that are never read."""
 REPLACED: set[str] = set()
 """Names that are described here although their package is read as source."""
+PLUMBING: set[str] = set()
+"""Modules whose decorators only pass a call on. FX still runs the outermost one on the root."""
 SCOPES: dict[str, str] = {}
 """Context managers, and the label that `Where.scopes` has inside them."""
 _ALIASES: list[tuple[re.Pattern[str], str]] = []

@@ -58,7 +58,7 @@ _SIZED = words("zeros ones empty rand randn")
 _SIZES_FIRST = _SIZED | words("Tensor.expand Tensor.new_zeros Tensor.new_ones Tensor.new_empty")
 """These take sizes one by one, and fail when the first of several is traced while nothing else is."""
 _LEGACY = words("Tensor FloatTensor LongTensor IntTensor BoolTensor ByteTensor DoubleTensor HalfTensor")
-_CONCRETE = _LEGACY | words("tensor as_tensor asarray Size broadcast_shapes autocast")
+_CONCRETE = _LEGACY | words("tensor as_tensor asarray Size broadcast_shapes autocast finfo")
 """These reject a traced first argument."""
 _SIZE_METHODS = words("numel nelement")
 _META_METHODS = words("dim ndimension is_floating_point is_complex is_contiguous element_size get_device")

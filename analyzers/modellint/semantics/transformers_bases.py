@@ -21,33 +21,49 @@ from modellint.interpreter import (
     instantiate,
     tuple_of,
 )  # fmt: skip
+from modellint.interpreter.values import Unlisted
 from modellint.semantics.layers import LAYER, method, set_training
 from modellint.semantics.objects import python_or, text_key
 from modellint.semantics.python.records import fields, initialise_dataclass, store_keywords
-from modellint.semantics.registry import CLASS_METHODS, REPLACED, alias, describe_class, each, handles, returns
+from modellint.semantics.registry import (
+    CLASS_METHODS,
+    PLUMBING,
+    REPLACED,
+    alias,
+    describe_class,
+    each,
+    handles,
+    returns,
+)
 
 MODEL, CONFIG, OUTPUT = each("transformers", "PreTrainedModel PreTrainedConfig ModelOutput")
 _DECORATORS = each(
     "transformers",
     """auto_docstring add_start_docstrings add_start_docstrings_to_model_forward add_code_sample_docstrings
     replace_return_docstrings add_end_docstrings deprecate_kwarg use_kernel_forward_from_hub use_kernel_func_from_hub
-    use_kernelized_func dynamic_rope_update filter_out_non_signature_kwargs use_experts_implementation""",
+    use_kernelized_func dynamic_rope_update filter_out_non_signature_kwargs use_experts_implementation
+    replace_list_option_in_docstrings""",
 )
 _MIXINS = each("transformers", "GenerationMixin")
-_OTHERS = each("transformers", "is_torch_available is_torchdynamo_compiling logging")
-_LAST = "|".join(name.rpartition(".")[2] for name in (MODEL, CONFIG, OUTPUT, *_DECORATORS, *_MIXINS, *_OTHERS[:2]))
+# These wrap every layer, and only to record values that the caller asked for.
+_RECORDERS = each("transformers", "maybe_install_capturing_hooks model_addition_debugger_context")
+_OTHERS = _RECORDERS + each("transformers", "is_torch_available is_torchdynamo_compiling logging")
+_LAST = "|".join(name.rpartition(".")[2] for name in (MODEL, CONFIG, OUTPUT, *_DECORATORS, *_MIXINS, *_OTHERS[:-1]))
 alias(r"transformers\.(?:[\w.]+\.)?PretrainedConfig", CONFIG)
 alias(rf"transformers\.[\w.]+\.({_LAST})", r"transformers.\1")
 alias(r"transformers\.utils\.logging", "transformers.logging")
 alias(r"transformers\.logging\.get_logger", "logging.getLogger")
 alias(r"transformers\.is_torchdynamo_compiling", "torch.compiler.is_compiling")
 REPLACED.update((MODEL, CONFIG, OUTPUT, *_DECORATORS, *_MIXINS, *_OTHERS, "torch.compiler.is_compiling"))
+PLUMBING.update(each("transformers.utils", "generic output_capturing"))
 describe_class(MODEL, "torch.nn.Module")
 describe_class(CONFIG)
 describe_class(OUTPUT, closed=True)
 describe_class(_MIXINS[0], closed=True)
 returns(lambda: TRUE, "transformers.is_torch_available")
+returns(Plain, *_RECORDERS)
 returns(lambda: NONE, *each(MODEL, "post_init init_weights tie_weights warn_if_padding_and_no_attention_mask"))
+handles(f"{MODEL}.gradient_checkpointing", is_property=True)(lambda vm, call: FALSE)
 handles(f"{MODEL}.dtype", f"{MODEL}.device", is_property=True)(lambda vm, call: Plain())
 _CONFIG_DEFAULTS: dict[str, Value] = {
     **dict.fromkeys(("output_attentions", "output_hidden_states", "is_decoder", "add_cross_attention"), FALSE),
@@ -112,14 +128,18 @@ def _config(vm: Machine, call: Call) -> Value:
     return store_keywords(vm, call)
 
 
-returns(lambda: NONE, f"{CONFIG}.__post_init__")
+@method(f"{CONFIG}.__post_init__")
+def _complete(vm: Machine, config: Instance, call: Call) -> Value:
+    if config.attrs.get("rope_parameters") is NONE:
+        config.store(vm, "rope_parameters", Dict(vm, {"rope_type": Const("default"), ANY: Plain()}), call.node)
+    return NONE
 
 
 @method(f"{CONFIG}.__getattr__")
 def _config_attribute(vm: Machine, config: Instance, call: Call) -> Value:
     name = text_key(call.arg(0))
     name = python_or(config.lookup(vm, "attribute_map"), {}).get(name, name)
-    return config.attrs.get(name) or _CONFIG_DEFAULTS.get(name) or Plain(label=f"config.{name}")
+    return config.attrs.get(name) or _CONFIG_DEFAULTS.get(name) or Unlisted(label=f"config.{name}")
 
 
 def _present(output: Instance) -> dict[str, Value]:

@@ -48,8 +48,9 @@ for _name in ("list", "tuple", "dict", "set"):
     alias(f"builtins.{_name.title()}", f"builtins.{_name}")
 alias(r"(?:typing|collections)\.(Sequence|Iterable|Mapping|MutableMapping|Callable|Sized)", r"collections.abc.\1")
 alias(r"types\.(?:FunctionType|LambdaType)", "builtins.function")
-describe_class("collections.abc.Sequence", "collections.abc.Iterable", "collections.abc.Sized")
-describe_class("collections.abc.Mapping", "collections.abc.Iterable", "collections.abc.Sized")
+describe_class("collections.abc.Collection", "collections.abc.Iterable", "collections.abc.Sized")
+describe_class("collections.abc.Sequence", "collections.abc.Collection")
+describe_class("collections.abc.Mapping", "collections.abc.Collection")
 describe_class("collections.abc.MutableMapping", "collections.abc.Mapping")
 for _name in ("list", "tuple", "str", "range"):
     describe_class(f"builtins.{_name}", "collections.abc.Sequence", closed=True)
@@ -58,6 +59,7 @@ for _name in ("set", "generator", "map", "zip", "dict_keys", "dict_values", "dic
 for _name in ("builtins.function", "builtins.method", "builtins.type", "functools.partial"):
     describe_class(_name, "collections.abc.Callable")
 describe_class("builtins.dict", "collections.abc.MutableMapping", closed=True)
+alias(r"(?:typing|collections)\.(Hashable|Collection)", r"collections.abc.\1")
 describe_class("builtins.bool", "builtins.int")
 describe_class("builtins.int", "numbers.Integral", "numbers.Real", "numbers.Number")
 describe_class("builtins.float", "numbers.Real", "numbers.Number")

@@ -31,6 +31,8 @@ DATACLASS = External("dataclasses.<dataclass>")
 
 alias(r"enum\.(?:IntEnum|StrEnum|Flag|IntFlag)", "enum.Enum")
 alias(r"(?:attrs?\.(?:define|frozen|dataclass)|pydantic\.dataclasses\.dataclass)", "dataclasses.dataclass")
+alias(r"enum\.EnumType", "enum.EnumMeta")
+describe_class("enum.EnumMeta", "builtins.type", "collections.abc.Iterable")
 describe_class("enum.Enum")
 describe_class(DATACLASS.name, closed=True)
 describe_class("typing.NamedTuple", "builtins.tuple", closed=True)

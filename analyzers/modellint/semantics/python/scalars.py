@@ -1,11 +1,12 @@
 """Numbers and text: conversions, `math`, string methods and paths."""
 
+import ast
 import math
 import posixpath
 from collections.abc import Callable
 from typing import Any
 
-from modellint.interpreter import Call, Const, Instance, Machine, OneOf, Plain, Value, boolean, join
+from modellint.interpreter import FALSE, Call, Const, External, Instance, Machine, OneOf, Plain, Value, boolean, join
 from modellint.interpreter.operators import LONGEST_TEXT, WIDE_FORMAT
 from modellint.semantics.objects import from_python, to_python
 from modellint.semantics.registry import FAMILIES, HANDLERS, VALUES, Handler, each, handles
@@ -20,11 +21,26 @@ _TEXT_METHODS = {
 _MATH = "sqrt ceil floor log log2 log10 exp sin cos tan tanh pow gcd prod isqrt trunc fabs isnan isinf isclose"
 
 VALUES.update({f"math.{name}": lambda name=name: Const(getattr(math, name)) for name in ("pi", "e", "inf", "nan")})
-VALUES.update({name: lambda: Const(False) for name in ("typing.TYPE_CHECKING",)})
+VALUES["typing.TYPE_CHECKING"] = lambda: Const(True)  # Lazy packages spell their imports out only for type checkers.
 VALUES.update(dict.fromkeys(("sys.version_info", "sys.argv", "sys.platform", "sys.modules"), Plain))
 
 
-@handles("os.getenv", "os.environ.get")
+class _Environment(Plain):
+    """A variable that the code only asks after is taken to be unset."""
+
+    __slots__ = ()
+
+    def contains(self, vm: Machine, member: Value, node: ast.AST) -> Value:
+        return FALSE
+
+    def attribute(self, vm: Machine, name: str, node: ast.AST) -> Value | None:
+        return External("os.getenv") if name == "get" else Plain()
+
+
+VALUES["os.environ"] = _Environment
+
+
+@handles("os.getenv")
 def _environment_variable(vm: Machine, call: Call) -> Value:
     """A default counts as any other does. Without one the value is open."""
     return call.get(1, "default") or Plain()
