@@ -9,8 +9,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from benchmarks.speed.edits import forward_lines, insert
-from tests.server.client import Editor, capabilities
+from tests.server import client
 
+_FIRST_ANSWER_SECONDS = 900
 _BURST = 25
 _PAUSE_SECONDS = 1.0
 
@@ -25,11 +26,12 @@ def type_into(project: Path, file: Path, edits: int, environment: Path) -> Typin
     """Each burst of edits stays on one line. The pause after it lets background work start, which then competes."""
     cache = project.parent / "editor-cache"
     shutil.rmtree(cache, ignore_errors=True)
-    editor = Editor(project, {**os.environ, "XDG_CACHE_HOME": str(cache), "VIRTUAL_ENV": str(environment)})
+    client.PATIENCE = _FIRST_ANSWER_SECONDS
+    editor = client.Editor(project, {**os.environ, "XDG_CACHE_HOME": str(cache), "VIRTUAL_ENV": str(environment)})
     text, chance, typing = file.read_text(), random.Random(0), Typing([], [])
     places = forward_lines(text)
     try:
-        editor.initialize([project], capabilities())
+        editor.initialize([project], client.capabilities())
         uri = editor.open(file)
         if not editor.pull(uri):
             raise SystemExit(f"The server found nothing in {file}, so it is not analysing it.")

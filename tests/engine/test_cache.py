@@ -55,9 +55,9 @@ DAMAGE = {
     "empty": lambda data: b"",
     "cut short": lambda data: data[:-3],
     "one bit": lambda data: data[:150] + bytes([data[150] ^ 1]) + data[151:],
-    "not JSON": rewritten(lambda text: text[:-1]),
-    "another shape": rewritten(lambda text: b'{"a": [1]}'),
-    "endless nesting": rewritten(lambda text: b"[" * 5000),
+    "not JSON": rewritten(lambda text: text.replace(b"]\n", b"\n")),
+    "another shape": rewritten(lambda text: b'{"a": [1]}\n'),
+    "endless nesting": rewritten(lambda text: b"[" * 5000 + b"\n"),
     "a wrong type deep inside": rewritten(lambda text: text.replace(b"false", b"[]")),
 }
 
@@ -81,8 +81,8 @@ def test_a_shipped_pickle_is_never_loaded(workspace, expected, tmp_path):
     workspace.cached()
     for file in entries(workspace):
         data = file.read_bytes()
-        assert json.loads(zlib.decompress(data[KEY_LENGTH:]))
-        file.write_bytes(rewritten(lambda _: pickle.dumps(Marker()))(data))
+        assert list(map(json.loads, zlib.decompress(data[KEY_LENGTH:]).splitlines()))
+        file.write_bytes(rewritten(lambda _: pickle.dumps(Marker(), protocol=0) + b"\n")(data))
     assert workspace.cached() == expected
     assert not (tmp_path / "marker").exists()
 

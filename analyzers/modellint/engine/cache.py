@@ -10,9 +10,11 @@ import re
 import sys
 import time
 import zlib
+from collections.abc import Iterable
 from functools import cache
 from hashlib import sha256
-from typing import Any, NamedTuple
+from itertools import chain
+from typing import NamedTuple
 
 import modellint
 from modellint.engine import codec
@@ -27,10 +29,12 @@ _KEEP_TEMPORARY_SECONDS = 3600
 _MARKERS = {".gitignore": b"*\n", "CACHEDIR.TAG": b"Signature: 8a477f597d28d172789f06886806bc55\n"}
 
 
-class _Records(NamedTuple):
+class _Index(NamedTuple):
+    """The first line of the records. Each later line is the payload of one job."""
+
     states: tuple[tuple[str, str], ...]
-    records: tuple[tuple[Job, str, str], ...]
-    """The job, the indexes of its states with spaces between, and its payload."""
+    jobs: tuple[tuple[Job, str], ...]
+    """With the indexes of its states, spaces between."""
 
 
 class _Answer(NamedTuple):
@@ -46,57 +50,62 @@ class Cache:
         self._key = _digest((owner, context, _build()))
 
     def answer(self, question: object, files: Files) -> Analysis | None:
-        found: _Answer | None = self._read(".answer", _digest((self._key, question)), _Answer)
-        return found.analysis if found and files.match(found.states) else None
+        try:
+            (line,) = self._read(".answer", _digest((self._key, question)))
+            found: _Answer = codec.loads(line, _Answer)
+        except ValueError:
+            return None
+        return found.analysis if files.match(found.states) else None
 
     def save_answer(self, question: object, states: dict[str, str], analysis: Analysis) -> None:
-        self._write(".answer", _digest((self._key, question)), _Answer(states, analysis))
+        self._write(".answer", _digest((self._key, question)), [codec.dumps(_Answer(states, analysis))])
 
     def records(self) -> dict[Job, Record]:
-        found: _Records | None = self._read(".records", self._key, _Records)
-        if found is None:
-            return {}
-        state = found.states.__getitem__
         try:
+            first, *payloads = self._read(".records", self._key)
+            index: _Index = codec.loads(first, _Index)
+            state = index.states.__getitem__
             return {
                 job: Record(dict(map(state, map(int, indexes.split()))), payload=payload)
-                for job, indexes, payload in found.records
+                for (job, indexes), payload in zip(index.jobs, payloads, strict=True)
             }
         except (ValueError, IndexError):
             return {}
 
     def save_records(self, records: dict[Job, Record]) -> None:
-        indexes: dict[tuple[str, str], str] = {}
-        rows = []
-        for job, record in records.items():
-            if not record.failure:
-                for state in [state for state in record.reads.items() if state not in indexes]:
-                    indexes[state] = str(len(indexes))
-                rows.append((job, " ".join(map(indexes.__getitem__, record.reads.items())), record.payload()))
-        self._write(".records", self._key, _Records(tuple(indexes), tuple(rows)))
+        kept = {job: record for job, record in records.items() if not record.failure}
+        states = dict.fromkeys(state for record in kept.values() for state in record.reads.items())
+        number = {state: str(index) for index, state in enumerate(states)}.__getitem__
+        jobs = tuple((job, " ".join(map(number, record.reads.items()))) for job, record in kept.items())
+        payloads = map(Record.payload, kept.values())  # One at a time: together they can be a hundred megabytes.
+        self._write(".records", self._key, chain([codec.dumps(_Index(tuple(states), jobs))], payloads))
         self._prune()
 
-    def _read(self, suffix: str, key: str, kind: type) -> Any:
+    def _read(self, suffix: str, key: str) -> list[str]:
+        """The lines of a file, or none."""
         path = self._stem + suffix
         if not os.path.isfile(path):
-            return None
+            return []
         try:
             with open(path, "rb") as file:
                 if file.read(len(key)) != key.encode():
-                    return None
+                    return []
                 stream = zlib.decompressobj()
-                text = stream.decompress(file.read(), _MAX_BYTES)
-            return codec.loads(text, kind) if stream.eof else None  # The checksum is at the end.
-        except (OSError, zlib.error, codec.Malformed):
-            return None
+                text = stream.decompress(file.read(), _MAX_BYTES).decode("ascii")
+        except (OSError, zlib.error, UnicodeDecodeError):
+            return []
+        return text.split("\n")[:-1] if stream.eof else []  # The checksum is at the end.
 
-    def _write(self, suffix: str, key: str, value: object) -> None:
+    def _write(self, suffix: str, key: str, lines: Iterable[str]) -> None:
         """A reader sees the old file or the new one. A folder that cannot be written costs only time."""
         temporary = f"{self._stem}{suffix}.{os.urandom(8).hex()}.tmp"
+        stream = zlib.compressobj(1)
         try:
             self._create_folder()
             with open(temporary, "xb") as file:
-                file.write(key.encode() + zlib.compress(codec.dumps(value).encode(), 1))
+                file.write(key.encode())
+                file.writelines(stream.compress(f"{line}\n".encode()) for line in lines)
+                file.write(stream.flush())
             os.replace(temporary, self._stem + suffix)
         except OSError:
             pass
