@@ -12,9 +12,10 @@ from modellint.semantics.events import EVIDENCE
 from modellint.semantics.layers import is_layer_class
 from modellint.syntax import Piece
 
-_NAME = re.compile(r"(?<![\w.])(?<!: )(?<!-> )([A-Za-z_]\w*(?:\.[A-Za-z_]\w*)*)(\(?)")
+_NAME = re.compile(r"(?<![\w.])([A-Za-z_]\w*(?:\.[A-Za-z_]\w*)*)(\(?)")
 _LOCAL_IMPORT = re.compile(r"^\s+(?:from [\w.]+ )?import ", re.MULTILINE)
 _TYPE_TEST = re.compile(r"\bis(?:instance|subclass)\([^()]*(?:\([^()]*\))?\)")
+_ANNOTATION = re.compile(r"(?:(?<=\w): | -> )[\w.]+(?= ?[,)=:\n])")
 MOST_VISITED = 60
 Place = tuple[Namespace, Piece]
 
@@ -50,6 +51,8 @@ def _mentions(world: World, namespace: Namespace, piece: Piece, calls_only: bool
 def _scan(vm: Machine, piece: Piece, calls_only: bool) -> Mentions:
     namespace, source = vm.frame.namespace, piece.source
     text = source.skeleton[piece.start : piece.end]
+    if piece.kind != "other":
+        text = _ANNOTATION.sub("", text)
     if "isinstance" in text or "issubclass" in text:
         text = _TYPE_TEST.sub("", text)
     local = dict(_local_imports(vm, piece)) if piece.kind != "other" and _LOCAL_IMPORT.search(text) else {}
@@ -91,7 +94,7 @@ def _definition(vm: Machine, namespace: Namespace, name: str, depth: int = 0) ->
     if not pieces:
         return _place_of(vm.world.member(vm, namespace.module, name))
     piece = pieces[0]
-    if piece.kind == "import" or (piece.kind == "other" and _LOCAL_IMPORT.search(piece.text)):
+    if piece.kind == "import" or (piece.kind == "other" and "import " in piece.text):
         frame, vm.frame = vm.frame, Frame(namespace, piece, {})
         try:
             nodes = [n for s in piece.tree() for n in ast.walk(s) if isinstance(n, (ast.Import, ast.ImportFrom))]

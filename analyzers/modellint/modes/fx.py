@@ -289,7 +289,10 @@ class Fx(Tracing):
             value.role, value.extra = "keyword", call.get(2) or NONE
             return value
         if self._hides(vm, call, External(name)):
-            return self._hidden(vm, call)
+            result, tensors = self._hidden(vm, call), list(tensors_in(values))
+            if name == "builtins.len" or (name.startswith("builtins.") and not any(t.holds_data for t in tensors)):
+                result.kind = Kind.SIZE
+            return result
         if name.startswith(_HAS_TORCH_FUNCTION):
             return TRUE
         if name == "torch.overrides.handle_torch_function":
