@@ -141,14 +141,15 @@ class Net(Base):
         return x
 
 
-def scenario():
-    fx.symbolic_trace(Net().eval())
+{ending}
 """
+TRACING = "def scenario():\n    fx.symbolic_trace(Net().eval())"
+COMPARING = "def build():\n    return Net(), [(torch.rand(2, 4),), (-torch.rand(2, 4),)]"
 
 DEEPEST = 3
 
 
-def program(random):
+def program(random, ending=TRACING):
     def block(indent, calls=()):
         statements = [expand(random.choice([*STATEMENTS, *calls * 2]), 0) for _ in range(random.randint(1, 2))]
         return textwrap.indent("\n".join(statements), " " * indent)
@@ -166,4 +167,4 @@ def program(random):
 
         return template.format_map(Holes())
 
-    return PROGRAM.format(extra=block(12), step=block(8), forward=block(8, CALLS))
+    return PROGRAM.format(extra=block(12), step=block(8), forward=block(8, CALLS), ending=ending)

@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from tests.proofs.grammar import program
+from tests.proofs.grammar import COMPARING, program
 from tests.proofs.labels import ENTRY, parse
 from tests.proofs.linter import listing, points_at
 
@@ -38,3 +38,21 @@ def test_verdict_matches_symbolic_trace(seed, cases, findings, frameworks):
     if error:
         row = int(re.search(r":(\d+)\]$", error)[1])
         assert any(points_at(finding, {(ENTRY, row)}) for finding in blockers), story
+
+
+@pytest.fixture(scope="module")
+def fixed(linter):
+    """Each model that the fixes change, with its new text and the findings that remain."""
+    cases = [parse(f"seed {seed}", {ENTRY: program(random.Random(seed), COMPARING)}) for seed in SEEDS]
+    changed = {old: new for old, new in linter.fixed(cases, "fx", unsafe=True).items() if new.files != old.files}
+    remaining = linter.findings(list(changed.values()), "fx")
+    return [(old, new, remaining[new]) for old, new in changed.items()]
+
+
+def test_fixes_keep_outputs_and_a_clean_result_really_traces(fixed, frameworks):
+    problems = []
+    for old, new, remaining in fixed:
+        if problem := frameworks.harm(old, new, safe=True) or (not remaining and frameworks.failure(new, "fx")):
+            problems.append(f"{old.name}: {problem}\n{new.files[ENTRY]}")
+    assert not problems, "\n".join(problems)
+    assert sum(not remaining for _, _, remaining in fixed) > len(SEEDS) / 5

@@ -80,6 +80,8 @@ ROWS = {
         "assert x.size(2) == 6, f'got {x.size(2)}'\nreturn x", "torch._assert(x.size(2) == 6, f'got"
     ),
     "assert-in": Row("assert x.dim() in (2, 3)\nreturn x", "(x.dim() == 2) | (x.dim() == 3)"),
+    "assert-on-hidden": Row("assert max(x.size(0), 1) > 1\nreturn x", "torch._assert(max(x.size(0), 1) > 1"),
+    "branch-on-hidden": Row("k = min(x.size(1), 3)\nif k > 2:\n    x = x * k\nreturn self.fc(x)", "(k: int, x)"),
     "assert-or": Row("assert x.dim() == 2 or x.size(2) == 6\nreturn x", "def _check_x(x):"),
     "guard": Row(
         "if x.dim() != 3 or x.size(2) < 6:\n    raise ValueError('no')\nreturn x",

@@ -9,7 +9,6 @@ from modellint.rules.editor import Editor, NoFix
 from modellint.rules.rewrites import common
 from modellint.rules.rewrites.common import SAME, bare, require, text
 
-_REDUCTIONS = frozenset({"sum", "mean", "max", "min", "norm", "std", "var", "any", "all"})
 _ELEMENTWISE = frozenset(
     "abs clamp clamp_min clamp_max exp gelu log neg relu sigmoid sign silu softplus sqrt square tanh zeros_like".split()  # noqa: SIM905
 )
@@ -63,7 +62,7 @@ def _is_scalar_test(test: ast.AST) -> bool:
 
 def _is_reduction(node: ast.AST) -> bool:
     is_bare_method = isinstance(node, ast.Call) and not node.args and not node.keywords
-    return is_bare_method and common.callee_name(node) in _REDUCTIONS
+    return is_bare_method and common.callee_name(node) in common.REDUCTIONS
 
 
 def _shaping(where: Where, node: ast.AST) -> set[str]:

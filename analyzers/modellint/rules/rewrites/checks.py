@@ -27,10 +27,10 @@ def assert_on_values(where: Where, editor: Editor) -> Fix:
     while isinstance(test, ast.UnaryOp) and isinstance(test.op, ast.Not):
         test, holds = test.operand, not holds
     is_comparison = isinstance(test, ast.Compare) and len(test.ops) == 1 and type(test.ops[0]) in _SYMBOLS
-    require(
-        is_comparison
-        or (common.callee_name(test) in ("all", "any") and not common.is_builtin(where, test, "all", "any"))
-    )
+    reduced = test.left if isinstance(test, ast.Compare) else test
+    # Only a tensor will do, and the result of a hidden function may be a number.
+    require(isinstance(reduced, ast.Call) and isinstance(reduced.func, ast.Attribute))
+    require(common.callee_name(reduced) in (common.REDUCTIONS if is_comparison else ("all", "any")))
     require(not message.startswith("f") and all(common.callee_name(node) != "item" for node in ast.walk(test)))
     condition = bare(where, test) if holds else f"~{common.operand(where, test)}"
     call = f"{editor.name_for('torch._assert_async')}({condition}, {message or _quoted(condition)})"

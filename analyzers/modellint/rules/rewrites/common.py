@@ -11,6 +11,7 @@ from modellint.syntax import Piece
 
 SAME = "same outputs, same checkpoint keys"
 COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
+REDUCTIONS = frozenset({"sum", "mean", "max", "min", "norm", "std", "var", "any", "all"})
 
 Rewrite = Callable[[Where, Editor], Fix]
 

@@ -73,8 +73,14 @@ def annotation(where: Where, operand: Operand) -> str | None:
             if is_kept:
                 return common.text(where, parameter.annotation)
     match operand.value:
-        case Tensor(kind=Kind.TENSOR):
-            return ""
+        case Tensor(kind=Kind.TENSOR) as tensor:
+            # What a hidden function returns is taken for a tensor, so the assignments have the last word.
+            assigned = [
+                node for node in ast.walk(function) if isinstance(node, ast.Assign) and _binds(node, operand.code)
+            ]
+            if any(is_integer(where, node.value) for node in assigned):
+                return "int"
+            return None if assigned and tensor.is_guess else ""
         case Const(value=bool() | int() | float() | str() as constant):
             return type(constant).__name__
         case Plain(type=type() as kind) if kind in (bool, int, float, str):
@@ -115,6 +121,10 @@ def is_always_set(owner: Instance, name: str) -> bool:
         return False
     holder = common.parent(store.at(store.statement()))
     return isinstance(holder, ast.FunctionDef) and holder.name == "__init__"
+
+
+def _binds(statement: ast.Assign, name: str) -> bool:
+    return any(isinstance(target, ast.Name) and target.id == name for target in statement.targets)
 
 
 def _holds_int(value: Value | None) -> bool:

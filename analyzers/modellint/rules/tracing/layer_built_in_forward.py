@@ -7,6 +7,13 @@ from modellint.rules.lookups import is_lookup
 from modellint.rules.rewrites import submodules
 from modellint.rules.rewrites.common import first_fix
 from modellint.rules.rule import Report, Rule, Run
+from modellint.semantics.layers import descendants, state
+
+
+def _makes_weights(fact: tracing.UnregisteredLayer) -> bool:
+    """A new container of existing layers makes none."""
+    parts = [part for part in descendants(fact.layer) if part.epoch.number >= fact.layer.epoch.number]
+    return fact.has_parameters and any(any(state(part, "parameter")) for part in parts)
 
 
 class LayerBuiltInForward(Rule[tracing.UnregisteredLayer]):
@@ -62,7 +69,7 @@ class LayerBuiltInForward(Rule[tracing.UnregisteredLayer]):
     fact = tracing.UnregisteredLayer
 
     def check(self, fact: tracing.UnregisteredLayer, run: Run) -> Report | None:
-        if not fact.built_in_forward or is_lookup(fact) or (run.target == "compile" and not fact.has_parameters):
+        if not fact.built_in_forward or is_lookup(fact) or (run.target == "compile" and not _makes_weights(fact)):
             return None
         made = [(fact.layer.where, "made here")]
         if "slice_of" in fact.layer.notes:

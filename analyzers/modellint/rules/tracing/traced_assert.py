@@ -92,7 +92,6 @@ class TracedAssert(Rule[TensorUse]):
         )
 
     def fix(self, fact: TensorUse, run: Run, editor: Editor) -> Fix | None:
-        recorded = checks.assert_on_values if fact.tensor.kind is Kind.TENSOR else checks.assert_on_shape
-        rewrites = [recorded] if fact.tensor.kind is Kind.TENSOR or not fact.tensor.holds_data else []
-        rewrites += [hiding.hide_statement] if run.target == "fx" else []
+        rewrites = [checks.assert_on_values] if fact.tensor.kind is Kind.TENSOR else []
+        rewrites += [checks.assert_on_shape, hiding.hide_statement] if run.target == "fx" else []
         return first_fix(fact.where, editor, *rewrites) or call_sites.for_root_argument(fact.tensor, run, editor)
