@@ -78,6 +78,12 @@ def test_the_nearest_marker_is_the_root(project: Workspace) -> None:
     assert projects(top, top) == [(top, ["pkg/m.py", "train.py"]), (top / "sub", ["m.py"])]
 
 
+def test_a_nested_projects_mistake_does_not_stop_the_outer_one(project: Workspace) -> None:
+    project.write("model.py", MODEL)
+    project.write("vendor/modellint.toml", "nonsense")
+    assert project.flagged("model.py") == [("model.py", 9, "stored-lambda")]
+
+
 def test_roots_without_a_marker(project: Workspace) -> None:
     touch(project, "../loose/one/a.py", "../loose/two/b.py", "../loose/two/pkg/__init__.py", "../loose/two/pkg/c.py")
     loose, elsewhere = project.folder.parent / "loose", project.folder

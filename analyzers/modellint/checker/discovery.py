@@ -13,6 +13,7 @@ from modellint.config.resolver import installed_in
 from modellint.findings import Finding
 
 SUFFIXES = (".py", ".ipynb")
+_PROJECT_MARKS = (".git", *FILE_NAMES)
 _ENVIRONMENT_MARKS = ("pyvenv.cfg", "conda-meta")
 
 
@@ -113,7 +114,7 @@ class Discovery:
         if folder not in self._marked:
             if self.is_shared(folder):
                 self._marked[folder] = None
-            elif any(os.path.exists(os.path.join(folder, mark)) for mark in (".git", *FILE_NAMES)):
+            elif any(os.path.exists(os.path.join(folder, mark)) for mark in _PROJECT_MARKS):
                 self._marked[folder] = folder
             else:
                 self._marked[folder] = self._marked_root(os.path.dirname(folder))
@@ -125,7 +126,7 @@ class Discovery:
             return []
         if home not in self._members:
             own = self._marked_root(home.scope)
-            files = self._list(home.scope).files
+            files = (self._listings.get(home.scope) or self._walk(home.scope, nested=False)).files
             self._members[home] = [file for file in files if self._marked_root(os.path.dirname(file)) == own]
         return self._members[home]
 
@@ -149,9 +150,13 @@ class Discovery:
         return [file for folder in reversed(folders) for file in self._ignores_in(folder)]
 
     def _list(self, top: str) -> Listing:
+        if top not in self._listings:
+            self._listings[top] = self._walk(top, nested=True)
+        return self._listings[top]
+
+    def _walk(self, top: str, *, nested: bool) -> Listing:
         """Every source file under a folder. Whatever would exclude the folder itself does not count."""
-        if top in self._listings:
-            return self._listings[top]
+        stops = _ENVIRONMENT_MARKS if nested else (*_ENVIRONMENT_MARKS, *_PROJECT_MARKS)
         listing = Listing([], [])
         links: list[str] = []
         excludes: dict[Config, Patterns] = {}
@@ -165,7 +170,7 @@ class Discovery:
             except OSError as error:
                 listing.problems.append(UNREADABLE.in_file(folder, f"This folder was not checked: {error.strerror}."))
                 continue
-            if folder != top and any(mark in entries for mark in _ENVIRONMENT_MARKS):
+            if folder != top and any(mark in entries for mark in stops):
                 continue
             config = self._resolver.config(folder)
             if config not in excludes:
@@ -184,7 +189,6 @@ class Discovery:
                 else:
                     (links if entry.is_symlink() else listing.files).append(entry.path)
         listing.files.extend(_distinct_links(links, listing.files))
-        self._listings[top] = listing
         return listing
 
 
