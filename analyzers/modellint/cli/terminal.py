@@ -41,7 +41,7 @@ def screen_width(text: str) -> int:
     if text.isascii():
         return len(text)
     visible = (character for character in text if unicodedata.category(character) not in ("Mn", "Me", "Cf"))
-    return sum(2 if unicodedata.east_asianscreen_width(character) in "WF" else 1 for character in visible)
+    return sum(2 if unicodedata.east_asian_width(character) in "WF" else 1 for character in visible)
 
 
 class Style:
