@@ -1,4 +1,4 @@
 """Analysis runs in a process of its own, so that it can neither stall the server nor take it down.
 
-`analyst` and `worker` are the server's side. `child` and what it imports are the other side, and never import pygls.
+`analyst` and `worker` are the server's side. `child` and `jobs` are the other side, and never import pygls.
 """

@@ -83,7 +83,7 @@ class Jobs:
 
     def _fix_all(self, job: FixAll) -> Report:
         situation = job.situation
-        original = next((buffer for buffer in situation.buffers if job.uri in dict(buffer.parts)), None)
+        original = situation.buffer_of(job.uri)
         if original is None:
             return Report()
         try:

@@ -38,6 +38,9 @@ class Situation(NamedTuple):
     encoding: str
     trusted: bool
 
+    def buffer_of(self, uri: str) -> Buffer | None:
+        return next((buffer for buffer in self.buffers if any(part.uri == uri for part in buffer.parts)), None)
+
     def preferences_of(self, folder: str | None) -> Preferences:
         return self.folders[folder] if folder else self.preferences
 
@@ -91,7 +94,6 @@ class Problem(NamedTuple):
     span: Span
     related: tuple[tuple[Span, str], ...]
     fix: tuple[Change, ...]
-    suppression: tuple[Change, ...]
     page: RulePage
 
 

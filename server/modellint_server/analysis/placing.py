@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from modellint.checker import Checker
-from modellint.checker.suppressions import Suppressions
 from modellint.findings import Edit, Finding, Location, Position
 from modellint_server.analysis.messages import Change, Problem, Situation, Span
 from modellint_server.analysis.pages import page
@@ -20,18 +19,13 @@ class Placer:
         self._encoding = situation.encoding
         self._open = {buffer.path: buffer for buffer in situation.buffers}
         self._texts: dict[tuple[str, int], Text] = {}
-        self._suppressions: dict[str, Suppressions] = {}
 
     def problem(self, finding: Finding) -> Problem:
         path = finding.location.filename
         related = tuple((self.span(place), self._cell_label(place) + message) for place, message in finding.related)
-        fix: tuple[Change, ...] = ()
-        suppression: tuple[Change, ...] = ()
-        if path in self._open:
-            fix = self._changes(path, finding.fix.edits) if finding.fix else ()
-            suppression = self._changes(path, self._suppression(finding))
+        fix = self.changes(path, finding.fix.edits) if finding.fix and path in self._open else ()
         finding = finding._replace(message=self._cell_label(finding.location) + finding.message)
-        return Problem(finding, self.span(finding.location), related, fix, suppression, page(finding.code))
+        return Problem(finding, self.span(finding.location), related, fix, page(finding.code))
 
     def span(self, location: Location) -> Span:
         path, start, end = location
@@ -50,16 +44,7 @@ class Placer:
         cell, position = notebook.locate(location.start)
         return f"Cell {cell + 1}, line {position.row}: "
 
-    def _suppression(self, finding: Finding) -> list[Edit]:
-        """None for a problem with the input, which a comment on a half-typed line would not mend."""
-        path = finding.location.filename
-        if finding.code.startswith("ML9"):
-            return []
-        if path not in self._suppressions:
-            self._suppressions[path] = Suppressions(path, self._documents.text(path))
-        return [self._suppressions[path].edit_for(finding)]
-
-    def _changes(self, path: str, edits: Sequence[Edit]) -> tuple[Change, ...]:
+    def changes(self, path: str, edits: Sequence[Edit]) -> tuple[Change, ...]:
         notebook = self._documents.notebook(path)
         placed = notebook.cell_edits(edits) or [] if notebook else [(0, edit) for edit in edits]
         return tuple(Change(self._span(path, part, edit.start, edit.end), edit.content) for part, edit in placed)

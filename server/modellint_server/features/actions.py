@@ -1,11 +1,13 @@
 """Code actions: a finding's fix, its suppression, and all safe fixes at once."""
 
-from collections.abc import Iterator, Sequence
+import asyncio
+from collections.abc import Sequence
 
 from lsprotocol import types
 from pygls.exceptions import JsonRpcException
 
 from modellint_server.analysis.messages import Change, Problem, Report
+from modellint_server.analysis.suppressing import suppressions
 from modellint_server.convert import to_diagnostic, to_edit
 from modellint_server.features.fix_all import safe_changes
 from modellint_server.server import Server
@@ -29,15 +31,8 @@ async def code_actions(server: Server, params: types.CodeActionParams) -> list[t
     kind = NOTEBOOK_FIX_ALL if only and _wanted(NOTEBOOK_FIX_ALL, only) else FIX_ALL
     if _wanted(kind, only):
         fix_all = await _fix_all(server, uri, kind)
-    report = await server.findings.report()
-    if report.is_provisional and not all(problem.fix for problem in _touched(report, params)):
-        # A finding that rests on a closed file's earlier evidence gets its fix back only in the exact report.
-        report = await server.findings.exact_report()
-    if versions != server.documents.versions(uri):
-        return []
-    # Quick-fixes come with the report, so their edits cost nothing more and are always sent inline.
-    quick = list(_quick_fixes(server, _touched(report, params))) if _wanted(QUICK_FIX, only) else []
-    return quick + fix_all
+    quick = await _quick_fixes(server, params) if _wanted(QUICK_FIX, only) else []
+    return quick + fix_all if versions == server.documents.versions(uri) else []
 
 
 async def resolve(server: Server, action: types.CodeAction) -> types.CodeAction:
@@ -63,18 +58,34 @@ def _touched(report: Report, params: types.CodeActionParams) -> list[Problem]:
     return [problem for problem in problems if problem.span.start[0] <= last and first <= problem.span.end[0]]
 
 
-def _quick_fixes(server: Server, problems: list[Problem]) -> Iterator[types.CodeAction]:
+async def _quick_fixes(server: Server, params: types.CodeActionParams) -> list[types.CodeAction]:
+    """A fix comes with the report, so its edit costs nothing more and is always sent inline."""
+    report = await server.findings.report()
+    if report.is_provisional and not all(problem.fix for problem in _touched(report, params)):
+        # A finding that rests on a closed file's earlier evidence gets its fix back only in the exact report.
+        report = await server.findings.exact_report()
+    problems = _touched(report, params)
+    if not problems:
+        return []
+    comments = await asyncio.to_thread(suppressions, server.situation(), params.text_document.uri, problems)
+
     def action(problem: Problem, title: str, changes: Sequence[Change], preferred: bool = False) -> types.CodeAction:
         edit = to_edit(server, changes)
         return types.CodeAction(title, QUICK_FIX, [to_diagnostic(problem)], is_preferred=preferred, edit=edit)
 
+    actions = []
     for problem in problems:
         if (fix := problem.finding.fix) and problem.fix:
             safe = fix.applicability == "safe"
             label = problem.finding.code if safe else f"{problem.finding.code}, unsafe"
-            yield action(problem, f"{fix.message[:1].upper()}{fix.message[1:]} [{label}]", problem.fix, safe)
-    for suppression, problem in {problem.suppression: problem for problem in problems if problem.suppression}.items():
-        yield action(problem, f"Suppress {problem.finding.code} ({problem.finding.name}) on this line", suppression)
+            # Menus show titles as plain text.
+            title = f"{fix.message[:1].upper()}{fix.message[1:]} [{label}]".replace("`", "")
+            actions.append(action(problem, title, problem.fix, safe))
+    for changes, problem in comments.items():
+        actions.append(
+            action(problem, f"Suppress {problem.finding.code} ({problem.finding.name}) on this line", changes)
+        )
+    return actions
 
 
 async def _fix_all(server: Server, uri: str, kind: str) -> list[types.CodeAction]:
