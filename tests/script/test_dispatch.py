@@ -105,6 +105,15 @@ def test_imported_operator_warns_only_when_asked(linter):
     assert [finding["code"] for finding in linter.findings([case], "tinynn")[case]] == ["ML101"]
 
 
+def test_each_imported_builtin_is_fixed(linter):
+    source = model("None", "from torch import sigmoid, tanh, relu", "sigmoid").replace("(x)", "(tanh(relu(x)))")
+    case = parse("imports", {ENTRY: source})
+    assert len(linter.findings([case], None)[case]) == 3
+    fixed = linter.fixed([case], "tinynn", unsafe=False)[case].files[ENTRY]
+    assert "torch.sigmoid(torch.tanh(torch.relu(x)))" in fixed
+    assert "sigmoid," not in fixed and "import relu" not in fixed
+
+
 def test_old_torch_has_gelu_in_python(linter):
     case = parse("old", {ENTRY: "# needs: torch==1.10.2\n" + model("F.gelu")})
     assert not linter.findings([case], "tinynn")[case]

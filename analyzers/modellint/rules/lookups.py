@@ -2,7 +2,7 @@
 
 import ast
 
-from modellint.interpreter import Fact, Where
+from modellint.interpreter import External, Fact, SourceModule, Value, Where
 from modellint.modes.script.heap import is_table
 from modellint.modes.tracing import UnregisteredLayer
 from modellint.semantics.layers import is_layer
@@ -12,7 +12,7 @@ from modellint.semantics.tensors import Use
 
 def is_lookup(fact: Fact) -> bool:
     if isinstance(fact, TensorUse):
-        return fact.use is Use.KEY and (is_layer(fact.container) or is_table(fact.container))
+        return fact.use is Use.KEY and _holds_callables(fact.container)
     return isinstance(fact, UnregisteredLayer) and lookup_behind(fact) is not None
 
 
@@ -26,6 +26,10 @@ def lookup_behind(fact: UnregisteredLayer) -> Where | None:
         return None
     site = sites[own]
     return site.at(site.node.func) if isinstance(site.node, ast.Call) and _looks_up(site.node.func) else site
+
+
+def _holds_callables(container: Value | None) -> bool:
+    return is_layer(container) or is_table(container) or isinstance(container, (External, SourceModule))
 
 
 def _looks_up(node: ast.AST | None) -> bool:

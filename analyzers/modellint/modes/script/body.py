@@ -32,7 +32,7 @@ from modellint.modes.script.conditions import Test, compile_test
 from modellint.modes.script.facts import Flag, Rejected
 from modellint.modes.script.heap import is_function, is_module, value_type
 from modellint.modes.script.scope import Scope
-from modellint.modes.script.signatures import Signature, annotated, read_parameters
+from modellint.modes.script.signatures import Parameter, Signature, annotated, read_parameters
 from modellint.modes.script.syntax import refused_syntax
 from modellint.modes.script.terms import Term
 from modellint.modes.script.types import ANY, Type
@@ -52,6 +52,7 @@ class Body:
         self.node = node
         self.receiver = receiver
         self.scope = Scope()
+        self.parameters: dict[str, Parameter] = {}
         self.declared: Type | None = None
         """The return annotation."""
         self.returned: tuple[Type, Where, Flag | None] | None = None
@@ -62,6 +63,8 @@ class Body:
         """The flags that keep the current code from running."""
         self.depth = 0
         """How many branches around the current code are decided only when it runs."""
+        self.may_have_left = False
+        """Whether such a branch above the current code returns."""
         self.is_unsure = False
         """Whether open settings decide if the current code is compiled."""
         self.hidden_by: ast.expr | None = None
@@ -78,7 +81,7 @@ class Body:
             parameter.type == ANY and not parameter.is_annotated for parameter in parameters
         ):
             self.returned = (ANY, self.vm.where(self.node), None)
-        self.hidden_by = hidden_by
+        self.hidden_by, self.parameters = hidden_by, {parameter.name: parameter for parameter in parameters}
         for parameter in parameters:
             self.scope.set(parameter.name, parameter.type)
         own = [*self.node.args.posonlyargs, *self.node.args.args]
@@ -109,7 +112,10 @@ class Body:
         where = at if isinstance(at, Where) else self.vm.where(at)
         where = Where(where.frame, where.node, self.vm.conditions)
         fact = Rejected(where, reason, words, causes or {}, subject, self.receiver, self.flag)
-        self.vm.record(fact)
+        # A None that every run would trip over shows that this is not how the model is really set up.
+        is_unset = reason == "none-used" or (words.get("given") == "None" and isinstance(at, ast.Attribute))
+        if self.depth or self.may_have_left or not is_unset:
+            self.vm.record(fact)
         return fact
 
     def unfollowed(self, node: ast.AST, what: str) -> None:

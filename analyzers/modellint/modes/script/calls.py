@@ -44,6 +44,7 @@ _CASTS = frozenset({"byte", "char", "double", "float", "half", "int", "long", "s
 _CREATORS = frozenset(
     f"torch.{name}" for name in ("arange", "empty", "full", "ones", "rand", "randn", "tensor", "zeros")
 )
+_JOINERS = ("torch.cat", "torch.concat", "torch.stack")
 _NOT_ONE_TENSOR = ("RNN", "LSTM", "GRU", "Attention", "MaxPool", "SoftmaxWithLoss", "Module", "Parallel")
 
 
@@ -53,6 +54,8 @@ def compile_call(body: Body, node: ast.Call, hinted: bool) -> Term:
         return ANY
     if isinstance(node.func, ast.Attribute) and _is_logger(body.peek(node.func.value)):
         return _external(body, node, f"logging.{node.func.attr}", hinted)
+    if (written := _written_name(body, node.func)).startswith(names.PYTHON_ONLY):
+        return _external(body, node, written, hinted)
     callee = body.evaluate(node.func)
     if isinstance(callee, External):
         return _external(body, node, callee.name, hinted)
@@ -60,6 +63,13 @@ def compile_call(body: Body, node: ast.Call, hinted: bool) -> Term:
     if isinstance(callee, Method):
         return _method(body, node, callee, arguments, hinted)
     return call_term(body, node, callee, arguments)
+
+
+def _written_name(body: Body, node: ast.expr) -> str:
+    """A dotted name with its first part resolved, even where a later part is a value, as in `os.environ.get`."""
+    if isinstance(node, ast.Attribute):
+        return (owner := _written_name(body, node.value)) and f"{owner}.{node.attr}"
+    return body.external_name(node) if isinstance(node, ast.Name) else ""
 
 
 def _is_logger(value: Value) -> bool:
@@ -244,13 +254,22 @@ def _external(body: Body, node: ast.Call, name: str, hinted: bool) -> Term:
     if name == "math.sqrt":
         return FLOAT
     first = type_of(arguments[0].term) if arguments else ANY
-    if name in _CREATORS or name in ("torch.cat", "torch.stack"):
+    if name in _JOINERS and arguments and first == TENSOR:
+        _need_list(body, arguments[0].node, name)
+    if name in _CREATORS or name in _JOINERS:
         return TENSOR
     if first == TENSOR or space == names.FUNCTIONAL:
         return _KINDS[names.result_kind(name)]
     if not name.startswith(("torch.", "math.", "warnings.", "collections.", "typing.")):
         body.unfollowed(node.func, "the call of")
     return ANY
+
+
+def _need_list(body: Body, node: ast.AST, callee: str) -> None:
+    parameter = body.parameters.get(node.id) if isinstance(node, ast.Name) else None
+    if parameter is not None and not parameter.is_annotated and parameter.name not in body.scope.sites:
+        words = {"name": parameter.name, "callee": callee, "annotation": str(list_of(TENSOR))}
+        body.reject("untyped-list", parameter.where, {"used": body.vm.where(node)}, None, **words)
 
 
 def _need_float(body: Body, arguments: Arguments, name: str, position: int) -> None:

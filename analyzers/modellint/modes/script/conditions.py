@@ -70,7 +70,9 @@ def _chain(body: Body, operands: list[ast.expr], *, is_or: bool) -> Test:
     known: dict[str, Type] = {}
     for operand in operands:
         body.scope.blocks.append(dict(known))
+        body.depth += bool(tests)
         test = compile_test(body, operand)
+        body.depth -= bool(tests)
         body.scope.blocks.pop()
         tests.append(test.negated() if is_or else test)
         known |= tests[-1].if_true

@@ -20,7 +20,7 @@ from modellint.interpreter import (
     options,
     present,
 )
-from modellint.modes.script.types import ANY, DEVICE, DTYPE, TENSOR, Type, list_of, of_constant
+from modellint.modes.script.types import ANY, DEVICE, DTYPE, NONE, TENSOR, Type, list_of, of_constant
 from modellint.semantics.layer_containers import LIST, MAPPING, members
 from modellint.semantics.layers import is_layer, is_layer_class
 from modellint.semantics.objects import Opaque, payload
@@ -129,14 +129,20 @@ def value_type(value: Value, depth: int = 0) -> Type:
     if isinstance(value, Plain):
         return of_constant(value.type()) if value.type in (bool, int, float, str) and value.type else ANY
     if isinstance(value, Seq) and depth < DEEPEST:
-        items = [value_type(item, depth + 1) for item in value.content.values]
+        items = [_item_type(item, depth) for item in value.content.values]
         if value.kind == "tuple" and value.content.exact:
             return Type("tuple", tuple(items))
         return list_of(_only(items)) if value.kind == "list" else ANY
     if isinstance(value, Dict) and depth < DEEPEST:
         keys = [ANY if key == ANY_KEY else of_constant(key) for key in value.table]
-        return Type("dict", (_only(keys), _only([value_type(item, depth + 1) for item in value.table.values()])))
+        return Type("dict", (_only(keys), _only([_item_type(item, depth) for item in value.table.values()])))
     return DTYPE if isinstance(value, External) and value.name in _DTYPES else ANY
+
+
+def _item_type(item: Value, depth: int) -> Type:
+    """A None inside a container is mostly a default that a real configuration replaces."""
+    found = value_type(item, depth + 1)
+    return ANY if found == NONE else found
 
 
 def _only(types: list[Type]) -> Type:

@@ -175,6 +175,7 @@ def _if(body: Body, node: ast.If) -> bool:
     ]
     going_on = [way for way in ways if way is not None]
     body.scope.join(going_on, body.vm.where(node.test), strict=test.kind == "dynamic")
+    body.may_have_left = body.may_have_left or len(going_on) == 1
     if len(going_on) == 1 and test.kind == "setup":
         body.vm.conditions += body.vm.assume(subject, ways[0] is not None, node.test)
     elif len(going_on) == 1 and test.flag and test.flag_value == (ways[0] is None):

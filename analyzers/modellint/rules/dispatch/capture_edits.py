@@ -5,6 +5,7 @@ import re
 
 from modellint.findings import Fix
 from modellint.interpreter import Bound, Function, Instance, Partial, Where
+from modellint.interpreter.where import span, spanning
 from modellint.modes.tinynn import LostBuiltin
 from modellint.rules.editor import Editor, NoFix
 from modellint.rules.script.attribute_edits import layer_for_partial
@@ -101,9 +102,18 @@ def call_directly(fact: LostBuiltin, editor: Editor) -> Fix | None:
     for site in calls:
         editor.replace(site, code)
     mentions = len(re.findall(rf"(?<![\w.]){called.id}\b", editor.source.skeleton))
-    if len(statement.names) == 1 and mentions == len(calls) + 1 and not editor.source.path.endswith("__init__.py"):
+    if mentions == len(calls) + 1 and len(statement.names) == 1 and not editor.source.path.endswith("__init__.py"):
         editor.remove(fact.taken)
+    elif mentions == len(calls) + 1 and len(statement.names) > 1 and "#" not in editor.text(statement):
+        editor.replace(fact.taken.at(_with_comma(statement.names, alias)), "")
     return editor.safe(f"call `{code}` by its full name {SAME}")
+
+
+def _with_comma(aliases: list[ast.alias], alias: ast.alias) -> ast.AST:
+    index = aliases.index(alias)
+    if index:
+        return spanning(span(aliases[index - 1])[1], span(alias)[1])
+    return spanning(span(alias)[0], span(aliases[1])[0])
 
 
 def _calls_of(where: Where, name: str) -> list[Where]:

@@ -113,14 +113,20 @@ class CapturedBuiltin(Rule[LostBuiltin]):
         called = [(store, "stored here")] if store and getattr(store.node, "value", None) is not taken.node else []
         called.append((fact.where, "called here"))
         if any(run.project.is_editable(site.path) for site in (taken, *taken.callers())):
-            return Report(message, taken, called, advice, info=info, possible=is_open)
+            return Report(message, _narrowed(fact), called, advice, info=info, possible=is_open)
         causes = [(taken, "captured here, in an installed package"), *called]
         return Report(message, _users_line(fact, run), causes, advice, info=info, possible=is_open)
 
     def fix(self, fact: LostBuiltin, run: Run, editor: Editor) -> Fix | None:
-        if editor.where.node is not fact.taken.node:
+        if editor.where.node is not _narrowed(fact).node:
             return replace_installed(fact, editor)
         return store_layer(fact, editor) or call_directly(fact, editor) or wrap_in_function(fact, editor)
+
+
+def _narrowed(fact: LostBuiltin) -> Where:
+    """Of an import, only the name concerned."""
+    aliases = fact.taken.node.names if isinstance(fact.taken.node, ast.ImportFrom) else []
+    return next((fact.taken.at(alias) for alias in aliases if fact.name.endswith(f".{alias.name}")), fact.taken)
 
 
 def _users_line(fact: LostBuiltin, run: Run) -> Where:

@@ -66,6 +66,7 @@ class UntypedParameter(ScriptRule):
     reasons: ClassVar[Reasons] = {
         "untyped-argument": ("`{name}` has no annotation, so it is a tensor, but it is given `{given}`.", _ANNOTATE),
         "untyped-default": ("`{name}` has no annotation, so it is a tensor, but its default is `{given}`.", _ANNOTATE),
+        "untyped-list": ("`{name}` has no annotation, so it is a tensor, but `{callee}` needs a list.", _ANNOTATE),
         "none-default": ("`{name}` is declared `{wanted}`, but its default is None.", _ANNOTATE),
         "implicit-optional": ("`{name}` is a tensor that cannot be None, but a call leaves it out.", _ANNOTATE),
         "omitted-tensor": (
