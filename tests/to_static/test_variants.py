@@ -97,8 +97,8 @@ def test_real_paddle(code, case, frameworks):
     assert bool(error) == (code != "ok"), error
 
 
-def test_fixes_repair(linter, frameworks):
-    broken = [case for code, case in VARIANTS if code != "ok"]
+def test_fixes_repair(findings, linter, frameworks):
+    broken = [case for code, case in VARIANTS if any(f["code"] == code and f["fix"] for f in findings[case])]
     fixed = {
         case: after for case, after in linter.fixed(broken, None, unsafe=True).items() if after.files != case.files
     }

@@ -1,6 +1,7 @@
 """The fix that several rules share: hand the tool a copy, so that it changes the copy."""
 
 import ast
+import re
 
 from modellint.findings import Fix
 from modellint.interpreter import Where
@@ -21,6 +22,8 @@ def convert_a_copy(converted: Where, editor: Editor) -> Fix | None:
         holder = parent(converted)
         rebinds = isinstance(holder, ast.Assign) and any(converted.at(t).text == model.text for t in holder.targets)
         if rebinds or isinstance(holder, (ast.Expr, ast.Return)) or model.text.endswith("forward"):
+            return None
+        if re.search(rf"jit\.save\(\s*{re.escape(model.text)}\s*,", converted.piece.source.text):
             return None
     editor.replace(model, f"{editor.name_for('copy.deepcopy')}({model.text})")
     return editor.unsafe("convert a copy (same outputs and keys, but it no longer shares the original's weights)")

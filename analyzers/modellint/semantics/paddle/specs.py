@@ -4,7 +4,7 @@ import ast
 from dataclasses import dataclass
 from typing import Literal
 
-from modellint.interpreter import FALSE, NONE, Call, Dict, Items, Machine, Plain, Seq, Value, Where
+from modellint.interpreter import FALSE, NONE, Call, Dict, Items, Machine, Plain, Seq, Value, Where, options
 from modellint.semantics.events import ScriptFact
 from modellint.semantics.paddle.forms import FLOAT, Form, dtype_named, form_of, sizes_given
 from modellint.semantics.registry import alias, handles
@@ -38,8 +38,11 @@ class InputSpec(Plain):
 
 @handles("paddle.static.InputSpec")
 def _input_spec(vm: Machine, call: Call) -> Value:
-    form = Form(dtype_named(call.get(1, "dtype"), FLOAT), sizes_given(call.get(0, "shape"), left_open=True))
-    return InputSpec(form, vm.where(call.node))
+    """Of `[None, 3] if args.shape is None else args.shape`, the shape that is written out, under its condition."""
+    ways = options(call.arg(0, "shape"))
+    shape, held = max(ways, key=lambda way: sum(sizes_given(way[0], left_open=True) or ()))
+    form = Form(dtype_named(call.get(1, "dtype"), FLOAT), sizes_given(shape, left_open=True))
+    return InputSpec(form, Where(vm.frame, call.node, vm.conditions + held))
 
 
 def given(spec: Value | None) -> Value | None:
