@@ -95,7 +95,7 @@ def assign(body: Body, target: ast.expr, term: Term, statement: ast.AST) -> None
 def _unpacked(body: Body, target: ast.expr, parts: list[ast.expr], term: Term) -> Sequence[Term]:
     found = type_of(term)
     star = next((part for part in parts if isinstance(part, ast.Starred)), None)
-    if container_kind(body.vm, term):
+    if container_kind(body.vm, term) == "list":
         body.reject("modules-unpacked", target)
     elif found == TENSOR:
         body.reject("tensor-unpacked", target)

@@ -1,5 +1,6 @@
 """What the TorchScript rules share: each is a table from the compiler's reasons to a message and advice."""
 
+import re
 from typing import ClassVar
 
 from modellint.findings import Fix
@@ -10,6 +11,7 @@ from modellint.rules.rule import Report, Rule, Run
 from modellint.rules.script.edits import make_flag_final
 
 Reasons = dict[str, tuple[str, str]]
+_UNKNOWN_TYPE = re.compile(r"(?<=[\[ ])Any(?=[\], ])")
 _ROLES = {
     "called": "called here", "decided": "decided here", "declared": "declared here", "defined": "defined here",
     "returned": "the other return",
@@ -39,7 +41,9 @@ class ScriptRule(Rule[Rejected]):
 
 
 def report(fact: Rejected, reasons: Reasons) -> Report:
-    words = {"text": shorten(fact.where.text, 40), **fact.words}
+    words = {"text": shorten(fact.where.text, 40)} | {
+        name: _UNKNOWN_TYPE.sub("...", word) for name, word in fact.words.items()
+    }
     message, advice = (text.format(**words) for text in reasons[fact.reason])
     if not message.startswith("The scripted"):
         message = f"TorchScript stops here: {message}"
@@ -47,4 +51,4 @@ def report(fact: Rejected, reasons: Reasons) -> Report:
     if fact.flag is not None:
         message += f" It compiles the branch that `self.{fact.flag.name}` switches off, too."
         advice += f"; or declare `{fact.flag.name}: torch.jit.Final[bool]` in the class"
-    return Report(message, causes=causes, advice=advice)
+    return Report(message, causes=causes, advice=advice, possible=fact.reason == "omitted-tensor")

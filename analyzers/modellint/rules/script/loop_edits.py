@@ -56,6 +56,21 @@ def loop_over_modules(fact: Rejected, editor: Editor) -> Fix | None:
     )
 
 
+def index_nested_list(fact: Rejected, editor: Editor) -> Fix | None:
+    """`for attn, ff in self.layers` takes each pair apart by literal indices."""
+    target, loop = fact.where.node, fact.where.enclosing()[0]
+    if not isinstance(loop, ast.For) or loop.target is not target or not isinstance(target, ast.Tuple):
+        return None
+    if not all(isinstance(part, ast.Name) for part in target.elts):
+        return None
+    name = editor.fresh("layer", within=fact.where.piece.text)
+    editor.replace(target, name)
+    editor.insert_before(
+        loop.body[0], "\n".join(f"{editor.text(part)} = {name}[{i}]" for i, part in enumerate(target.elts))
+    )
+    return editor.safe(f"index each inner list with literals {SAME}")
+
+
 def _container(owner: Instance, name: str) -> Instance:
     value = owner.attrs.get(name)
     if not is_layer(value) or not entries(value).exact:

@@ -4,7 +4,7 @@ from modellint.findings import Fix
 from modellint.modes.script.facts import Rejected
 from modellint.rules.editor import Editor
 from modellint.rules.script.base import Reasons, ScriptRule
-from modellint.rules.script.loop_edits import loop_over_modules
+from modellint.rules.script.loop_edits import index_nested_list, loop_over_modules
 
 _LOOP = "loop over the list itself, with `zip` or `enumerate`"
 
@@ -63,6 +63,8 @@ class ModuleContainerAccess(ScriptRule):
 
     Loops over the modules themselves. Safe for `range(len(layers))` of the one container that is indexed. Unsafe
     otherwise, since it relies on the containers being as long as the loop.
+
+    Safe: a nested list is indexed with literals, rather than unpacked.
     """
 
     code = "ML609"
@@ -94,4 +96,6 @@ class ModuleContainerAccess(ScriptRule):
     }
 
     def mend(self, fact: Rejected, editor: Editor) -> Fix | None:
+        if fact.reason == "modules-unpacked":
+            return index_nested_list(fact, editor)
         return loop_over_modules(fact, editor) if fact.reason in ("index-not-literal", "key-not-literal") else None
