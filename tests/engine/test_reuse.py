@@ -148,6 +148,16 @@ def test_a_provisional_check_drops_evidence_about_the_edited_line(typing):
     assert not live.is_provisional
 
 
+def test_the_first_edit_after_a_cached_start_is_provisional(workspace, monkeypatch):
+    monkeypatch.setattr(session, "_PROMPT_BYTES", 0)
+    workspace.cached("model.py")
+    live, path = workspace.session(cache=True), workspace.path("model.py")
+    for text in (MODEL, MODEL + "\n"):
+        live.set_text(path, text)
+        live.check([path], workspace.files(), provisional=True)
+        assert live.is_provisional == (text != MODEL)
+
+
 def test_a_change_on_disk_is_never_provisional(workspace, typing):
     live, type_ = typing
     type_("\n" + MODEL)

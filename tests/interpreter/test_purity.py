@@ -19,7 +19,7 @@ SETTINGS = Settings(verdicts=True)
 LIBRARIES = {
     "timm": "layers/mlp.py layers/norm_act.py layers/conv_bn_act.py layers/cbam.py models/vgg.py models/convmixer.py",
     "torchvision": "models/alexnet.py ops/misc.py models/mobilenetv2.py models/quantization/mobilenetv2.py",
-    "transformers": "activations.py models/vit/modeling_vit.py models/deit/modeling_deit.py",
+    "transformers": "activations.py models/resnet/modeling_resnet.py models/regnet/modeling_regnet.py",
 }
 
 

@@ -79,7 +79,9 @@ class Session:
         self.is_provisional = False
         question = sorted(set(reported)), sorted({*reported, *project_files})
         self._update(question[1])
-        if self._cache and self._unverified is None and (answer := self._cache.answer(question, self._files)):
+        # A caller that is about to type needs the records themselves, to carry them across its first edit.
+        is_one_off = self._unverified is None and not provisional
+        if self._cache and is_one_off and (answer := self._cache.answer(question, self._files)):
             return answer
         from modellint.engine.stack import run_deep
 

@@ -1,7 +1,7 @@
 """libcst's parser, without the checks that its tokenizer has already made.
 
 Each node validates itself when it is built, for the sake of code that builds nodes by hand. For the commonest
-kinds that repeats the tokenizer's work and takes a third of a parse, so importing this module switches it off.
+kinds that repeats the tokenizer's work and takes about a tenth of a parse, so importing this module switches it off.
 Kinds whose validation can reveal a syntax error keep it.
 """
 
