@@ -19,4 +19,4 @@ class Settings(NamedTuple):
     verdicts: bool = False
     """Judge every model for the common targets of its framework, even those that yield no findings here."""
     every_factory: bool = False
-    """Evaluate each model factory, even in a file with dozens that differ only in numbers."""
+    """Evaluate each model factory, even in a file with dozens of large ones."""

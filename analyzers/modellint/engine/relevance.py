@@ -24,13 +24,15 @@ class Mentions(NamedTuple):
     is_direct: bool
     """Whether it names a model class or a target call itself."""
     others: tuple[Place, ...]
+    copies: bool = False
+    """Most deep copies are of tables. One counts only in a function that may be handed a model."""
 
 
 def is_relevant(world: World, namespace: Namespace, piece: Piece, calls_only: bool = False) -> bool:
     queue, seen = [(namespace, piece)], {piece}
     for space, current in queue:
         mentions = _mentions(world, space, current, calls_only and current is piece)
-        if mentions.is_direct:
+        if mentions.is_direct or (mentions.copies and current is piece and not calls_only):
             return True
         for place in mentions.others:
             if place[1] not in seen and len(seen) < MOST_VISITED:
@@ -57,6 +59,7 @@ def _scan(vm: Machine, piece: Piece, calls_only: bool) -> Mentions:
         text = _TYPE_TEST.sub("", text)
     local = dict(_local_imports(vm, piece)) if piece.kind != "other" and _LOCAL_IMPORT.search(text) else {}
     others: list[Place] = []
+    copies = False
     for dotted, called in dict.fromkeys(_NAME.findall(text)):
         first, *rest = dotted.split(".")
         is_known = first in local or first in source.bindings or (source.stars and called)
@@ -64,14 +67,16 @@ def _scan(vm: Machine, piece: Piece, calls_only: bool) -> Mentions:
             continue
         found = _descend(vm, local.get(first) or _definition(vm, namespace, first), rest)
         if isinstance(found, External):
-            if found.name in EVIDENCE or (called and is_layer_class(found)):
+            if found.name == "copy.deepcopy":
+                copies = True
+            elif found.name in EVIDENCE or (called and is_layer_class(found)):
                 return Mentions(True, ())
         elif isinstance(found, tuple):
             if found[1].kind == "class" and is_layer_class(vm.world.lookup(found[0], found[1].name) or External("")):
                 return Mentions(True, ())
             if found[1].kind == "def" or vm.world.project.is_editable(found[0].module.path):
                 others.append(found)
-    return Mentions(False, tuple(others))
+    return Mentions(False, tuple(others), copies)
 
 
 def _local_imports(vm: Machine, piece: Piece) -> Iterator[tuple[str, Value | Place | None]]:

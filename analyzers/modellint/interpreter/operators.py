@@ -139,6 +139,8 @@ def identical(vm: Machine, left: Value, right: Value, node: ast.AST) -> Value:
         return boolean(type(left.value) is type(right.value) and left.value == right.value)
     if isinstance(left, (Unknown, OneOf)) or isinstance(right, (Unknown, OneOf)):
         return Plain(bool)
+    if isinstance(left, Plain) and (answer := left.operate(vm, "Is", right, node, False)):
+        return answer
     if left == right:
         return TRUE
     if isinstance(left, Bound) and isinstance(right, Bound):

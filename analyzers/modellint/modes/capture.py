@@ -12,6 +12,7 @@ from modellint.interpreter import (
     Call,
     Const,
     Dict,
+    External,
     Fact,
     Frame,
     Function,
@@ -28,6 +29,7 @@ from modellint.modes.tracing import Tracing
 from modellint.semantics.copying.wrappers import Wrapped
 from modellint.semantics.events import Conversion
 from modellint.semantics.layers import is_layer
+from modellint.semantics.stock_layers import stock_name
 from modellint.semantics.tensors import Kind, Origin, Tensor, Use, tensors_in
 
 _COMPILING = {"torch.compiler.is_compiling", "torch._dynamo.is_compiling", "torch._utils.is_compiling"}
@@ -38,6 +40,9 @@ _GUARDS = {
 }
 _EXTRACTED = (Kind.NUMBER, Kind.LIST, Kind.ARRAY)
 _TAKEN_OUT = "this takes values out of a tensor"
+_SIDE_EFFECTS = ("builtins.print", "warnings.warn", "time.time", "time.perf_counter")
+_ALLOW_RNN = (External("torch._dynamo.config"), "allow_rnn")
+_RECURRENT = ("torch.nn.RNN", "torch.nn.LSTM", "torch.nn.GRU")
 _LOG_METHODS = ("debug", "info", "warning", "warn", "error", "critical", "exception", "log")
 
 
@@ -75,6 +80,11 @@ class CachedMethodCall(Fact):
     called: Where
 
 
+@dataclass(eq=False)
+class RecurrentLayerCall(Fact):
+    layer: Instance
+
+
 class Capture(Tracing):
     def __init__(self, vm: Machine, conversion: Conversion) -> None:
         super().__init__(vm, conversion)
@@ -107,6 +117,17 @@ class Capture(Tracing):
             result.source = (result.where, _TAKEN_OUT)
         return result
 
+    def use(
+        self, vm: Machine, use: Use, tensor: Tensor, node: ast.AST, detail: str = "", container: Value | None = None
+    ) -> None:
+        super().use(vm, use, tensor, node, detail, container)
+        if detail == "torch.tensor" and tensor.kind is Kind.TENSOR and tensor.origin >= Origin.RANDOM:
+            vm.record(FrozenValue(vm.where(node), vm.where(node)))
+
+    def stock_forward(self, vm: Machine, layer: Instance, call: Call) -> None:
+        if stock_name(layer) in _RECURRENT and layer is not self.root and _ALLOW_RNN not in vm.heap.notes:
+            vm.record(RecurrentLayerCall(vm.where(call.node), layer))
+
     def length(self, vm: Machine, tensor: Tensor, node: ast.AST) -> Value:
         result = super().length(vm, tensor, node)
         if isinstance(result, Tensor):
@@ -133,7 +154,7 @@ class Capture(Tracing):
     def call_external(self, vm: Machine, name: str, call: Call) -> Value | None:
         if name == "torch.autograd.Function.apply":
             self.functions_applied.append(vm.where(call.node))
-        elif name == "builtins.print" or (name.startswith("logging.") and name.endswith(_LOG_METHODS)):
+        elif name in _SIDE_EFFECTS or (name.startswith("logging.") and name.endswith(_LOG_METHODS)):
             vm.record(SideEffect(vm.where(call.node), name))
         return None
 

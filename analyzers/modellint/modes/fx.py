@@ -35,7 +35,7 @@ from modellint.interpreter import (
     unfollowed_call,
 )  # fmt: skip
 from modellint.modes.captured import DescriptorOnProxy
-from modellint.modes.fx_answers import Misled, TrainingFlag
+from modellint.modes.fx_answers import Misled, TrainingFlag, TypeOfProxy
 from modellint.modes.fx_wrapping import is_wrapped
 from modellint.modes.inputs import Parameter, given, guess, input_tensor, parameters, unwrapped
 from modellint.modes.runner import runs
@@ -293,6 +293,10 @@ class Fx(Tracing):
             if name == "builtins.len" or (name.startswith("builtins.") and not any(t.holds_data for t in tensors)):
                 result.kind = Kind.SIZE
             return result
+        if name == "builtins.hasattr" and isinstance(subject := call.arg(0), Tensor):
+            return self._has_attribute(vm, subject, call)
+        if name == "builtins.type" and isinstance(subject := call.arg(0), Tensor) and len(call.args) == 1:
+            return TypeOfProxy(subject)
         if name.startswith(_HAS_TORCH_FUNCTION):
             return TRUE
         if name == "torch.overrides.handle_torch_function":
@@ -354,6 +358,13 @@ class Fx(Tracing):
         if eager is FALSE:
             return FALSE
         return TRUE if node in self.repaired else Misled(False, tensor, vm.where(node), eager is TRUE)
+
+    def _has_attribute(self, vm: Machine, tensor: Tensor, call: Call) -> Value:
+        """A Proxy has every attribute."""
+        if tensor.has_attribute(vm, constant(call.get(1), ""), call.node) is not False:
+            return TRUE
+        is_certain = not tensor.is_guess or tensor.extra is UNKNOWN
+        return FALSE if call.node in self.repaired else Misled(True, tensor, vm.where(call.node), is_certain)
 
     def misled(self, vm: Machine, answer: Misled, node: ast.AST) -> None:
         """A wrong answer steers the code at `node`."""

@@ -3,7 +3,7 @@
 import ast
 from typing import TYPE_CHECKING, cast
 
-from modellint.interpreter import Const, Machine, Value, Where
+from modellint.interpreter import Const, Machine, Plain, Value, Where
 from modellint.semantics.tensors import Tensor
 
 if TYPE_CHECKING:
@@ -24,7 +24,10 @@ class Misled(Const):
 
     @property
     def is_none_test(self) -> bool:
-        return isinstance(self.test.node, ast.Compare)
+        node = self.test.node
+        return isinstance(node, ast.Compare) and any(
+            isinstance(side, ast.Constant) for side in (node.left, *node.comparators)
+        )
 
     def truth(self, vm: Machine, node: ast.AST) -> bool:
         cast("Fx", vm.observer).misled(vm, self, node)
@@ -35,6 +38,22 @@ class Misled(Const):
 
     def fresh(self) -> Value:
         return self
+
+
+class TypeOfProxy(Plain):
+    """`type(x)`. Comparing it with a class is a type test."""
+
+    __slots__ = ("subject",)
+
+    def __init__(self, subject: Tensor) -> None:
+        super().__init__()
+        self.subject = subject
+
+    def operate(self, vm: Machine, operator: str, other: Value | None, node: ast.AST, reflected: bool) -> Value | None:
+        if operator not in ("Eq", "NotEq", "Is") or other is None:
+            return None
+        answer = self.subject.is_instance(vm, [other], node)
+        return answer.negate(vm, node) if operator == "NotEq" else answer
 
 
 class TrainingFlag(Const):

@@ -114,6 +114,7 @@ class Editor:
                 raise NoFix
             statement, local, prefix = f"import {parts[0]}", parts[0], parts[0]
         self._insert(self._end_of_imports(), statement, "")
+        self._edits.insert(0, self._edits.pop())  # Above a helper that is added at the same place.
         return local + qualified.removeprefix(prefix)
 
     def imports(self) -> dict[str, str]:

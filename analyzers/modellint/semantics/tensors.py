@@ -97,6 +97,10 @@ _TELLING = _METADATA.union(
     """shape size ndim dim view reshape permute transpose flatten chunk unsqueeze squeeze contiguous sum mean max
     min any all item tolist numpy detach float long abs""".split()  # noqa: SIM905
 )
+_FIELDS_OF_OUTPUTS = frozenset(
+    "logits last_hidden_state hidden_states pooler_output sample loss keys items tensors features".split()  # noqa: SIM905
+)
+"""What code asks after to tell a model's output object from a bare tensor, which has none of these."""
 TENSOR_CLASSES = frozenset({"torch.Tensor", "paddle.Tensor"})
 describe_class("torch.Size", "builtins.tuple")
 
@@ -199,7 +203,9 @@ class Tensor(Value):
         return Bound(External(f"torch.Tensor.{name}"), self)
 
     def has_attribute(self, vm: Machine, name: str, node: ast.AST) -> bool | None:
-        return True if name in _TELLING and self.kind is Kind.TENSOR else None
+        if self.kind is not Kind.TENSOR:
+            return None
+        return True if name in _TELLING else False if name in _FIELDS_OF_OUTPUTS else None
 
     def set_attribute(self, vm: Machine, name: str, value: Value, node: ast.AST) -> None:
         if name == "requires_grad" and self.role and isinstance(value, Const):

@@ -14,6 +14,7 @@ class ProxyTypeTest(Rule[fx.WrongTypeTest]):
 
     A Proxy is no `Tensor`, so `isinstance(x, Tensor)` and `torch.is_tensor(x)` are false while tracing. Nothing raises:
     the graph has the other branch. `isinstance(x, (list, tuple))` is false for a tensor either way, and is fine.
+    `type(x) is Tensor` is false too, and `hasattr(x, "logits")` is true, as a Proxy has every attribute.
 
     ## Example
 
@@ -62,7 +63,7 @@ class ProxyTypeTest(Rule[fx.WrongTypeTest]):
     def check(self, fact: fx.WrongTypeTest, run: Run) -> Report | None:
         tensor = fact.subject
         advice = "test for the other type, such as `(list, tuple)`, or accept `torch.fx.Proxy` too"
-        message = "FX records the wrong branch: this test is true when the model runs, but false for a traced value."
+        message = "FX records the wrong branch: this test gives the opposite answer for a traced value."
         return Report(
             message, causes=[why_traced(tensor)], advice=advice, silent=True, root_only=is_root_argument(tensor)
         )

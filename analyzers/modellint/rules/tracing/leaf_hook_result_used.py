@@ -7,8 +7,9 @@ class LeafHookResultUsed(Rule[fx.HookResultUsed]):
 
     ## Why
 
-    FX records a call of a `torch.nn` layer without running it, so its hooks do not fire while tracing. `forward` then finds
-    nothing stored, and fails with an error such as `KeyError: 'hidden'`, or the graph keeps a value from an earlier call.
+    FX records a call of a `torch.nn` layer without running it, so its hooks do not fire while tracing. `forward` then
+    finds nothing stored, and fails with an error such as `KeyError: 'hidden'`, or the graph keeps a value from an
+    earlier call.
 
     ## Example
 

@@ -7,13 +7,14 @@ from modellint.rules.rule import Report, Rule, Run
 
 
 class MessageInForward(Rule[capture.SideEffect]):
-    """`print` or a logger in `forward`.
+    """`print`, a logger, a warning or a clock in `forward`.
 
     ## Why
 
     With `fullgraph=True`, `torch.compile` cannot leave the graph to write a message:
     `Unsupported: logging.Logger method not supported for non-export cases`, or
-    `Unsupported: Failed to trace builtin operator` for `print`.
+    `Unsupported: Failed to trace builtin operator` for `print`. `warnings.warn` and `time.time` give
+    `Unsupported: Attempted to call function marked as skipped`.
 
     ## Example
 
@@ -57,9 +58,11 @@ class MessageInForward(Rule[capture.SideEffect]):
     fact = capture.SideEffect
 
     def check(self, fact: capture.SideEffect, run: Run) -> Report | None:
-        what = "`print`" if fact.function == "builtins.print" else "a logger"
+        is_logger = fact.function.startswith("logging.")
+        what = "a logger" if is_logger else f"`{fact.function.removeprefix('builtins.')}`"
         advice = "move it out of `forward`, or put it under `if not torch.compiler.is_compiling():`"
         return Report(f"torch.compile stops here: {what} cannot be part of a full graph.", advice=advice)
 
     def fix(self, fact: capture.SideEffect, run: Run, editor: Editor) -> Fix | None:
-        return first_fix(fact.where, editor, branches.skip_while_compiling)
+        is_message = not fact.function.startswith("time.")
+        return first_fix(fact.where, editor, branches.skip_while_compiling) if is_message else None

@@ -78,8 +78,13 @@ class TracedBranch(Rule[TensorUse]):
         tensor, tool = fact.tensor, TOOLS[run.target]
         if fact.use not in (Use.BRANCH, Use.EXTREME) or (fact.use is Use.BRANCH and is_check(fact.where)):
             return None
-        if run.target != "fx" and (fact.use is Use.EXTREME or not needs_values(tensor)):
+        if run.target != "fx" and not needs_values(tensor):
             return None
+        if fact.use is Use.EXTREME and run.target != "fx":
+            if run.target != "export" or tensor.kind is not Kind.NUMBER:
+                return None
+            message = f"torch.export stops here: `{fact.detail}()` compares a number taken from a tensor."
+            return Report(message, causes=[why_traced(tensor)], advice="keep it a tensor, and use `clamp`")
         if fact.use is Use.EXTREME:
             message = f"FX stops here: `{fact.detail}()` compares a traced value."
             advice = f'call `torch.fx.wrap("{fact.detail}")` in this file'

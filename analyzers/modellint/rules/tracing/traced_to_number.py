@@ -18,7 +18,8 @@ class TracedToNumber(Rule[TensorUse]):
     `TypeError: 'Proxy' object cannot be interpreted as an integer`. Operators and `math` functions work.
 
     `torch.export` and `torch.compile` know sizes. They fail when tensor values decide a loop's length or go into a
-    `math` function, and `torch.export` also on `float` of a tensor: `GuardOnDataDependentSymNode`.
+    `math` function, and `torch.export` also on `int` or `float` of a tensor: `GuardOnDataDependentSymNode`.
+    `jit.trace` fails on `round` of a size: `TypeError: type Tensor doesn't define __round__ method`.
 
     ## Example
 
@@ -60,17 +61,19 @@ class TracedToNumber(Rule[TensorUse]):
 
     code = "ML406"
     name = "traced-to-number"
-    targets = ("fx", "export", "compile")
+    targets = ("fx", "trace", "export", "compile")
     fact = TensorUse
 
     def check(self, fact: TensorUse, run: Run) -> Report | None:
         tensor, use, tool = fact.tensor, fact.use, TOOLS[run.target]
         if run.target == "fx":
             breaks = use in (Use.NUMBER, Use.RANGE, Use.FORMAT)
+        elif run.target == "trace":  # There a size is a tensor, which has no `__round__`.
+            breaks = fact.detail == "round" and tensor.kind is Kind.SIZE and tensor.axis is not None
         elif use is Use.RANGE:
             breaks = needs_values(tensor)
         elif tensor.kind is Kind.TENSOR and needs_values(tensor):
-            breaks = use is Use.MATH or (run.target == "export" and (use is Use.FORMAT or fact.detail == "float"))
+            breaks = use is Use.MATH or (run.target == "export" and use in (Use.FORMAT, Use.NUMBER))
         else:
             breaks = False
         if not breaks:

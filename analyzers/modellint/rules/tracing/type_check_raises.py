@@ -67,7 +67,7 @@ class TypeCheckRaises(Rule[fx.TestRaises]):
             message = "FX stops here: it passes a Proxy for every argument of the root, so this one is never None."
             advice = "pass None in `concrete_args`, or trace a wrapper module that leaves the argument out"
         else:
-            message = f"FX stops here: `{shorten(answer.test.text)}` is false for a traced value, so this raises."
+            message = f"FX stops here: `{shorten(answer.test.text)}` is reversed for a traced value, so this raises."
             advice = "accept `torch.fx.Proxy` too, or move the check into a function hidden with `torch.fx.wrap`"
         causes = [(answer.test, "the test"), why_traced(answer.subject)]
         return Report(

@@ -114,6 +114,7 @@ def _getattr(vm: Machine, call: Call) -> Value:
         return name.each(vm, lambda one: _getattr(vm, call.with_args([owner, one, *call.args[2:]])))
     key = text_key(name)
     if key == ANY:
+        vm.library.used_as_key(vm, name, owner, call.node)
         return any_attribute(vm, owner, name, call.node)
     if default is None:
         return vm.attribute(owner, key, call.node)
