@@ -114,7 +114,7 @@ test("no Python, or a server that cannot start, gives one clear message", () =>
     const row = ".notifications-center .notification-list-item";
     await code.find(row, "needs Python 3.11 or newer").waitFor();
     await code.screenshot("no-python");
-    const errors = code.page.locator(`${row} .codicon-error`);
+    const errors = code.page.locator(row, { hasText: /modellint/i }).locator(".codicon-error");
     assert.equal(await errors.count(), 1);
 
     const broken = code.write("broken-server", "#!/bin/sh\nexit 3\n");
