@@ -1,5 +1,6 @@
 """After an entry has run: choose its roots, run the tools that it does not call itself, and apply the rules."""
 
+from collections.abc import Hashable
 from fnmatch import fnmatchcase
 
 from modellint.engine.reporting import Reporter
@@ -43,6 +44,7 @@ class Judge:
         self._path = path
         self._reporter = Reporter(project)
         self._wanted = settings.targets or HEADLINE_TARGETS + (VERDICT_TARGETS if settings.verdicts else ())
+        self._earlier: dict[str, dict[Hashable, Value]] = {}
         self._named_elsewhere: set[Class] = set()
 
     def run_tool(self, vm: Machine, conversion: Conversion) -> None:
@@ -64,7 +66,7 @@ class Judge:
         for root in chosen:
             done = {c.target for c in eager.conversions if is_layer(c.model) and _covers(c.model, root)}
             examples = eager.calls.get(root) or returned_examples(result, root)
-            conversions += self._assume(vm, root, [t for t in self._wanted if t not in done], examples)
+            conversions += self._assume(vm, root, [t for t in self._wanted if t not in done], examples, kind == "class")
         judgements = self._judge(vm, conversions) + self._judge_script(vm, _key(chosen[0]) if len(chosen) == 1 else "")
         root_keys = tuple(dict.fromkeys(filter(None, map(_key, [*chosen, *[c.model for c in eager.conversions]]))))
         used = tuple(sorted(({function.key for function in vm.called} | _constructed(vm, layers, kind)) - {key}))
@@ -91,7 +93,9 @@ class Judge:
             targets = self._wanted
         else:
             targets = ("fx",) if "fx" in self._wanted and _differs_as_root(vm, layer) else ()
-        judgements = self._judge(vm, self._assume(vm, layer, list(targets), []))
+        # For `info` only its own `forward` matters: each child has a turn of its own.
+        extra = {} if is_named or self._settings.verdicts else {"is_leaf": lambda child: True}
+        judgements = self._judge(vm, self._assume(vm, layer, list(targets), [], False, **extra))
         location = layer.cls.where.heading().location()
         return EntryResult(layer.cls.key, "class", layer.cls.name, location, judgements, (), (), is_named)
 
@@ -115,11 +119,22 @@ class Judge:
                 chosen.append(layer)
         return chosen
 
-    def _assume(self, vm: Machine, root: Instance, targets: list[str], examples: list[Call]) -> list[Conversion]:
+    def _assume(
+        self,
+        vm: Machine,
+        root: Instance,
+        targets: list[str],
+        examples: list[Call],
+        may_reuse: bool = False,
+        **extra: object,
+    ) -> list[Conversion]:
         settings = self._settings
-        options = {"headline_only": not settings.targets and not settings.verdicts, "asked": bool(settings.targets)}
+        options: dict[str, object] = {
+            "headline_only": not settings.targets and not settings.verdicts,
+            "asked": bool(settings.targets),
+        }
         conversions = [
-            Conversion(target, root, root.where, examples=examples, options=dict(options))
+            Conversion(target, root, root.where, examples=examples, options=options | extra)
             for target in APPLICABLE[framework_of(root)]
             if target in targets
         ]
@@ -127,7 +142,11 @@ class Judge:
             set_training(vm, root, FALSE)
         for conversion in conversions:
             self._project.checkpoint()
+            if may_reuse and not settings.verdicts:
+                vm.summaries.earlier = self._earlier.setdefault(conversion.target, {})
             self.run_tool(vm, conversion)
+            self._earlier.get(conversion.target, {}).update(vm.summaries.costly)
+            vm.summaries.earlier, vm.summaries.costly = None, {}
         return conversions
 
     def _judge(self, vm: Machine, conversions: list[Conversion]) -> tuple[Judgement, ...]:

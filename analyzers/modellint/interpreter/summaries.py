@@ -7,6 +7,7 @@ was seen to have no effect is not repeated for like arguments, and weight initia
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Hashable
 from typing import TYPE_CHECKING
 
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
     from modellint.interpreter.machine import Machine
 
 THRESHOLD = 200
+_FROM_CONFIG = re.compile(r"\w\(config[,)]")
 
 
 class Summaries:
@@ -29,6 +31,10 @@ class Summaries:
         self._instances: dict[Hashable, Instance] = {}
         self.results: dict[Hashable, Value] = {}
         """Holds for one way of running only."""
+        self.earlier: dict[Hashable, Value] | None = None
+        """Results of costly calls that other evaluations made in the same way, and whose facts they have."""
+        self.costly: dict[Hashable, Value] = {}
+        """Those that this evaluation can add."""
 
     def construct(self, cls: Class, call: Call) -> Instance:
         key = _outline(cls, call)
@@ -49,10 +55,22 @@ class Summaries:
         key = (function, *call.kwargs, *keys)
         return self._once(key, lambda: function.run(vm, function.bind_arguments(vm, call), call))
 
-    def call_once(self, callee: Value, call: Call, run: Callable[[], Value]) -> Value:
+    def call_once(self, callee: Instance, call: Call, run: Callable[[], Value]) -> Value:
         """For a callee whose result depends only on the outline of its arguments."""
         self.vm.spend()
+        if self.earlier is not None and self.vm.depth <= 2 and _FROM_CONFIG.search(callee.where.text):
+            return self._across_entries(self.earlier, (callee.where.text, _outline(callee.cls, call)), run)
         return self._once(_outline(callee, call), run) if self.active else run()
+
+    def _across_entries(self, earlier: dict[Hashable, Value], key: Hashable, run: Callable[[], Value]) -> Value:
+        """Several heads of one file each build the same large body from the same config."""
+        if key in earlier:
+            return earlier[key].fresh() or earlier[key]
+        steps, conditions = self.vm.steps, self.vm.conditions
+        result = run()
+        if self.vm.steps - steps > THRESHOLD and all(condition.subject.runtime for condition in conditions):
+            self.costly[key] = result
+        return result
 
     def _once(self, key: Hashable, run: Callable[[], Value]) -> Value:
         earlier = self.results.get(key)
