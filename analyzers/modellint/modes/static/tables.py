@@ -1,4 +1,4 @@
-"""What works on a graph value in Paddle 3.3.1. The tests try each row for real."""
+"""What works on a graph value in Paddle 3.3.1. The tests try the functions and missing members for real."""
 
 from modellint.semantics.paddle.forms import words
 
@@ -13,8 +13,6 @@ NUMPY_SOMETIMES = words(
     take array_split conj conjugate"""
 )
 """Whether these work depends on the dtype or the other arguments, so nothing is said about them."""
-NUMPY_SILENT = words("gradient linalg.norm ptp percentile quantile ones empty tile array asarray")
-"""These may return a wrong value and raise nothing."""
 EAGER_ONLY = words(
     "tolist data set_value backward clear_grad copy_ fill_ zero_ fill_diagonal_ data_ptr is_leaf retain_grads"
 )

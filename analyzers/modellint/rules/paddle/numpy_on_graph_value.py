@@ -2,9 +2,8 @@ import ast
 
 from modellint.findings import Fix
 from modellint.modes.static.facts import NumpyUse
-from modellint.modes.static.tables import NUMPY_SILENT
 from modellint.rules.editor import Editor
-from modellint.rules.paddle.graph_values import STOPS, only_feeds, what_it_is
+from modellint.rules.paddle.graph_values import only_feeds, what_it_is
 from modellint.rules.rule import Report, Rule, Run
 from modellint.semantics.tensors import Kind
 
@@ -80,12 +79,10 @@ class NumpyOnGraphValue(Rule[NumpyUse]):
     fact = NumpyUse
 
     def check(self, fact: NumpyUse, run: Run) -> Report | None:
-        name = fact.how.removeprefix("numpy.")
         shown = fact.how.replace("numpy.", "np.")
         cause = f"`{shown}` is given {what_it_is(fact.tensor)}, which has no value yet"
-        outcome = "Paddle's conversion fails or gives a wrong result" if name in NUMPY_SILENT else STOPS
         advice = "use Paddle operations, or compute this outside the layer and pass it in"
-        return Report(f"{outcome}: {cause}.", causes=[fact.tensor.source], advice=advice)
+        return Report(f"Paddle's conversion fails or goes wrong: {cause}.", causes=[fact.tensor.source], advice=advice)
 
     def fix(self, fact: NumpyUse, run: Run, editor: Editor) -> Fix | None:
         call, name = fact.where.node, fact.how.removeprefix("numpy.")
