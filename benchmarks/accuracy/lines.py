@@ -58,7 +58,9 @@ def _truth(target: str, runs: list[Any], package: Path) -> Truth:
 
 def _judge(environment: Environment, target: str, truth: Truth) -> Counter[str]:
     findings = serious(environment.modellint("check", "--target", target, "--model", "*", *sorted(truth.files)), target)
-    flagged = {line for finding in findings for line in lines_of(finding)}
+    # A value that cannot be pickled is reported where it is defined, and really fails where it is stored.
+    stores = [place for finding in findings for place in finding["related"][:1] if target == "pickle"]
+    flagged = {line for place in (*findings, *stores) for line in lines_of(place)}
     tally: Counter[str] = Counter()
     for (path, row), failure in sorted(truth.failures.items()):
         caught = bool(failure.lines & flagged)

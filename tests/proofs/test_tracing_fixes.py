@@ -208,6 +208,7 @@ ROWS = {
     "floor-division": Row("return x[:, : 3 * int(x.size(1) / 3)]", "3 * (x.size(1) // 3)"),
     "floor": Row("return x[:, : int(x.size(-1) * 0.4)]", "math.floor(x.size(-1) * 0.4)"),
     "negative": Row("return x + int((1 - x.size(1)) / 2)", "def _int(x):"),
+    "loop-count": Row("count = int(x.max() + 2)\nfor _ in range(count):\n    x = self.fc(x)\nreturn x", ""),
     "round": Row("return x * round(x.size(1) / 3)", 'torch.fx.wrap("round")'),
     "sqrt": Row("return x / np.sqrt(x.size(1))", "math.sqrt(x.size(1))"),
     "numpy": Row("return torch.from_numpy(np.sort(x.numpy()))", "@torch.fx.wrap"),

@@ -64,3 +64,13 @@ def test_info_is_shown_only_when_confirmed():
 def test_failure_without_a_line_confirms_no_guess():
     assert judged([raises()], finding(11)) == (["confirmed"], [])
     assert judged([raises()], finding(11), finding(12)) == (["not reached"] * 2, ["converts"])
+
+
+def test_wrong_copy_may_raise_on_any_line():
+    later = Check("outputs", "raises", faults=(Fault("KeyError", ((FILE, 18),)),))
+    assert judged([CONVERTS, later], finding(11, silent=True), finding(12)) == (["confirmed", "not reproduced"], [])
+
+
+def test_shared_caller_confirms_nothing():
+    caller = Related(place(15), "called from Net.forward")
+    assert judged([raises((FILE, 12), (FILE, 15))], finding(11, related=(caller,))) == (["not reached"], ["converts"])

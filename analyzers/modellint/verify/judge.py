@@ -38,10 +38,10 @@ def _blame(check: Check, fault: Fault, findings: list[Finding], run: Run) -> lis
     for line in fault.lines:
         if found := [finding for finding in findings if line in _lines(finding)]:
             return [finding for finding in found if not finding.silent] or found
-    if fault.lines:
+    if fault.lines and check.name == "converts":
         return []
     executed = [finding for finding in findings if _ran(finding, run)]
-    if check.status == "differs":
+    if check.status == "differs" or fault.lines:  # What was captured wrongly can go wrong on any line.
         executed = [finding for finding in executed if finding.silent and _shows_in(finding, check.name)]
     else:
         # With no line to go by, one candidate is an explanation and several are a guess.
@@ -75,8 +75,8 @@ def _unseen(finding: Finding, checks: tuple[Check, ...], run: Run) -> Prediction
 
 
 def _lines(finding: Finding) -> set[Line]:
-    """Its own rows and those of its cause. The other related locations are callers, which it shares."""
-    places = [finding.location, *(related.location for related in finding.related[:1])]
+    """Its own rows and those of its causes. Its callers are no evidence, because other findings share them."""
+    places = [finding.location, *(place for place, role in finding.related if not role.startswith("called from"))]
     return {line for place in places for line in _rows(place)}
 
 
@@ -87,6 +87,6 @@ def _rows(place: Location) -> list[Line]:
 
 
 def _ran(finding: Finding, run: Run) -> bool:
-    """A finding on a `def` line or at module level has run if the line after it, or its cause, has."""
+    """Module bodies are not watched, so a finding at module level has run if its cause has."""
     lines = _rows(finding.location) if finding.symbol else _lines(finding)
     return any(row in run.ran.get(path, ()) for path, row in lines)

@@ -86,12 +86,22 @@ def hide_expression(where: Where, editor: Editor) -> Fix:
     require(node not in walk(common.targets_of(where.statement())))
     require(common.callee_name(node) not in ("range", "list", "tuple", "map", "zip", "enumerate", "reversed", "sorted"))
     require(not isinstance(outer[0], ast.withitem) and not isinstance(where.statement(), ast.With))
+    require(not _counts_a_loop(where))
     _require_movable([node])
     given = operands.inputs(where, [node])
     wanted = f"_{common.callee_name(node).strip('_')}" if common.callee_name(node) else "_select"
     call, names = _signature(where, editor, wanted, given, [node])
     editor.replace(node, call)
     return _define(where, editor, call, given, names, "return " + _moved(where, [node], given, names))
+
+
+def _counts_a_loop(where: Where) -> bool:
+    """Whether the statement's result goes into `range`, which a Proxy would stop just the same."""
+    results = {name.id for name in common.stores([where.statement()])}
+    ranges = [node for node in ast.walk(common.function_of(where)) if common.callee_name(node) == "range"]
+    return any(
+        name.id in results or common.is_within(where.node, call) for call in ranges for name in common.loads([call])
+    )
 
 
 def _whole_statement(where: Where) -> ast.AST:

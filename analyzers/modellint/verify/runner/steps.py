@@ -7,7 +7,6 @@ import inspect
 import json
 import os
 import pickle
-import sys
 import warnings
 from typing import IO, Any
 
