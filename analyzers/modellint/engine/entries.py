@@ -2,7 +2,6 @@
 
 import ast
 import re
-from collections import Counter
 from contextlib import suppress
 
 from modellint.engine.relevance import is_relevant
@@ -28,9 +27,13 @@ from modellint.semantics.python.records import fields
 from modellint.semantics.transformers_bases import default_config
 from modellint.syntax import Piece, Source
 
-FACTORY_STEPS = 1_200
-MOST_FACTORY_STEPS = 5_000
-_REFERENCE = re.compile(r"\b[A-Za-z_]\w*\b(?!=[^=])")
+FEW = 4
+STEPS_FOR_ANY = 400
+STEPS_FOR_NEW_OPTIONS = 800
+STEPS_FOR_NEW_NAMES = 1_500
+_REFERENCE = re.compile(r"(?<!\w)(?<!def )")
+_NO_REFERENCE_END = re.compile(r"\w|=[^=]")
+_OPTION = re.compile(r"""\w+=(?:True|['"]\w+['"])""")
 _REGISTRATION = re.compile(r"""[\w.]*register\w*\(\s*['"][^'"]*['"],\s*(\w+)""")
 _DOTTED = re.compile(r"(?<![\w.])[A-Za-z_][\w.]*")
 _RETURNS = re.compile(r"\breturn\b")
@@ -71,31 +74,42 @@ def run_statements(vm: Machine, namespace: Namespace, pieces: list[Piece], varia
 def functions(source: Source) -> tuple[list[Piece], list[Piece]]:
     """The top-level functions that nothing in the file names, and the others."""
     pieces = [piece for piece in source.pieces if piece.kind == "def"]
-    counts = Counter(_REFERENCE.findall(source.skeleton) if pieces else ())
-    return [piece for piece in pieces if counts[piece.name] == 1], [piece for piece in pieces if counts[piece.name] > 1]
+    named = {piece for piece in pieces if _is_named(piece.name, source.skeleton)}
+    return [piece for piece in pieces if piece not in named], [piece for piece in pieces if piece in named]
+
+
+def _is_named(name: str, text: str) -> bool:
+    """Whether the name stands whole anywhere but in its `def`, and not as a keyword argument."""
+    at = -1
+    while (at := text.find(name, at + 1)) >= 0:
+        if _REFERENCE.match(text, at) and not _NO_REFERENCE_END.match(text, at + len(name)):
+            return True
+    return False
 
 
 class FactoryFilter:
     """A model zoo has dozens of factories a file, which mostly differ in sizes.
 
-    All are evaluated until they have used FACTORY_STEPS. After that, one is evaluated only if it has a lambda or names
-    a definition or import that no evaluated one did. After MOST_FACTORY_STEPS that holds only for a function that
-    returns nothing, which is a script rather than a factory.
+    A file with FEW has all evaluated. Otherwise, the more steps they have used, the more a function must add.
     """
 
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: Source, count: int) -> None:
         self._source = source
+        self._is_small = count <= FEW
         self._named: set[str] = set()
         self.steps = 0
 
     def admits(self, piece: Piece) -> bool:
         text = self._source.skeleton[piece.start : piece.end]
+        if self.steps >= STEPS_FOR_NEW_NAMES and not self._is_small and "lambda" not in text and _RETURNS.search(text):
+            return False  # A function that returns nothing is a script rather than a factory.
         words = set(_DOTTED.findall(text)) - {piece.name}
         named = {word for word in words if word.partition(".")[0] in self._source.bindings}
-        if self.steps < FACTORY_STEPS or "lambda" in words or (self.steps < MOST_FACTORY_STEPS and named - self._named):
-            self._named |= named
-            return True
-        return bool(named - self._named) and not _RETURNS.search(text)
+        if self.steps < STEPS_FOR_NEW_OPTIONS:
+            named.update(_OPTION.findall(piece.text))
+        is_admitted = self._is_small or self.steps < STEPS_FOR_ANY or "lambda" in words or not named <= self._named
+        self._named |= named
+        return is_admitted
 
 
 def outermost_first(classes: list[Piece]) -> list[Piece]:

@@ -69,7 +69,7 @@ class _FileJob:
         if entries.is_script(world, namespace, source):
             self._entry("module", source.pieces[0], self._run_script)
         unnamed, named = entries.functions(source)
-        factories = entries.FactoryFilter(source)
+        factories = entries.FactoryFilter(source, len(unnamed))
         self._functions(unnamed, factories)
         for piece in entries.outermost_first([piece for piece in source.pieces if piece.kind == "class"]):
             cls = None if self._is_seen(piece) else world.lookup(namespace, piece.name)

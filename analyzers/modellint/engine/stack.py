@@ -11,7 +11,7 @@ Result = TypeVar("Result")
 _STACK_BYTES = (256 << 20) - (1 << 16)  # Windows allows less than 256 MB. Only pages that are used take memory.
 _FRAMES = 20_000
 # Trees and values live long, so most collections find nothing. At the default of 700 they cost a third of a run.
-_GC_THRESHOLDS = (100_000, 5, 10)
+_GC_THRESHOLDS = (20_000, 200, 10)
 
 # The limits below and the memo of trees belong to the whole process.
 _running = threading.Lock()

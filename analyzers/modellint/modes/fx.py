@@ -282,12 +282,12 @@ class Fx(Tracing):
 
     def call_external(self, vm: Machine, name: str, call: Call) -> Value | None:
         values = call.values()
-        if not any(value.symbolic() for value in values):
+        if name.startswith("modellint.Layer") or not any(value.symbolic() for value in values):
             return None
         if name == _KEYWORD and isinstance(keywords := call.args[0], Tensor):
-            value = keywords.derive(vm.where(call.node), Kind.ARGUMENT)
-            value.role, value.extra = "keyword", call.get(2) or NONE
-            return value
+            found = keywords.derive(vm.where(call.node), Kind.ARGUMENT)
+            found.role, found.extra = "keyword", call.get(2) or NONE
+            return found
         if self._hides(vm, call, External(name)):
             result, tensors = self._hidden(vm, call), list(tensors_in(values))
             if name == "builtins.len" or (name.startswith("builtins.") and not any(t.holds_data for t in tensors)):

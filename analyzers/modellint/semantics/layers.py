@@ -64,7 +64,10 @@ def is_layer_class(cls: Value) -> bool:
 
 
 def is_layer(value: Value | None) -> TypeGuard[Instance]:
-    return isinstance(value, Instance) and is_layer_class(value.cls)
+    if not isinstance(value, Instance):
+        return False
+    cls = value.cls
+    return LAYER in (cls.described if isinstance(cls, Class) else ancestors(cls.name))
 
 
 def framework_of(layer: Instance) -> str:

@@ -36,12 +36,12 @@ def describe_layers(
 
 def stock_name(layer: Instance) -> str | None:
     """The framework's layer that this is, or derives from."""
-    names = (
-        [base.name for base in layer.cls.mro if not isinstance(base, Class)]
-        if isinstance(layer.cls, Class)
-        else [layer.cls.name]
-    )
-    return next((name for name in names if name in STOCK_LAYERS), None)
+    cls = layer.cls
+    if not isinstance(cls, Class):
+        return cls.name if cls.name in STOCK_LAYERS else None
+    if STOCK not in cls.described:
+        return None
+    return next((base.name for base in cls.mro if not isinstance(base, Class) and base.name in STOCK_LAYERS), None)
 
 
 _PAIRED = ("kernel_size", "stride", "dilation", "padding")
