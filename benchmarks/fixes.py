@@ -37,10 +37,10 @@ def main() -> int:
         shutil.copytree(environment.site / package, copy / package, ignore=shutil.ignore_patterns("__pycache__"))
     targets = [word for target in EVERY_MODEL for word in ("--target", target)]
     flags = ["--fix"] if options.safe_only else ["--fix", "--unsafe-fixes"]
-    # Each package is a project of its own, whose only files are those that its models ran.
+    # Only the files that the models ran are checked. The rest of each package is still followed through imports.
     for package in sorted(copy.iterdir()):
         paths = sorted({path for own in files.values() for path in own if path.is_relative_to(package)})
-        environment.modellint("check", *targets, *flags, *paths, cwd=environment.work)
+        environment.modellint("check", *targets, *flags, "--exclude", "*", *paths, cwd=copy)
 
     jobs = [
         model.job(targets=EVERY_MODEL, original=run["baseline"], source=digest(files[model]))
