@@ -55,7 +55,7 @@ class Trial:
             if name == "converts" and self._target in COPIES:
                 with contextlib.suppress(Exception):
                     faults = culprits(self._subject, self._target) or faults
-        faults = [{**found, "message": self._when + found["message"]} for found in faults]
+        faults = [{**found, "message": f"{self._when}{found['message']}"} for found in faults]
         return {"name": name, "status": status, "note": "", "faults": faults}
 
     def _convert(self, example: Example, *, training: bool = False, any_batch: bool = False) -> Any:
