@@ -3,6 +3,7 @@
 import ast
 import re
 from contextlib import suppress
+from functools import cache
 
 from modellint.engine.relevance import is_relevant
 from modellint.interpreter import (
@@ -22,12 +23,14 @@ from modellint.interpreter import (
     source_method,
 )  # fmt: skip
 from modellint.interpreter.where import Variables
+from modellint.semantics.events import EVIDENCE
 from modellint.semantics.layers import is_layer_class
 from modellint.semantics.python.records import fields
 from modellint.semantics.transformers_bases import default_config
 from modellint.syntax import Piece, Source
 
 FEW = 4
+STEPS_FOR_FEW = 4_000
 STEPS_FOR_ANY = 400
 STEPS_FOR_NEW_OPTIONS = 800
 STEPS_FOR_NEW_NAMES = 1_500
@@ -35,6 +38,7 @@ _REFERENCE = re.compile(r"(?<!\w)(?<!def )")
 _NO_REFERENCE_END = re.compile(r"\w|=[^=]")
 _OPTION = re.compile(r"""\w+=(?:True|['"]\w+['"])""")
 _REGISTRATION = re.compile(r"""[\w.]*register\w*\(\s*['"][^'"]*['"],\s*(\w+)""")
+_CALLED = re.compile(r"\b(\w+)\(")
 _DOTTED = re.compile(r"(?<![\w.])[A-Za-z_][\w.]*")
 _RETURNS = re.compile(r"\breturn\b")
 _SCALARS = {f"builtins.{kind.__name__}": kind for kind in (int, float, bool, str)}
@@ -90,7 +94,7 @@ def _is_named(name: str, text: str) -> bool:
 class FactoryFilter:
     """A model zoo has dozens of factories a file, which mostly differ in sizes.
 
-    A file with FEW has all evaluated. Otherwise, the more steps they have used, the more a function must add.
+    The more steps they have used, the more a function must add. One with a lambda or a target call always counts.
     """
 
     def __init__(self, source: Source, count: int) -> None:
@@ -101,15 +105,26 @@ class FactoryFilter:
 
     def admits(self, piece: Piece) -> bool:
         text = self._source.skeleton[piece.start : piece.end]
-        if self.steps >= STEPS_FOR_NEW_NAMES and not self._is_small and "lambda" not in text and _RETURNS.search(text):
+        if (self._is_small and self.steps < STEPS_FOR_FEW) or "lambda" in text or _calls_target(text):
+            return True
+        if self.steps >= STEPS_FOR_NEW_NAMES and _RETURNS.search(text):
             return False  # A function that returns nothing is a script rather than a factory.
         words = set(_DOTTED.findall(text)) - {piece.name}
         named = {word for word in words if word.partition(".")[0] in self._source.bindings}
         if self.steps < STEPS_FOR_NEW_OPTIONS:
             named.update(_OPTION.findall(piece.text))
-        is_admitted = self._is_small or self.steps < STEPS_FOR_ANY or "lambda" in words or not named <= self._named
+        is_admitted = self.steps < STEPS_FOR_ANY or not named <= self._named
         self._named |= named
         return is_admitted
+
+
+def _calls_target(text: str) -> bool:
+    return not _target_names().isdisjoint(_CALLED.findall(text))
+
+
+@cache
+def _target_names() -> set[str]:
+    return {name.rpartition(".")[2] for name in EVIDENCE} - {"deepcopy", "create_model"}
 
 
 def outermost_first(classes: list[Piece]) -> list[Piece]:

@@ -114,7 +114,7 @@ class Class(Value):
         special = vm.library.construct(vm, self, call)
         if special is not None:
             return special
-        if vm.summaries.active and vm.library.may_share(self):
+        if vm.library.may_share(self):
             return vm.summaries.construct(self, call)
         return instantiate(vm, self, call)
 

@@ -39,7 +39,7 @@ class Summaries:
     def construct(self, cls: Class, call: Call) -> Instance:
         key = _outline(cls, call)
         instance = self._instances.get(key)
-        if instance is None:
+        if instance is None or not self.active:
             instance = self._instances[key] = instantiate(self.vm, cls, call)
         else:
             instance.shared = True
