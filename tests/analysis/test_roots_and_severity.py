@@ -1,5 +1,8 @@
 """Which models are judged, with which arguments, and how grave a finding is."""
 
+from modellint import semantics
+from modellint.semantics.registry import HANDLERS
+
 FLAGGED = """
 class Cell(nn.Module):
     def forward(self, x, double=False):
@@ -176,3 +179,12 @@ def test_a_table_that_decorators_fill_is_followed(found):
         torch.fx.symbolic_trace(BLOCKS["mean"]())
     """
     assert found(source) == [("error", "len-of-traced")]
+
+
+def test_reading_an_import_does_not_rerun_the_script(found, monkeypatch):
+    semantics.load()
+    script = BRANCH + "model = Net()\nfor _ in range(3):\n    F.relu(model(torch.ones(1))).sum().backward()\n"
+    ranges, original = [], HANDLERS["builtins.range"]
+    monkeypatch.setitem(HANDLERS, "builtins.range", lambda vm, call: ranges.append(1) or original(vm, call))
+    assert found(script + "torch.fx.symbolic_trace(model)") == [("error", "traced-branch")]
+    assert len(ranges) == 1

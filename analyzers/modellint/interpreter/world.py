@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import ast
 import builtins
+import re
 from collections.abc import Callable
 from typing import Generic, TypeVar
 
@@ -63,6 +64,8 @@ class World:
         self._forcing: list[object] = []
         self._cycle = DEEPEST_FORCING
         """The outermost open evaluation that was asked for from within itself."""
+        self._in_cycle: dict[object, Memo[Value | None]] = {}
+        """Values that met a cycle. They serve until the outermost evaluation ends."""
         self._stars_left = MOST_STAR_MODULES
 
     def namespace(self, module: Module) -> Namespace:
@@ -119,7 +122,10 @@ class World:
             self._cycle = min(self._cycle, self._forcing.index(key) if key in self._forcing else depth)
             return None
         if not depth:
-            self._stars_left = MOST_STAR_MODULES
+            self._stars_left, self._in_cycle = MOST_STAR_MODULES, {}
+        elif key in self._in_cycle:
+            self._cycle = 0
+            return self.use(self._in_cycle[key])
         self._forcing.append(key)
         try:
             memo = compute()
@@ -127,6 +133,8 @@ class World:
             self._forcing.pop()
         if self._cycle >= depth or isinstance(memo.value, Class):
             memos[name] = memo
+        else:
+            self._in_cycle[key] = memo
         if self._cycle >= depth:
             self._cycle = DEEPEST_FORCING
         return self.use(memo)
@@ -185,6 +193,9 @@ class World:
             return self.force(
                 namespace, pieces[0], lambda vm: self.library.named(vm, f"{module.name}.{name}", None), None
             )
+        if pieces and pieces[0].kind == "import":  # What a script does with `torch` or `F` does not change them.
+            rebinds = re.compile(rf"\bimport\b|(?<![\w.]){name} *=(?!=)")
+            pieces = [piece for piece in pieces if piece.kind != "other" or rebinds.search(piece.code)]
         builtin = External(f"builtins.{name}") if name in _BUILTINS and not name.startswith("__") else None
         if pieces:
             memo: Memo[Value | None]

@@ -2,7 +2,7 @@
 
 import ast
 
-from modellint.interpreter import Where
+from modellint.interpreter import TAINTED, Where
 from modellint.modes.fx import ROOT_ARGUMENT
 from modellint.modes.inputs import varying_axes
 from modellint.rules.rule import Run
@@ -22,7 +22,7 @@ def is_root_argument(tensor: Tensor) -> bool:
 
 def describe(tensor: Tensor) -> str:
     """What the value is, as the object of "depends on"."""
-    if tensor.kind is Kind.ARGUMENT:
+    if tensor.kind is Kind.ARGUMENT or tensor.extra is TAINTED:
         return "an argument of the root"
     if tensor.ragged and tensor.kind in (Kind.SHAPE, Kind.SIZE):
         return "a size that tensor values decide"

@@ -17,7 +17,7 @@ from modellint.modes.script.heap import container_kind
 from modellint.modes.script.scope import Block, assigned_names
 from modellint.modes.script.signatures import annotated
 from modellint.modes.script.terms import Poisoned, Term, Unrolled, type_of
-from modellint.modes.script.types import ANY, FLOAT, INT, NONE, TENSOR, Type, accepts, element, unify
+from modellint.modes.script.types import ANY, FLOAT, INT, NONE, TENSOR, Type, accepts, element, present, unify
 
 if TYPE_CHECKING:
     from modellint.modes.script.body import Body
@@ -126,8 +126,8 @@ def _assign_name(body: Body, name: str, term: Term, statement: ast.AST) -> None:
         body.reject("variable-type", statement, causes, None, name=name, first=str(kept), second=str(given))
         scope.blur_everywhere(name)
         term = ANY
-    elif kept.kind == "list" and given.kind == "tuple":
-        term = kept
+    elif present(kept).kind == "list" and given.kind == "tuple":
+        term = present(kept)
     if kept == ANY:
         scope.sites[name] = where
     scope.set(name, term)

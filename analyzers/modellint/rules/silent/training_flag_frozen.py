@@ -17,7 +17,7 @@ class TrainingFlagFrozen(Rule[fx.FrozenTraining]):
     traces in training mode, functional dropout stays on in `.eval()`. An `nn.Dropout` submodule follows the mode.
 
     This is a warning when a real call traces dropout in training mode, or when the result is switched to the other
-    mode. For a model traced in eval mode and left there it is `info`, and a plain `if self.training` is not reported.
+    mode. Otherwise it is `info`.
 
     ## Example
 
@@ -75,8 +75,6 @@ class TrainingFlagFrozen(Rule[fx.FrozenTraining]):
             opposite in conversion.later or (fact.training and "qat" in conversion.tool)
         )
         is_certain = run.real and (switches or (is_dropout and fact.training))
-        if fact.call is None and not is_certain:
-            return None
         if is_dropout:
             effect = f"This dropout stays {'on' if fact.training else 'off'}"
             advice = "use an `nn.Dropout` submodule"
