@@ -188,3 +188,13 @@ def test_reading_an_import_does_not_rerun_the_script(found, monkeypatch):
     monkeypatch.setitem(HANDLERS, "builtins.range", lambda vm, call: ranges.append(1) or original(vm, call))
     assert found(script + "torch.fx.symbolic_trace(model)") == [("error", "traced-branch")]
     assert len(ranges) == 1
+
+
+def test_model_judges_each_way_that_a_class_is_built(found):
+    source = SWITCH + "model = nn.Sequential(Net('relu'), Net('lambda'))\n"
+    assert found(source, models=("Net",)) == [("warning", "stored-lambda")]
+
+
+def test_model_judges_a_child_whose_parent_is_really_converted(found):
+    source = SWITCH + "pickle.dumps(nn.Sequential(Net('relu'), Net('lambda')))\n"
+    assert found(source, models=("Net",)) == [("warning", "stored-lambda")]

@@ -11,6 +11,8 @@ from modellint.interpreter import (
     UNRESOLVED,
     Call,
     Class,
+    Const,
+    External,
     Instance,
     Machine,
     Unfollowed,
@@ -32,6 +34,7 @@ APPLICABLE = {
     "paddle": ("pickle", "deepcopy", "to-static"),
 }
 HEADLINE_TARGETS = ("fx", "script", "pickle", "deepcopy", "tinynn")
+MOST_BUILDS = 4
 VERDICT_TARGETS = ("fx", "script", "trace", "export", "compile", "pickle", "deepcopy", "to-static")
 
 
@@ -45,7 +48,7 @@ class Judge:
         self._reporter = Reporter(project)
         self._wanted = settings.targets or HEADLINE_TARGETS + (VERDICT_TARGETS if settings.verdicts else ())
         self._earlier: dict[str, dict[Hashable, Value]] = {}
-        self._named_elsewhere: set[Class] = set()
+        self._builds: dict[Class, set[Hashable]] = {}
 
     def run_tool(self, vm: Machine, conversion: Conversion) -> None:
         if self._is_checked(conversion.target):
@@ -64,7 +67,7 @@ class Judge:
         if self._settings.models:
             conversions = [c for c in conversions if self._is_named(c.model) or not is_layer(c.model)]
         for root in chosen:
-            done = {c.target for c in eager.conversions if is_layer(c.model) and _covers(c.model, root)}
+            done = {c.target for c in conversions if c.real and is_layer(c.model) and _covers(c.model, root)}
             examples = eager.calls.get(root) or returned_examples(result, root)
             conversions += self._assume(vm, root, [t for t in self._wanted if t not in done], examples, kind == "class")
         judgements = self._judge(vm, conversions) + self._judge_script(vm, _key(chosen[0]) if len(chosen) == 1 else "")
@@ -109,14 +112,15 @@ class Judge:
         return any(fnmatchcase(name, glob) for glob in self._settings.models for name in names)
 
     def _named(self, outermost: list[Instance], layers: list[Instance]) -> list[Instance]:
-        """The roots under `--model`: also the first instance that this file makes of each other file's class."""
+        """The roots under `--model`: also a few instances of each class that are built differently."""
         chosen = [layer for layer in outermost if self._is_named(layer)]
         for layer in layers:
-            cls = layer.cls
-            is_new = isinstance(cls, Class) and cls.where.path != self._path and cls not in self._named_elsewhere
-            if is_new and isinstance(cls, Class) and layer not in chosen and self._is_named(layer):
-                self._named_elsewhere.add(cls)
-                chosen.append(layer)
+            if isinstance(layer.cls, Class) and self._is_named(layer):
+                builds = self._builds.setdefault(layer.cls, set())
+                has_own_turn = not builds and layer.cls.where.path == self._path
+                if len(builds) < MOST_BUILDS and (build := _build_of(layer)) not in builds:
+                    builds.add(build)
+                    chosen += [] if has_own_turn or layer in chosen else [layer]
         return chosen
 
     def _assume(
@@ -168,6 +172,17 @@ class Judge:
             if found := self._reporter.judge(own, Run(target, None, self._project), True, False):
                 judgements.append(Judgement(model, target, True, found, ()))
         return tuple(judgements)
+
+
+def _build_of(layer: Instance) -> Hashable:
+    """What tells two instances of a class apart, sizes aside."""
+
+    def kind(value: Value) -> object:
+        if isinstance(value, Const) and type(value.value) not in (int, float):
+            return value.value
+        return value.cls if isinstance(value, Instance) else value if isinstance(value, External) else type(value)
+
+    return tuple((name, kind(value)) for name, value in layer.attrs.items())
 
 
 def _differs_as_root(vm: Machine, layer: Instance) -> bool:
