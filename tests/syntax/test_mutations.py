@@ -37,3 +37,8 @@ def test_mutants(seed):
     assert min(valid, broken) > 20
     # The rest is syntax that a newer Python accepts.
     assert reported >= 0.95 * broken
+
+
+def test_an_indentation_need_not_begin_with_the_one_around_it():
+    assert_agrees("class A:\n    def f(self):\n\t        return '\t'\n")
+    assert Source("a.py", "def f():\n\tx = 1\n        return x\n").problems()

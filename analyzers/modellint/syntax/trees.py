@@ -3,6 +3,7 @@
 import ast
 import re
 from collections import OrderedDict
+from itertools import pairwise
 from typing import Literal, NamedTuple
 
 from modellint.syntax import limits, masking
@@ -11,6 +12,7 @@ _REMEMBERED_CHARACTERS = 2_000_000
 BLOCK = "if 1:\n"
 _LONE_BACKSLASH = re.compile(r"(?<!\\\n)(?<!\\\r\n)^[ \t]*\\(?=\r?\n)", re.MULTILINE)
 _LEADING_FORM_FEED = re.compile(r"^[ \t\f]*\f", re.MULTILINE)
+_INDENTATION = re.compile(r"^[ \t]*(?=\S)", re.MULTILINE)
 _PARSER_PREFIX = re.compile(r"^(?:parser|tokenizer) error: (?:error at \d+:\d+: )?")
 
 
@@ -71,6 +73,9 @@ def _parse(text: str, indented: bool) -> Parsed:
     if problem := depth_problem(text, skeleton):
         return Parsed([], problem)
     code = _for_libcst(text, skeleton)
+    if "\t" in skeleton and _indents_consistently(skeleton):
+        # libcst wants each indentation to begin with the one around it. Python only compares their widths.
+        code = "".join(" " if blank == "\t" else character for character, blank in zip(code, skeleton))
     try:
         module = parse_module(BLOCK + code if indented else code)
         lowering = StatementLowering(code, skeleton)
@@ -103,6 +108,13 @@ def _for_libcst(text: str, skeleton: str) -> str:
         ends = {match.end() - 1 for match in _LEADING_FORM_FEED.finditer(skeleton)}
         code = re.sub("\f", lambda m: "\n" if m.start() in ends else m[0], code)
     return code
+
+
+def _indents_consistently(skeleton: str) -> bool:
+    """Whether the lines are in the same order by depth with tabs one column wide as with eight."""
+    indents = sorted(set(_INDENTATION.findall(skeleton)), key=len)
+    widths = [(len(indent), len(indent.expandtabs())) for indent in indents]
+    return all((a < b) == (c < d) and (a == b) == (c == d) for (a, c), (b, d) in pairwise(widths))
 
 
 def offset_of(code: str, row: int, column: int) -> int:
