@@ -10,6 +10,7 @@ Result = TypeVar("Result")
 
 _STACK_BYTES = (256 << 20) - (1 << 16)  # Windows allows less than 256 MB. Only pages that are used take memory.
 _FRAMES = 20_000
+_BOTTOM_FRAME_SLOTS = 1 << 18
 # Trees and values live long, so most collections find nothing. At the default of 700 they cost a third of a run.
 _GC_THRESHOLDS = (20_000, 200, 10)
 
@@ -37,6 +38,9 @@ def run_deep(work: Callable[[], Result], interrupted: Callable[[], None] = lambd
                 gc.set_threshold(*thresholds)
                 finished.set()
 
+    # CPython maps and unmaps a block of frames each time a call crosses the end of one, which an interpreter does all
+    # the time. One oversized frame at the bottom makes it take a single block with room for the rest.
+    guarded.__code__ = guarded.__code__.replace(co_stacksize=_BOTTOM_FRAME_SLOTS)
     try:
         _start(guarded)
         while not finished.wait(0.2):  # Windows delivers no signal to an endless wait.

@@ -212,8 +212,12 @@ class Instance(Value):
         value = vm.observer.stored(vm, self, name, value, node)
         if name == ANY and ANY in self.attrs:
             value = join([self.attrs[ANY], value])
-        vm.heap.write(self.epoch, self.attrs, name, value)
-        vm.heap.write(self.epoch, self.stores, name, Where(vm.frame, node, vm.conditions, vm.scopes))
+        where = Where(vm.frame, node, vm.conditions, vm.scopes)
+        if self.epoch is vm.heap.epoch:
+            self.attrs[name], self.stores[name] = value, where
+        else:
+            vm.heap.write(self.epoch, self.attrs, name, value)
+            vm.heap.write(self.epoch, self.stores, name, where)
 
     def as_dict(self, vm: Machine) -> Dict:
         """Its `__dict__`: writes go through."""

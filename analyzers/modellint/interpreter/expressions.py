@@ -57,7 +57,8 @@ def _call(vm: Machine, node: ast.Call) -> Value:
         else:
             call.rest = join([call.rest, vm.evaluate(argument)])
     for keyword in node.keywords:
-        value = EVALUATE[type(keyword.value)](vm, keyword.value)
+        given = keyword.value
+        value = (type(given) is ast.Name and vm.frame.vars.get(given.id)) or EVALUATE[type(given)](vm, given)
         if keyword.arg is not None:
             kwargs[keyword.arg] = value
         elif (table := value.keywords(vm, keyword)) is None:

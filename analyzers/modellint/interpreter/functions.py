@@ -6,7 +6,7 @@ import ast
 from collections.abc import Hashable
 from typing import TYPE_CHECKING
 
-from modellint.interpreter.choice import OneOf, join, may_be_absent
+from modellint.interpreter.choice import OneOf, join
 from modellint.interpreter.containers import ANY, Dict, Iterator, Seq, present
 from modellint.interpreter.facts import Unfinished, Unfollowed
 from modellint.interpreter.values import (
@@ -37,7 +37,7 @@ class Function(Value):
     """A `def` or a lambda. `where` is its definition."""
 
     __slots__ = (
-        "_defaults", "_depth", "_is_generator", "_names", "attrs", "closure", "epoch", "name", "node", "owner",
+        "_accepted", "_defaults", "_depth", "_is_generator", "_names", "attrs", "closure", "epoch", "name", "node", "owner",
         "qualname", "where",
     )  # fmt: skip
 
@@ -56,6 +56,7 @@ class Function(Value):
         self.attrs: Variables = {}
         self.epoch = vm.heap.epoch
         self._names = [parameter.arg for parameter in (*node.args.posonlyargs, *node.args.args)]
+        self._accepted = {*self._names, *[parameter.arg for parameter in node.args.kwonlyargs]}
         self._depth = 0
         self._is_generator: bool | None = None
         # The defaults of a local function may name locals, so they cannot wait until the first call.
@@ -115,7 +116,7 @@ class Function(Value):
         for name, value in call.kwargs.items():
             if name not in names or (arguments.posonlyargs and names.index(name) < len(arguments.posonlyargs)):
                 extra[name] = value
-            elif may_be_absent(value):
+            elif type(value) is OneOf and value.partial:
                 variables[name] = present(value, self.defaults(vm).get(name))
             else:
                 variables[name] = value
