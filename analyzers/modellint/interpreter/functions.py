@@ -37,8 +37,8 @@ class Function(Value):
     """A `def` or a lambda. `where` is its definition."""
 
     __slots__ = (
-        "_accepted", "_defaults", "_depth", "_is_generator", "_names", "attrs", "closure", "epoch", "name", "node", "owner",
-        "qualname", "where",
+        "_accepted", "_defaults", "_depth", "_is_generator", "_names", "attrs", "closure", "epoch", "name", "node",
+        "owner", "qualname", "where",
     )  # fmt: skip
 
     def __init__(self, vm: Machine, node: Definition, closure: tuple[Variables, ...], owner: Class | None) -> None:
