@@ -1,12 +1,12 @@
 """Does jobs in this process, and keeps what they share for as long as memory allows."""
 
-import gc
 import os
 from typing import TYPE_CHECKING, Any
 
 from modellint.engine import problems
 from modellint.engine.records import Cancelled, Job, Record
 from modellint.engine.results import FileResult
+from modellint.engine.stack import collect_and_keep
 from modellint.project import Project, Unusable
 from modellint.settings import Settings
 
@@ -49,7 +49,7 @@ class Runner:
     def _release(self) -> None:
         self._evaluator = None
         self.project.release()
-        gc.collect()
+        collect_and_keep()
 
     def _result(self, path: str) -> Any:
         module = self.project.module(path)

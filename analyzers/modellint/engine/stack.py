@@ -26,16 +26,20 @@ def run_deep(work: Callable[[], Result], interrupted: Callable[[], None] = lambd
 
     def guarded() -> None:
         with _running:
-            frames, thresholds = sys.getrecursionlimit(), gc.get_threshold()
+            frames, thresholds, collects = sys.getrecursionlimit(), gc.get_threshold(), gc.isenabled()
             sys.setrecursionlimit(max(frames, _FRAMES))
             gc.set_threshold(*_GC_THRESHOLDS)
+            gc.enable()
             try:
                 results.append(work())
             except BaseException as error:
                 errors.append(error)
             finally:
+                if not collects:
+                    gc.disable()
                 sys.setrecursionlimit(frames)
                 gc.set_threshold(*thresholds)
+                gc.unfreeze()
                 finished.set()
 
     # CPython maps and unmaps a block of frames each time a call crosses the end of one, which an interpreter does all
@@ -51,6 +55,12 @@ def run_deep(work: Callable[[], Result], interrupted: Callable[[], None] = lambd
     if errors:
         raise errors.pop()
     return results.pop()
+
+
+def collect_and_keep() -> None:
+    """Free the garbage. What is left is mostly results, which no collection looks at again during this `run_deep`."""
+    gc.collect()
+    gc.freeze()
 
 
 def _start(target: Callable[[], None]) -> None:

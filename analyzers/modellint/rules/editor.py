@@ -142,7 +142,7 @@ class Editor:
             is_reserved = (
                 keyword.iskeyword(name) or hasattr(builtins, name) or name in self._claims or name in (taken or ())
             )
-            if not is_reserved and not re.search(rf"\b{re.escape(name)}\b", text):
+            if not is_reserved and not _has_word(text, name):
                 self._claims.append(name)
                 return name
         raise NoFix
@@ -183,7 +183,7 @@ class Editor:
 
     def _end_of_imports(self) -> int:
         pieces = self.source.pieces
-        first = next((i for i, piece in enumerate(pieces) if piece in self._import_pieces()[:1]), None)
+        first = next(map(pieces.index, self._import_pieces()), None)
         if first is None:
             has_docstring = pieces[0].text.lstrip("rRuU").startswith(('"', "'"))
             return pieces[0].end if has_docstring else pieces[0].start
@@ -221,6 +221,11 @@ class Editor:
         lines = re.sub(r"\r\n?", "\n", code).split("\n")
         lines = [re.sub(r"^(?:    )+", lambda m: unit * (len(m[0]) // 4), line) for line in lines]
         return self.source.newline.join(indent + line if line else line for line in lines)
+
+
+def _has_word(text: str, word: str) -> bool:
+    # A pattern that starts with a literal is searched for many times faster than one that starts with a boundary.
+    return word in text and re.search(rf"{re.escape(word)}\b(?<!\w{re.escape(word)})", text) is not None
 
 
 def one_line(code: str) -> str:

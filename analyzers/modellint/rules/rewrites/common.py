@@ -2,6 +2,8 @@
 
 import ast
 from collections.abc import Callable, Iterable, Iterator
+from functools import lru_cache
+from itertools import chain
 
 from modellint.findings import Fix
 from modellint.interpreter import Frame, Where
@@ -73,12 +75,17 @@ def function_of(where: Where) -> ast.FunctionDef:
 
 
 def parameters_of(function: ast.FunctionDef) -> list[ast.arg]:
-    return sorted((node for node in ast.walk(function.args) if isinstance(node, ast.arg)), key=span)
+    return sorted((node for node in _nodes_of(function.args) if isinstance(node, ast.arg)), key=span)
 
 
 def walk(nodes: Iterable[ast.AST]) -> Iterator[ast.AST]:
-    for node in nodes:
-        yield from ast.walk(node)
+    return chain.from_iterable(map(_nodes_of, nodes))
+
+
+@lru_cache(maxsize=256)
+def _nodes_of(node: ast.AST) -> tuple[ast.AST, ...]:
+    """The fixes of one function ask about the same statements again and again."""
+    return tuple(ast.walk(node))
 
 
 def bound_by(target: ast.AST) -> list[ast.Name]:
@@ -106,12 +113,22 @@ def targets_of(node: ast.AST) -> list[ast.expr]:
 
 def stores(nodes: Iterable[ast.AST]) -> list[ast.Name]:
     """Each place where a variable of the function is assigned."""
-    return [name for node in walk(nodes) for target in targets_of(node) for name in bound_by(target)]
+    return [name for node in nodes for name in _stores_of(node)]
+
+
+@lru_cache(maxsize=256)
+def _stores_of(root: ast.AST) -> tuple[ast.Name, ...]:
+    return tuple(name for node in _nodes_of(root) for target in targets_of(node) for name in bound_by(target))
 
 
 def loads(nodes: Iterable[ast.AST]) -> list[ast.Name]:
     """Each place where a name is read, in source order, without the variables of comprehensions and lambdas."""
-    every = list(walk(nodes))
+    return sorted(chain.from_iterable(map(_loads_of, nodes)), key=span)
+
+
+@lru_cache(maxsize=256)
+def _loads_of(root: ast.AST) -> tuple[ast.Name, ...]:
+    every = _nodes_of(root)
     skipped = {name for n in every if not isinstance(n, ast.AugAssign) for t in targets_of(n) for name in bound_by(t)}
     for node in every:
         if isinstance(node, COMPREHENSIONS):
@@ -123,17 +140,18 @@ def loads(nodes: Iterable[ast.AST]) -> list[ast.Name]:
         else:
             continue
         skipped |= {n for n in ast.walk(node) if isinstance(n, ast.Name) and n.id in own and n not in outside}
-    return sorted((node for node in every if isinstance(node, ast.Name) and node not in skipped), key=span)
+    return tuple(node for node in every if isinstance(node, ast.Name) and node not in skipped)
 
 
-def locals_of(function: ast.FunctionDef) -> set[str]:
+@lru_cache(maxsize=16)
+def locals_of(function: ast.FunctionDef) -> frozenset[str]:
     names = {argument.arg for argument in parameters_of(function)} | {name.id for name in stores(function.body)}
     for node in walk(function.body):
         if isinstance(node, (ast.FunctionDef, ast.ClassDef, ast.ExceptHandler)) and node.name:
             names.add(node.name)
         elif isinstance(node, ast.alias):
             names.add(node.asname or node.name.partition(".")[0])
-    return names
+    return frozenset(names)
 
 
 def integer(node: ast.AST | None) -> int | None:

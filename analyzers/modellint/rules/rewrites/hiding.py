@@ -51,7 +51,7 @@ def hide_statement(where: Where, editor: Editor) -> Fix:
     """The statement that holds the place. If it returns, the rest of the function goes with it."""
     function, statement = common.function_of(where), _whole_statement(where)
     nodes: Sequence[ast.AST] = [statement]
-    returns = any(isinstance(node, ast.Return) for node in ast.walk(statement))
+    returns = any(isinstance(node, ast.Return) for node in walk([statement]))
     if returns and not _always_returns([statement]):
         require(statement in function.body)
         nodes = function.body[[*map(id, function.body)].index(id(statement)) :]
@@ -98,7 +98,7 @@ def hide_expression(where: Where, editor: Editor) -> Fix:
 def _counts_a_loop(where: Where) -> bool:
     """Whether the statement's result goes into `range`, which a Proxy would stop just the same."""
     results = {name.id for name in common.stores([where.statement()])}
-    ranges = [node for node in ast.walk(common.function_of(where)) if common.callee_name(node) == "range"]
+    ranges = [node for node in walk(common.function_of(where).body) if common.callee_name(node) == "range"]
     return any(
         name.id in results or common.is_within(where.node, call) for call in ranges for name in common.loads([call])
     )
@@ -142,7 +142,7 @@ def _may_stay_none(function: ast.FunctionDef, statement: ast.AST, name: str) -> 
     """A result that is None at run time would be a Proxy while tracing, and so mislead later tests."""
     compared = {
         node.left.id
-        for node in ast.walk(function)
+        for node in walk(function.body)
         if isinstance(node, ast.Compare)
         and isinstance(node.left, ast.Name)
         and isinstance(node.ops[0], (ast.Is, ast.IsNot))

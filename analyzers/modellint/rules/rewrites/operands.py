@@ -76,7 +76,7 @@ def annotation(where: Where, operand: Operand) -> str | None:
         case Tensor(kind=Kind.TENSOR) as tensor:
             # What a hidden function returns is taken for a tensor, so the assignments have the last word.
             assigned = [
-                node for node in ast.walk(function) if isinstance(node, ast.Assign) and _binds(node, operand.code)
+                node for node in walk(function.body) if isinstance(node, ast.Assign) and _binds(node, operand.code)
             ]
             if any(is_integer(where, node.value) for node in assigned):
                 return "int"
