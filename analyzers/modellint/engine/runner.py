@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from modellint.engine import problems
 from modellint.engine.records import Cancelled, Job, Record
 from modellint.engine.results import FileResult
-from modellint.engine.stack import collect_and_keep
+from modellint.engine.stack import collect_and_keep, collect_young
 from modellint.project import Project, Unusable
 from modellint.settings import Settings
 
@@ -29,6 +29,8 @@ class Runner:
         project = self.project
         if project.held() > _HELD_CHARACTERS:
             self._release()
+        else:
+            collect_young()
         project.reads = reads = {job.path}
         value, failure = None, ""
         try:

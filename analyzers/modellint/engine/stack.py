@@ -11,8 +11,9 @@ Result = TypeVar("Result")
 _STACK_BYTES = (256 << 20) - (1 << 16)  # Windows allows less than 256 MB. Only pages that are used take memory.
 _FRAMES = 20_000
 _BOTTOM_FRAME_SLOTS = 1 << 18
-# Trees and values live long, so most collections find nothing. At the default of 700 they cost a third of a run.
-_GC_THRESHOLDS = (20_000, 200, 10)
+# Values live until their job ends, so a collection before that finds little. This only bounds a huge job.
+_GC_THRESHOLDS = (500_000, 200, 10)
+_WORTH_COLLECTING = 10_000
 
 # The limits below and the memo of trees belong to the whole process.
 _running = threading.Lock()
@@ -55,6 +56,12 @@ def run_deep(work: Callable[[], Result], interrupted: Callable[[], None] = lambd
     if errors:
         raise errors.pop()
     return results.pop()
+
+
+def collect_young() -> None:
+    """Call it between jobs, when all their values are garbage."""
+    if gc.get_count()[0] > _WORTH_COLLECTING:
+        gc.collect(0)
 
 
 def collect_and_keep() -> None:

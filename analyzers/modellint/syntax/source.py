@@ -21,6 +21,7 @@ class Source:
         self.text = text
         line_end = _LINE_END.search(text)
         self.newline = line_end[0] if line_end else "\n"
+        trees.revise(path, text)
 
     @cached_property
     def skeleton(self) -> str:
@@ -148,7 +149,7 @@ class Piece:
         return validity.check(self.own_text, self.is_indented)
 
     def _parse(self) -> trees.Parsed:
-        parsed = trees.parse(self.own_text, indented=self.is_indented)
+        parsed = trees.parse(self.own_text, indented=self.is_indented, path=self.source.path)
         header = parsed.statements[0] if self.kind == "class" and parsed.statements else None
         if isinstance(header, ast.ClassDef):
             whole = ast.ClassDef(header.name, header.bases, header.keywords, [], header.decorator_list)

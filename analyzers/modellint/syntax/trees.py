@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 
 from modellint.syntax import limits, masking
 
-_REMEMBERED_CHARACTERS = 2_000_000
+_REMEMBERED_CHARACTERS = 6_000_000
 BLOCK = "if 1:\n"
 _LONE_BACKSLASH = re.compile(r"(?<!\\\n)(?<!\\\r\n)^[ \t]*\\(?=\r?\n)", re.MULTILINE)
 _LEADING_FORM_FEED = re.compile(r"^[ \t\f]*\f", re.MULTILINE)
@@ -30,32 +30,50 @@ class Parsed(NamedTuple):
     problem: Problem | None = None
 
 
+_Key = tuple[str, bool]
+
+
 class _Memo:
     """The most recently used trees, up to a total size of text."""
 
     def __init__(self) -> None:
-        self.trees: OrderedDict[tuple[str, bool], Parsed] = OrderedDict()
+        self.trees: OrderedDict[_Key, tuple[Parsed, str]] = OrderedDict()
+        """Each with the path that it was parsed for."""
+        self.by_path: dict[str, set[_Key]] = {}
         self.characters = 0
 
-    def add(self, key: tuple[str, bool], parsed: Parsed) -> None:
-        self.trees[key] = parsed
+    def add(self, key: _Key, parsed: Parsed, path: str) -> None:
+        self.trees[key] = parsed, path
+        self.by_path.setdefault(path, set()).add(key)
         self.characters += len(key[0])
         while self.characters > _REMEMBERED_CHARACTERS and self.trees:
-            self.characters -= len(self.trees.popitem(last=False)[0][0])
+            self.remove(next(iter(self.trees)))
+
+    def remove(self, key: _Key) -> None:
+        _, path = self.trees.pop(key)
+        self.by_path[path].remove(key)
+        self.characters -= len(key[0])
 
 
 _memo = _Memo()
 
 
-def parse(text: str, *, indented: bool = False) -> Parsed:
+def parse(text: str, *, indented: bool = False, path: str = "") -> Parsed:
     """The statements of `text`, which is the inside of a block when `indented`."""
     key = (text, indented)
-    if (parsed := _memo.trees.pop(key, None)) is not None:
-        _memo.trees[key] = parsed
-        return parsed
+    if (known := _memo.trees.get(key)) is not None:
+        _memo.trees.move_to_end(key)
+        return known[0]
     parsed = _parse(text, indented)
-    _memo.add(key, parsed)
+    _memo.add(key, parsed, path)
     return parsed
+
+
+def revise(path: str, text: str) -> None:
+    """Drop the trees of what a file no longer holds, so that typing does not fill the memory."""
+    # A class header is parsed with `...` for a body.
+    for key in [key for key in _memo.by_path.get(path, ()) if key[0].removesuffix("...") not in text]:
+        _memo.remove(key)
 
 
 def depth_problem(text: str, skeleton: str) -> Problem | None:
