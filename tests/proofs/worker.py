@@ -133,6 +133,7 @@ def warm_up(torch, target):
     example = (torch.zeros(1, 2),)
     convert(target, torch.nn.Sequential(torch.nn.Linear(2, 2)), example)(*example)
     torch.compiler.reset()
+    torch.distributions.Distribution.set_default_validate_args(True)  # The first compile turns it off for good.
 
 
 def main():

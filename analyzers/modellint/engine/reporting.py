@@ -146,15 +146,22 @@ class Reporter:
         )
         if report.trail:
             return " > ".join([*start, report.trail])
-        names = []
+        names: list[str] = []
         for site in (fact.where, *fact.where.callers()):
             if site.frame.function is None or (conversion is not None and site.frame is conversion.where.frame):
                 break
-            names.append(site.frame.name)
+            if not names or not _is_detail(site.frame.name, run.target):
+                names.append(site.frame.name)
         names = list(dict.fromkeys(reversed(names)))
         if len(names) > LONGEST_CHAIN:
             names[2 : 3 - LONGEST_CHAIN] = ["..."]
         return " > ".join(start + names)
+
+
+def _is_detail(function: str, target: str) -> bool:
+    """A decorator's wrapper, or the constructor through which TorchScript reached a child."""
+    owner, _, name = function.rpartition(".")
+    return owner.endswith("<locals>") or (target == "script" and name == "__init__")
 
 
 def _conditions(fact: Fact, report: Report) -> list[Condition]:

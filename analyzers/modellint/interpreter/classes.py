@@ -221,9 +221,7 @@ class Instance(Value):
 
     def as_dict(self, vm: Machine) -> Dict:
         """Its `__dict__`: writes go through."""
-        view = Dict(vm, cast(dict[Hashable, Value], self.attrs))
-        view.epoch = self.epoch
-        return view
+        return _Attributes(vm, self)
 
     def attribute(self, vm: Machine, name: str, node: ast.AST) -> Value | None:
         found = self.attrs.get(name)
@@ -335,6 +333,21 @@ class Instance(Value):
     def is_instance(self, vm: Machine, classes: list[Value], node: ast.AST) -> Value:
         cls = self.cls
         return cls.inherits(vm, classes) if isinstance(cls, Class) else vm.library.is_subclass(cls.name, classes)
+
+
+class _Attributes(Dict):
+    __slots__ = ("owner",)
+
+    def __init__(self, vm: Machine, owner: Instance) -> None:
+        super().__init__(vm, cast(dict[Hashable, Value], owner.attrs))
+        self.epoch = owner.epoch
+        self.owner = owner
+
+    def set_item(self, vm: Machine, key: Value, value: Value, node: ast.AST) -> None:
+        if isinstance(key, Const) and isinstance(key.value, str):
+            self.owner.store(vm, key.value, value, node)
+        else:
+            super().set_item(vm, key, value, node)
 
 
 def instantiate(vm: Machine, cls: Class | External, call: Call) -> Instance:

@@ -282,6 +282,7 @@ class Dict(Value):
         return UNKNOWN
 
     def set_item(self, vm: Machine, key: Value, value: Value, node: ast.AST) -> None:
+        vm.observer.added(vm, self, value, node)
         self.put(vm, key_of(key), value)
 
     def delete_item(self, vm: Machine, key: Value, node: ast.AST) -> None:

@@ -10,6 +10,7 @@ from modellint.interpreter.where import Frame, Where
 
 if TYPE_CHECKING:
     from modellint.interpreter.classes import Instance
+    from modellint.interpreter.containers import Dict, Seq
     from modellint.interpreter.externals import External
     from modellint.interpreter.functions import Function
     from modellint.interpreter.machine import Machine, Outcome
@@ -59,6 +60,9 @@ class Observer:
     def stored(self, vm: Machine, owner: Instance, name: str, value: Value, node: ast.AST) -> Value:
         """An attribute is being set. Returns the value to keep."""
         return value
+
+    def added(self, vm: Machine, container: Seq | Dict, value: Value, node: ast.AST) -> None:
+        """A value is appended to a list, or set in a dict."""
 
     def joined(self, vm: Machine, subject: Value, node: ast.AST, outcomes: list[Outcome]) -> None:
         """Both sides of a test on `subject` ran. A side that raised has no outcome."""

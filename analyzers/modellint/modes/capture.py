@@ -5,11 +5,13 @@ Options: `onnx` (true for either exporter), `dynamic` (True, or the set of axes 
 """
 
 import ast
+import re
 from dataclasses import dataclass
 
 from modellint.interpreter import (
     Bound,
     Call,
+    Class,
     Const,
     Dict,
     External,
@@ -29,8 +31,10 @@ from modellint.modes.tracing import Tracing
 from modellint.semantics.copying.wrappers import Wrapped
 from modellint.semantics.events import Conversion
 from modellint.semantics.layers import is_layer
+from modellint.semantics.objects import payload
 from modellint.semantics.stock_layers import stock_name
-from modellint.semantics.tensors import Kind, Origin, Tensor, Use, tensors_in
+from modellint.semantics.tensors import Kind, Origin, Tensor, Use, result_of_call, tensors_in
+from modellint.semantics.transformers_bases import OUTPUT
 
 _COMPILING = {"torch.compiler.is_compiling", "torch._dynamo.is_compiling", "torch._utils.is_compiling"}
 _GUARDS = {
@@ -41,6 +45,7 @@ _GUARDS = {
 _EXTRACTED = (Kind.NUMBER, Kind.LIST, Kind.ARRAY)
 _TAKEN_OUT = "this takes values out of a tensor"
 _SIDE_EFFECTS = ("builtins.print", "warnings.warn", "time.time", "time.perf_counter")
+_PACKED = re.compile("pack_padded_sequence|pack_sequence|PackedSequence")
 _ALLOW_RNN = (External("torch._dynamo.config"), "allow_rnn")
 _RECURRENT = ("torch.nn.RNN", "torch.nn.LSTM", "torch.nn.GRU")
 _LOG_METHODS = ("debug", "info", "warning", "warn", "error", "critical", "exception", "log")
@@ -85,6 +90,13 @@ class RecurrentLayerCall(Fact):
     layer: Instance
 
 
+@dataclass(eq=False)
+class DataRead(Fact):
+    """The `.data` of a traced tensor, taken at `where`, goes into the computation."""
+
+    tensor: Tensor
+
+
 class Capture(Tracing):
     def __init__(self, vm: Machine, conversion: Conversion) -> None:
         super().__init__(vm, conversion)
@@ -96,7 +108,7 @@ class Capture(Tracing):
         self._last_return: Where | None = None
 
     def read_state(self, vm: Machine, tensor: Tensor, owner: Instance, name: str, node: ast.AST) -> Value:
-        if tensor.traced or not is_layer(owner):
+        if tensor.traced or not is_layer(owner) or self.registry.is_hidden(owner):
             return tensor
         self.state_read.append((owner, name))
         if tensor.grad and tensor.role in ("", "leaf") and name in owner.stores and not self.is_new(vm, owner):
@@ -136,6 +148,8 @@ class Capture(Tracing):
 
     def operated(self, vm: Machine, operands: list[Tensor], result: Tensor, node: ast.AST) -> None:
         super().operated(vm, operands, result, node)
+        if not _takes_only_form(node):
+            self._note_data(vm, operands)
         axes = {operand.axis for operand in operands if operand.kind is Kind.SIZE}
         result.axis = axes.pop() if len(axes) == 1 and result.kind is Kind.SIZE else None
         if result.kind is Kind.ARRAY or result.kind is Kind.NUMBER:
@@ -145,6 +159,14 @@ class Capture(Tracing):
         elif result.kind in (Kind.TENSOR, Kind.PARTS):
             self._note_frozen(vm, operands, result.where)
 
+    def _note_data(self, vm: Machine, operands: list[Tensor]) -> None:
+        for operand in operands:
+            node = operand.where.node
+            is_data = isinstance(node, ast.Attribute) and node.attr == "data" and operand.traced
+            # A PackedSequence passes for a tensor here, and its `data` is an ordinary field.
+            if is_data and not operand.is_guess and not _PACKED.search(operand.where.piece.source.text):
+                vm.record(DataRead(operand.where, operand))
+
     def _note_frozen(self, vm: Machine, operands: list[Tensor], used: Where) -> None:
         for operand in operands:
             if operand.kind in _EXTRACTED and operand.origin >= Origin.RANDOM and operand.source is not None:
@@ -152,8 +174,11 @@ class Capture(Tracing):
                 vm.record(FrozenValue(where if why is _TAKEN_OUT else operand.where, used))
 
     def call_external(self, vm: Machine, name: str, call: Call) -> Value | None:
+        self.note_call(vm, name, call)
         if name == "torch.autograd.Function.apply":
             self.functions_applied.append(vm.where(call.node))
+            if self.conversion.target == "trace" and not self.conversion.options.get("onnx"):
+                return result_of_call(vm, call)  # The graph calls it in Python, with real tensors.
         elif name in _SIDE_EFFECTS or (name.startswith("logging.") and name.endswith(_LOG_METHODS)):
             vm.record(SideEffect(vm.where(call.node), name))
         return None
@@ -172,6 +197,7 @@ class Capture(Tracing):
 
     def returned(self, vm: Machine, result: Value) -> None:
         super().returned(vm, result)
+        self._note_data(vm, list(tensors_in([result])))
         if self._last_return is None:
             return
         self._note_frozen(vm, list(tensors_in([result])), self._last_return)
@@ -180,8 +206,15 @@ class Capture(Tracing):
                 vm.record(OddResult(self._last_return, what))
 
 
+def _takes_only_form(node: ast.AST) -> bool:
+    name = node.func.attr if isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute) else ""
+    return name.startswith("new") or name.endswith(("_like", "_as"))
+
+
 def _odd_part(value: Value, depth: int = 3) -> str:
-    if isinstance(value, Dict):
+    if isinstance(payload(value), Dict):
+        return "a dict"
+    if isinstance(value, Instance) and isinstance(value.cls, Class) and OUTPUT in value.cls.described:
         return "a dict"
     if isinstance(value, Const):
         return "None" if value.value is None else f"a Python {type(value.value).__name__}"

@@ -91,7 +91,8 @@ class FrozenTraining(Fact):
 class StockLayerTraced(Fact):
     """FX goes into torch's own `forward`, which branches on its input."""
 
-    cls: Class
+    cls: Class | None
+    """The subclass. None when the `forward` of torch's own class is called directly."""
     base: str
 
 
@@ -207,11 +208,13 @@ class Fx(Tracing):
 
     def stock_forward(self, vm: Machine, layer: Instance, call: Call) -> None:
         base = stock_name(layer)
-        if base in TRACED_THROUGH_FAILS and isinstance(layer.cls, Class) and call.arg(0).symbolic():
-            vm.record(StockLayerTraced(vm.where(call.node), layer.cls, str(base)))
+        cls = layer.cls if isinstance(layer.cls, Class) else None
+        is_direct = getattr(getattr(call.node, "func", None), "attr", "") == "forward"
+        if base in TRACED_THROUGH_FAILS and (cls or is_direct) and call.arg(0).symbolic():
+            vm.record(StockLayerTraced(vm.where(call.node), cls, str(base)))
 
     def read_state(self, vm: Machine, tensor: Tensor, owner: Instance, name: str, node: ast.AST) -> Value:
-        if tensor.traced or not is_layer(owner):
+        if tensor.traced or not is_layer(owner) or self.registry.is_hidden(owner):
             return tensor
         self.state_read.append((owner, name))
         seen = tensor.fresh()
@@ -281,6 +284,7 @@ class Fx(Tracing):
         return self.call_external(vm, callee.name, call)
 
     def call_external(self, vm: Machine, name: str, call: Call) -> Value | None:
+        self.note_call(vm, name, call)
         values = call.values()
         if name.startswith("modellint.Layer") or not any(value.symbolic() for value in values):
             return None

@@ -4,7 +4,7 @@ import ast
 
 from modellint.interpreter import External, Fact, SourceModule, Value, Where
 from modellint.modes.script.heap import is_table
-from modellint.modes.tracing import UnregisteredLayer
+from modellint.modes.unregistered import UnregisteredLayer
 from modellint.semantics.layers import is_layer
 from modellint.semantics.mode import TensorUse
 from modellint.semantics.tensors import Use

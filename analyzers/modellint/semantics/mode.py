@@ -93,6 +93,12 @@ class Mode(Observer):
     ) -> Value | None:
         return None
 
+    def item_set(self, vm: Machine, tensor: Tensor, key: Value, value: Value, node: ast.AST) -> None:
+        """`tensor[key] = value`."""
+
+    def data_set(self, vm: Machine, tensor: Tensor, value: Value, node: ast.AST) -> None:
+        """`tensor.data = value`."""
+
     def operated(self, vm: Machine, operands: list[Tensor], result: Tensor, node: ast.AST) -> None:
         """Any operation made `result`, which may still be changed."""
 

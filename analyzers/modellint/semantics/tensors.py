@@ -210,6 +210,8 @@ class Tensor(Value):
     def set_attribute(self, vm: Machine, name: str, value: Value, node: ast.AST) -> None:
         if name == "requires_grad" and self.role and isinstance(value, Const):
             vm.heap.set_field(vm.heap.origin, self, "grad", bool(value.value))
+        elif name == "data":
+            mode_of(vm).data_set(vm, self, value, node)
 
     def call(self, vm: Machine, call: Call) -> Value:
         return combine(
@@ -241,6 +243,7 @@ class Tensor(Value):
 
     def set_item(self, vm: Machine, key: Value, value: Value, node: ast.AST) -> None:
         mode_of(vm).use(vm, Use.SET_ITEM, self, node)
+        mode_of(vm).item_set(vm, self, key, value, node)
         parts = key.content.values if isinstance(key, Seq) else (key,)
         bounds = [b for p in parts if isinstance(p, Slice) for b in p.parts if isinstance(b, Tensor) and b.traced]
         if bounds and not self.traced and self.origin is not Origin.UNKNOWN:

@@ -64,6 +64,7 @@ _SIZE_METHODS = words("numel nelement")
 _META_METHODS = words("dim ndimension is_floating_point is_complex is_contiguous element_size get_device")
 
 alias(r"torch\.cuda\.(\w+Tensor)", r"torch.\1")
+alias(r"torch\.distributions\.[a-z_]+\.([A-Z]\w*)", r"torch.distributions.\1")
 alias(r"torch\.functional\.(\w+)", r"torch.\1")
 alias(r"torch\.(?:cuda\.|cpu\.)?amp\.(?:autocast_mode\.)?autocast", "torch.autocast")
 alias(r"torch\.autograd\.(?:grad_mode\.)?(no_grad|inference_mode)", r"torch.\1")

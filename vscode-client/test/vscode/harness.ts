@@ -182,6 +182,8 @@ export class VSCode {
     return eventually("the quick-fix is offered", async () => {
       await this.page.keyboard.press("Escape");
       await this.clickSquiggle();
+      // VS Code asks for actions only when the caret moves, and the click may find it already there.
+      await this.page.keyboard.press("ArrowRight");
       await this.expect(".lightBulbWidget, [class*=codicon-gutter-lightbulb]");
       await this.page.keyboard.press("Control+.");
       await this.expect(".action-widget .monaco-list-row.focused", title);

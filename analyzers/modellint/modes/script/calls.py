@@ -28,6 +28,7 @@ from modellint.semantics import script_names as names
 from modellint.semantics.layers import is_layer_class
 from modellint.semantics.objects import Opaque
 from modellint.semantics.script_calls import ScriptFunction
+from modellint.semantics.stock_layers import stock_name
 
 if TYPE_CHECKING:
     from modellint.modes.script.body import Body
@@ -189,6 +190,8 @@ def _method(body: Body, node: ast.Call, method: Method, arguments: Arguments, hi
             values = [body.term_of(value) for value in held.table.values()]
             items = [STR if name == "keys" else one if name == "values" else Unrolled((STR, one)) for one in values]
             return Unrolled(tuple(items), held.exact)
+        if name == "flatten_parameters" and stock_name(receiver):
+            body.reject("python-call", node, name=name)
         return TENSOR if name == "_conv_forward" else ANY
     found = type_of(receiver)
     if name in ("numpy", "tolist") and not arguments and found in (TENSOR, ANY) and not isinstance(receiver, Value):

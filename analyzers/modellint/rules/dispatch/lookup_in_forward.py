@@ -3,7 +3,7 @@ import ast
 from modellint.findings import Fix
 from modellint.interpreter import Instance
 from modellint.modes.script.facts import Rejected
-from modellint.modes.tracing import UnregisteredLayer
+from modellint.modes.unregistered import UnregisteredLayer
 from modellint.rules.dispatch.lookup_edits import move_to_init
 from modellint.rules.editor import Editor
 from modellint.rules.lookups import lookup_behind

@@ -12,6 +12,7 @@ from modellint.rules.rewrites.common import SAME, bare, operand, require, text
 from modellint.rules.rewrites.operands import is_integer
 from modellint.semantics.tensors import Kind, Tensor
 
+_SIGNS = {ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/"}
 _IN_PLACE = {ast.Add: "add_", ast.Sub: "sub_", ast.Mult: "mul_", ast.Div: "div_", ast.Pow: "pow_"}
 _IN_MATH = ("sqrt", "exp", "log", "log2", "log10", "prod")
 _SEQUENCE_METHODS = frozenset(dir(list) + dir(dict) + dir(str))
@@ -155,6 +156,46 @@ def in_place_method(where: Where, editor: Editor) -> Fix:
     method = _IN_PLACE[type(statement.op)]
     editor.replace(statement, f"{text(where, statement.target)}.{method}({bare(where, statement.value)})")
     return editor.safe(f"use `{method}` ({SAME})")
+
+
+def out_of_place(where: Where, editor: Editor) -> Fix:
+    """`total += value`, `total.add_(value)` as a statement, or `zeros(...).scatter_(...)`."""
+    effect = "same checkpoint keys; another name for the old tensor no longer sees the change, and the dtype may widen"
+    match where.node, where.statement():
+        case ast.AugAssign(target=ast.Name(id=name), op=operator, value=value), _ if type(operator) in _SIGNS:
+            code = f"{name} = {name} {_SIGNS[type(operator)]} {operand(where, value)}"
+            editor.replace(where.node, code)
+        case ast.Call(func=ast.Attribute(value=ast.Call() | ast.Name() as tensor, attr=method) as callee), statement:
+            if isinstance(tensor, ast.Name):
+                require(isinstance(statement, ast.Expr) and statement.value is where.node)
+                common.surround(editor, tensor, tensor, f"{tensor.id} = ", "")
+            editor.replace(spanning(span(callee)[1] - 1, span(callee)[1]), "")
+            return editor.unsafe(f"use `{method[:-1]}` ({effect})")
+        case _:
+            raise NoFix
+    return editor.unsafe(f"make a new tensor ({effect})")
+
+
+def detach_for_data(where: Where, editor: Editor) -> Fix:
+    """Autograd notices a write through `detach()`, and not one through `.data`, so those are left alone."""
+    holder, statement = common.parent(where), where.statement()
+    require(not (isinstance(holder, ast.Attribute) and holder.attr.endswith("_")))
+    require(isinstance(holder, (ast.BinOp, ast.Return, ast.Compare, ast.Call, ast.Attribute)))
+    require(
+        isinstance(statement, (ast.Assign, ast.Return)) and where.node not in common.walk(common.targets_of(statement))
+    )
+    end = span(where.node)[1]
+    editor.replace(spanning(end - len("data"), end), "detach()")
+    return editor.safe(f"use `detach()` ({SAME})")
+
+
+def without_validation(where: Where, editor: Editor) -> Fix:
+    call = where.node
+    if not isinstance(call, ast.Call) or any(keyword.arg in (None, "validate_args") for keyword in call.keywords):
+        raise NoFix
+    end = max(span(argument)[1] for argument in (*call.args, *(keyword.value for keyword in call.keywords)))
+    editor.replace(spanning(end, end), ", validate_args=False")
+    return editor.unsafe(f"pass `validate_args=False` ({SAME}; a bad argument no longer raises)")
 
 
 def keep_tensor(where: Where, editor: Editor) -> Fix:

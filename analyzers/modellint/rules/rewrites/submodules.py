@@ -10,6 +10,7 @@ from modellint.rules.rewrites import common
 from modellint.rules.rewrites.common import SAME, bare, require, text
 from modellint.rules.rewrites.operands import is_always_set
 from modellint.semantics.layers import is_layer
+from modellint.semantics.tensors import Tensor
 from modellint.syntax import Piece
 
 _DROPOUTS = {
@@ -70,7 +71,7 @@ def build_in_init(where: Where, editor: Editor, layer: Instance, has_state: bool
 
 
 def module_container(where: Where, editor: Editor) -> Fix:
-    """`where` is the assignment of a plain list or dict of layers."""
+    """`where` is the assignment of a plain list or dict of layers, or of parameters."""
     statement, owner = where.statement(), where.frame.receiver
     match statement:
         case ast.Assign(targets=[ast.Attribute(value=ast.Name(id="self"), attr=name)], value=value):
@@ -79,12 +80,15 @@ def module_container(where: Where, editor: Editor) -> Fix:
             raise NoFix
     if isinstance(held, Dict):
         require(all(isinstance(key, str) and key and "." not in key and not hasattr(dict, key) for key in held.table))
-        kind, items = "ModuleDict", list(held.table.values())
+        kind, items = "Dict", list(held.table.values())
     elif isinstance(held, Seq):
-        kind, items = "ModuleList", list(held.content.values)
+        kind, items = "List", list(held.content.values)
     else:
         raise NoFix
-    require(all(is_layer(one) for item in items for one, _ in options(item)))
+    members = [one for item in items for one, _ in options(item)]
+    are_layers = all(map(is_layer, members))
+    require(are_layers or all(isinstance(one, Tensor) and one.role == "parameter" for one in members))
+    kind = ("Module" if are_layers else "Parameter") + kind
     require(
         not isinstance(owner, Instance) or not isinstance(owner.cls, Class) or not owner.cls.described & _CONTAINERS
     )
@@ -103,7 +107,8 @@ def module_container(where: Where, editor: Editor) -> Fix:
     else:
         is_bare_tuple = isinstance(value, ast.Tuple) and not where.piece.text_of(value).startswith("(")
         common.surround(editor, value, value, f"{container}(" + "[" * is_bare_tuple, "]" * is_bare_tuple + ")")
-    return editor.unsafe(f"use `nn.{kind}` (its layers are now trained, follow .eval(), and add checkpoint keys)")
+    effect = "its layers are now trained, follow .eval()," if are_layers else "its parameters are now trained,"
+    return editor.unsafe(f"use `nn.{kind}` ({effect} and add checkpoint keys)")
 
 
 def parameter_outermost(where: Where, editor: Editor) -> Fix:

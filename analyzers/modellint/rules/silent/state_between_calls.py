@@ -1,5 +1,7 @@
+import ast
+
 from modellint.findings import Fix
-from modellint.modes import tracing
+from modellint.modes import carried
 from modellint.rules.editor import Editor
 from modellint.rules.rewrites import operations
 from modellint.rules.rewrites.common import first_fix
@@ -7,14 +9,14 @@ from modellint.rules.rule import Report, Rule, Run
 from modellint.rules.traced_values import TOOLS
 
 
-class StateBetweenCalls(Rule[tracing.CarriedState]):
-    """`forward` keeps state in an attribute for its next call.
+class StateBetweenCalls(Rule[carried.CarriedState]):
+    """`forward` keeps state in an attribute, list or dict for its next call.
 
     ## Why
 
-    A graph does not assign attributes. Nothing raises: every call behaves like the first. Under FX,
-    `self.buffer += ...` is lost too, and leaves a Proxy in the original model's buffer. `self.buffer.add_(...)` is
-    recorded.
+    A graph does not assign attributes, nor add to a list or dict. Nothing raises: every call behaves like the first.
+    Under FX, `self.buffer += ...` is lost too, and leaves a Proxy in the original model's buffer.
+    `self.buffer.add_(...)` is recorded.
 
     ## Example
 
@@ -59,14 +61,13 @@ class StateBetweenCalls(Rule[tracing.CarriedState]):
     code = "ML504"
     name = "state-between-calls"
     targets = ("fx", "trace", "export")
-    fact = tracing.CarriedState
+    fact = carried.CarriedState
 
-    def check(self, fact: tracing.CarriedState, run: Run) -> Report | None:
+    def check(self, fact: carried.CarriedState, run: Run) -> Report | None:
         if fact.is_buffer and run.target != "fx":
             return None
-        message = (
-            f"{TOOLS[run.target]} drops this assignment, so `{fact.name}` never changes from one call to the next."
-        )
+        what = "update" if isinstance(fact.where.node, ast.Call) else "assignment"
+        message = f"{TOOLS[run.target]} drops this {what}, so `{fact.name}` never changes from one call to the next."
         advice = (
             "update the buffer in place, with `add_` or `copy_`"
             if fact.is_buffer
@@ -74,5 +75,5 @@ class StateBetweenCalls(Rule[tracing.CarriedState]):
         )
         return Report(message, causes=[(fact.read, "the next call reads it here")], advice=advice, silent=True)
 
-    def fix(self, fact: tracing.CarriedState, run: Run, editor: Editor) -> Fix | None:
+    def fix(self, fact: carried.CarriedState, run: Run, editor: Editor) -> Fix | None:
         return first_fix(fact.where, editor, operations.in_place_method) if fact.is_buffer else None

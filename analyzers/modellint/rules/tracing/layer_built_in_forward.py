@@ -1,7 +1,7 @@
 from functools import partial
 
 from modellint.findings import Fix
-from modellint.modes import tracing
+from modellint.modes import unregistered
 from modellint.rules.editor import Editor
 from modellint.rules.lookups import is_lookup
 from modellint.rules.rewrites import submodules
@@ -10,13 +10,13 @@ from modellint.rules.rule import Report, Rule, Run
 from modellint.semantics.layers import descendants, state
 
 
-def _makes_weights(fact: tracing.UnregisteredLayer) -> bool:
+def _makes_weights(fact: unregistered.UnregisteredLayer) -> bool:
     """A new container of existing layers makes none."""
     parts = [part for part in descendants(fact.layer) if part.epoch.number >= fact.layer.epoch.number]
     return fact.has_parameters and any(any(state(part, "parameter")) for part in parts)
 
 
-class LayerBuiltInForward(Rule[tracing.UnregisteredLayer]):
+class LayerBuiltInForward(Rule[unregistered.UnregisteredLayer]):
     """A layer that `forward` makes and then calls.
 
     ## Why
@@ -66,9 +66,9 @@ class LayerBuiltInForward(Rule[tracing.UnregisteredLayer]):
     code = "ML413"
     name = "layer-built-in-forward"
     targets = ("fx", "compile")
-    fact = tracing.UnregisteredLayer
+    fact = unregistered.UnregisteredLayer
 
-    def check(self, fact: tracing.UnregisteredLayer, run: Run) -> Report | None:
+    def check(self, fact: unregistered.UnregisteredLayer, run: Run) -> Report | None:
         if not fact.built_in_forward or is_lookup(fact) or (run.target == "compile" and not _makes_weights(fact)):
             return None
         made = [(fact.layer.where, "made here")]
@@ -89,6 +89,6 @@ class LayerBuiltInForward(Rule[tracing.UnregisteredLayer]):
             message, causes=made, advice="make it in `__init__`, or call the function in `torch.nn.functional`"
         )
 
-    def fix(self, fact: tracing.UnregisteredLayer, run: Run, editor: Editor) -> Fix | None:
+    def fix(self, fact: unregistered.UnregisteredLayer, run: Run, editor: Editor) -> Fix | None:
         move = partial(submodules.build_in_init, layer=fact.layer, has_state=fact.has_parameters)
         return first_fix(fact.layer.where, editor, move)

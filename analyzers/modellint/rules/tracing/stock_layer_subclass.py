@@ -9,7 +9,8 @@ class StockLayerSubclass(Rule[fx.StockLayerTraced]):
 
     FX keeps a layer whole only when its class is defined in `torch.nn`. It traces into a subclass, even one with no
     `forward` of its own. Batch and instance norms, recurrent layers, attention and transformer layers test their
-    input's rank: `TraceError: symbolically traced variables cannot be used as inputs to control flow`.
+    input's rank: `TraceError: symbolically traced variables cannot be used as inputs to control flow`. Calling
+    `layer.forward(x)` in place of `layer(x)` leads FX into the same code.
 
     ## Example
 
@@ -63,6 +64,9 @@ class StockLayerSubclass(Rule[fx.StockLayerTraced]):
 
     def check(self, fact: fx.StockLayerTraced, run: Run) -> Report | None:
         base = fact.base.removeprefix("torch.")
+        if fact.cls is None:
+            message = f"FX stops here: calling `forward` goes past the leaf, and that of `{base}` tests its input."
+            return Report(message, advice="call the layer itself")
         message = (
             f"FX stops here: `{fact.cls.name}` is no leaf, and the `forward` it has from `{base}` tests its input."
         )

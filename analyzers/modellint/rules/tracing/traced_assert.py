@@ -3,7 +3,7 @@ import ast
 from modellint.findings import Fix
 from modellint.rules.editor import Editor
 from modellint.rules.rewrites import call_sites, checks, hiding
-from modellint.rules.rewrites.common import first_fix
+from modellint.rules.rewrites.common import callee_name, first_fix
 from modellint.rules.rule import Report, Rule, Run
 from modellint.rules.traced_values import (
     TOOLS,
@@ -28,7 +28,7 @@ class TracedAssert(Rule[TensorUse]):
     false under FX, so it does not hide one.
 
     `torch.export` fails on a check of tensor values, with `GuardOnDataDependentSymNode`. `torch.compile` accepts such
-    an `assert`, but not an `if` with a `raise`.
+    an `assert`, unless it calls `equal` or `allclose`, but not an `if` with a `raise`.
 
     ## Example
 
@@ -77,7 +77,8 @@ class TracedAssert(Rule[TensorUse]):
         tensor = fact.tensor
         if fact.use is not Use.BRANCH or not is_check(fact.where) or (run.target != "fx" and not needs_values(tensor)):
             return None
-        if run.target == "compile" and isinstance(fact.where.statement(), ast.Assert):
+        is_comparison = callee_name(tensor.where.node) in ("equal", "allclose")
+        if run.target == "compile" and isinstance(fact.where.statement(), ast.Assert) and not is_comparison:
             return None
         advice = (
             "use `torch._assert_async(test, message)`" if tensor.holds_data else "use `torch._assert(test, message)`"

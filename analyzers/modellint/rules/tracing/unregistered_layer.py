@@ -1,12 +1,12 @@
 from modellint.findings import Fix
-from modellint.modes import tracing
+from modellint.modes import unregistered
 from modellint.rules.editor import Editor
 from modellint.rules.rewrites import submodules
 from modellint.rules.rewrites.common import first_fix
 from modellint.rules.rule import Report, Rule, Run
 
 
-class UnregisteredLayer(Rule[tracing.UnregisteredLayer]):
+class UnregisteredLayer(Rule[unregistered.UnregisteredLayer]):
     """A layer that is called but is no submodule, as in a plain list.
 
     ## Why
@@ -64,9 +64,9 @@ class UnregisteredLayer(Rule[tracing.UnregisteredLayer]):
     code = "ML412"
     name = "unregistered-layer"
     targets = ("fx", "trace")
-    fact = tracing.UnregisteredLayer
+    fact = unregistered.UnregisteredLayer
 
-    def check(self, fact: tracing.UnregisteredLayer, run: Run) -> Report | None:
+    def check(self, fact: unregistered.UnregisteredLayer, run: Run) -> Report | None:
         if fact.built_in_forward or (run.target == "trace" and not fact.is_trainable):
             return None
         name = fact.layer.class_name
@@ -82,5 +82,5 @@ class UnregisteredLayer(Rule[tracing.UnregisteredLayer]):
         causes = [(fact.where, "called here"), (fact.layer.where, "made here")]
         return Report(message, fact.holder, causes, advice)
 
-    def fix(self, fact: tracing.UnregisteredLayer, run: Run, editor: Editor) -> Fix | None:
+    def fix(self, fact: unregistered.UnregisteredLayer, run: Run, editor: Editor) -> Fix | None:
         return first_fix(fact.holder, editor, submodules.module_container) if fact.holder else None

@@ -66,6 +66,7 @@ def _dict_method(*names: str) -> Callable[[DictMethod], None]:
 
 @_seq_method("list.append")
 def _append(vm: Machine, own: Seq, call: Call) -> None:
+    vm.observer.added(vm, own, call.arg(1), call.node)
     own.extend(vm, Items((call.arg(1),)))
 
 

@@ -1,0 +1,105 @@
+"""State that one call of a model leaves for the next. A graph keeps none, so a second call shows what it loses."""
+
+import ast
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from modellint.interpreter import Const, Dict, Fact, Instance, Machine, Plain, Seq, Value, Where
+from modellint.semantics.tensors import Origin, Tensor, tensors_in
+
+
+@dataclass(eq=False)
+class CarriedState(Fact):
+    """One call sets an attribute or adds to a container at `where`, and the next reads it."""
+
+    name: str
+    read: Where
+    is_buffer: bool
+
+
+class Carried(Value):
+    """What one call left in an attribute, while the next call runs."""
+
+    __slots__ = ("is_buffer", "is_replaced", "value", "written")
+    reactive = True
+
+    def __init__(self, value: Value, written: Where, is_buffer: bool) -> None:
+        self.value = value
+        self.written = written
+        self.is_buffer = is_buffer
+        self.is_replaced = False
+        """Set again on some way. The set-up is the same for both calls, so no other way had set it before."""
+
+    def read_from(self, vm: Machine, owner: Instance, name: str, node: ast.AST) -> Value:
+        is_own_update = isinstance(self.written.node, ast.AugAssign) and node is self.written.node.target
+        read = vm.where(node)
+        if not self.is_replaced and (self.is_buffer or not (is_own_update or _only_reports(read))):
+            vm.record(CarriedState(self.written, name, read, self.is_buffer))
+        return self.value
+
+
+def _only_reports(where: Where) -> bool:
+    """Whether the statement is a bare call, such as a log message, or a test that guards only those."""
+    statement = where.statement()
+    body = [*statement.body, *statement.orelse] if isinstance(statement, ast.If) else [statement]
+    return all(isinstance(line, ast.Expr) for line in body)
+
+
+class Leftovers:
+    """What a call writes into objects that are older than it."""
+
+    def __init__(self) -> None:
+        self._written: dict[tuple[Instance, str], tuple[Where, bool]] = {}
+        self._kept: dict[Tensor, tuple[Seq | Dict, Where]] = {}
+        self._is_second_call = False
+
+    def __bool__(self) -> bool:
+        return bool(self._written or self._kept)
+
+    def call_again(self, vm: Machine, run: Callable[[], Value]) -> None:
+        """Of all that the second call records, only its reads of leftovers stay."""
+        facts = len(vm.facts)
+        for (owner, name), (where, is_buffer) in self._written.items():
+            if name in owner.attrs:
+                vm.heap.write(owner.epoch, owner.attrs, name, Carried(owner.attrs[name], where, is_buffer))
+        self._is_second_call, vm.summaries.results = True, {}
+        run()
+        vm.facts[facts:] = [fact for fact in vm.facts[facts:] if isinstance(fact, CarriedState)]
+        self._written, self._kept, self._is_second_call = {}, {}, False
+
+    def stored(self, vm: Machine, owner: Instance, name: str, value: Value, node: ast.AST) -> Value:
+        old = owner.attrs.get(name)
+        is_buffer = isinstance(old, Tensor) and old.role in ("buffer", "transient")
+        counts = isinstance(node, ast.AugAssign) and (isinstance(value, (Const, Plain)) or is_buffer)
+        if self._is_second_call:
+            if isinstance(old, Carried) and not counts:
+                old.is_replaced = True
+            return Carried(value, old.written, old.is_buffer) if counts and isinstance(old, Carried) else value
+        if counts or any(tensor.origin is Origin.INPUT for tensor in tensors_in([value])):
+            self._written.setdefault((owner, name), (vm.where(node), is_buffer))
+        return value
+
+    def added(self, vm: Machine, container: Seq | Dict, value: Value, node: ast.AST) -> None:
+        for tensor in () if self._is_second_call else tensors_in([value]):
+            if tensor.origin is Origin.INPUT:
+                self._kept[tensor] = container, vm.where(node)
+
+    def used(self, vm: Machine, operands: list[Tensor], node: ast.AST) -> None:
+        for operand in operands if self._is_second_call else ():
+            if operand in self._kept:
+                container, written = self._kept[operand]
+                # In a list of unknown length, an old item may stand for the new ones.
+                is_exact, read = isinstance(container, Dict) or container.content.exact, vm.where(node)
+                if is_exact and not _only_reports(read) and not _sets_attribute(read):
+                    vm.record(CarriedState(written, _container_name(written), read, False))
+
+
+def _sets_attribute(where: Where) -> bool:
+    """As a running statistic does. Whether that attribute matters is judged on its own."""
+    statement = where.statement()
+    return isinstance(statement, ast.Assign) and all(isinstance(one, ast.Attribute) for one in statement.targets)
+
+
+def _container_name(written: Where) -> str:
+    holder = next((node for node in ast.walk(written.node) if isinstance(node, (ast.Subscript, ast.Attribute))), None)
+    return written.at(holder.value).text.removeprefix("self.") if holder else "this container"

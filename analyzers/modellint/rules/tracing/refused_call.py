@@ -1,0 +1,76 @@
+from modellint.modes import tracing
+from modellint.rules.rule import Report, Rule, Run
+from modellint.rules.traced_values import TOOLS
+
+
+class RefusedCall(Rule[tracing.RefusedCall]):
+    """A call in `forward` that the tracer cannot record.
+
+    ## Why
+
+    | Call | Breaks | Exception |
+    |---|---|---|
+    | `layer.to(x.device)` | fx, export | `TraceError`; `RuntimeError: _apply(): Couldn't swap Linear.weight` |
+    | `copy.deepcopy(tensor)` | fx, export, compile | `TypeError` when the graph runs; `RuntimeError`; `Unsupported` |
+    | `F.one_hot` without `num_classes` | export, compile | `GuardOnDataDependentSymNode`; `Unsupported` |
+    | `tensor.register_hook` | fx | `NotImplementedError: argument of type: <class 'function'>` |
+    | `torch.cond` | fx, trace | `RuntimeError` |
+    | `torch.save` of a tensor | fx, export, compile | a pickling error; `Unsupported` |
+    | `tensor.backward`, `torch.autograd.grad` | export, compile | `RuntimeError`; `Unsupported` |
+    | `tensor.data_ptr` | export | `RuntimeError: Cannot access data pointer of Tensor` |
+
+    `torch.compile(fullgraph=True)` also raises `Unsupported` for `nn.Parameter`, `retain_grad`,
+    `torch.manual_seed`, `torch.Generator`, `torch.jit.isinstance`, `checkpoint_sequential`, `open`, `gc.collect`,
+    `time.sleep`, `pack_padded_sequence`, and `tolist()` of a float tensor.
+
+    ## Example
+
+    ```python
+    import torch
+    from torch import nn
+
+    class Net(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.fc = nn.Linear(4, 4)
+
+        def forward(self, x):
+            self.fc.to(x.device)  # breaks: fx export
+            return self.fc(x)
+
+    def build():
+        return Net(), [(torch.randn(2, 4),)]
+    ```
+
+    ## Use instead
+
+    ```python
+    import torch
+    from torch import nn
+
+    class Net(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.fc = nn.Linear(4, 4)
+
+        def forward(self, x):
+            return self.fc(x)
+
+    def build():
+        return Net(), [(torch.randn(2, 4),)]
+    ```
+
+    ## Fix
+
+    None: the right change depends on what the code is for.
+    """
+
+    code = "ML423"
+    name = "refused-call"
+    targets = ("fx", "trace", "export", "compile")
+    fact = tracing.RefusedCall
+
+    def check(self, fact: tracing.RefusedCall, run: Run) -> Report | None:
+        if run.target not in fact.limit.targets:
+            return None
+        return Report(f"{TOOLS[run.target]} fails here: it cannot record {fact.limit.what}.", advice=fact.limit.advice)
