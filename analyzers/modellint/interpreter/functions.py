@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from modellint.interpreter.choice import OneOf, join
 from modellint.interpreter.containers import ANY, Dict, Iterator, Seq, present
 from modellint.interpreter.facts import Unfinished, Unfollowed
+from modellint.interpreter.managers import Halves, Paused
 from modellint.interpreter.values import (
     NO_ITEMS,
     NONE,
@@ -37,8 +38,8 @@ class Function(Value):
     """A `def` or a lambda. `where` is its definition."""
 
     __slots__ = (
-        "_accepted", "_defaults", "_depth", "_is_generator", "_names", "attrs", "closure", "epoch", "name", "node",
-        "owner", "qualname", "where",
+        "_accepted", "_defaults", "_depth", "_is_generator", "_names", "attrs", "closure", "epoch", "halves", "name",
+        "node", "owner", "qualname", "where",
     )  # fmt: skip
 
     def __init__(self, vm: Machine, node: Definition, closure: tuple[Variables, ...], owner: Class | None) -> None:
@@ -57,6 +58,8 @@ class Function(Value):
         self.epoch = vm.heap.epoch
         self._names = [parameter.arg for parameter in (*node.args.posonlyargs, *node.args.args)]
         self._accepted = {*self._names, *[parameter.arg for parameter in node.args.kwonlyargs]}
+        self.halves: Halves | None = None
+        """Set when it is made a context manager."""
         self._depth = 0
         self._is_generator: bool | None = None
         # The defaults of a local function may name locals, so they cannot wait until the first call.
@@ -171,7 +174,7 @@ class Function(Value):
         vm.depth += 1
         self._depth += 1
         try:
-            result = vm.run_body(self.node)
+            result = vm.run_body(self.halves.entering if self.halves else self.node)
         except Raised as error:
             # A constructor's helper that seems certain to raise is more often our imprecision. The rest still counts.
             is_certain = not (conditions or vm.guarded or vm.symbolic_run or self.name.startswith("__"))
@@ -183,6 +186,8 @@ class Function(Value):
             vm.frame, vm.conditions, vm.owner = caller, conditions, owner
             vm.depth -= 1
             self._depth -= 1
+        if isinstance(frame.yields, Seq) and self.halves:
+            return Paused(vm, frame.yields.content, call.node, frame, self.halves.leaving)
         if isinstance(frame.yields, Seq):
             return Iterator(vm, "generator", frame.yields.content, call.node)
         return result

@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING, Any
 
 from modellint.interpreter import definitions
 from modellint.interpreter.assignment import assign, bind_name, mangle, narrowed
-from modellint.interpreter.classes import Class, Instance, source_method
+from modellint.interpreter.classes import Class, Instance
 from modellint.interpreter.containers import Seq
 from modellint.interpreter.expressions import EVALUATE
+from modellint.interpreter.managers import Paused
 from modellint.interpreter.values import NONE, UNKNOWN, Items, Plain, Raised, Value, boolean
 
 if TYPE_CHECKING:
@@ -164,8 +165,10 @@ def _with(vm: Machine, node: ast.With | ast.AsyncWith) -> Flow:
     finally:
         vm.scopes = scopes
     for manager in reversed(managers):
-        if isinstance(manager, Instance) and source_method(vm, manager, "__exit__"):
+        if isinstance(manager, Instance):
             manager.invoke(vm, "__exit__", [NONE, NONE, NONE], node)
+        elif isinstance(manager, Paused):
+            manager.finish(vm)
     return flow
 
 

@@ -13,6 +13,7 @@ from typing import NamedTuple, TypeGuard
 from modellint.interpreter import (
     ABSENT,
     ANY,
+    FALSE,
     NONE,
     TRUE,
     UNKNOWN,
@@ -34,6 +35,7 @@ from modellint.interpreter import (
     may_be_absent,
     options,
     present,
+    source_method,
     tuple_of,
     unfollowed_call,
 )  # fmt: skip
@@ -43,11 +45,15 @@ from modellint.semantics.registry import Handler, ancestors, describe_class, eac
 from modellint.semantics.tensors import Origin, Tensor, mode_of
 
 LAYER = "modellint.Layer"
-HANDLE = "modellint.HookHandle"
+HOOK_TABLES = {
+    "_forward_pre_hooks": "pre",
+    "_forward_hooks": "post",
+    "_forward_post_hooks": "post",
+    "_backward_hooks": "other",
+}
 MOST_LISTED = 24
 """A longer walk over a model's parts is cut down to one part of each class."""
 describe_class(LAYER, closed=True)
-describe_class(HANDLE, closed=True)
 
 
 class Hook(NamedTuple):
@@ -76,7 +82,10 @@ def framework_of(layer: Instance) -> str:
 
 
 def hooks(layer: Instance) -> tuple[Hook, ...]:
-    return layer.notes.get("hooks", ())  # type: ignore[no-any-return]
+    """Assigning to the table of a kind drops all that it held."""
+    registered: tuple[Hook, ...] = layer.notes.get("hooks", ())
+    dropped = [kind for name, kind in HOOK_TABLES.items() if name in layer.attrs] if registered else ()
+    return tuple(hook for hook in registered if hook.kind not in dropped) if dropped else registered
 
 
 def children(layer: Instance) -> Walk[tuple[str, Instance]]:
@@ -162,28 +171,6 @@ def _no_forward(vm: Machine, layer: Instance, call: Call) -> Value:
     return unfollowed_call(vm, call)
 
 
-def add_hook(kind: str, *names: str) -> None:
-    @method(*names)
-    def register(vm: Machine, layer: Instance, call: Call) -> Value:
-        hook = Hook(kind, call.arg(0, "hook"), vm.where(call.node))
-        layer.note(vm, "hooks", (*hooks(layer), hook))
-        handle = Instance(vm, External(HANDLE), call.node)
-        handle.notes.update(layer=layer, hook=hook)
-        return handle
-
-
-add_hook("pre", "register_forward_pre_hook")
-add_hook("post", "register_forward_hook", "register_forward_post_hook")
-add_hook("other", "register_backward_hook", "register_full_backward_hook", "register_full_backward_pre_hook")
-
-
-@method(f"{HANDLE}.remove")
-def _remove_hook(vm: Machine, handle: Instance, call: Call) -> Value:
-    layer = handle.notes["layer"]
-    layer.note(vm, "hooks", tuple(hook for hook in hooks(layer) if hook is not handle.notes["hook"]))
-    return NONE
-
-
 def training_flag(layer: Instance) -> Value:
     return layer.notes.get("training", TRUE)  # type: ignore[no-any-return]
 
@@ -200,7 +187,6 @@ def _training(vm: Machine, call: Call) -> Value:
 
 
 method("train")(lambda vm, layer, call: set_training(vm, layer, call.get(0, "mode") or TRUE))
-method("eval")(lambda vm, layer, call: set_training(vm, layer, Const(False)))
 method("to", "cuda", "cpu", "float", "half", "double", "bfloat16", "type", "to_empty", "share_memory", "astype")(
     lambda vm, layer, call: None
 )
@@ -208,6 +194,15 @@ handles(f"{LAYER}.__setattr__")(store)
 returns(lambda: NONE, *each(LAYER, "__init__ zero_grad clear_gradients _load_from_state_dict"))
 returns(Plain, *each(LAYER, "load_state_dict set_state_dict set_dict load_dict extra_repr _get_name full_name"))
 returns(lambda: Plain(dict, "state_dict"), f"{LAYER}.state_dict")
+
+
+@method("eval")
+def _eval(vm: Machine, layer: Instance, call: Call) -> None:
+    """torch's calls `train(False)`, which a class may override."""
+    set_training(vm, layer, FALSE)
+    override = source_method(vm, layer, "train") if framework_of(layer) == "torch" else None
+    if override is not None and len(override.node.args.args) == 2:
+        vm.call(override, call.node, layer, FALSE)
 
 
 @method("requires_grad_")
@@ -334,6 +329,4 @@ def _modules(vm: Machine, call: Call) -> Value:
     return _Children(vm, layer) if is_layer(layer := call.args[0]) else UNKNOWN
 
 
-handles(*each(LAYER, "_parameters _buffers _forward_hooks _forward_pre_hooks"), is_property=True)(
-    lambda vm, call: Plain(dict)
-)
+handles(*each(LAYER, "_parameters _buffers"), is_property=True)(lambda vm, call: Plain(dict))

@@ -52,6 +52,7 @@ _MASKS = words("eq ne lt le gt ge isnan isinf isfinite bool logical_and logical_
 _NO_GRADIENT = _MASKS | words("detach argmax argmin argsort long int any all nonzero numpy")
 _VIEWS = words("view view_as narrow select t transpose permute squeeze unsqueeze expand expand_as unflatten diagonal")
 _KEEPS_SHAPE = words("to cpu cuda float half double long int contiguous clone detach requires_grad_")
+_TAKES_FORM = words("to type_as expand_as view_as reshape_as")
 _RANDOM = words("rand randn randint randperm normal bernoulli multinomial poisson rand_like randn_like randint_like")
 _RANDOM_IN_PLACE = words("uniform_ normal_ bernoulli_ random_")
 _SIZED = words("zeros ones empty rand randn")
@@ -200,6 +201,8 @@ def tensor_method(vm: Machine, name: str, call: Call) -> Value:
     result = operation(vm, name, call)
     if not isinstance(result, Tensor):
         return result
+    if name in _TAKES_FORM and result.origin > tensor.origin:
+        result.origin = max(tensor.origin, min(result.origin, Origin.SHAPE))
     if name in _VIEWS:
         result.base = tensor.base or tensor
     elif name in _KEEPS_SHAPE:

@@ -29,7 +29,7 @@ PACKAGES.update(("lightning", "pytorch_lightning"))
 describe_class("lightning.LightningModule", MODULE)
 describe_class("huggingface_hub.PyTorchModelHubMixin", closed=True)
 returns(lambda: NONE, *each("lightning.LightningModule", "save_hyperparameters log log_dict"))
-returns(Plain, *each(MODULE, "_register_load_state_dict_pre_hook register_load_state_dict_pre_hook _apply"))
+returns(Plain, f"{MODULE}._apply")
 
 
 def _nn(names: str) -> list[str]:

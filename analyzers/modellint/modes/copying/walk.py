@@ -35,7 +35,8 @@ from modellint.semantics.copying.marks import Mark, marks, reparametrizations
 from modellint.semantics.copying.weights import SPECTRAL_NORM, SWEPT
 from modellint.semantics.copying.wrappers import WeakReference, Wrapped
 from modellint.semantics.events import Conversion
-from modellint.semantics.layers import HANDLE, framework_of, hooks, is_layer
+from modellint.semantics.hooks import HANDLE
+from modellint.semantics.layers import framework_of, hooks, is_layer
 from modellint.semantics.objects import Opaque
 from modellint.semantics.tensors import Tensor
 from modellint.semantics.tools.results import Converted

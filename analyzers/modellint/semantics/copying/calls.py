@@ -23,7 +23,8 @@ from modellint.interpreter import (
 )  # fmt: skip
 from modellint.semantics.copying.clone import clone
 from modellint.semantics.events import EVIDENCE, convert
-from modellint.semantics.layers import LAYER, add_hook, is_layer, method
+from modellint.semantics.hooks import add_hook
+from modellint.semantics.layers import LAYER, is_layer, method
 from modellint.semantics.objects import Opaque, payload
 from modellint.semantics.python.collections import fill
 from modellint.semantics.registry import HANDLERS, PACKAGES, Handler, alias, describe_class, handles
@@ -144,6 +145,7 @@ def _set_state(vm: Machine, owner: Instance, call: Call) -> Value:
 
 add_hook("other", "register_state_dict_pre_hook", "register_state_dict_post_hook", "_register_state_dict_hook")
 add_hook("other", "register_load_state_dict_post_hook")
+add_hook("other", "register_load_state_dict_pre_hook", "_register_load_state_dict_pre_hook")
 
 AVERAGED = "torch.optim.swa_utils.AveragedModel"
 describe_class(AVERAGED, "torch.nn.Module", LAYER)

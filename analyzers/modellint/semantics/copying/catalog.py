@@ -208,7 +208,7 @@ NOT_SERIALIZED = "RuntimeError: Tried to serialize object which does not have a 
 KEEP_ARGUMENTS = (
     "torch.optim.lr_scheduler.LambdaLR", "torch.optim.lr_scheduler.MultiplicativeLR", "torch.distributions.",
     "torchvision.transforms.Lambda", "torchvision.transforms.Compose", "paddle.optimizer.lr.LambdaDecay",
-    "numpy.vectorize",
+    "numpy.vectorize", "torch.utils.data.DataLoader",
 )  # fmt: skip
 """Beginnings of the names of classes whose instances pickle if their arguments do."""
 

@@ -173,9 +173,7 @@ returns(
     *each(PADDLE_LAYER, "backward create_tensor create_variable full get_buffer get_extra_state get_parameter"),
     *each(PADDLE_LAYER, "register_state_dict_hook set_sublayer set_submodule sharded_state_dict to_static_state_dict"),
 )
-handles(*each(PADDLE_LAYER, "_dtype _helper _full_name _forward_post_hooks"), is_property=True)(
-    lambda vm, call: Plain()
-)
+handles(*each(PADDLE_LAYER, "_dtype _helper _full_name"), is_property=True)(lambda vm, call: Plain())
 
 describe_class(PARALLEL, PADDLE_LAYER)
 method(f"{PARALLEL}.__init__")(lambda vm, wrapper, call: wrapper.store(vm, "_layers", call.arg(0, "layers"), call.node))

@@ -14,6 +14,7 @@ from modellint.interpreter import (
     Seq,
     Value,
 )  # fmt: skip
+from modellint.interpreter.managers import split_at_yield
 from modellint.semantics.registry import (
     FAMILIES,
     HANDLERS,
@@ -38,10 +39,17 @@ PACKAGES.update(
     onnxruntime packaging pandas pydantic pytest requests rich safetensors scipy seaborn skimage sklearn soundfile
     sympy tensorboard tensorflow tokenizers tqdm triton typeguard typer typing_extensions wandb yacs yaml""".split()  # noqa: SIM905
 )
-passes_through("contextlib.contextmanager", "beartype.beartype", "typeguard.typechecked", "tqdm.tqdm", "tqdm.auto.tqdm")
+passes_through("beartype.beartype", "typeguard.typechecked", "tqdm.tqdm", "tqdm.auto.tqdm")
 returns(lambda: NONE, "warnings.warn")
 returns(Plain, *each("time", "time perf_counter monotonic"), "inspect.signature", "contextlib.nullcontext")
 FAMILIES["logging"] = lambda vm, name, call: NONE if any(value.symbolic() for value in call.values()) else None
+
+
+@handles("contextlib.contextmanager")
+def _context_manager(vm: Machine, call: Call) -> Value:
+    if isinstance(function := call.arg(0), Function):
+        function.halves = split_at_yield(function.node)
+    return function
 
 
 @handles("functools.partial")
