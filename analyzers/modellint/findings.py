@@ -74,10 +74,10 @@ class Verdict(NamedTuple):
 
 
 class Model(NamedTuple):
-    """A model class, or a function that builds a model, judged as the root."""
+    """A model class, a function that builds a model, or an installed class that a script builds, judged as the root."""
 
     name: str
-    kind: Literal["class", "factory"]
+    kind: Literal["class", "factory", "script"]
     location: Location
     """The name in its definition."""
     is_child: bool

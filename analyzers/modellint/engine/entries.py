@@ -2,7 +2,6 @@
 
 import ast
 import re
-from contextlib import suppress
 from functools import cache
 
 from modellint.engine.relevance import is_relevant
@@ -22,7 +21,6 @@ from modellint.interpreter import (
     instantiate,
     source_method,
 )  # fmt: skip
-from modellint.interpreter.where import Variables
 from modellint.semantics.events import EVIDENCE
 from modellint.semantics.layers import is_layer_class
 from modellint.semantics.python.records import fields
@@ -37,7 +35,6 @@ STEPS_FOR_NEW_NAMES = 8_000
 _REFERENCE = re.compile(r"(?<!\w)(?<!def )")
 _NO_REFERENCE_END = re.compile(r"\w|=[^=]")
 _OPTION = re.compile(r"""\w+=(?:True|['"]\w+['"])""")
-_REGISTRATION = re.compile(r"""[\w.]*register\w*\(\s*['"][^'"]*['"],\s*(\w+)""")
 _CALLED = re.compile(r"\b(\w+)\(")
 _DOTTED = re.compile(r"(?<![\w.])[A-Za-z_][\w.]*")
 _RETURNS = re.compile(r"\breturn\b")
@@ -57,22 +54,8 @@ def run_script(vm: Machine, namespace: Namespace, source: Source) -> None:
     tables = {
         piece for name, pieces in source.bindings.items() if namespace.registries.is_table(name) for piece in pieces
     }
-    run_statements(vm, namespace, [p for p in source.pieces if p.kind == "other" and p not in tables], variables)
-
-
-def registrations(source: Source) -> list[Piece]:
-    """Statements such as `register_block("name", Block)`, which fill another file's table when this one is imported."""
-    found = [(piece, _REGISTRATION.match(piece.text)) for piece in source.pieces if piece.kind == "other"]
-    return [piece for piece, match in found if match and match[1] in source.bindings]
-
-
-def run_statements(vm: Machine, namespace: Namespace, pieces: list[Piece], variables: Variables) -> None:
-    frame = vm.frame
-    for piece in pieces:
-        vm.frame = Frame(namespace, piece, variables)
-        with suppress(Raised):
-            vm.execute(piece.tree())
-    vm.frame = frame
+    vm.imported.add(namespace)
+    vm.run_pieces(namespace, [p for p in source.pieces if p.kind == "other" and p not in tables], variables)
 
 
 def functions(source: Source) -> tuple[list[Piece], list[Piece]]:

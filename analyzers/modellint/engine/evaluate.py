@@ -59,7 +59,6 @@ class _FileJob:
         self.namespace = namespace
         self.source = source
         self.judge = Judge(world.project, settings, source.path)
-        self.registrations = entries.registrations(source)
         self.results: list[EntryResult] = []
         self.seen: set[str] = set()
         """Keys of the classes that have a result, and of the functions that ran."""
@@ -117,7 +116,8 @@ class _FileJob:
         heading = vm.where(piece.tree()[0]).heading() if kind != "module" and piece.tree() else vm.where(spanning(0, 0))
         try:
             try:
-                entries.run_statements(vm, self.namespace, self.registrations if kind != "module" else [], {})
+                if kind != "module":
+                    vm.run_registrations(self.namespace)
                 result = work(vm, heading)
             except (Raised, OutOfBudget) as error:
                 where = error.where if isinstance(error, Raised) and error.where else heading

@@ -77,32 +77,32 @@ def _unite(findings: list[Finding]) -> Finding:
 def _models(
     entries: list[EntryResult], reported: Collection[str], used: set[str], real_roots: set[str], settings: Settings
 ) -> Iterator[Model]:
+    defined = {entry.key for entry in entries}
     as_root: dict[str, list[Judgement]] = {}
     for entry in entries:
         for judgement in entry.judgements if entry.kind != "class" and entry.key not in used else ():
             as_root.setdefault(judgement.model, []).append(judgement)
     for entry in entries:
-        if entry.location.filename not in reported or entry.kind == "module":
+        if entry.location.filename not in reported or (entry.kind != "class" and not settings.every_factory):
             continue
-        if entry.kind == "function":
-            if (
-                settings.every_factory
-                and entry.judgements
-                and not any(j.real for j in entry.judgements)
-                and len(entry.roots) < 2
-            ):
-                yield Model(
-                    entry.name,
-                    "factory",
-                    entry.location,
-                    not entry.roots and entry.key in used,
-                    _verdicts(entry.judgements, False, settings),
-                )
+        if _is_factory(entry):
+            is_child = not entry.roots and entry.key in used
+            yield Model(entry.name, "factory", entry.location, is_child, _verdicts(entry.judgements, False, settings))
+        elif entry.kind != "class":
+            # A class from an installed package has no row of its own.
+            for key in [key for key in entry.roots if key not in defined and entry.key not in used]:
+                verdicts = _verdicts([j for j in entry.judgements if j.model == key], False, settings)
+                yield Model(key.rpartition(":")[2], "script", entry.location, False, verdicts)
         elif entry.named or not settings.models:
             is_child = entry.key in used and entry.key not in real_roots and not entry.named
             judgements = as_root.get(entry.key) or [j for j in entry.judgements if j.model == entry.key]
             judgements = judgements or [j for other in entries if entry.key in other.roots for j in other.judgements]
             yield Model(entry.name, "class", entry.location, is_child, _verdicts(judgements, is_child, settings))
+
+
+def _is_factory(entry: EntryResult) -> bool:
+    is_assumed = bool(entry.judgements) and not any(judgement.real for judgement in entry.judgements)
+    return entry.kind == "function" and is_assumed and len(entry.roots) < 2
 
 
 def _verdicts(judgements: Iterable[Judgement], is_child: bool, settings: Settings) -> tuple[Verdict, ...]:

@@ -81,7 +81,8 @@ class Reporter:
         return f"{self._project.display(where.path)}:{where.location().start.row}"
 
     def _place(self, where: Where, run: Run) -> Where | None:
-        sites = (where, *where.callers(), *([run.conversion.where] if run.conversion else []))
+        starts = (where, run.conversion.where) if run.conversion else (where,)
+        sites = (site for start in starts for site in (start, *start.callers()))
         return next((site for site in sites if self._project.is_editable(site.path)), None)
 
     def _finding(self, placed: _Placed, run: Run, installed: list[Where]) -> Finding:

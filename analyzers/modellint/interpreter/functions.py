@@ -166,6 +166,7 @@ class Function(Value):
             frame.receiver = call.args[0] if call.args and not self.closure else home.receiver or call.get(0)
         elif not self.closure:
             vm.called.add(self)
+            vm.run_registrations(home.namespace)
         if self._is_generator is None:
             self._is_generator = "yield" in home.piece.text and _yields(self.node)
         if self._is_generator:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from modellint.interpreter import operators, statements
@@ -18,8 +19,9 @@ from modellint.interpreter.where import Condition, Conditions, Frame, Variables,
 
 if TYPE_CHECKING:
     from modellint.interpreter.classes import Class, Instance
-    from modellint.interpreter.world import World
+    from modellint.interpreter.world import Namespace, World
     from modellint.project import Module
+    from modellint.syntax import Piece
 
 MOST_DETOURS = 1_000
 SCRIPT_DEPTH = 3
@@ -51,6 +53,7 @@ class Machine:
         self.globals: dict[str, Variables] = {}
         """Module variables that this evaluation set, by path. They hide the shared ones."""
         self.instances: list[Instance] = []
+        self.imported: set[Namespace] = set()
         self.called: set[Function] = set()
         self.imports: list[tuple[Module, Where]] = []
         """The import statements that ran, which leaves out the plain top-level ones."""
@@ -104,6 +107,23 @@ class Machine:
 
     def execute(self, body: Sequence[ast.stmt]) -> statements.Flow:
         return statements.run_block(self, body)
+
+    def run_pieces(self, namespace: Namespace, pieces: list[Piece], variables: Variables) -> None:
+        """Top-level statements, each whether or not those before it raise."""
+        frame = self.frame
+        try:
+            for piece in pieces:
+                self.frame = Frame(namespace, piece, variables)
+                with suppress(Raised):
+                    self.execute(piece.tree())
+        finally:
+            self.frame = frame
+
+    def run_registrations(self, namespace: Namespace) -> None:
+        """Once for each module whose code runs, as importing it would."""
+        if namespace.registries.calls and namespace not in self.imported:
+            self.imported.add(namespace)
+            self.run_pieces(namespace, namespace.registries.calls, {})
 
     def run_body(self, node: Definition) -> Value:
         frame, entered = self.frame, len(self.conditions)

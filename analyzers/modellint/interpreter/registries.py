@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from modellint.syntax import Piece, Source
 
 _DECORATOR = re.compile(r"^@(\w+)(\.?)", re.MULTILINE)
+_REGISTRATION = re.compile(r"""[\w.]*register\w*\(\s*['"][^'"]*['"],\s*(\w+)""")
 _FILLED = re.compile(r"(?<![\w.])(\w+)(?:\[[^\n]*\] *=(?!=)|\.(?:append|add|setdefault|update)\()")
 
 
@@ -35,6 +36,14 @@ class Registries:
             elif name in bindings and bindings[name][0].kind == "def":
                 tables[name] = assigned.intersection(_FILLED.findall(bindings[name][0].code))
         return {name: filled for name, filled in tables.items() if filled}
+
+    @cached_property
+    def calls(self) -> list[Piece]:
+        """Statements such as `register_block("name", Block)`, which fill another file's table on import."""
+        source = self._source
+        pieces = [piece for piece in source.pieces if piece.kind == "other"] if source else []
+        found = [(piece, _REGISTRATION.match(piece.text)) for piece in pieces]
+        return [piece for piece, match in found if match and match[1] in piece.source.bindings]
 
     def registers(self, decorator: ast.expr, piece: Piece) -> bool:
         return piece.parent is None and piece.kind != "other" and _root(decorator) in self._filled_by
