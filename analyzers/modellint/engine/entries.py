@@ -30,8 +30,8 @@ from modellint.syntax import Piece, Source
 FEW = 4
 STEPS_FOR_FEW = 4_000
 STEPS_FOR_ANY = 400
-STEPS_FOR_NEW_OPTIONS = 4_500
-STEPS_FOR_NEW_NAMES = 8_000
+STEPS_FOR_NEW_OPTIONS = 800
+STEPS_FOR_NEW_NAMES = 1_500
 _REFERENCE = re.compile(r"(?<!\w)(?<!def )")
 _NO_REFERENCE_END = re.compile(r"\w|=[^=]")
 _OPTION = re.compile(r"""\w+=(?:True|['"]\w+['"])""")
