@@ -3,7 +3,6 @@
 import random
 import statistics
 from collections.abc import Iterator
-from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -46,16 +45,12 @@ class Rows:
         self._timm = bench.site / "timm"
         bench.modellint(self._timm / "layers/mlp.py", cold=True)  # Compiles modellint's own modules.
 
-    @cached_property
-    def _cold_and_parse(self) -> list[Cost]:
-        bench, timm = self._bench, self._timm
-        return bench.medians(lambda: bench.modellint(timm, cold=True), lambda: bench.parse(sources(timm)))
-
     def _ruff(self, *paths: Path) -> Cost:
         return measure(self._bench.tool(RUFF), "check", "--no-cache", "--isolated", *paths, cwd=self._bench.work)
 
     def cold(self) -> Iterator[Row]:
-        cold, parse = self._cold_and_parse
+        bench, timm = self._bench, self._timm
+        cold, parse = bench.medians(lambda: bench.modellint(timm, cold=True), lambda: bench.parse(sources(timm)))
         yield ratio("Cold, one job, against `libcst.parse_module` on every file (CPU)", cold.cpu, parse.cpu, 2)
 
     def warm(self) -> Iterator[Row]:
@@ -101,13 +96,14 @@ class Rows:
         yield ratio("Two jobs against one (wall time)", two.wall, one.wall, 0.65)
 
     def scale(self) -> Iterator[Row]:
-        transformers = self._bench.site / "transformers"
-        small, large = self._cold_and_parse[0], self._bench.modellint(transformers, cold=True)
+        """The long run stands between short ones, so that they meet the same load."""
+        bench, transformers = self._bench, self._bench.site / "transformers"
+        before = [bench.modellint(self._timm, cold=True).cpu for _ in range(bench.repeat)]
+        large = bench.modellint(transformers, cold=True)
+        small = statistics.mean([*before, *(bench.modellint(self._timm, cold=True).cpu for _ in before)])
         count, timm_count = lines(sources(transformers)), lines(sources(self._timm))
-        detail = f"{large.cpu:.3g} s for {count:,} lines / {small.cpu:.3g} s for {timm_count:,}"
-        yield Row(
-            "CPU for each line, transformers against timm", large.cpu / count / (small.cpu / timm_count), 1.5, detail
-        )
+        detail = f"{large.cpu:.3g} s for {count:,} lines / {small:.3g} s for {timm_count:,}"
+        yield Row("CPU for each line, transformers against timm", large.cpu / count / (small / timm_count), 1.5, detail)
         yield Row("Peak memory on transformers, one job", large.megabytes, 1000, "largest process", " MB")
 
     def others(self) -> Iterator[Row]:

@@ -97,8 +97,9 @@ class Judge:
         else:
             targets = ("fx",) if "fx" in self._wanted and _differs_as_root(vm, layer) else ()
         # For `info` only its own `forward` matters: each child has a turn of its own.
-        extra = {} if is_named or self._settings.verdicts else {"is_leaf": lambda child: True}
-        judgements = self._judge(vm, self._assume(vm, layer, list(targets), [], False, **extra))
+        is_child = not is_named and not self._settings.verdicts
+        extra = {"is_leaf": lambda child: True} if is_child else {}
+        judgements = self._judge(vm, self._assume(vm, layer, list(targets), [], False, **extra), is_child)
         location = layer.cls.where.heading().location()
         return EntryResult(layer.cls.key, "class", layer.cls.name, location, judgements, (), (), is_named)
 
@@ -153,11 +154,12 @@ class Judge:
             vm.summaries.earlier, vm.summaries.costly = None, {}
         return conversions
 
-    def _judge(self, vm: Machine, conversions: list[Conversion]) -> tuple[Judgement, ...]:
+    def _judge(self, vm: Machine, conversions: list[Conversion], is_child: bool = False) -> tuple[Judgement, ...]:
         settings, reporter, judgements = self._settings, self._reporter, []
         for conversion in conversions:
             run, model = Run(conversion.target, conversion, self._project), conversion.model
-            found = reporter.judge(conversion.facts, run, bool(settings.targets) or conversion.real, settings.verdicts)
+            every_family = bool(settings.targets) or conversion.real
+            found = reporter.judge(conversion.facts, run, every_family, settings.verdicts, is_child)
             unknown = reporter.unfollowed([*conversion.facts, *_gaps(vm, model)]) if settings.verdicts else ()
             is_real = conversion.real and (is_layer(model) or bool(found))
             if found or is_real or (settings.verdicts and is_layer(model)):

@@ -50,7 +50,10 @@ class Reporter:
         self._project = project
         self._fixes: dict[tuple[object, ...], Fix | None] = {}
 
-    def judge(self, facts: Sequence[Fact], run: Run, every_family: bool, for_verdict: bool) -> tuple[Candidate, ...]:
+    def judge(
+        self, facts: Sequence[Fact], run: Run, every_family: bool, for_verdict: bool, is_child: bool = False
+    ) -> tuple[Candidate, ...]:
+        """Of a child that is tried as the root, only what differs there is shown, and without a fix."""
         best: dict[tuple[object, ...], _Placed] = {}
         installed: dict[tuple[object, ...], list[Where]] = {}
         for fact in facts:
@@ -67,11 +70,12 @@ class Reporter:
                     best[key] = min(best.get(key, placed), placed, key=_Placed.doubt)
         return tuple(
             Candidate(
-                self._finding(placed, run, installed.get(key, [])),
+                self._finding(placed, run, installed.get(key, []), not is_child),
                 placed.report.root_only,
                 every_family or placed.rule.code.startswith(HEADLINE),
             )
             for key, placed in best.items()
+            if placed.report.root_only or not is_child
         )
 
     def unfollowed(self, facts: Sequence[Fact]) -> tuple[str, ...]:
@@ -85,7 +89,7 @@ class Reporter:
         sites = (site for start in starts for site in (start, *start.callers()))
         return next((site for site in sites if self._project.is_editable(site.path)), None)
 
-    def _finding(self, placed: _Placed, run: Run, installed: list[Where]) -> Finding:
+    def _finding(self, placed: _Placed, run: Run, installed: list[Where], wants_fix: bool) -> Finding:
         """`installed` has every cause in an installed package that this rule found behind the same line."""
         rule, fact, report, place, conditions = placed
         where = report.where or fact.where
@@ -117,7 +121,7 @@ class Reporter:
             report.silent,
             location,
             tuple(Related(other, related[other]) for other in order if other != location),
-            self._fix(rule, fact, run, place),
+            self._fix(rule, fact, run, place) if wants_fix else None,
             f"in that package, {report.advice}" if report.advice and _is_deep(where, place) else report.advice,
             self._trail(fact, report, run),
             _symbol(place),

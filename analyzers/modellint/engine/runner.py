@@ -13,8 +13,8 @@ from modellint.settings import Settings
 if TYPE_CHECKING:
     from modellint.engine.evaluate import Evaluator
 
-# Characters of source, about 200,000 lines. Past this, everything is dropped and read again on demand.
-_HELD_CHARACTERS = 8_000_000
+# Characters of source, about 350,000 lines. Past this, everything is dropped and read again on demand.
+_HELD_CHARACTERS = 14_000_000
 _MAX_MESSAGE = 300
 
 

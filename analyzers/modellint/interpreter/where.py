@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
@@ -93,17 +94,7 @@ class Where:
 
     def enclosing(self) -> list[ast.AST]:
         """The nodes of its piece that hold this one, innermost first."""
-        start, end = span(self.node)
-        found: list[ast.AST] = []
-        candidates: list[ast.AST] = list(self.piece.tree())
-        while candidates:
-            node = candidates.pop()
-            if not hasattr(node, "col_offset"):
-                candidates += ast.iter_child_nodes(node)
-            elif node is not self.node and span(node)[0] <= start and end <= span(node)[1]:
-                found.append(node)
-                candidates = list(ast.iter_child_nodes(node))
-        return found[::-1]
+        return list(_enclosing(tuple(self.piece.tree()), self.node))
 
     def statement(self) -> ast.AST:
         """The innermost statement that is or holds this node."""
@@ -138,6 +129,21 @@ class Condition(NamedTuple):
 
 
 Conditions = tuple[Condition, ...]
+
+
+@lru_cache(maxsize=256)
+def _enclosing(tree: tuple[ast.stmt, ...], inner: ast.AST) -> tuple[ast.AST, ...]:
+    start, end = span(inner)
+    found: list[ast.AST] = []
+    candidates: list[ast.AST] = list(tree)
+    while candidates:
+        node = candidates.pop()
+        if not hasattr(node, "col_offset"):
+            candidates += ast.iter_child_nodes(node)
+        elif node is not inner and span(node)[0] <= start and end <= span(node)[1]:
+            found.append(node)
+            candidates = list(ast.iter_child_nodes(node))
+    return tuple(found[::-1])
 
 
 def span(node: ast.AST) -> tuple[int, int]:
