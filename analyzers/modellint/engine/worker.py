@@ -1,5 +1,6 @@
 """A worker process. It reads its set-up and then one batch of jobs a line, and ends when its input does."""
 
+import gc
 import os
 import signal
 import sys
@@ -32,6 +33,7 @@ def main() -> None:
     from modellint.engine.stack import run_deep
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    gc.disable()  # Outside `run_deep` a collection would only delay the end, which the parent waits for.
     try:
         run_deep(_serve)
     except BrokenPipeError:  # The parent was killed.
