@@ -36,6 +36,8 @@ CONSTRUCTS = [
     "x = [\n1,\n]\ny = '''\ndef not_code():\n'''\n# def neither():\nz = 1",
     "名字 = '😀'; 另一个 = 名字\n",
     "\\\nx = 1\ndef f():\n    y = 1\n\\\n    return y\n",
+    "def f():\n    \\\nreturn 1\nx = 1\n",
+    "class A:\n    x = 1\n\\\n    \\\n  \\\n          def f(self):\n        \\\n  return 1\n",
     "def f():\n    y = 1\n\f    return y\n",
 ]
 

@@ -19,6 +19,7 @@ _TOKEN = re.compile(
 _FORMAT_PREFIX = re.compile(r"(?<!\w)(?:[ft]r?|r[ft])\Z", re.IGNORECASE)
 _FORMAT_TOKEN = re.compile(r"""\\N\{[^}\n]*\}|\\ ?\n|\\[^{}]|[][(){}'"#:\n]""")
 _OPENS_DOCSTRING = re.compile(r""":[ \t]*\n\s*[rRuU]?(?:'''|\"\"\")\Z""")
+_INDENTED_BACKSLASH = re.compile(r"(?:\\ ?\n)*+(?:[ \t]*\f)*+([ \t]+)(?:\\ ?\n[ \t]*+)++(?=[^\s#])")
 _TRIPLE = ("'''", '"""')
 _MAX_FORMAT_NESTING = 50
 _MAX_FORMAT_FAILURES = 5  # Each broken f-string may be followed to the end of the file.
@@ -41,12 +42,21 @@ def skeleton(text: str) -> str:
             blank = '"' * (end - start)
         elif text[text.rfind("\n", 0, start) + 1 : start].strip():
             blank = " " * (end - start)
-        else:  # A backslash alone on its line continues nothing.
-            blank = " " * (end - start - 1) + "\n"
+        else:
+            start, end, blank = _lone_backslash(text, start, end)
         parts += text[done:start], blank
         done = end
     parts.append(text[done:])
     return "".join(parts)
+
+
+def _lone_backslash(text: str, start: int, end: int) -> tuple[int, int, str]:
+    """A backslash alone on its line continues nothing, but when it is indented, it indents the code after it."""
+    line = text.rfind("\n", 0, start) + 1
+    found = _INDENTED_BACKSLASH.match(text, line)
+    if found is None:
+        return start, end, " " * (end - start - 1) + "\n"
+    return line, found.end(), f"\f{found[1]}".rjust(found.end() - line)
 
 
 def without_prose(text: str) -> str:

@@ -129,7 +129,7 @@ class Piece:
 
     @property
     def is_indented(self) -> bool:
-        return self.parent is not None and self.source.text[self.start] in " \t\f"
+        return self.parent is not None and self.source.skeleton[self.start] in " \t\f"
 
     def tree(self) -> list[ast.stmt]:
         """The lowered statements, or nothing when there is a `problem`. A class comes without its body.

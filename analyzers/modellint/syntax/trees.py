@@ -12,6 +12,7 @@ _REMEMBERED_CHARACTERS = 6_000_000
 BLOCK = "if 1:\n"
 _LONE_BACKSLASH = re.compile(r"(?<!\\\n)(?<!\\\r\n)^[ \t]*\\(?=\r?\n)", re.MULTILINE)
 _LEADING_FORM_FEED = re.compile(r"^[ \t\f]*\f", re.MULTILINE)
+_INDENTATION_AFTER_FEED = re.compile(r"^ *\f[ \t]+(?=\S)", re.MULTILINE)
 _INDENTATION = re.compile(r"^[ \t]*(?=\S)", re.MULTILINE)
 _PARSER_PREFIX = re.compile(r"^(?:parser|tokenizer) error: (?:error at \d+:\d+: )?")
 
@@ -120,6 +121,9 @@ def _for_libcst(text: str, skeleton: str) -> str:
     """The same length, without the spellings that Python accepts and libcst does not."""
     code = re.sub(r"\r(?!\n)", "\n", text) if "\r" in text else text
     if "\\" in code:
+        if "\f" in skeleton:  # It marks the indentation that a lone backslash gives.
+            for line in _INDENTATION_AFTER_FEED.finditer(skeleton):
+                code = code[: line.start()] + line[0] + code[line.end() :]
         code = _LONE_BACKSLASH.sub(lambda m: m[0] if skeleton[m.start()] == '"' else " " * len(m[0]), code)
     if "\f" in code:
         # Indentation counts from the last form feed, as it would from a line end.
