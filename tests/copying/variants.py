@@ -14,8 +14,8 @@ from tests.proofs.labels import ENTRY, Case, parse
 
 TARGETS = ("pickle", "deepcopy")
 MODULES = (
-    "argparse collections contextlib copy csv dataclasses enum functools io itertools logging math multiprocessing "
-    "operator os pickle queue random re sqlite3 sys tempfile threading types typing weakref"
+    "argparse collections contextlib copy copyreg csv dataclasses enum functools importlib io itertools logging math "
+    "multiprocessing operator os pickle queue random re sqlite3 sys tempfile threading types typing weakref"
 )
 TORCH = ("import torch\nimport torch.nn.functional as F\nfrom torch import nn", "Module", "torch.randn(2, 4)")
 PADDLE = ("import paddle\nimport paddle.nn.functional as F\nfrom paddle import nn", "Layer", "paddle.randn([2, 4])")

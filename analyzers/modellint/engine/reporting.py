@@ -2,6 +2,7 @@
 
 import ast
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from modellint.engine.results import Candidate
@@ -11,6 +12,7 @@ from modellint.project import Project
 from modellint.rules import catalogue
 from modellint.rules.editor import Editor, NoFix
 from modellint.rules.rule import Report, Rule, Run
+from modellint.semantics.mode import TensorUse
 
 HEADLINE = ("ML1", "ML2", "ML3")
 MOST_CONDITIONS = 2
@@ -61,6 +63,8 @@ class Reporter:
                 if not (every_family or for_verdict or rule.code.startswith(HEADLINE)):
                     continue
                 report = rule.check(fact, run)
+                if report is not None and isinstance(fact, TensorUse) and fact.handler is not None:
+                    report = _caught(report, fact.handler)
                 place = None if report is None else self._place(report.where or fact.where, run)
                 if report is not None and place is not None:
                     placed = _Placed(rule, fact, report, place, _conditions(fact, report))
@@ -161,6 +165,13 @@ class Reporter:
         if len(names) > LONGEST_CHAIN:
             names[2 : 3 - LONGEST_CHAIN] = ["..."]
         return " > ".join(start + names)
+
+
+def _caught(report: Report, handler: Where) -> Report:
+    """The tool goes on, and whether the fallback computes the same is not known."""
+    message = report.message.replace("FX stops here", "FX raises here")
+    message += " The model catches the exception, so the graph holds its fallback instead."
+    return replace(report, message=message, causes=[*report.causes, (handler, "caught here")], info=True)
 
 
 def _is_detail(function: str, target: str) -> bool:

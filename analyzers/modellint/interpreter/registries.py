@@ -42,8 +42,7 @@ class Registries:
         """Statements such as `register_block("name", Block)`, which fill another file's table on import."""
         source = self._source
         pieces = [piece for piece in source.pieces if piece.kind == "other"] if source else []
-        found = [(piece, _REGISTRATION.match(piece.text)) for piece in pieces]
-        return [piece for piece, match in found if match and match[1] in piece.source.bindings]
+        return [piece for piece in pieces if _registers_on_import(piece)]
 
     def registers(self, decorator: ast.expr, piece: Piece) -> bool:
         return piece.parent is None and piece.kind != "other" and _root(decorator) in self._filled_by
@@ -64,6 +63,11 @@ class Registries:
             for decorator in getattr(definition, "decorator_list", ())
             if _root(decorator) in names
         ]
+
+
+def _registers_on_import(piece: Piece) -> bool:
+    match = _REGISTRATION.match(piece.text)
+    return match[1] in piece.source.bindings if match else piece.text.startswith("copyreg.pickle(")
 
 
 def _root(node: ast.expr) -> str:

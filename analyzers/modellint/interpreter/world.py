@@ -20,7 +20,7 @@ from modellint.interpreter.facts import Observer
 from modellint.interpreter.heap import Heap
 from modellint.interpreter.machine import Machine
 from modellint.interpreter.registries import Registries
-from modellint.interpreter.values import UNKNOWN, Const, OutOfBudget, Plain, Raised, Value, constant
+from modellint.interpreter.values import TRUE, UNKNOWN, Const, OutOfBudget, Plain, Raised, Value, constant
 from modellint.interpreter.where import Frame
 from modellint.project import Module, Project
 from modellint.syntax import Piece
@@ -150,6 +150,8 @@ class World:
         value = self.lookup(namespace, name) if memo is None else self.use(memo)
         if value is not None:
             return value
+        if name == "__debug__":
+            return TRUE
         if name == "__name__":
             return Const(namespace.module.name)
         return Plain(str) if name == "__file__" else UNKNOWN

@@ -21,6 +21,7 @@ from modellint.interpreter import (
     Instance,
     Machine,
     Seq,
+    Unfollowed,
     Value,
     Where,
     options,
@@ -106,6 +107,8 @@ class Capture(Tracing):
         self.functions_applied: list[Where] = []
         """The calls of `autograd.Function.apply`."""
         self._last_return: Where | None = None
+        self._checked: set[ast.AST | None] = set()
+        """The numbers taken from tensors that the model states something about."""
 
     def read_state(self, vm: Machine, tensor: Tensor, owner: Instance, name: str, node: ast.AST) -> Value:
         if tensor.traced or not is_layer(owner) or self.registry.is_hidden(owner):
@@ -132,6 +135,9 @@ class Capture(Tracing):
     def use(
         self, vm: Machine, use: Use, tensor: Tensor, node: ast.AST, detail: str = "", container: Value | None = None
     ) -> None:
+        if use is Use.BRANCH and tensor.kind is not Kind.TENSOR and _number(tensor) in self._checked:
+            vm.record(Unfollowed(vm.where(node), "whether `torch._check` decides this test"))
+            return
         super().use(vm, use, tensor, node, detail, container)
         if detail == "torch.tensor" and tensor.kind is Kind.TENSOR and tensor.origin >= Origin.RANDOM:
             vm.record(FrozenValue(vm.where(node), vm.where(node)))
@@ -179,6 +185,8 @@ class Capture(Tracing):
             self.functions_applied.append(vm.where(call.node))
             if self.conversion.target == "trace" and not self.conversion.options.get("onnx"):
                 return result_of_call(vm, call)  # The graph calls it in Python, with real tensors.
+        elif name.startswith("torch._check") and self.conversion.target != "trace":
+            self._checked.update(filter(None, map(_number, tensors_in(call.args[:1]))))
         elif name in _SIDE_EFFECTS or (name.startswith("logging.") and name.endswith(_LOG_METHODS)):
             vm.record(SideEffect(vm.where(call.node), name))
         return None
@@ -204,6 +212,11 @@ class Capture(Tracing):
         for value, _ in options(result):
             if what := _odd_part(value):
                 vm.record(OddResult(self._last_return, what))
+
+
+def _number(tensor: Tensor) -> ast.AST | None:
+    """Where the value that it is worked out from was taken."""
+    return tensor.source[0].node if tensor.source and tensor.holds_data else None
 
 
 def _takes_only_form(node: ast.AST) -> bool:

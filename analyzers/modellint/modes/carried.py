@@ -15,6 +15,8 @@ class CarriedState(Fact):
     name: str
     read: Where
     is_buffer: bool
+    is_traced: bool = False
+    """Whether the new value is one that the tool follows."""
 
 
 class Carried(Value):
@@ -34,7 +36,7 @@ class Carried(Value):
         is_own_update = isinstance(self.written.node, ast.AugAssign) and node is self.written.node.target
         read = vm.where(node)
         if not self.is_replaced and (self.is_buffer or not (is_own_update or _only_reports(read))):
-            vm.record(CarriedState(self.written, name, read, self.is_buffer))
+            vm.record(CarriedState(self.written, name, read, self.is_buffer, self.value.symbolic()))
         return self.value
 
 
@@ -49,23 +51,27 @@ class Leftovers:
     """What a call writes into objects that are older than it."""
 
     def __init__(self) -> None:
+        self.has_writes = False
         self._written: dict[tuple[Instance, str], tuple[Where, bool]] = {}
+        self._before: dict[tuple[Instance, str], Value | None] = {}
         self._kept: dict[Tensor, tuple[Seq | Dict, Where]] = {}
         self._is_second_call = False
 
     def __bool__(self) -> bool:
         return bool(self._written or self._kept)
 
-    def call_again(self, vm: Machine, run: Callable[[], Value]) -> None:
-        """Of all that the second call records, only its reads of leftovers stay."""
+    def call_again(self, vm: Machine, run: Callable[[], Value]) -> list[Fact]:
+        """Returns all that the second call records. Only its reads of leftovers stay recorded."""
         facts = len(vm.facts)
         for (owner, name), (where, is_buffer) in self._written.items():
-            if name in owner.attrs:
+            if name in owner.attrs and not _is_same(owner.attrs[name], self._before[owner, name]):
                 vm.heap.write(owner.epoch, owner.attrs, name, Carried(owner.attrs[name], where, is_buffer))
         self._is_second_call, vm.summaries.results = True, {}
         run()
-        vm.facts[facts:] = [fact for fact in vm.facts[facts:] if isinstance(fact, CarriedState)]
-        self._written, self._kept, self._is_second_call = {}, {}, False
+        recorded = vm.facts[facts:]
+        vm.facts[facts:] = [fact for fact in recorded if isinstance(fact, CarriedState)]
+        self._written, self._before, self._kept, self._is_second_call = {}, {}, {}, False
+        return recorded
 
     def stored(self, vm: Machine, owner: Instance, name: str, value: Value, node: ast.AST) -> Value:
         old = owner.attrs.get(name)
@@ -75,11 +81,14 @@ class Leftovers:
             if isinstance(old, Carried) and not counts:
                 old.is_replaced = True
             return Carried(value, old.written, old.is_buffer) if counts and isinstance(old, Carried) else value
+        self.has_writes = True
+        self._before.setdefault((owner, name), old)
         if counts or any(tensor.origin is Origin.INPUT for tensor in tensors_in([value])):
             self._written.setdefault((owner, name), (vm.where(node), is_buffer))
         return value
 
     def added(self, vm: Machine, container: Seq | Dict, value: Value, node: ast.AST) -> None:
+        self.has_writes = True
         for tensor in () if self._is_second_call else tensors_in([value]):
             if tensor.origin is Origin.INPUT:
                 self._kept[tensor] = container, vm.where(node)
@@ -92,6 +101,11 @@ class Leftovers:
                 is_exact, read = isinstance(container, Dict) or container.content.exact, vm.where(node)
                 if is_exact and not _only_reports(read) and not _sets_attribute(read):
                     vm.record(CarriedState(written, _container_name(written), read, False))
+
+
+def _is_same(left: Value, before: Value | None) -> bool:
+    """Whether a call ends by putting back the constant that it found."""
+    return isinstance(left, Const) and isinstance(before, Const) and left.value == before.value
 
 
 def _sets_attribute(where: Where) -> bool:

@@ -27,6 +27,7 @@ from modellint.interpreter import (
     Plain,
     Raised,
     Seq,
+    Unfollowed,
     Unknown,
     Value,
     Where,
@@ -36,12 +37,15 @@ from modellint.interpreter import (
 )  # fmt: skip
 from modellint.modes.captured import DescriptorOnProxy
 from modellint.modes.fx_answers import Misled, TrainingFlag, TypeOfProxy
+from modellint.modes.fx_buffers import Buffers
+from modellint.modes.fx_handlers import handler_for
 from modellint.modes.fx_wrapping import is_wrapped
 from modellint.modes.inputs import Parameter, given, guess, input_tensor, parameters, unwrapped
 from modellint.modes.runner import runs
 from modellint.modes.tracing import Tracing
 from modellint.semantics.events import Conversion
 from modellint.semantics.layers import hooks, is_layer
+from modellint.semantics.mode import TensorUse
 from modellint.semantics.objects import Opaque
 from modellint.semantics.script_names import is_c_builtin
 from modellint.semantics.stock_layers import stock_name, stock_result
@@ -97,13 +101,6 @@ class StockLayerTraced(Fact):
 
 
 @dataclass(eq=False)
-class FoldedBuffer(Fact):
-    """A buffer is used only through operations that run at trace time."""
-
-    name: str
-
-
-@dataclass(eq=False)
 class HookResultUsed(Fact):
     """`forward` uses what the hook registered at `where` keeps of a leaf's output."""
 
@@ -119,7 +116,7 @@ class Fx(Tracing):
         """Tests that were seen to raise. They get the real answer, so that what lies behind them is found too."""
         self._steering: tuple[Misled, Where, int, Fact | None] | None = None
         self._optional: dict[Tensor, Parameter] = {}
-        self._folded: dict[tuple[Instance, str], Where | None] = {}
+        self._buffers = Buffers()
         self._is_in_hook = False
         self._numpy_failed: set[object] = set()
 
@@ -230,17 +227,13 @@ class Fx(Tracing):
         super().operated(vm, operands, result, node)
         for operand in operands:
             self._note_use(vm, operand)
-            if operand.role == "buffer" and operand.extra is not None:
-                if result.traced:
-                    self._folded[operand.extra] = None
-                else:
-                    self._folded.setdefault(operand.extra, result.where)
+            self._buffers.used(operand, result)
 
     def returned(self, vm: Machine, result: Value) -> None:
         super().returned(vm, result)
         for tensor in tensors_in([result]):
             self._note_use(vm, tensor)
-        vm.facts += [FoldedBuffer(where, name) for (_, name), where in self._folded.items() if where is not None]
+        vm.facts += self._buffers.facts()
 
     def read_training(self, vm: Machine, layer: Instance, flag: Value, node: ast.AST) -> Value:
         return TrainingFlag(bool(flag.value), vm.where(node)) if isinstance(flag, Const) else flag
@@ -287,6 +280,7 @@ class Fx(Tracing):
         self.note_call(vm, name, call)
         values = call.values()
         if name.startswith("modellint.Layer") or not any(value.symbolic() for value in values):
+            self._buffers.called_untraced(vm, name, call)
             return None
         if name == _KEYWORD and isinstance(keywords := call.args[0], Tensor):
             found = keywords.derive(vm.where(call.node), Kind.ARGUMENT)
@@ -319,7 +313,12 @@ class Fx(Tracing):
             return  # It only follows from the call that failed first.
         if use is Use.NUMPY_CALL:
             self._numpy_failed.add(vm.frame)
-        super().use(vm, use, tensor, node, detail, container)
+        where = vm.where(node)
+        if tensor.traced and (handler := handler_for(use, where, self.conversion.where.frame)):
+            vm.record(TensorUse(where, use, tensor, detail, container, handler))
+            vm.record(Unfollowed(handler, "what runs once FX's exception is caught"))
+        else:
+            super().use(vm, use, tensor, node, detail, container)
 
     def tensor_operator(
         self, vm: Machine, operator: str, tensor: Tensor, other: Value | None, node: ast.AST

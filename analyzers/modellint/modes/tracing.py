@@ -7,23 +7,17 @@ from dataclasses import dataclass
 from modellint.interpreter import Call, Dict, Fact, Instance, Machine, Seq, Value, Where, constant
 from modellint.modes.carried import Leftovers
 from modellint.modes.constants import Constants, Literals
+from modellint.modes.draws import Draws, RandomDraw
 from modellint.modes.unregistered import Registry
 from modellint.semantics.events import Conversion
 from modellint.semantics.mode import Mode
 from modellint.semantics.tensors import Kind, Tensor, tensors_in
 from modellint.semantics.torch_limits import DISTRIBUTIONS, LIMITS, Limit
 
-_ACCUMULATING = frozenset(
+ACCUMULATING = frozenset(
     f"torch.Tensor.{name}_"
     for name in "add sub mul div addcmul addmm lerp scatter scatter_add index_add index_fill masked_fill".split()  # noqa: SIM905
 )
-
-
-@dataclass(eq=False)
-class RandomDraw(Fact):
-    """A random value that the tool does not follow."""
-
-    function: str
 
 
 @dataclass(eq=False)
@@ -68,15 +62,20 @@ class Tracing(Mode):
         self.state_read: list[tuple[Instance, str]] = []
         self._began = vm.heap.mark().number
         self._leftovers = Leftovers()
+        self._draws = Draws()
         self._constants = Constants() if conversion.target == "fx" else Literals()
 
     def call_twice(self, vm: Machine, run: Callable[[], Value]) -> Value:
         """Run the model, then once more if it left anything behind."""
         result = run()
-        if self._leftovers:
+        draws = [fact for fact in vm.facts if isinstance(fact, RandomDraw)] if self._leftovers.has_writes else []
+        if self._leftovers or draws:
             called, read = len(self.layers_called), len(self.state_read)
-            self._leftovers.call_again(vm, run)
+            again = self._leftovers.call_again(vm, run)
             del self.layers_called[called:], self.state_read[read:]
+            # What only the first call draws is kept by the model too.
+            redrawn = {fact.where.node for fact in again if isinstance(fact, RandomDraw)}
+            vm.facts[:] = [fact for fact in vm.facts if fact not in draws or fact.where.node in redrawn]
         return result
 
     def is_new(self, vm: Machine, thing: Instance | Seq | Dict) -> bool:
@@ -91,7 +90,7 @@ class Tracing(Mode):
 
     def drew_random(self, vm: Machine, name: str, result: Value, where: Where) -> None:
         if not result.symbolic() and not _builds_layer(where):
-            vm.record(RandomDraw(where, name))
+            self._draws.drew(vm, name, where)
 
     def call_layer(self, vm: Machine, layer: Instance, call: Call) -> Value | None:
         self.layers_called.append((layer, vm.where(call.node)))
@@ -100,13 +99,14 @@ class Tracing(Mode):
 
     def note_call(self, vm: Machine, name: str, call: Call) -> None:
         """Each tool calls it for every described function."""
+        self._draws.called(name, call)
         if name in LIMITS:
             where = vm.where(call.node)
             if name == "torch.nn.Parameter":
                 self.registry.made_in_forward.add(call.node)
             if not _builds_layer(where):
                 vm.facts += [RefusedCall(where, limit) for limit in LIMITS[name] if limit.applies(call)]
-        elif name in _ACCUMULATING and isinstance(tensor := call.arg(0), Tensor):
+        elif name in ACCUMULATING and isinstance(tensor := call.arg(0), Tensor):
             self._constants.accumulated(vm, tensor, call.values()[1:], call.node)
         elif name in DISTRIBUTIONS and (traced := [one for one in tensors_in(call.values()) if one.traced]):
             where, switch = vm.where(call.node), call.get(None, "validate_args")

@@ -31,6 +31,8 @@ class TensorUse(Fact):
     """The function concerned, or how it was iterated."""
     container: Value | None = None
     """What was indexed."""
+    handler: Where | None = None
+    """The model's own `except` that swallows the tool's exception."""
 
 
 class Mode(Observer):

@@ -1,7 +1,7 @@
 """Visit all that a model holds, as `pickle` or `deepcopy` would.
 
 Options: `protocol`; `by_value` for dill and cloudpickle; `starting` when the pickle goes to a process that is being
-started, and `between_processes` when it goes to a running one.
+started, and `between_processes` when it goes to a running one; `memo` when a deep copy is told what to leave out.
 """
 
 from modellint.interpreter import (
@@ -32,6 +32,7 @@ from modellint.modes.runner import runs
 from modellint.semantics.copying import catalog
 from modellint.semantics.copying.catalog import Row, Sort, cannot, local
 from modellint.semantics.copying.marks import Mark, marks, reparametrizations
+from modellint.semantics.copying.reducers import has_reducer
 from modellint.semantics.copying.weights import SPECTRAL_NORM, SWEPT
 from modellint.semantics.copying.wrappers import WeakReference, Wrapped
 from modellint.semantics.events import Conversion
@@ -83,7 +84,7 @@ class _Walk:
             if sharing is not None:
                 sort, noun = (Sort.WEAK_REFERENCE, "a weak reference") if is_weak else (Sort.CLOSURE, _noun(value))
                 found = self.report(value.where, sort, value, step, noun, "", sharing.effect)
-                found.cause, found.mild = sharing.where, not sharing.is_harmful
+                found.cause, found.mild = sharing.where, found.mild or not sharing.is_harmful
 
     def report(
         self, where: Where | None, sort: Sort, value: Value, step: Step, noun: str, error: str, detail: str = ""
@@ -91,7 +92,8 @@ class _Walk:
         where = where or next((link.store for link in step.chain() if link.store), self.conversion.where)
         obstacle = Obstacle(where, sort, value, step, noun, error, detail=detail)
         is_tolerated = self.options.get("by_value") and sort not in _DEFEAT_EVERY_PICKLER and "generator" not in error
-        if not is_tolerated:
+        obstacle.mild = bool(self.options.get("memo"))
+        if not is_tolerated and not (error and has_reducer(self.vm, error)):
             self.vm.record(obstacle)
         return obstacle
 
@@ -229,13 +231,15 @@ class _Walk:
             is_dormant = not tensor.grad and entry.function == SPECTRAL_NORM and not self.conversion.real
             if tensor.grad or is_dormant:
                 found = self.report(entry.where, Sort.RECOMPUTED, tensor, step, step.attribute, error, entry.function)
-                found.mild = is_dormant
+                found.mild |= is_dormant
 
     def visit_instance(self, owner: Instance, step: Step) -> None:
         vm, cls, special = self.vm, owner.cls, {}
         if not self.has_framework and is_layer(owner):
             self.has_framework, self.is_paddle = True, framework_of(owner) == "paddle"
         if isinstance(cls, Class):
+            if has_reducer(vm, cls):
+                return
             if cls not in self.special:
                 self.special[cls] = protocol.special_methods(vm, cls)
             special = self.special[cls]

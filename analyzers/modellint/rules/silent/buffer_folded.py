@@ -1,8 +1,8 @@
-from modellint.modes import fx
+from modellint.modes import fx_buffers
 from modellint.rules.rule import Report, Rule, Run
 
 
-class BufferFolded(Rule[fx.FoldedBuffer]):
+class BufferFolded(Rule[fx_buffers.FoldedBuffer]):
     """A buffer that FX folds into a constant, and out of the checkpoint.
 
     ## Why
@@ -60,9 +60,9 @@ class BufferFolded(Rule[fx.FoldedBuffer]):
     code = "ML507"
     name = "buffer-folded"
     targets = ("fx",)
-    fact = fx.FoldedBuffer
+    fact = fx_buffers.FoldedBuffer
 
-    def check(self, fact: fx.FoldedBuffer, run: Run) -> Report | None:
+    def check(self, fact: fx_buffers.FoldedBuffer, run: Run) -> Report | None:
         conversion = run.conversion
         matters = conversion is not None and (
             "qat" in conversion.tool or any("state_dict" in name for name in conversion.later)

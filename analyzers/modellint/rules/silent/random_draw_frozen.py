@@ -1,13 +1,13 @@
 from modellint.findings import Fix
-from modellint.modes import tracing
+from modellint.modes import draws
 from modellint.rules.editor import Editor
 from modellint.rules.rewrites import operations
 from modellint.rules.rewrites.common import first_fix
 from modellint.rules.rule import Report, Rule, Run
-from modellint.rules.traced_values import TOOLS
+from modellint.rules.traced_values import TOOLS, only_reports
 
 
-class RandomDrawFrozen(Rule[tracing.RandomDraw]):
+class RandomDrawFrozen(Rule[draws.RandomDraw]):
     """A random value that is drawn once, at trace time.
 
     ## Why
@@ -15,6 +15,9 @@ class RandomDrawFrozen(Rule[tracing.RandomDraw]):
     A tracer records only operations on traced values. Nothing raises: every later call reuses the one draw, so noise is
     constant and LayerDrop keeps whichever layers it happened to keep. FX also freezes `torch.rand` and the like when no
     argument is traced. `jit.trace` and `torch.export` record those, and freeze only `random` and `numpy.random`.
+
+    A draw is not reported when the model seeds it on each call, keeps it for later calls, or reads it only in code that
+    is switched off, as LayerDrop is in eval mode.
 
     ## Example
 
@@ -55,12 +58,14 @@ class RandomDrawFrozen(Rule[tracing.RandomDraw]):
     code = "ML502"
     name = "random-draw-frozen"
     targets = ("fx", "trace", "export")
-    fact = tracing.RandomDraw
+    fact = draws.RandomDraw
 
-    def check(self, fact: tracing.RandomDraw, run: Run) -> Report | None:
+    def check(self, fact: draws.RandomDraw, run: Run) -> Report | None:
+        if only_reports(fact.where):
+            return None
         message = f"{TOOLS[run.target]} draws this value once, and every later call reuses it."
         advice = "draw with a torch function that takes a traced argument, such as `torch.rand_like(x)`"
         return Report(message, advice=advice, silent=True)
 
-    def fix(self, fact: tracing.RandomDraw, run: Run, editor: Editor) -> Fix | None:
+    def fix(self, fact: draws.RandomDraw, run: Run, editor: Editor) -> Fix | None:
         return first_fix(fact.where, editor, operations.draw_on_device) if run.target == "fx" else None

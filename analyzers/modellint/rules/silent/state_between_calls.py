@@ -16,7 +16,7 @@ class StateBetweenCalls(Rule[carried.CarriedState]):
 
     A graph does not assign attributes, nor add to a list or dict. Nothing raises: every call behaves like the first.
     Under FX, `self.buffer += ...` is lost too, and leaves a Proxy in the original model's buffer.
-    `self.buffer.add_(...)` is recorded.
+    `self.buffer.add_(...)` is recorded, if its argument is traced.
 
     ## Example
 
@@ -54,8 +54,8 @@ class StateBetweenCalls(Rule[carried.CarriedState]):
 
     ## Fix
 
-    Safe: `self.buffer += ...` becomes `self.buffer.add_(...)`. Other state has no fix, because passing it in changes
-    the model's signature.
+    Safe: `self.buffer += ...` becomes `self.buffer.add_(...)`, when the right side is traced. Other state has no fix,
+    because passing it in changes the model's signature.
     """
 
     code = "ML504"
@@ -68,12 +68,14 @@ class StateBetweenCalls(Rule[carried.CarriedState]):
             return None
         what = "update" if isinstance(fact.where.node, ast.Call) else "assignment"
         message = f"{TOOLS[run.target]} drops this {what}, so `{fact.name}` never changes from one call to the next."
-        advice = (
-            "update the buffer in place, with `add_` or `copy_`"
-            if fact.is_buffer
-            else "pass the state in, and return it"
-        )
+        if not fact.is_buffer:
+            advice = "pass the state in, and return it"
+        elif not fact.is_traced:
+            advice = "update it in place by a traced value, as `add_(x.new_ones(()))` does"
+        else:
+            advice = "update the buffer in place, with `add_` or `copy_`"
         return Report(message, causes=[(fact.read, "the next call reads it here")], advice=advice, silent=True)
 
     def fix(self, fact: carried.CarriedState, run: Run, editor: Editor) -> Fix | None:
-        return first_fix(fact.where, editor, operations.in_place_method) if fact.is_buffer else None
+        is_recordable = fact.is_buffer and fact.is_traced
+        return first_fix(fact.where, editor, operations.in_place_method) if is_recordable else None

@@ -67,12 +67,15 @@ def reach(vm: Machine, target: str, values: list[Value], call: Call, tool: str, 
         convert(vm, target, model, call, tool, **options)
 
 
-def deep_copy(vm: Machine, value: Value, call: Call, tool: str) -> Value:
-    reach(vm, "deepcopy", [value], call, tool)
+def deep_copy(vm: Machine, value: Value, call: Call, tool: str, **options: Any) -> Value:
+    reach(vm, "deepcopy", [value], call, tool, **options)
     return clone(vm, value)
 
 
-handles("copy.deepcopy")(lambda vm, call: deep_copy(vm, call.arg(0, "x"), call, "deepcopy"))
+@handles("copy.deepcopy")
+def _deepcopy(vm: Machine, call: Call) -> Value:
+    memo = call.get(1, "memo")
+    return deep_copy(vm, call.arg(0, "x"), call, "deepcopy", memo=isinstance(memo, Dict) and bool(memo.table))
 
 
 class Pickled(Plain):
