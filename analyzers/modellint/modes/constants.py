@@ -7,7 +7,7 @@ from modellint.interpreter import Fact, Machine, Value, Where
 from modellint.semantics.tensors import Kind, Origin, Tensor, tensors_in
 
 _FRESH_COPIES = ("clone", "zeros_like", "ones_like", "empty_like", "full_like", "new_zeros", "new_ones", "new_full")
-_COMPUTING = ("cat", "clone", "exp", "max", "mean", "sigmoid", "softmax", "stack", "sum", "tanh")
+_COMPUTING = ("cat", "clone", "exp", "max", "mean", "rsqrt", "sigmoid", "softmax", "sqrt", "stack", "sum", "tanh")
 
 
 @dataclass(eq=False)
@@ -34,7 +34,7 @@ class Constants:
         elif all(operand.where.node in self._made for operand in operands):
             self._made[node] = self._made[operands[0].where.node]
         for operand in operands if self._overwritten else ():
-            if operand in self._overwritten and (isinstance(node, ast.BinOp) or _method(node) in _COMPUTING):
+            if operand in self._overwritten and computes(node):
                 made = self._made[operand.where.node]
                 vm.record(ConstantUpdated(self._overwritten.pop(operand), made, result.where))
 
@@ -62,6 +62,11 @@ class Literals(Constants):
 
     def _is_constant(self, tensor: Tensor) -> bool:
         return tensor.where.node in self._made
+
+
+def computes(node: ast.AST) -> bool:
+    """Whether this operation surely gives a new tensor, and no view."""
+    return isinstance(node, ast.BinOp) or _method(node) in _COMPUTING
 
 
 def _method(node: ast.AST) -> str:

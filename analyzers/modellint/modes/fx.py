@@ -278,9 +278,9 @@ class Fx(Tracing):
 
     def call_external(self, vm: Machine, name: str, call: Call) -> Value | None:
         self.note_call(vm, name, call)
+        self._buffers.called(vm, name, call)
         values = call.values()
         if name.startswith("modellint.Layer") or not any(value.symbolic() for value in values):
-            self._buffers.called_untraced(vm, name, call)
             return None
         if name == _KEYWORD and isinstance(keywords := call.args[0], Tensor):
             found = keywords.derive(vm.where(call.node), Kind.ARGUMENT)

@@ -106,7 +106,7 @@ class Tracing(Mode):
                 self.registry.made_in_forward.add(call.node)
             if not _builds_layer(where):
                 vm.facts += [RefusedCall(where, limit) for limit in LIMITS[name] if limit.applies(call)]
-        elif name in ACCUMULATING and isinstance(tensor := call.arg(0), Tensor):
+        if name in ACCUMULATING and isinstance(tensor := call.arg(0), Tensor):
             self._constants.accumulated(vm, tensor, call.values()[1:], call.node)
         elif name in DISTRIBUTIONS and (traced := [one for one in tensors_in(call.values()) if one.traced]):
             where, switch = vm.where(call.node), call.get(None, "validate_args")

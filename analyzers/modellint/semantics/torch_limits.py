@@ -24,6 +24,7 @@ class Limit(NamedTuple):
     """The object of "it cannot record"."""
     advice: str = _OUTSIDE
     applies: Test = lambda call: True
+    only_if: str = ""
 
 
 def _on_traced_tensor(call: Call) -> bool:
@@ -52,6 +53,13 @@ def _has_traced_destination(call: Call) -> bool:
 
 def _moves_weights(call: Call) -> bool:
     return is_layer(layer := call.get(0)) and has_parameters(layer)
+
+
+def _on_parameter_without_grad(call: Call) -> bool:
+    first = call.get(0)
+    if not isinstance(first, Tensor) or first.role != "parameter" or first.source is None:
+        return False
+    return first.traced and "no_grad" in first.source[0].scopes and first.grad
 
 
 def _compile_only(name: str, advice: str = _OUTSIDE) -> tuple[str, tuple[Limit, ...]]:
@@ -84,6 +92,18 @@ LIMITS: dict[str, tuple[Limit, ...]] = {
             _has_traced_destination,
         ),
         Limit(("export",), "moving a layer's weights", _MOVE_FIRST, _moves_weights),
+    ),
+    **dict.fromkeys(
+        each("torch.Tensor", "add_ sub_ mul_ div_ clamp_ clamp_min_ clamp_max_ copy_ fill_ zero_ lerp_ masked_fill_"),
+        (
+            Limit(
+                ("fx", "trace"),
+                "the `no_grad` that this update of a parameter needs",
+                "update the parameter outside `forward`, or compute with a changed copy",
+                _on_parameter_without_grad,
+                "the result runs with gradients on",
+            ),
+        ),
     ),
     **dict(
         [

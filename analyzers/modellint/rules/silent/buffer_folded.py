@@ -3,14 +3,14 @@ from modellint.rules.rule import Report, Rule, Run
 
 
 class BufferFolded(Rule[fx_buffers.FoldedBuffer]):
-    """A buffer that FX folds into a constant, and out of the checkpoint.
+    """A buffer that FX folds into a constant, which no checkpoint or update reaches.
 
     ## Why
 
     Buffers are not traced, so arithmetic on buffers alone runs once, and the graph keeps only the result. Outputs match
     and nothing raises, but the buffer's key is missing from the graph's `state_dict`, and loading a checkpoint no
     longer changes it. This is a warning when the result is trained with QAT or its `state_dict` is used, and otherwise
-    `info`.
+    `info`. It is always a warning when `forward` also updates the buffer, as a running mean is: outputs then differ.
 
     ## Example
 
@@ -67,6 +67,9 @@ class BufferFolded(Rule[fx_buffers.FoldedBuffer]):
         matters = conversion is not None and (
             "qat" in conversion.tool or any("state_dict" in name for name in conversion.later)
         )
-        message = f"FX leaves the buffer `{fact.name}` out of the graph's state_dict: this runs once, at trace time."
         advice = "make this module an FX leaf, or trace with `proxy_buffer_attributes = True`"
+        if fact.updated is not None:
+            message = f"FX keeps using the first value of `{fact.name}` here: this runs once, at trace time."
+            return Report(message, causes=[(fact.updated, "the graph updates it here")], advice=advice, silent=True)
+        message = f"FX leaves the buffer `{fact.name}` out of the graph's state_dict: this runs once, at trace time."
         return Report(message, advice=advice, silent=True, info=not matters)

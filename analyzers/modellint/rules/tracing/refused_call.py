@@ -17,6 +17,7 @@ class RefusedCall(Rule[tracing.RefusedCall]):
     | `torch.cond` | fx, trace | `RuntimeError` |
     | `torch.save` of a tensor | fx, export, compile | a pickling error; `Unsupported` |
     | `tensor.backward`, `torch.autograd.grad` | export, compile | `RuntimeError`; `Unsupported` |
+    | `parameter.clamp_` and the like under `no_grad` | fx, trace | `RuntimeError` when run with gradients on |
     | `tensor.data_ptr` | export | `RuntimeError: Cannot access data pointer of Tensor` |
 
     `torch.compile(fullgraph=True)` also raises `Unsupported` for `nn.Parameter`, `retain_grad`,
@@ -71,6 +72,10 @@ class RefusedCall(Rule[tracing.RefusedCall]):
     fact = tracing.RefusedCall
 
     def check(self, fact: tracing.RefusedCall, run: Run) -> Report | None:
-        if run.target not in fact.limit.targets:
+        limit = fact.limit
+        if run.target not in limit.targets:
             return None
-        return Report(f"{TOOLS[run.target]} fails here: it cannot record {fact.limit.what}.", advice=fact.limit.advice)
+        message = f"{TOOLS[run.target]} fails here: it cannot record {limit.what}."
+        if limit.only_if:
+            message += f" Only if {limit.only_if}."
+        return Report(message, advice=limit.advice, possible=bool(limit.only_if))

@@ -68,8 +68,8 @@ class TracedToNumber(Rule[TensorUse]):
         tensor, use, tool = fact.tensor, fact.use, TOOLS[run.target]
         if run.target == "fx":
             breaks = use in (Use.NUMBER, Use.RANGE, Use.FORMAT)
-        elif run.target == "trace":  # There a size is a tensor, which has no `__round__`.
-            breaks = fact.detail == "round" and tensor.kind is Kind.SIZE and tensor.axis is not None
+        elif run.target == "trace":  # There a size is a tensor, which `round` and `divmod` refuse.
+            breaks = fact.detail in ("round", "divmod") and tensor.kind is Kind.SIZE and tensor.axis is not None
         elif use is Use.RANGE:
             breaks = needs_values(tensor)
         elif tensor.kind is Kind.TENSOR and needs_values(tensor):

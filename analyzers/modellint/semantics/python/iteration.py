@@ -137,10 +137,19 @@ def _reversed(vm: Machine, call: Call) -> Value:
     return Iterator(vm, "reversed", Items(items.values[::-1], items.exact), call.node, call.args)
 
 
+def _compared(vm: Machine, items: Items, key: Value, call: Call) -> list[Value]:
+    """The values that ordering these items tests against each other."""
+    keys = [value if key is NONE else vm.call(key, call.node, value) for value in items.values]
+    traced = [value for value in keys if isinstance(value, Tensor) and value.traced]
+    if traced and len(keys) > 1:
+        mode_of(vm).use(vm, Use.BRANCH, traced[0], call.node)
+    return keys
+
+
 @handles("builtins.sorted")
 def _sorted(vm: Machine, call: Call) -> Value:
     items, key = items_of(vm, call, 0, "sorted"), call.get(None, "key") or NONE
-    keys = [python_or(value if key is NONE else vm.call(key, call.node, value)) for value in items.values]
+    keys = [python_or(value) for value in _compared(vm, items, key, call)]
     try:
         order = sorted(range(len(keys)), key=keys.__getitem__, reverse=bool(constant(call.get(None, "reverse"))))
         content = Items(tuple(items.values[index] for index in order), items.exact)
@@ -208,6 +217,8 @@ def _extreme(name: str) -> Handler:
         traced = [value for value in items.values if isinstance(value, Tensor) and value.traced]
         if traced and len(items.values) > 1 and "key" not in call.kwargs:
             mode_of(vm).use(vm, Use.EXTREME, traced[0], call.node, name)
+        elif traced and "key" in call.kwargs:
+            _compared(vm, items, call.kwargs["key"], call)
         if traced:
             return traced[0].fresh()
         if not items.exact or "key" in call.kwargs or not items.values:
