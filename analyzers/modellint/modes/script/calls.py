@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import re
 from typing import TYPE_CHECKING
 
 from modellint.interpreter import (
@@ -45,6 +46,7 @@ _CASTS = frozenset({"byte", "char", "double", "float", "half", "int", "long", "s
 _CREATORS = frozenset(
     f"torch.{name}" for name in ("arange", "empty", "full", "ones", "rand", "randn", "tensor", "zeros")
 )
+_LEGACY_TYPE = re.compile(r"torch\.(Float|Double|Half|Long|Int|Short|Byte|Char|Bool)Tensor")
 _JOINERS = ("torch.cat", "torch.concat", "torch.stack")
 _NOT_ONE_TENSOR = ("RNN", "LSTM", "GRU", "Attention", "MaxPool", "SoftmaxWithLoss", "Module", "Parallel")
 
@@ -97,6 +99,9 @@ def _arguments(body: Body, node: ast.Call) -> Arguments:
     ]
     if positional is None or any(keyword.keyword is None for keyword in keywords):
         return None
+    for term, part in positional:
+        if isinstance(term, External) and _LEGACY_TYPE.fullmatch(term.name):
+            body.reject("legacy-type", part, name=term.name)
     return [*(Argument(None, term, part) for term, part in positional), *keywords]
 
 

@@ -72,6 +72,8 @@ class Compiler:
 
     def forward_of(self, module: Instance) -> Value | None:
         """The function compiled as `forward`. None stands for that of a described class."""
+        if module.lookup(self.vm, "__prepare_scriptable__") is not None:
+            return UNKNOWN
         own = module.attrs.get("forward")
         if own is not None:
             return own.function if isinstance(own, Bound) and own.receiver is module else UNKNOWN

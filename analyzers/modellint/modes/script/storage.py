@@ -21,7 +21,8 @@ from modellint.modes.script.heap import DEEPEST, is_function, value_type
 from modellint.modes.script.types import ANY, NONE, TENSOR
 from modellint.semantics.copying.wrappers import WeakReference, Wrapped
 from modellint.semantics.layers import is_layer, is_layer_class
-from modellint.semantics.objects import Opaque, payload
+from modellint.semantics.objects import Opaque, payload, python_or
+from modellint.semantics.registry import each
 from modellint.semantics.script_names import is_storable, short_name
 
 _OBJECTS = (
@@ -34,6 +35,8 @@ _OBJECTS = (
 _ARRAYS = frozenset(
     f"numpy.{name}" for name in ("arange", "array", "asarray", "eye", "full", "linspace", "ones", "zeros")
 )
+_SCALARS = frozenset(each("numpy", "int32 int64 float32"))
+_REDUCTIONS = frozenset(each("numpy", "prod sum max min"))
 _NAMESPACES = frozenset({"math", "torch", "torch.nn", "torch.nn.functional"})
 
 
@@ -54,9 +57,11 @@ def why_not_stored(vm: Machine, value: Value, depth: int = 0) -> str:
     if isinstance(value, External):
         return "" if is_storable(value.name) else f"`{short_name(value.name)}`"
     if isinstance(value, Opaque):
-        return (
-            "a numpy array" if value.name in _ARRAYS else f"a `{value.name}` object" * value.name.startswith(_OBJECTS)
-        )
+        if value.name in _ARRAYS:
+            return "a numpy array"
+        if _is_numpy_scalar(value):
+            return "a numpy scalar"
+        return f"a `{value.name}` object" * value.name.startswith(_OBJECTS)
     if isinstance(value, Iterator):
         return f"a `{value.kind}` object"
     if isinstance(value, Instance) and value.is_a(vm, "typing.NamedTuple"):
@@ -64,6 +69,15 @@ def why_not_stored(vm: Machine, value: Value, depth: int = 0) -> str:
     if isinstance(value, Instance) and value.payload is None:
         return "" if is_layer(value) else _why_not_object(vm, value)
     return _why_not_container(vm, payload(value), depth) if depth < DEEPEST else ""
+
+
+def _is_numpy_scalar(value: Opaque) -> bool:
+    """Of a type that is no Python number. `float64` is one."""
+    call = value.made_by
+    if value.name in _REDUCTIONS and len(call.args) == 1 and not call.kwargs:
+        items = python_or(call.args[0])
+        return isinstance(items, (list, tuple)) and bool(items) and all(type(item) is int for item in items)
+    return value.name in _SCALARS
 
 
 def _why_not_container(vm: Machine, value: Value, depth: int) -> str:

@@ -83,6 +83,7 @@ class PythonCall(ScriptRule):
         "sum-of-tensors": ("`sum` cannot add tensors.", "use `torch.stack(parts).sum(0)`"),
         "tuple-of-list": ("it cannot make a tuple of a list, whose length it does not know.", "keep the list"),
         "class-in-isinstance": ("`isinstance` cannot test for `{text}`.", "decide this in `__init__`"),
+        "legacy-type": ("it cannot use `{name}` as a value.", "pass a dtype, such as `torch.float32`"),
         "super": ("it does not support `super()`.", _BASE),
         "parent-method": ("it cannot call a method through its class.", _BASE),
         "autograd-function": ("it cannot call the autograd function `{name}`.", _EAGER),
@@ -90,6 +91,8 @@ class PythonCall(ScriptRule):
     }
 
     def mend(self, fact: Rejected, editor: Editor) -> Fix | None:
+        if fact.reason == "legacy-type":
+            return None
         if fact.reason == "super":
             return call_base_directly(fact, editor)
         if fact.reason == "module-built":

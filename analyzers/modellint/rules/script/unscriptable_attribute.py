@@ -14,6 +14,7 @@ _ADVICE = {
     "of layers": "use `nn.ModuleList` or `nn.ModuleDict`",
     "empty": "annotate it in the class body, as in `seen: list[torch.Tensor]`",
     "mixed": "give all items one type, or use a tuple",
+    "scalar": "convert it with `int()` or `float()`",
     "object": _COPY,
     **dict.fromkeys(("lambda", "function", "partial", "method", "wrapper", "class", "`"), _CALLABLE),
 }
@@ -26,9 +27,9 @@ class UnscriptableAttribute(ScriptRule):
 
     A scripted module keeps tensors, numbers, strings, containers of one such type, submodules and functions that
     compile. It drops the rest: a lambda, a partial, a bound method, a config object, a plain list of layers, an empty
-    list. Reading one gives `RuntimeError: Module 'Net' has no attribute 'act' (This attribute exists on the Python
-    module, but we failed to convert Python type: 'functools.partial' to a TorchScript type`. An attribute that compiled
-    code never reads is usually harmless.
+    list, a numpy integer. Reading one gives `RuntimeError: Module 'Net' has no attribute 'act' (This attribute exists
+    on the Python module, but we failed to convert Python type: 'functools.partial' to a TorchScript type`. An attribute
+    that compiled code never reads is usually harmless.
 
     ## Example
 

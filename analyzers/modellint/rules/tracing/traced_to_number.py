@@ -19,7 +19,7 @@ class TracedToNumber(Rule[TensorUse]):
 
     `torch.export` and `torch.compile` know sizes. They fail when tensor values decide a loop's length or go into a
     `math` function, and `torch.export` also on `int` or `float` of a tensor: `GuardOnDataDependentSymNode`.
-    `jit.trace` fails on `round` of a size: `TypeError: type Tensor doesn't define __round__ method`.
+    `jit.trace` fails on `round` and `divmod` of a size: `TypeError: type Tensor doesn't define __round__ method`.
 
     ## Example
 
