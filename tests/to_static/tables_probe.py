@@ -3,6 +3,7 @@
 import contextlib
 import inspect
 import json
+import warnings
 
 import numpy as np
 import paddle
@@ -82,7 +83,21 @@ def wrong_dtypes_or_ranks():
     return wrong
 
 
+def functions_that_do_work_in_place():
+    return [name for name in tables.IN_PLACE if not warns_instead(name)]
+
+
+def warns_instead(name):
+    function = getattr(paddle.tensor, name, None) or getattr(nn.functional, name)
+    with graph_value() as x, warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        required = [p for p in inspect.signature(function).parameters.values() if p.default is p.empty]
+        fails(lambda: function(*[x for p in required if p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD)]))
+    return any("does not perform inplace" in str(warning.message) for warning in caught)
+
+
 CHECKS = (
+    functions_that_do_work_in_place,
     undescribed_layers,
     wrong_about_parameters,
     undescribed_layer_members,

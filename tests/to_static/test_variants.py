@@ -87,7 +87,7 @@ def findings(linter):
 
 @each
 def test_lint(code, case, findings):
-    own = [finding["code"] for finding in findings[case] if finding["code"].startswith(("ML7", "ML8"))]
+    own = [finding["code"] for finding in findings[case] if finding["code"].startswith(("ML5", "ML7", "ML8"))]
     assert own == ([] if code == "ok" else [code])
 
 

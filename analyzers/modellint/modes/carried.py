@@ -60,6 +60,9 @@ class Leftovers:
     def __bool__(self) -> bool:
         return bool(self._written or self._kept)
 
+    def wrote(self, owner: Instance, name: str) -> bool:
+        return (owner, name) in self._before
+
     def call_again(self, vm: Machine, run: Callable[[], Value]) -> list[Fact]:
         """Returns all that the second call records. Only its reads of leftovers stay recorded."""
         facts = len(vm.facts)

@@ -4,13 +4,11 @@ import ast
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from modellint.interpreter import Call, Dict, Fact, Instance, Machine, Seq, Value, Where, constant
-from modellint.modes.carried import Leftovers
+from modellint.interpreter import Call, Fact, Instance, Machine, Value, Where, constant
 from modellint.modes.constants import Constants, Literals
-from modellint.modes.draws import Draws, RandomDraw
+from modellint.modes.recording import Recording, builds_layer
 from modellint.modes.unregistered import Registry
 from modellint.semantics.events import Conversion
-from modellint.semantics.mode import Mode
 from modellint.semantics.tensors import Kind, Tensor, tensors_in
 from modellint.semantics.torch_limits import DISTRIBUTIONS, LIMITS, Limit
 
@@ -49,48 +47,25 @@ class DataAssigned(Fact):
     value: Value
 
 
-class Tracing(Mode):
+class Tracing(Recording):
     rebinds_in_place = False
     """Whether the tool takes `a += b` for `a = a + b`."""
 
     def __init__(self, vm: Machine, conversion: Conversion) -> None:
+        super().__init__(vm)
         self.conversion = conversion
         self.root = conversion.model
         self.registry = Registry(self.root)
         self.layers_called: list[tuple[Instance, Where]] = []
         """In order, with repeats. In a large model, the inside of a repeated call is left out."""
         self.state_read: list[tuple[Instance, str]] = []
-        self._began = vm.heap.mark().number
-        self._leftovers = Leftovers()
-        self._draws = Draws()
         self._constants = Constants() if conversion.target == "fx" else Literals()
 
-    def call_twice(self, vm: Machine, run: Callable[[], Value]) -> Value:
-        """Run the model, then once more if it left anything behind."""
+    def run_again(self, run: Callable[[], Value]) -> Value:
+        called, read = len(self.layers_called), len(self.state_read)
         result = run()
-        draws = [fact for fact in vm.facts if isinstance(fact, RandomDraw)] if self._leftovers.has_writes else []
-        if self._leftovers or draws:
-            called, read = len(self.layers_called), len(self.state_read)
-            again = self._leftovers.call_again(vm, run)
-            del self.layers_called[called:], self.state_read[read:]
-            # What only the first call draws is kept by the model too.
-            redrawn = {fact.where.node for fact in again if isinstance(fact, RandomDraw)}
-            vm.facts[:] = [fact for fact in vm.facts if fact not in draws or fact.where.node in redrawn]
+        del self.layers_called[called:], self.state_read[read:]
         return result
-
-    def is_new(self, vm: Machine, thing: Instance | Seq | Dict) -> bool:
-        return thing.epoch.heap is vm.heap and thing.epoch.number >= self._began
-
-    def stored(self, vm: Machine, owner: Instance, name: str, value: Value, node: ast.AST) -> Value:
-        return value if self.is_new(vm, owner) else self._leftovers.stored(vm, owner, name, value, node)
-
-    def added(self, vm: Machine, container: Seq | Dict, value: Value, node: ast.AST) -> None:
-        if not self.is_new(vm, container):
-            self._leftovers.added(vm, container, value, node)
-
-    def drew_random(self, vm: Machine, name: str, result: Value, where: Where) -> None:
-        if not result.symbolic() and not _builds_layer(where):
-            self._draws.drew(vm, name, where)
 
     def call_layer(self, vm: Machine, layer: Instance, call: Call) -> Value | None:
         self.layers_called.append((layer, vm.where(call.node)))
@@ -104,7 +79,7 @@ class Tracing(Mode):
             where = vm.where(call.node)
             if name == "torch.nn.Parameter":
                 self.registry.made_in_forward.add(call.node)
-            if not _builds_layer(where):
+            if not builds_layer(where):
                 vm.facts += [RefusedCall(where, limit) for limit in LIMITS[name] if limit.applies(call)]
         if name in ACCUMULATING and isinstance(tensor := call.arg(0), Tensor):
             self._constants.accumulated(vm, tensor, call.values()[1:], call.node)
@@ -133,7 +108,7 @@ class Tracing(Mode):
             self._constants.overwritten(vm, tensor, value, node)
 
     def data_set(self, vm: Machine, tensor: Tensor, value: Value, node: ast.AST) -> None:
-        if (tensor.traced or value.symbolic()) and not _builds_layer(where := vm.where(node)):
+        if (tensor.traced or value.symbolic()) and not builds_layer(where := vm.where(node)):
             vm.record(DataAssigned(where, tensor, value))
 
     def operated(self, vm: Machine, operands: list[Tensor], result: Tensor, node: ast.AST) -> None:
@@ -153,7 +128,3 @@ class Tracing(Mode):
     def returned(self, vm: Machine, result: Value) -> None:
         for tensor in tensors_in([result]):
             self.used_stale(vm, tensor, tensor.where)
-
-
-def _builds_layer(where: Where) -> bool:
-    return any(site.frame.name.endswith(".__init__") for site in (where, *where.callers()))

@@ -8,7 +8,10 @@ from modellint.modes.inputs import varying_axes
 from modellint.rules.rule import Run
 from modellint.semantics.tensors import Kind, Origin, Tensor
 
-TOOLS = {"fx": "FX", "trace": "jit.trace", "export": "torch.export", "compile": "torch.compile"}
+TOOLS = {
+    "fx": "FX", "trace": "jit.trace", "export": "torch.export", "compile": "torch.compile",
+    "to-static": "Paddle's conversion",
+}  # fmt: skip
 
 
 def why_traced(tensor: Tensor) -> tuple[Where, str] | None:

@@ -113,6 +113,13 @@ class HiddenLocal(Fact):
     block: Where
 
 
+@dataclass(eq=False)
+class DroppedUpdate(Fact):
+    """The in-place call at `where` changes nothing, and its tensor is used afterwards."""
+
+    used: Where
+
+
 class Unconverted(NamedTuple):
     """A function that Paddle calls as it is."""
 

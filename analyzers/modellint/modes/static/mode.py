@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 from modellint.interpreter import (
     FALSE,
+    NONE,
     TAINTED,
     TRUE,
     Call,
@@ -29,24 +30,27 @@ from modellint.interpreter import (
 )  # fmt: skip
 from modellint.interpreter.operators import COMPARISONS
 from modellint.interpreter.statements import BREAK, RETURN
+from modellint.modes.recording import Recording
 from modellint.modes.static import branches, calls, facts, syntax, tables
 from modellint.modes.static.rewriting import why_skipped
 from modellint.modes.static.state import State
+from modellint.modes.static.updates import Updates
 from modellint.modes.static.values import MinusOne, Undefined, graph_value, is_guess
-from modellint.semantics.mode import Mode
 from modellint.semantics.paddle.forms import FLOAT, Form, form_of, of_index, of_operator
 from modellint.semantics.paddle.functions import CONVERTING, GRAPH_VALUE, VARIABLE
 from modellint.semantics.paddle.layers import CONTEXT
 from modellint.semantics.paddle.static_functions import paddle_version
-from modellint.semantics.tensors import Kind, Tensor, Use, combine, tensors_in
+from modellint.semantics.tensors import Kind, Origin, Tensor, Use, combine, tensors_in
 
 _CASTS = {"int": "int32", "float": FLOAT, "bool": "bool"}
 
 
-class Static(Mode):
+class Static(Recording):
     guards = frozenset({CONVERTING})
 
     def __init__(self, vm: Machine, root: Value, dynamic: Where | None) -> None:
+        super().__init__(vm)
+        self.root = root
         self.dynamic = dynamic
         """The first `InputSpec` that leaves an axis open."""
         self.state = State(vm, root)
@@ -55,8 +59,8 @@ class Static(Mode):
         """The graph values that rewritten code has tested."""
         self.graph_loops: set[ast.AST] = set()
         """The iterables and tests of loops that may become graph loops."""
+        self._updates = Updates()
         self.certain_loops: set[ast.AST] = set()
-        self._began = vm.heap.mark().number
 
     def needs_conversion(self, vm: Machine, need: facts.Need, node: ast.AST) -> bool:
         """Note that this works only in rewritten code. Returns whether it is not in such code."""
@@ -83,6 +87,7 @@ class Static(Mode):
         return None
 
     def call_external(self, vm: Machine, name: str, call: Call) -> Value | None:
+        self._draws.called(name, call)
         if name in calls.SPECIAL:
             return calls.SPECIAL[name](self, vm, name, call)
         if name.startswith(("numpy.", "scipy.", "cv2.")):
@@ -96,14 +101,19 @@ class Static(Mode):
         if self.unconverted is not None:
             calls.check_sizes(vm, last, call)
         if name.startswith("torch."):
-            return calls.tensor_method(self, vm, last, call)
-        return calls.as_list(vm, vm.library.call(vm, External(name), call), call.node)
+            result = calls.tensor_method(self, vm, last, call)
+        else:
+            result = calls.as_list(vm, vm.library.call(vm, External(name), call), call.node)
+        self._updates.called(vm, last, call)
+        return result
 
     def _use_all(self, vm: Machine, values: Iterable[Value], node: ast.AST) -> None:
         for value in values:
             for part in value.content.values if isinstance(value, Seq) else (value,):
                 if isinstance(part, Undefined):
                     part.used(vm, node)
+                elif isinstance(part, Tensor):
+                    self._updates.used(vm, part, node)
 
     def _loaded(self, vm: Machine, tensor: Tensor, node: ast.AST) -> Tensor:
         """A tensor from before the conversion, as the graph value that stands for it."""
@@ -111,9 +121,10 @@ class Static(Mode):
             return tensor
         self.state.tensor_used(vm, tensor, vm.where(node))
         form = Form(FLOAT) if tensor.role == "parameter" else Form(form_of(tensor).dtype)
-        return graph_value(
-            tensor.where, form, source=(tensor.where, "this tensor too is a graph value while converting")
-        )
+        source = tensor.where, "this tensor too is a graph value while converting"
+        loaded = graph_value(tensor.where, form, source=source)
+        loaded.origin = min(tensor.origin, Origin.PARAMETER)
+        return loaded
 
     def read_state(self, vm: Machine, tensor: Tensor, owner: Instance, name: str, node: ast.AST) -> Value:
         return tensor if self.state.is_new(vm, owner) and not tensor.traced else self._loaded(vm, tensor, node)
@@ -121,12 +132,15 @@ class Static(Mode):
     def operated(self, vm: Machine, operands: list[Tensor], result: Tensor, node: ast.AST) -> None:
         for operand in operands:
             self._loaded(vm, operand, node)
+            self._updates.used(vm, operand, node)
         result.traced = True
 
     def stored(self, vm: Machine, owner: Instance, name: str, value: Value, node: ast.AST) -> Value:
         if isinstance(value, Tensor) and owner.cls == External(CONTEXT):
             vm.record(facts.ContextAttribute(vm.where(node), value, name))
-        return value
+        if next(tensors_in([owner.attrs.get(name, NONE)]), None) and not self._leftovers.wrote(owner, name):
+            return value  # A tensor attribute is a buffer, which Paddle assigns in a way of its own.
+        return super().stored(vm, owner, name, value, node)
 
     def why_dynamic(self, tensor: Tensor) -> tuple[Where, str] | None:
         if self.dynamic is not None:
@@ -239,6 +253,9 @@ class Static(Mode):
                 branches.join_attributes(vm, node, outcomes)
 
     def leave(self, vm: Machine, frame: Frame) -> None:
+        for value, where in frame.returns if frame.receiver is self.root else ():
+            for tensor in tensors_in([value]):
+                self._updates.used(vm, tensor, where.node)
         if self.tests and len(frame.returns) > 1:
             branches.join_returns(vm, frame, self.tests)
 

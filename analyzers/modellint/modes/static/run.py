@@ -37,8 +37,11 @@ def convert_to_static(vm: Machine, conversion: Conversion) -> None:
         dynamic = next((t.where for t in tensors_in(examples[0].args) if any(input_form(t).axes or ())), None)
     mode = vm.observer = Static(vm, model, dynamic)
     is_whole = is_layer(model) and "entry" not in conversion.options
-    result = run_with_hooks(vm, model, call) if is_whole and is_layer(model) else entry.call(vm, call)
-    mode.returned(vm, result, node)
+
+    def run() -> Value:
+        return run_with_hooks(vm, model, call) if is_whole and is_layer(model) else entry.call(vm, call)
+
+    mode.returned(vm, mode.call_twice(vm, run), node)
 
 
 def _copy_forms(example: Value | None, argument: Value) -> None:

@@ -112,6 +112,6 @@ def only_converts(where: Where) -> bool:
 def _is_conversion(node: ast.AST | None) -> bool:
     while isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute) and node.func.attr in _PASSED_THROUGH:
         node = node.func.value
-    if isinstance(node, ast.Call) and last_name(node) == "to_tensor" and node.args:
+    if isinstance(node, ast.Call) and last_name(node) in ("to_tensor", "assign") and node.args:
         node = node.args[0]
     return isinstance(node, ast.Name)

@@ -16,6 +16,12 @@ NUMPY_SOMETIMES = words(
 EAGER_ONLY = words(
     "tolist data set_value backward clear_grad copy_ fill_ zero_ fill_diagonal_ data_ptr is_leaf retain_grads"
 )
+IN_PLACE = words(
+    """abs_ add_ ceil_ clip_ cos_ cumsum_ divide_ elu_ exp_ flatten_ floor_ hardtanh_ leaky_relu_ lerp_ log_
+    masked_fill_ multiply_ neg_ pow_ reciprocal_ relu_ remainder_ reshape_ round_ rsqrt_ scale_ scatter_ sigmoid_ sin_
+    softmax_ sqrt_ square_ squeeze_ subtract_ tanh_ tril_ triu_ unsqueeze_"""
+)
+"""These run the function without the underscore instead."""
 ARRAY_ONLY = words("copy fill tobytes flat nbytes searchsorted")
 PLAIN_ATTRIBUTES = words("dtype place name stop_gradient persistable trainable device is_cuda")
 PLAIN_METHODS = words("dim ndimension element_size is_floating_point is_complex is_integer is_contiguous")

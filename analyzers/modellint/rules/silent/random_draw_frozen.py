@@ -14,7 +14,8 @@ class RandomDrawFrozen(Rule[draws.RandomDraw]):
 
     A tracer records only operations on traced values. Nothing raises: every later call reuses the one draw, so noise is
     constant and LayerDrop keeps whichever layers it happened to keep. FX also freezes `torch.rand` and the like when no
-    argument is traced. `jit.trace` and `torch.export` record those, and freeze only `random` and `numpy.random`.
+    argument is traced. `jit.trace`, `torch.export` and Paddle's conversion record their framework's own draws, and
+    freeze only `random` and `numpy.random`.
 
     A draw is not reported when the model seeds it on each call, keeps it for later calls, or reads it only in code that
     is switched off, as LayerDrop is in eval mode.
@@ -57,7 +58,7 @@ class RandomDrawFrozen(Rule[draws.RandomDraw]):
 
     code = "ML502"
     name = "random-draw-frozen"
-    targets = ("fx", "trace", "export")
+    targets = ("fx", "trace", "export", "to-static")
     fact = draws.RandomDraw
 
     def check(self, fact: draws.RandomDraw, run: Run) -> Report | None:
@@ -65,6 +66,8 @@ class RandomDrawFrozen(Rule[draws.RandomDraw]):
             return None
         message = f"{TOOLS[run.target]} draws this value once, and every later call reuses it."
         advice = "draw with a torch function that takes a traced argument, such as `torch.rand_like(x)`"
+        if run.target == "to-static":
+            advice = "draw with a Paddle function, such as `paddle.rand`"
         return Report(message, advice=advice, silent=True)
 
     def fix(self, fact: draws.RandomDraw, run: Run, editor: Editor) -> Fix | None:

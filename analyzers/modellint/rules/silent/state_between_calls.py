@@ -16,7 +16,8 @@ class StateBetweenCalls(Rule[carried.CarriedState]):
 
     A graph does not assign attributes, nor add to a list or dict. Nothing raises: every call behaves like the first.
     Under FX, `self.buffer += ...` is lost too, and leaves a Proxy in the original model's buffer.
-    `self.buffer.add_(...)` is recorded, if its argument is traced.
+    `self.buffer.add_(...)` is recorded, if its argument is traced. Under Paddle, an attribute that already holds a
+    tensor is not checked.
 
     ## Example
 
@@ -60,7 +61,7 @@ class StateBetweenCalls(Rule[carried.CarriedState]):
 
     code = "ML504"
     name = "state-between-calls"
-    targets = ("fx", "trace", "export")
+    targets = ("fx", "trace", "export", "to-static")
     fact = carried.CarriedState
 
     def check(self, fact: carried.CarriedState, run: Run) -> Report | None:

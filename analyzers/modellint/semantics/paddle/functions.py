@@ -68,6 +68,8 @@ def operation(vm: Machine, name: str, call: Call) -> Value:
         result.extra = of_call(name, call)
     if name == "shape":
         result.source = (result.where, "`paddle.shape` gives a tensor, even for fixed sizes")
+    if name == "shape" or name.endswith("_like"):
+        result.origin = min(result.origin, Origin.SHAPE)
     if name in _RANDOM:
         result.origin = max(result.origin, Origin.RANDOM)
     return result

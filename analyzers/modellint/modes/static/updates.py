@@ -1,0 +1,26 @@
+"""While converting, `tensor.add_(...)` returns a new value and leaves the tensor as it was."""
+
+import ast
+
+from modellint.interpreter import Call, Machine, Where
+from modellint.modes.static import syntax, tables
+from modellint.modes.static.facts import DroppedUpdate
+from modellint.semantics.tensors import Kind, Tensor
+
+
+class Updates:
+    def __init__(self) -> None:
+        self._dropped: dict[Where, Where] = {}
+        """By a tensor's `where`, which its copies keep, the call that should have changed it."""
+
+    def called(self, vm: Machine, name: str, call: Call) -> None:
+        tensor, where = call.arg(0, "x"), vm.where(call.node)
+        if name not in tables.IN_PLACE or not isinstance(tensor, Tensor) or tensor.kind is not Kind.TENSOR:
+            return
+        if isinstance(syntax.parent(where), ast.Expr):
+            self._dropped[tensor.where] = where
+
+    def used(self, vm: Machine, tensor: Tensor, node: ast.AST) -> None:
+        update = self._dropped.get(tensor.where)
+        if update is not None and vm.allows(update.conditions):
+            vm.record(DroppedUpdate(self._dropped.pop(tensor.where), vm.where(node)))
