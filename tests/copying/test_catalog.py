@@ -36,6 +36,8 @@ ARGUMENTS = {
     "paddle.set_device": "'cpu'",
     "paddle.device.set_device": "'cpu'",
     "types.MappingProxyType": "{}",
+    "builtins.memoryview": "b''",
+    "functools.cmp_to_key": "max",
     "struct.Struct": "'i'",
     "weakref.WeakMethod": "KEPT.forward",
     "os.walk": "'.'",

@@ -212,6 +212,20 @@ class Tensor(Value):
             vm.heap.set_field(vm.heap.origin, self, "grad", bool(value.value))
         elif name == "data":
             mode_of(vm).data_set(vm, self, value, node)
+        elif self.role == "parameter" and not vm.symbolic_run:
+            self._keep(vm, self.attributes(vm) | {name: value})
+
+    def delete_attribute(self, vm: Machine, name: str, node: ast.AST) -> None:
+        if name in (kept := self.attributes(vm)):
+            self._keep(vm, {other: value for other, value in kept.items() if other != name})
+
+    def attributes(self, vm: Machine) -> dict[Hashable, Value]:
+        """What was set on a parameter. After a branch that changes them, none is known."""
+        kept = vm.heap.notes.get(self)
+        return kept.table if isinstance(kept, Dict) else {}
+
+    def _keep(self, vm: Machine, attributes: dict[Hashable, Value]) -> None:
+        vm.heap.write(vm.heap.origin, vm.heap.notes, self, Dict(vm, attributes))
 
     def call(self, vm: Machine, call: Call) -> Value:
         return combine(

@@ -203,6 +203,8 @@ class _Walk:
         if iterator.kind == "generator" or iterator.kind.startswith("dict_"):
             noun = "a generator" if iterator.kind == "generator" else "a view of a dict"
             self.report_row(iterator.where, Row(Sort.ITERATOR, noun, cannot(iterator.kind)), iterator, step)
+        elif any(getattr(source, "name", "") == catalog.LOADER for source in iterator.sources):
+            self.report_row(iterator.where, catalog.LOADER_ITERATOR, iterator, step)
         elif _draws_on_generator(iterator):
             row = Row(Sort.ITERATOR, "a lazy iterator over a generator", cannot("generator"))
             self.report_row(iterator.where, row, iterator, step)
@@ -281,7 +283,9 @@ class _Walk:
         )
         for name, value in state.values.items():
             kind = type(value)
-            if kind is Tensor and value.role == "parameter":  # type: ignore[attr-defined]
+            if kind is Tensor and isinstance(value, Tensor) and value.role == "parameter":
+                for key, item in () if self.copying else value.attributes(vm).items():  # A deep copy drops them.
+                    self.follow(item, Step(step, f".{name}", owner, restored=restored), f".{key}")
                 continue
             store = owner.stores.get(name)
             if kind is Plain or kind is Unknown:

@@ -139,6 +139,8 @@ _rows(
     ("paddle.set_device paddle.device.set_device", "a Paddle place", cannot("paddle.base.libpaddle.CPUPlace")),
     ("torch.nn.attention.sdpa_kernel paddle.amp.auto_cast", "a one-use context manager", cannot("generator")),
     ("types.MappingProxyType", "a read-only view of a dict", cannot("mappingproxy")),
+    ("builtins.memoryview", "a memory view", "TypeError: cannot pickle memoryview objects"),
+    ("functools.cmp_to_key", "a sort key from `cmp_to_key`", cannot("functools.KeyWrapper")),
     ("struct.Struct", "a compiled struct format", cannot("_struct.Struct")),
     ("hashlib.md5 hashlib.sha1 hashlib.sha256", "a hash object", cannot("_hashlib.HASH")),
     (
@@ -205,10 +207,12 @@ _BACKEND_CLASSES = ("torch.nn.attention.SDPBackend.", "torch.backends.cuda.SDPBa
 
 SCRIPT_MODULE = "torch.jit.RecursiveScriptModule"
 NOT_SERIALIZED = "RuntimeError: Tried to serialize object which does not have a __getstate__ method defined"
+LOADER = "torch.utils.data.DataLoader"
+LOADER_ITERATOR = Row(Sort.RESOURCE, "an iterator over a `DataLoader`", "NotImplementedError: cannot be pickled")
 KEEP_ARGUMENTS = (
     "torch.optim.lr_scheduler.LambdaLR", "torch.optim.lr_scheduler.MultiplicativeLR", "torch.distributions.",
     "torchvision.transforms.Lambda", "torchvision.transforms.Compose", "paddle.optimizer.lr.LambdaDecay",
-    "numpy.vectorize", "torch.utils.data.DataLoader",
+    "numpy.vectorize", "collections.ChainMap", LOADER,
 )  # fmt: skip
 """Beginnings of the names of classes whose instances pickle if their arguments do."""
 

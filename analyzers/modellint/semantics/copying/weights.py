@@ -12,6 +12,7 @@ from modellint.interpreter import (
     OneOf,
     Partial,
     Plain,
+    Seq,
     Value,
     boolean,
     constant,
@@ -75,6 +76,14 @@ def _hooked(function: str) -> None:
         layer.note(vm, "hooks", (*hooks(layer), hook))
 
     _on_layer(apply, function)
+
+
+@handles(f"{UTILS}.prune.global_unstructured")
+def _prune_together(vm: Machine, call: Call) -> Value:
+    for pair in call.arg(0, "parameters").iterate(vm, call.node, "for").values:
+        if isinstance(pair, Seq) and pair.content.exact and len(pair.content.values) == 2:
+            HANDLERS[f"{UTILS}.prune.custom_from_mask"](vm, Call(list(pair.content.values), {}, call.node))
+    return NONE
 
 
 @handles(RECOMPUTE.name)

@@ -39,6 +39,7 @@ from modellint.semantics.objects import text_key
 from modellint.semantics.registry import alias, describe_class, each, handles, passes_through, returns
 
 _DOTTED = re.compile(r"[A-Za-z_]\w*(\.[A-Za-z_]\w*)*")
+_COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 _EVALUATED = re.compile(rf"(?P<name>{_DOTTED.pattern})(?P<call>\(\))?")
 _TEMPLATE = re.compile(rf"(?P<name>{_DOTTED.pattern})\.(?:\{{0?\}}|%s)?(?P<call>\(\))?")
 
@@ -237,7 +238,10 @@ def _vars(vm: Machine, call: Call) -> Value:
 
 @handles("builtins.locals")
 def _locals(vm: Machine, call: Call) -> Value:
-    return Dict(vm, dict(vm.frame.vars.items()), call.node)
+    variables = vm.frame.vars
+    if not variables and any(isinstance(node, _COMPREHENSIONS) for node in vm.where(call.node).enclosing()):
+        variables = next(iter(vm.frame.closure), variables)  # The first iterable belongs to the scope around.
+    return Dict(vm, dict(variables.items()), call.node)
 
 
 @handles("builtins.globals")
