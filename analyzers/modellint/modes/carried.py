@@ -35,16 +35,23 @@ class Carried(Value):
     def read_from(self, vm: Machine, owner: Instance, name: str, node: ast.AST) -> Value:
         is_own_update = isinstance(self.written.node, ast.AugAssign) and node is self.written.node.target
         read = vm.where(node)
-        if not self.is_replaced and (self.is_buffer or not (is_own_update or _only_reports(read))):
+        if not self.is_replaced and (self.is_buffer or not (is_own_update or _only_reports(read, name))):
             vm.record(CarriedState(self.written, name, read, self.is_buffer, self.value.symbolic()))
         return self.value
 
 
-def _only_reports(where: Where) -> bool:
-    """Whether the statement is a bare call, such as a log message, or a test that guards only those."""
+def _only_reports(where: Where, name: str = "") -> bool:
+    """Whether the statement is a bare call, such as a log message, or a test that guards only those.
+
+    A test may also guard an update of the attribute that it reads, as that of a running minimum does.
+    """
     statement = where.statement()
     body = [*statement.body, *statement.orelse] if isinstance(statement, ast.If) else [statement]
-    return all(isinstance(line, ast.Expr) for line in body)
+    return all(isinstance(line, ast.Expr) or (line is not statement and _assigns(line, name)) for line in body)
+
+
+def _assigns(line: ast.AST, name: str) -> bool:
+    return isinstance(line, ast.Assign) and all(getattr(target, "attr", None) == name for target in line.targets)
 
 
 class Leftovers:

@@ -11,6 +11,7 @@ PACKAGES.update(("numpy", "einops", "einx"))
 alias(r"einops\.(?:einops|packing)\.(\w+)", r"einops.\1")
 EINOPS_LAYERS = each("einops.layers.torch", "Rearrange Reduce EinMix")
 describe_layers(EINOPS_LAYERS, "pattern", "torch.nn.Module")
+_NEED_INTS = each("random", "randint randrange sample")
 _NOT_DRAWS = ("seed", "default_rng", "RandomState", "Random", "SystemRandom", "Generator", "getstate", "setstate")
 
 
@@ -18,6 +19,9 @@ def _random(vm: Machine, name: str, call: Call) -> Value | None:
     if name.endswith(_NOT_DRAWS):
         return None
     result = Opaque(name, call, vm.where(call.node))
+    bound = next((one for one in tensors_in(call.args, 0) if one.traced), None) if name in _NEED_INTS else None
+    if bound is not None and not mode_of(vm).to_number(vm, bound, name, call.node).symbolic():
+        return result  # The tool stops before anything is drawn.
     mode_of(vm).drew_random(vm, name, result, result.where)
     return result
 
