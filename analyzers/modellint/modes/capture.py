@@ -36,6 +36,7 @@ from modellint.semantics.objects import payload
 from modellint.semantics.stock_layers import stock_name
 from modellint.semantics.tensors import Kind, Origin, Tensor, Use, result_of_call, tensors_in
 from modellint.semantics.transformers_bases import OUTPUT
+from modellint.syntax.nodes import method_name
 
 _COMPILING = {"torch.compiler.is_compiling", "torch._dynamo.is_compiling", "torch._utils.is_compiling"}
 _GUARDS = {
@@ -220,7 +221,7 @@ def _number(tensor: Tensor) -> ast.AST | None:
 
 
 def _takes_only_form(node: ast.AST) -> bool:
-    name = node.func.attr if isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute) else ""
+    name = method_name(node)
     return name.startswith("new") or name.endswith(("_like", "_as"))
 
 

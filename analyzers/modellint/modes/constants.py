@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from modellint.interpreter import Fact, Machine, Value, Where
 from modellint.semantics.tensors import Kind, Origin, Tensor, tensors_in
+from modellint.syntax.nodes import method_name
 
 _FRESH_COPIES = ("clone", "zeros_like", "ones_like", "empty_like", "full_like", "new_zeros", "new_ones", "new_full")
 _COMPUTING = ("cat", "clone", "exp", "max", "mean", "rsqrt", "sigmoid", "softmax", "sqrt", "stack", "sum", "tanh")
@@ -29,7 +30,7 @@ class Constants:
         if result.traced or result.origin is Origin.UNKNOWN:
             return
         node = result.where.node
-        if not operands or _method(node) in _FRESH_COPIES:
+        if not operands or method_name(node) in _FRESH_COPIES:
             self._made[node] = result.where
         elif all(operand.where.node in self._made for operand in operands):
             self._made[node] = self._made[operands[0].where.node]
@@ -57,7 +58,7 @@ class Literals(Constants):
     """For `jit.trace`, which records every operation except `torch.tensor`."""
 
     def operated(self, vm: Machine, operands: list[Tensor], result: Tensor) -> None:
-        if _method(result.where.node) == "tensor" and all(operand.kind is Kind.META for operand in operands):
+        if method_name(result.where.node) == "tensor" and all(operand.kind is Kind.META for operand in operands):
             self._made[result.where.node] = result.where
 
     def _is_constant(self, tensor: Tensor) -> bool:
@@ -66,11 +67,7 @@ class Literals(Constants):
 
 def computes(node: ast.AST) -> bool:
     """Whether this operation surely gives a new tensor, and no view."""
-    return isinstance(node, ast.BinOp) or _method(node) in _COMPUTING
-
-
-def _method(node: ast.AST) -> str:
-    return node.func.attr if isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute) else ""
+    return isinstance(node, ast.BinOp) or method_name(node) in _COMPUTING
 
 
 def _any_traced(values: list[Value]) -> bool:

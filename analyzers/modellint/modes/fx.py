@@ -51,6 +51,7 @@ from modellint.semantics.script_names import is_c_builtin
 from modellint.semantics.stock_layers import stock_name, stock_result
 from modellint.semantics.tensors import Kind, Origin, Tensor, Use, result_of_call, tensors_in
 from modellint.semantics.torch_layers import TRACED_THROUGH_FAILS
+from modellint.syntax.nodes import method_name
 
 ROOT_ARGUMENT = "FX makes a Proxy of every argument of the root"
 MOST_REPAIRS = 8
@@ -206,7 +207,7 @@ class Fx(Tracing):
     def stock_forward(self, vm: Machine, layer: Instance, call: Call) -> None:
         base = stock_name(layer)
         cls = layer.cls if isinstance(layer.cls, Class) else None
-        is_direct = getattr(getattr(call.node, "func", None), "attr", "") == "forward"
+        is_direct = method_name(call.node) == "forward"
         if base in TRACED_THROUGH_FAILS and (cls or is_direct) and call.arg(0).symbolic():
             vm.record(StockLayerTraced(vm.where(call.node), cls, str(base)))
 

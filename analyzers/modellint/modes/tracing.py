@@ -9,12 +9,13 @@ from modellint.modes.constants import Constants, Literals
 from modellint.modes.recording import Recording, builds_layer
 from modellint.modes.unregistered import Registry
 from modellint.semantics.events import Conversion
+from modellint.semantics.registry import each
 from modellint.semantics.tensors import Kind, Tensor, tensors_in
 from modellint.semantics.torch_limits import DISTRIBUTIONS, LIMITS, Limit
 
 ACCUMULATING = frozenset(
-    f"torch.Tensor.{name}_"
-    for name in "add sub mul div addcmul addmm lerp scatter scatter_add index_add index_fill masked_fill".split()  # noqa: SIM905
+    each("torch.Tensor", "add_ sub_ mul_ div_ addcmul_ addmm_ lerp_")
+    + each("torch.Tensor", "scatter_ scatter_add_ index_add_ index_fill_ masked_fill_")
 )
 
 

@@ -1,6 +1,5 @@
 """Calls that a tracer refuses, whatever surrounds them."""
 
-import ast
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -8,6 +7,7 @@ from modellint.interpreter import Call, Const, constant
 from modellint.semantics.layers import LAYER, has_parameters, is_layer
 from modellint.semantics.registry import each
 from modellint.semantics.tensors import Kind, Tensor
+from modellint.syntax.nodes import method_name
 
 Test = Callable[[Call], bool]
 _OUTSIDE = "move it out of `forward`"
@@ -34,13 +34,7 @@ def _on_traced_tensor(call: Call) -> bool:
 
 def _on_floats(call: Call) -> bool:
     first = call.get(0)
-    made = first.where.node if isinstance(first, Tensor) else None
-    return (
-        _on_traced_tensor(call)
-        and isinstance(made, ast.Call)
-        and isinstance(made.func, ast.Attribute)
-        and made.func.attr in _FLOAT_RESULTS
-    )
+    return isinstance(first, Tensor) and _on_traced_tensor(call) and method_name(first.where.node) in _FLOAT_RESULTS
 
 
 def _lacks_classes(call: Call) -> bool:

@@ -122,7 +122,7 @@ def _stock_forward(mode: Static, vm: Machine, name: str, call: Call) -> Value | 
 @special("paddle.create_parameter", "paddle.nn.Parameter", f"{PADDLE_LAYER}.create_parameter")
 def _new_parameter(mode: Static, vm: Machine, name: str, call: Call) -> Value | None:
     owner = vm.frame.receiver
-    if isinstance(owner, Instance) and mode.state.is_new(vm, owner):
+    if isinstance(owner, Instance) and mode.is_new(vm, owner):
         return None  # Reported with the layer, if that is called.
     vm.record(NewParameter(vm.where(call.node), "a parameter"))
     return graph_value(vm.where(call.node), Form())

@@ -41,6 +41,7 @@ from modellint.semantics.paddle.functions import CONVERTING, GRAPH_VALUE, VARIAB
 from modellint.semantics.paddle.layers import CONTEXT
 from modellint.semantics.paddle.static_functions import paddle_version
 from modellint.semantics.tensors import Kind, Origin, Tensor, Use, combine, tensors_in
+from modellint.syntax.nodes import callee_name
 
 _CASTS = {"int": "int32", "float": FLOAT, "bool": "bool"}
 
@@ -53,7 +54,7 @@ class Static(Recording):
         self.root = root
         self.dynamic = dynamic
         """The first `InputSpec` that leaves an axis open."""
-        self.state = State(vm, root)
+        self.state = State(root)
         self.unconverted: facts.Unconverted | None = None
         self.tests: set[Value] = set()
         """The graph values that rewritten code has tested."""
@@ -83,7 +84,7 @@ class Static(Recording):
 
     def call_layer(self, vm: Machine, layer: Instance, call: Call) -> Value | None:
         self._use_all(vm, call.values(), call.node)
-        self.state.layer_called(vm, layer, vm.where(call.node))
+        self.state.layer_called(vm, layer, self.is_new(vm, layer), vm.where(call.node))
         return None
 
     def call_external(self, vm: Machine, name: str, call: Call) -> Value | None:
@@ -127,7 +128,7 @@ class Static(Recording):
         return loaded
 
     def read_state(self, vm: Machine, tensor: Tensor, owner: Instance, name: str, node: ast.AST) -> Value:
-        return tensor if self.state.is_new(vm, owner) and not tensor.traced else self._loaded(vm, tensor, node)
+        return tensor if self.is_new(vm, owner) and not tensor.traced else self._loaded(vm, tensor, node)
 
     def operated(self, vm: Machine, operands: list[Tensor], result: Tensor, node: ast.AST) -> None:
         for operand in operands:
@@ -268,7 +269,7 @@ class Static(Recording):
             vm.record(facts.RaiseUnderTest(error.where, vm.conditions[-1].where))
 
     def to_number(self, vm: Machine, tensor: Tensor, function: str, node: ast.AST) -> Value:
-        if function not in _CASTS or syntax.last_name(node) != function:
+        if function not in _CASTS or callee_name(node) != function:
             vm.record(facts.NumberUse(vm.where(node), tensor, function))
             return Plain()
         if self.needs_conversion(vm, "number", node):

@@ -9,19 +9,15 @@ from modellint.semantics.tensors import Origin, Tensor
 
 
 class State:
-    def __init__(self, vm: Machine, root: Value) -> None:
+    def __init__(self, root: Value) -> None:
         self.layers = descendants(root) if is_layer(root) else {}
-        self._began = vm.heap.mark().number
         self._tensors = {tensor for layer in self.layers for tensor in _own_tensors(layer)}
         # Copies that the analysis makes of a tensor keep its `where`, which so serves as its identity.
         self._origins = {tensor.where for tensor in self._tensors}
         self._is_complete = all(ANY not in layer.attrs for layer in self.layers)
         self._seen: set[object] = set()
 
-    def is_new(self, vm: Machine, thing: Instance) -> bool:
-        return thing.epoch.heap is vm.heap and thing.epoch.number >= self._began
-
-    def layer_called(self, vm: Machine, layer: Instance, where: Where) -> None:
+    def layer_called(self, vm: Machine, layer: Instance, is_new: bool, where: Where) -> None:
         if not self.layers or layer in self.layers or layer in self._seen:
             return
         parts = descendants(layer)
@@ -30,7 +26,7 @@ class State:
         if not any(tensor.role == "parameter" for tensor in tensors):
             return
         self._seen.update(tensor.where for tensor in tensors)
-        if self.is_new(vm, layer):
+        if is_new:
             vm.record(NewParameter(layer.where, f"`{layer.class_name}`"))
         else:
             self._report(vm, layer, where)

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from modellint.interpreter import Machine, Value, Where
+from modellint.syntax.nodes import callee_name
 
 _NAME_IN_TEXT = re.compile(r"(?<![\w.%{])[A-Za-z_]\w*(?!\w*\s*=[^=])")
 _PASSED_THROUGH = ("numpy", "item", "detach", "cpu")
@@ -22,12 +23,6 @@ def peek(vm: Machine, node: ast.AST) -> Value:
 
 def parent(where: Where) -> ast.AST | None:
     return next(iter(where.enclosing()), None)
-
-
-def last_name(node: ast.AST | None) -> str:
-    """The last name in what a call calls."""
-    callee = node.func if isinstance(node, ast.Call) else None
-    return callee.attr if isinstance(callee, ast.Attribute) else callee.id if isinstance(callee, ast.Name) else ""
 
 
 def whole_test(where: Where) -> tuple[ast.AST, ast.AST | None]:
@@ -112,6 +107,6 @@ def only_converts(where: Where) -> bool:
 def _is_conversion(node: ast.AST | None) -> bool:
     while isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute) and node.func.attr in _PASSED_THROUGH:
         node = node.func.value
-    if isinstance(node, ast.Call) and last_name(node) in ("to_tensor", "assign") and node.args:
+    if isinstance(node, ast.Call) and callee_name(node) in ("to_tensor", "assign") and node.args:
         node = node.args[0]
     return isinstance(node, ast.Name)

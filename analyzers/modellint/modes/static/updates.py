@@ -14,9 +14,10 @@ class Updates:
         """By a tensor's `where`, which its copies keep, the call that should have changed it."""
 
     def called(self, vm: Machine, name: str, call: Call) -> None:
-        tensor, where = call.arg(0, "x"), vm.where(call.node)
+        tensor = call.arg(0, "x")
         if name not in tables.IN_PLACE or not isinstance(tensor, Tensor) or tensor.kind is not Kind.TENSOR:
             return
+        where = vm.where(call.node)
         if isinstance(syntax.parent(where), ast.Expr):
             self._dropped[tensor.where] = where
 

@@ -2,12 +2,12 @@ import ast
 
 from modellint.findings import Fix
 from modellint.modes.static.facts import BranchMismatch
-from modellint.modes.static.syntax import last_name
 from modellint.rules.editor import Editor, one_line
 from modellint.rules.paddle.graph_values import STOPS
 from modellint.rules.rule import Report, Rule, Run
 from modellint.semantics.paddle.forms import form_of
 from modellint.semantics.tensors import Tensor
+from modellint.syntax.nodes import callee_name
 
 
 class BranchMismatchRule(Rule[BranchMismatch]):
@@ -103,7 +103,7 @@ class BranchMismatchRule(Rule[BranchMismatch]):
             made = side.value.where
             if not isinstance(call := made.node, ast.Call) or call.keywords or made.piece is not fact.where.piece:
                 continue
-            if len(call.args) == {"zeros": 1, "ones": 1, "full": 2}.get(last_name(call)):
+            if len(call.args) == {"zeros": 1, "ones": 1, "full": 2}.get(callee_name(call)):
                 editor.replace(
                     made.at(call.args[-1]), f'{one_line(made.piece.text_of(call.args[-1]))}, dtype="{dtype}"'
                 )

@@ -2,10 +2,11 @@ import ast
 
 from modellint.findings import Fix
 from modellint.modes.static.facts import EagerOnlyUse
-from modellint.modes.static.syntax import last_name, parent
+from modellint.modes.static.syntax import parent
 from modellint.rules.editor import Editor
 from modellint.rules.paddle.graph_values import STOPS
 from modellint.rules.rule import Report, Rule, Run
+from modellint.syntax.nodes import callee_name
 
 
 class EagerOnlyMember(Rule[EagerOnlyUse]):
@@ -80,7 +81,7 @@ class EagerOnlyMember(Rule[EagerOnlyUse]):
         if not isinstance(member, ast.Attribute) or call is None:
             return None
         if loop.iter is not call and not (
-            last_name(loop.iter) in ("enumerate", "zip") and parent(fact.where.at(call)) is loop.iter
+            callee_name(loop.iter) in ("enumerate", "zip") and parent(fact.where.at(call)) is loop.iter
         ):
             return None
         editor.replace(call, editor.text(member.value))

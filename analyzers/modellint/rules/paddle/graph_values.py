@@ -3,8 +3,9 @@
 import ast
 
 from modellint.interpreter import Where
-from modellint.modes.static.syntax import blocks_around, last_name, parent
+from modellint.modes.static.syntax import blocks_around, parent
 from modellint.semantics.tensors import Kind, Tensor
+from modellint.syntax.nodes import callee_name
 
 STOPS = "Paddle's conversion stops here"
 
@@ -22,7 +23,7 @@ def only_feeds(where: Where, *functions: str) -> bool:
         return only_feeds(where.at(call), *functions)
     match holder:
         case ast.Call(args=[first, *_]):
-            return first is where.node and last_name(holder) in functions
+            return first is where.node and callee_name(holder) in functions
         case ast.Assign(targets=[ast.Name(id=name) as target]):
             uses = [n for n in ast.walk(blocks_around(where)[-1]) if isinstance(n, ast.Name) and n.id == name]
             others = [where.at(use) for use in uses if use is not target]

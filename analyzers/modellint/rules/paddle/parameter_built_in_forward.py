@@ -3,9 +3,10 @@ import re
 
 from modellint.findings import Fix
 from modellint.modes.static.facts import NewParameter
-from modellint.modes.static.syntax import blocks_around, last_name
+from modellint.modes.static.syntax import blocks_around
 from modellint.rules.editor import Editor, one_line
 from modellint.rules.rule import Report, Rule, Run
+from modellint.syntax.nodes import callee_name
 
 
 class ParameterBuiltInForward(Rule[NewParameter]):
@@ -84,7 +85,7 @@ class ParameterBuiltInForward(Rule[NewParameter]):
             return None
         if re.match(r"self\.\w+ *=", where.at(where.statement()).text):
             return None
-        wanted = re.sub(r"(?<=[a-z])(?=[A-Z][a-z])", "_", last_name(call)).lower().removeprefix("create_")
+        wanted = re.sub(r"(?<=[a-z])(?=[A-Z][a-z])", "_", callee_name(call)).lower().removeprefix("create_")
         name = editor.fresh(wanted, within=cls.code)
         editor.add_to_init(cls, f"self.{name} = {one_line(editor.text(call))}")
         editor.replace(call, f"self.{name}")

@@ -5,20 +5,21 @@ import re
 
 from modellint.findings import Fix
 from modellint.interpreter import Where
-from modellint.modes.static.syntax import last_name, parent
+from modellint.modes.static.syntax import parent
 from modellint.rules.editor import Editor
+from modellint.syntax.nodes import callee_name
 
 
 def convert_a_copy(converted: Where, editor: Editor) -> Fix | None:
     """Only where the script does not go on to use the original as the converted layer."""
     call = converted.node
-    if not isinstance(call, ast.Call) or last_name(call) not in ("to_static", "export_model", "save"):
+    if not isinstance(call, ast.Call) or callee_name(call) not in ("to_static", "export_model", "save"):
         return None
     given = [*call.args, *[word.value for word in call.keywords if word.arg in ("model", "layer", "function")]]
     if not given or not isinstance(given[0], (ast.Name, ast.Attribute)):
         return None
     model = converted.at(given[0])
-    if last_name(call) == "to_static":
+    if callee_name(call) == "to_static":
         holder = parent(converted)
         rebinds = isinstance(holder, ast.Assign) and any(converted.at(t).text == model.text for t in holder.targets)
         if rebinds or isinstance(holder, (ast.Expr, ast.Return)) or model.text.endswith("forward"):

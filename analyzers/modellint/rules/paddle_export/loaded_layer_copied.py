@@ -1,8 +1,8 @@
 from modellint.findings import Fix
 from modellint.modes.static.aftermath import LoadedLayer
-from modellint.modes.static.syntax import last_name
 from modellint.rules.editor import Editor, one_line
 from modellint.rules.rule import Report, Rule, Run
+from modellint.syntax.nodes import callee_name
 
 
 class LoadedLayerCopied(Rule[LoadedLayer]):
@@ -77,7 +77,7 @@ class LoadedLayerCopied(Rule[LoadedLayer]):
         )
 
     def fix(self, fact: LoadedLayer, run: Run, editor: Editor) -> Fix | None:
-        if editor.where is not fact.where or not fact.is_root or last_name(fact.where.node) != "deepcopy":
+        if editor.where is not fact.where or not fact.is_root or callee_name(fact.where.node) != "deepcopy":
             return None
         if fact.loaded.frame.vars is not fact.where.frame.vars:
             return None

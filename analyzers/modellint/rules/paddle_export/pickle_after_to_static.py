@@ -2,11 +2,11 @@ import ast
 
 from modellint.findings import Fix
 from modellint.modes.static.aftermath import ConvertedLayer
-from modellint.modes.static.syntax import last_name
 from modellint.rules.editor import Editor
 from modellint.rules.paddle_export.copy_first import convert_a_copy
 from modellint.rules.rule import Report, Rule, Run
 from modellint.semantics.layers import is_layer
+from modellint.syntax.nodes import callee_name
 
 
 class PickleAfterToStatic(Rule[ConvertedLayer]):
@@ -98,7 +98,7 @@ class PickleAfterToStatic(Rule[ConvertedLayer]):
         if fact.converted.path == editor.where.path and (copied := convert_a_copy(fact.converted, editor)):
             return copied
         match fact.where.node if fact.is_root and editor.where is fact.where else None:
-            case ast.Call(args=[ast.Name(id=model), *_]) as call if last_name(call) in ("dump", "dumps"):
+            case ast.Call(args=[ast.Name(id=model), *_]) as call if callee_name(call) in ("dump", "dumps"):
                 if not is_layer(fact.where.frame.vars.get(model)):
                     return None
                 editor.insert_before(fact.where.statement(), f"{model}.forward.rollback()")

@@ -8,6 +8,7 @@ from modellint.interpreter.where import span, spanning
 from modellint.rules.editor import Editor, NoFix
 from modellint.rules.rewrites import common
 from modellint.rules.rewrites.common import SAME, bare, require, text
+from modellint.syntax.nodes import callee_name
 
 _ELEMENTWISE = frozenset(
     "abs clamp clamp_min clamp_max exp gelu log neg relu sigmoid sign silu softplus sqrt square tanh zeros_like".split()  # noqa: SIM905
@@ -57,12 +58,12 @@ def _is_scalar_test(test: ast.AST) -> bool:
             return _is_reduction(left) and (
                 _is_reduction(right) or not any(isinstance(n, ast.Name) and n.id != "self" for n in ast.walk(right))
             )
-    return _is_reduction(test) and common.callee_name(test) in ("any", "all")
+    return _is_reduction(test) and callee_name(test) in ("any", "all")
 
 
 def _is_reduction(node: ast.AST) -> bool:
     is_bare_method = isinstance(node, ast.Call) and not node.args and not node.keywords
-    return is_bare_method and common.callee_name(node) in common.REDUCTIONS
+    return is_bare_method and callee_name(node) in common.REDUCTIONS
 
 
 def _shaping(where: Where, node: ast.AST) -> set[str]:
@@ -96,7 +97,7 @@ def accept_proxy(where: Where, editor: Editor) -> Fix:
             )
             require(any(name.endswith("Tensor") for name in listed))
             editor.replace(classes, f"({', '.join([*listed, proxy])})")
-        case ast.Call(args=[subject]) if common.callee_name(where.node) == "is_tensor":
+        case ast.Call(args=[subject]) if callee_name(where.node) == "is_tensor":
             editor.replace(where, f"isinstance({text(where, subject)}, ({editor.name_for('torch.Tensor')}, {proxy}))")
         case _:
             raise NoFix

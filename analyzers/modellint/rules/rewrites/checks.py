@@ -7,6 +7,7 @@ from modellint.interpreter import Where
 from modellint.rules.editor import Editor, NoFix
 from modellint.rules.rewrites import common
 from modellint.rules.rewrites.common import SAME, bare, require, text
+from modellint.syntax.nodes import callee_name
 
 _SYMBOLS = {ast.Eq: "==", ast.NotEq: "!=", ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">="}
 _OPPOSITES = {"==": "!=", "!=": "==", "<": ">=", ">=": "<", ">": "<=", "<=": ">"}
@@ -30,8 +31,8 @@ def assert_on_values(where: Where, editor: Editor) -> Fix:
     reduced = test.left if isinstance(test, ast.Compare) else test
     # Only a tensor will do, and the result of a hidden function may be a number.
     require(isinstance(reduced, ast.Call) and isinstance(reduced.func, ast.Attribute))
-    require(common.callee_name(reduced) in (common.REDUCTIONS if is_comparison else ("all", "any")))
-    require(not message.startswith("f") and all(common.callee_name(node) != "item" for node in ast.walk(test)))
+    require(callee_name(reduced) in (common.REDUCTIONS if is_comparison else ("all", "any")))
+    require(not message.startswith("f") and all(callee_name(node) != "item" for node in ast.walk(test)))
     condition = bare(where, test) if holds else f"~{common.operand(where, test)}"
     call = f"{editor.name_for('torch._assert_async')}({condition}, {message or _quoted(condition)})"
     editor.replace(where.statement(), call)
@@ -60,7 +61,7 @@ def _message(where: Where, node: ast.expr | None) -> str:
         return ""
     require(isinstance(node, ast.JoinedStr) or (isinstance(node, ast.Constant) and isinstance(node.value, str)))
     for part in ast.walk(node):
-        require(not isinstance(part, ast.Call) or common.callee_name(part) in ("size", "dim"))
+        require(not isinstance(part, ast.Call) or callee_name(part) in ("size", "dim"))
         require(not (isinstance(part, ast.FormattedValue) and part.format_spec))
     return bare(where, node)
 

@@ -10,9 +10,9 @@ from modellint.interpreter import Frame, Where
 from modellint.interpreter.where import span, spanning
 from modellint.rules.editor import Editor, NoFix, as_operand, one_line
 from modellint.syntax import Piece
+from modellint.syntax.nodes import COMPREHENSIONS, callee_name
 
 SAME = "same outputs, same checkpoint keys"
-COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 REDUCTIONS = frozenset({"sum", "mean", "max", "min", "norm", "std", "var", "any", "all"})
 
 Rewrite = Callable[[Where, Editor], Fix]
@@ -161,12 +161,6 @@ def integer(node: ast.AST | None) -> int | None:
         case ast.UnaryOp(op=ast.USub(), operand=ast.Constant(value=int(number))):
             return -number
     return None
-
-
-def callee_name(node: ast.AST) -> str:
-    """`pad` for `F.pad(...)`."""
-    function = node.func if isinstance(node, ast.Call) else None
-    return function.attr if isinstance(function, ast.Attribute) else getattr(function, "id", "")
 
 
 def is_builtin(where: Where, call: ast.AST, *names: str) -> bool:

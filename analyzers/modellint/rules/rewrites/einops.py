@@ -7,12 +7,13 @@ from modellint.interpreter import Where
 from modellint.rules.editor import Editor, NoFix
 from modellint.rules.rewrites import common
 from modellint.rules.rewrites.common import SAME, require
+from modellint.syntax.nodes import callee_name
 
 _LAYERS = {"Rearrange": ("rearrange", "self.pattern"), "Reduce": ("reduce", "self.pattern, self.reduction")}
 
 
 def wrap_function(where: Where, editor: Editor) -> Fix:
-    name = common.callee_name(where.node)
+    name = callee_name(where.node)
     require(isinstance(where.node, ast.Call) and isinstance(where.node.func, ast.Name) and name not in where.frame.vars)
     require(name in editor.imports().values() and not any(name in scope for scope in where.frame.closure))
     return editor.safe(f"add `{common.wrap_name(where, editor, name)}` ({SAME})")
@@ -21,7 +22,7 @@ def wrap_function(where: Where, editor: Editor) -> Fix:
 def traceable_layer(where: Where, editor: Editor, kind: str) -> Fix:
     """`where` is the call that makes the layer. It becomes a subclass whose `forward` calls the function."""
     call = where.node
-    if kind not in _LAYERS or not isinstance(call, ast.Call) or common.callee_name(call) != kind:
+    if kind not in _LAYERS or not isinstance(call, ast.Call) or callee_name(call) != kind:
         raise NoFix
     (function, settings), name, bindings = _LAYERS[kind], f"Traceable{kind}", editor.source.bindings
     if name in bindings:

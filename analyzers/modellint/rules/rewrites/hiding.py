@@ -9,10 +9,11 @@ from modellint.interpreter import Const, Plain, Seq, Value, Where, options
 from modellint.interpreter.where import span, spanning
 from modellint.rules.editor import Editor, NoFix
 from modellint.rules.rewrites import common, operands
-from modellint.rules.rewrites.common import COMPREHENSIONS, SAME, require, walk
+from modellint.rules.rewrites.common import SAME, require, walk
 from modellint.rules.rewrites.operands import Operand
 from modellint.rules.traced_values import whole_test
 from modellint.semantics.tensors import Kind, Tensor
+from modellint.syntax.nodes import COMPREHENSIONS, callee_name
 
 MOST_LINES = 25
 _IMMOVABLE = (
@@ -24,7 +25,7 @@ _IMMOVABLE = (
 def wrap_builtin(where: Where, editor: Editor) -> Fix:
     require(common.is_builtin(where, where.node, "min", "max", "len", "round", "divmod"))
     require(not any(isinstance(node, (ast.GeneratorExp, ast.Lambda)) for node in ast.walk(where.node)))
-    return editor.safe(f"add `{common.wrap_name(where, editor, common.callee_name(where.node))}` ({SAME})")
+    return editor.safe(f"add `{common.wrap_name(where, editor, callee_name(where.node))}` ({SAME})")
 
 
 def hide_test(where: Where, editor: Editor) -> Fix:
@@ -84,12 +85,12 @@ def hide_expression(where: Where, editor: Editor) -> Fix:
     outer = where.at(node).enclosing()
     require(not any(isinstance(holder, (*COMPREHENSIONS, ast.JoinedStr)) for holder in outer))
     require(node not in walk(common.targets_of(where.statement())))
-    require(common.callee_name(node) not in ("range", "list", "tuple", "map", "zip", "enumerate", "reversed", "sorted"))
+    require(callee_name(node) not in ("range", "list", "tuple", "map", "zip", "enumerate", "reversed", "sorted"))
     require(not isinstance(outer[0], ast.withitem) and not isinstance(where.statement(), ast.With))
     require(not _counts_a_loop(where))
     _require_movable([node])
     given = operands.inputs(where, [node])
-    wanted = f"_{common.callee_name(node).strip('_')}" if common.callee_name(node) else "_select"
+    wanted = f"_{callee_name(node).strip('_')}" if callee_name(node) else "_select"
     call, names = _signature(where, editor, wanted, given, [node])
     editor.replace(node, call)
     return _define(where, editor, call, given, names, "return " + _moved(where, [node], given, names))
@@ -98,7 +99,7 @@ def hide_expression(where: Where, editor: Editor) -> Fix:
 def _counts_a_loop(where: Where) -> bool:
     """Whether the statement's result goes into `range`, which a Proxy would stop just the same."""
     results = {name.id for name in common.stores([where.statement()])}
-    ranges = [node for node in walk(common.function_of(where).body) if common.callee_name(node) == "range"]
+    ranges = [node for node in walk(common.function_of(where).body) if callee_name(node) == "range"]
     return any(
         name.id in results or common.is_within(where.node, call) for call in ranges for name in common.loads([call])
     )
@@ -162,7 +163,7 @@ def _is_called_by_name(where: Where, function: ast.FunctionDef) -> bool:
     """`torch.fx.wrap` reaches only the calls in its own file."""
     caller = next(where.callers(), None)
     is_plain = where.piece.kind == "def" and where.piece.parent is None and not function.decorator_list
-    is_own = caller is not None and caller.path == where.path and common.callee_name(caller.node) == function.name
+    is_own = caller is not None and caller.path == where.path and callee_name(caller.node) == function.name
     return is_plain and is_own and where.piece.name == function.name
 
 
@@ -174,7 +175,7 @@ def _name(statement: ast.AST, results: list[str], given: list[Operand]) -> str:
         return f"_check_{subject}"
     if not isinstance(statement, ast.If):
         return f"_compute_{subject}" if results else f"_process_{subject}"
-    action = common.callee_name(getattr(statement.body[-1], "value", statement))
+    action = callee_name(getattr(statement.body[-1], "value", statement))
     return f"_{action.strip('_')}_if_needed" if action and results and not statement.orelse else f"_choose_{subject}"
 
 

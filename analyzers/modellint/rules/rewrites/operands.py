@@ -11,6 +11,7 @@ from modellint.rules.editor import NoFix
 from modellint.rules.rewrites import common
 from modellint.rules.rewrites.common import is_within, loads, require, stores, walk
 from modellint.semantics.tensors import Kind, Tensor
+from modellint.syntax.nodes import callee_name
 
 _LOOPS = (ast.For, ast.While)
 _MATH_INTEGERS = ("floor", "ceil", "size", "numel", "dim", "len", "min", "max", "int", "abs")
@@ -99,7 +100,7 @@ def is_integer(where: Where, node: ast.AST, depth: int = 4) -> bool:
             return is_integer(where, node.operand, depth)
         case ast.Subscript(value=ast.Attribute(attr="shape") | ast.Call(func=ast.Attribute(attr="size"))):
             return not isinstance(node.slice, ast.Slice)
-        case ast.Call(args=arguments) if (name := common.callee_name(node)) in _MATH_INTEGERS:
+        case ast.Call(args=arguments) if (name := callee_name(node)) in _MATH_INTEGERS:
             if isinstance(node.func, ast.Attribute) and getattr(node.func.value, "id", "") != "math":
                 return name in ("numel", "dim") or (name == "size" and bool(arguments))
             return name not in ("min", "max", "abs") or all(is_integer(where, a, depth) for a in arguments)

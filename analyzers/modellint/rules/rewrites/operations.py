@@ -11,6 +11,7 @@ from modellint.rules.rewrites import common
 from modellint.rules.rewrites.common import SAME, bare, operand, require, text
 from modellint.rules.rewrites.operands import is_integer
 from modellint.semantics.tensors import Kind, Tensor
+from modellint.syntax.nodes import callee_name
 
 _SIGNS = {ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/"}
 _IN_PLACE = {ast.Add: "add_", ast.Sub: "sub_", ast.Mult: "mul_", ast.Div: "div_", ast.Pow: "pow_"}
@@ -39,7 +40,7 @@ def _is_always_tensor(where: Where, node: ast.expr, tensor: Tensor) -> bool:
         return not tensor.is_guess and not isinstance(node, (ast.Attribute, ast.Subscript))
     function = common.function_of(where)
     for call in ast.walk(function):
-        if isinstance(call, ast.Call) and common.callee_name(call) in ("isinstance", "is_tensor") and call.args:
+        if isinstance(call, ast.Call) and callee_name(call) in ("isinstance", "is_tensor") and call.args:
             require(text(where, call.args[0]) != node.id)
     changes = [span(name)[0] for name in common.stores(function.body) if name.id == node.id]
     parameter = next((one for one in common.parameters_of(function) if one.arg == node.id), None)
@@ -83,9 +84,7 @@ def math_floor(where: Where, editor: Editor) -> Fix:
 
 def _subtracts(node: ast.AST) -> bool:
     indices = set(common.walk(part.slice for part in ast.walk(node) if isinstance(part, ast.Subscript)))
-    indices |= set(
-        common.walk(p for c in ast.walk(node) if common.callee_name(c) == "size" for p in getattr(c, "args", ()))
-    )
+    indices |= set(common.walk(p for c in ast.walk(node) if callee_name(c) == "size" for p in getattr(c, "args", ())))
     signs = [part.op for part in ast.walk(node) if isinstance(part, (ast.BinOp, ast.UnaryOp)) and part not in indices]
     return any(isinstance(sign, (ast.Sub, ast.USub)) for sign in signs)
 

@@ -12,6 +12,7 @@ from modellint.rules.rewrites.operands import is_always_set
 from modellint.semantics.layers import is_layer
 from modellint.semantics.tensors import Tensor
 from modellint.syntax import Piece
+from modellint.syntax.nodes import COMPREHENSIONS, callee_name
 
 _DROPOUTS = {
     "dropout": "Dropout", "dropout1d": "Dropout1d", "dropout2d": "Dropout2d", "dropout3d": "Dropout3d",
@@ -52,10 +53,10 @@ def dropout_module(where: Where, editor: Editor, function: str) -> Fix:
 def build_in_init(where: Where, editor: Editor, layer: Instance, has_state: bool) -> Fix:
     """`where` is the call that makes the layer."""
     call = where.node
-    if not isinstance(call, ast.Call) or common.callee_name(call) != layer.class_name:
+    if not isinstance(call, ast.Call) or callee_name(call) != layer.class_name:
         raise NoFix
     read = _settled_attributes(where, [call])
-    is_repeated = any(isinstance(node, (ast.For, ast.While, *common.COMPREHENSIONS)) for node in where.enclosing())
+    is_repeated = any(isinstance(node, (ast.For, ast.While, *COMPREHENSIONS)) for node in where.enclosing())
     require(not (has_state and is_repeated))
     wanted = re.sub(r"(?<=[a-z])(?=[A-Z][a-z])", "_", layer.class_name).lower().replace("leakyre", "leaky_re")
     name = _register(where, editor, wanted, text(where, call), reuse=not has_state)
@@ -117,7 +118,7 @@ def parameter_outermost(where: Where, editor: Editor) -> Fix:
         case ast.Assign(
             value=ast.BinOp(left=ast.Call(func=callee, args=[values], keywords=[]) as call, right=scale) as whole
         ):
-            require(common.callee_name(call) == "Parameter" and isinstance(scale, (ast.Constant, ast.Name)))
+            require(callee_name(call) == "Parameter" and isinstance(scale, (ast.Constant, ast.Name)))
             require(isinstance(scale, ast.Constant) or isinstance(where.frame.vars.get(text(where, scale)), Const))
         case _:
             raise NoFix

@@ -10,6 +10,7 @@ from modellint.rules.editor import Editor, NoFix
 from modellint.rules.rewrites import common
 from modellint.rules.rewrites.common import SAME, integer, operand, require, text
 from modellint.semantics.tensors import Tensor
+from modellint.syntax.nodes import COMPREHENSIONS, callee_name
 
 MOST_PARTS = 6
 _ORDINALS = ("first", "second", "third", "fourth", "fifth", "sixth")
@@ -59,7 +60,7 @@ def spell_out_chunks(where: Where, editor: Editor) -> Fix:
     else:
         is_listed = holder is not None and common.is_builtin(where, holder, "list")
         editor.replace(holder if holder and is_listed else direct, f"[{', '.join(parts)}]")
-    risks = [f"it raises on a tensor too small for {count} chunks"] if common.callee_name(made) == "chunk" else []
+    risks = [f"it raises on a tensor too small for {count} chunks"] if callee_name(made) == "chunk" else []
     risks += ["they are computed earlier, which can reorder random draws"] if overtakes else []
     message = f"name the {count} parts ({'; '.join([SAME, *risks])})"
     return editor.unsafe(message) if risks else editor.safe(message)
@@ -69,7 +70,7 @@ def pass_shape_whole(where: Where, editor: Editor) -> Fix:
     """`x.view(*shape)`."""
     star = _star(where)
     call = common.parent(where.at(star))
-    require(isinstance(call, ast.Call) and call.args == [star] and common.callee_name(call) in _TAKE_A_SHAPE)
+    require(isinstance(call, ast.Call) and call.args == [star] and callee_name(call) in _TAKE_A_SHAPE)
     editor.replace(star, text(where, star.value))
     return editor.safe(f"pass the shape whole ({SAME})")
 
@@ -163,7 +164,7 @@ def _iterated(where: Where) -> ast.expr:
     if isinstance(node, ast.Starred):
         return node.value
     if isinstance(node, ast.Call) and common.is_builtin(where, node, "list", "tuple", "sum", "enumerate", "map"):
-        require(len(node.args) == 1 + (common.callee_name(node) == "map"))
+        require(len(node.args) == 1 + (callee_name(node) == "map"))
         return node.args[-1]
     if not isinstance(node, ast.expr):
         raise NoFix
@@ -205,11 +206,11 @@ def _require_hoistable(where: Where, statement: ast.AST) -> None:
     require(isinstance(statement, (ast.Assign, ast.AugAssign, ast.Return, ast.Expr, ast.For)))
     for holder in where.enclosing():
         require(not isinstance(holder, (ast.Lambda, ast.IfExp, ast.BoolOp)))
-        if isinstance(holder, common.COMPREHENSIONS):
+        if isinstance(holder, COMPREHENSIONS):
             require(common.is_within(where.node, holder.generators[0].iter))
 
 
 def _follows_a_call(node: ast.AST, statement: ast.AST) -> bool:
-    deferred = set(common.walk(part for part in ast.walk(statement) if isinstance(part, common.COMPREHENSIONS)))
+    deferred = set(common.walk(part for part in ast.walk(statement) if isinstance(part, COMPREHENSIONS)))
     calls = [part for part in ast.walk(statement) if isinstance(part, ast.Call) and part not in deferred]
-    return any(span(call)[1] <= span(node)[0] and common.callee_name(call) != "size" for call in calls)
+    return any(span(call)[1] <= span(node)[0] and callee_name(call) != "size" for call in calls)

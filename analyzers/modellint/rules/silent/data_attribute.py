@@ -5,10 +5,11 @@ from modellint.modes.capture import DataRead
 from modellint.modes.tracing import DataAssigned
 from modellint.rules.editor import Editor
 from modellint.rules.rewrites import operations
-from modellint.rules.rewrites.common import callee_name, first_fix, targets_of
+from modellint.rules.rewrites.common import first_fix, targets_of
 from modellint.rules.rule import Report, Rule, Run
 from modellint.rules.traced_values import TOOLS
 from modellint.semantics.tensors import Origin, Tensor
+from modellint.syntax.nodes import callee_name
 
 _NEW_TENSOR = "compute a new tensor, and use that"
 _DETACH = "use `detach()`"

@@ -3,7 +3,7 @@ import ast
 from modellint.findings import Fix
 from modellint.rules.editor import Editor
 from modellint.rules.rewrites import call_sites, checks, hiding
-from modellint.rules.rewrites.common import callee_name, first_fix
+from modellint.rules.rewrites.common import first_fix
 from modellint.rules.rule import Report, Rule, Run
 from modellint.rules.traced_values import (
     TOOLS,
@@ -16,6 +16,7 @@ from modellint.rules.traced_values import (
 )
 from modellint.semantics.mode import TensorUse
 from modellint.semantics.tensors import Kind, Use
+from modellint.syntax.nodes import callee_name
 
 
 class TracedAssert(Rule[TensorUse]):

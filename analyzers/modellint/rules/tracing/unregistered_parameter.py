@@ -4,6 +4,7 @@ from modellint.rules.editor import Editor
 from modellint.rules.rewrites import submodules
 from modellint.rules.rewrites.common import first_fix
 from modellint.rules.rule import Report, Rule, Run
+from modellint.rules.traced_values import TOOLS
 
 
 class UnregisteredParameter(Rule[unregistered.UnregisteredParameter]):
@@ -66,8 +67,7 @@ class UnregisteredParameter(Rule[unregistered.UnregisteredParameter]):
     def check(self, fact: unregistered.UnregisteredParameter, run: Run) -> Report | None:
         if not (fact.meets_traced if run.target == "fx" else fact.is_trainable and not fact.built_in_forward):
             return None
-        tool = "FX" if run.target == "fx" else "jit.trace"
-        message = f"{tool} stops where this parameter is used: it is not registered in the model."
+        message = f"{TOOLS[run.target]} stops where this parameter is used: it is not registered in the model."
         advice = (
             "keep it in an `nn.ParameterList` or `nn.ParameterDict`, or its layer in an `nn.ModuleList`"
             if fact.holder

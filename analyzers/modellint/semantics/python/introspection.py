@@ -37,9 +37,9 @@ from modellint.interpreter.definitions import import_module
 from modellint.interpreter.operators import TypeUnion
 from modellint.semantics.objects import text_key
 from modellint.semantics.registry import alias, describe_class, each, handles, passes_through, returns
+from modellint.syntax.nodes import COMPREHENSIONS
 
 _DOTTED = re.compile(r"[A-Za-z_]\w*(\.[A-Za-z_]\w*)*")
-_COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 _EVALUATED = re.compile(rf"(?P<name>{_DOTTED.pattern})(?P<call>\(\))?")
 _TEMPLATE = re.compile(rf"(?P<name>{_DOTTED.pattern})\.(?:\{{0?\}}|%s)?(?P<call>\(\))?")
 
@@ -239,7 +239,7 @@ def _vars(vm: Machine, call: Call) -> Value:
 @handles("builtins.locals")
 def _locals(vm: Machine, call: Call) -> Value:
     variables = vm.frame.vars
-    if not variables and any(isinstance(node, _COMPREHENSIONS) for node in vm.where(call.node).enclosing()):
+    if not variables and any(isinstance(node, COMPREHENSIONS) for node in vm.where(call.node).enclosing()):
         variables = next(iter(vm.frame.closure), variables)  # The first iterable belongs to the scope around.
     return Dict(vm, dict(variables.items()), call.node)
 

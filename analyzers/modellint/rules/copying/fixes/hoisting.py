@@ -9,7 +9,6 @@ from modellint.interpreter import External, Function, Iterator, SourceModule, Va
 from modellint.interpreter.where import span
 from modellint.modes.copying.names import is_decoration
 from modellint.rules.copying.fixes.scopes import (
-    COMPREHENSIONS,
     FUNCTIONS,
     block_text,
     free_names,
@@ -21,6 +20,7 @@ from modellint.semantics.copying import catalog
 from modellint.semantics.layers import is_layer
 from modellint.semantics.objects import Opaque
 from modellint.semantics.tensors import Tensor
+from modellint.syntax.nodes import COMPREHENSIONS
 
 SAME = "same outputs, same checkpoint keys"
 _LOOPS = (ast.For, ast.While, *COMPREHENSIONS)

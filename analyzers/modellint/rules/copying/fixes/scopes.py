@@ -8,9 +8,9 @@ from modellint.interpreter import Frame, Where
 from modellint.interpreter.where import span
 from modellint.rules.editor import NoFix
 from modellint.syntax import Piece
+from modellint.syntax.nodes import COMPREHENSIONS
 
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)
-COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 
 
 def _targets(node: ast.AST) -> Iterator[str]:
