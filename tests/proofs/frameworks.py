@@ -60,7 +60,8 @@ class Frameworks:
     def _recall(self, framework, request):
         if self._store is None:
             return self._run(framework, request)
-        digest = hashlib.sha256(f"{sys.executable}{WORKER.read_text('utf-8')}{request}".encode()).hexdigest()
+        installed = importlib.util.find_spec(framework).origin
+        digest = hashlib.sha256(f"{installed}{WORKER.read_text('utf-8')}{request}".encode()).hexdigest()
         path = Path(self._store, digest)
         if not path.exists():
             reply = self._run(framework, request)
