@@ -21,10 +21,10 @@ from modellint.interpreter import (
     instantiate,
     source_method,
 )  # fmt: skip
-from modellint.semantics.events import EVIDENCE
-from modellint.semantics.layers import is_layer_class
-from modellint.semantics.python.records import fields
-from modellint.semantics.transformers_bases import default_config
+from modellint.interpreter.python.records import fields
+from modellint.libraries.transformers.bases import default_config
+from modellint.models.events import EVIDENCE
+from modellint.models.layers import is_layer_class
 from modellint.syntax import Piece, Source
 
 FEW = 4

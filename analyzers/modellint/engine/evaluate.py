@@ -3,9 +3,9 @@
 import ast
 from collections.abc import Callable
 
-from modellint import modes, semantics
 from modellint.engine import entries
 from modellint.engine.judging import Judge
+from modellint.engine.loading import load
 from modellint.engine.relevance import is_relevant
 from modellint.engine.results import EntryKind, EntryResult, FileResult
 from modellint.interpreter import (
@@ -25,9 +25,9 @@ from modellint.interpreter import (
 )
 from modellint.interpreter.facts import Unfinished
 from modellint.interpreter.where import spanning
+from modellint.models.events import EVIDENCE, Eager
+from modellint.models.layers import is_layer_class
 from modellint.project import Project
-from modellint.semantics.events import EVIDENCE, Eager
-from modellint.semantics.layers import is_layer_class
 from modellint.settings import Settings
 from modellint.syntax import Piece, Source
 
@@ -36,10 +36,9 @@ BUDGET = 60_000
 
 class Evaluator:
     def __init__(self, project: Project, settings: Settings) -> None:
-        modes.load()
         self.project = project
         self.settings = settings
-        self.world = World(project, semantics.load(), Eager)
+        self.world = World(project, load(), Eager)
 
     def forget(self, paths: set[str]) -> None:
         self.world.forget(paths)

@@ -21,21 +21,18 @@ from modellint.interpreter import (
     source_method,
 )
 from modellint.interpreter.facts import Overgrown, Unfinished
-from modellint.modes import runner
-from modellint.modes.inputs import unwrapped
+from modellint.lint.rule import Run
+from modellint.models import runner
+from modellint.models.events import Conversion, Eager, ScriptFact
+from modellint.models.inputs import unwrapped
+from modellint.models.layers import descendants, framework_of, hooks, is_layer, set_training
 from modellint.project import Project
-from modellint.rules.rule import Run
-from modellint.semantics.events import Conversion, Eager, ScriptFact
-from modellint.semantics.layers import descendants, framework_of, hooks, is_layer, set_training
 from modellint.settings import Settings
+from modellint.tools import TOOLS
 
-APPLICABLE = {
-    "torch": ("fx", "script", "trace", "export", "compile", "pickle", "deepcopy", "tinynn", "ppq"),
-    "paddle": ("pickle", "deepcopy", "to-static"),
-}
-HEADLINE_TARGETS = ("fx", "script", "pickle", "deepcopy", "tinynn")
+HEADLINE_TARGETS = tuple(name for name, tool in TOOLS.items() if tool.headline)
+VERDICT_TARGETS = tuple(name for name, tool in TOOLS.items() if not tool.toolchain)
 MOST_BUILDS = 4
-VERDICT_TARGETS = ("fx", "script", "trace", "export", "compile", "pickle", "deepcopy", "to-static")
 
 
 class Judge:
@@ -52,8 +49,8 @@ class Judge:
 
     def run_tool(self, vm: Machine, conversion: Conversion) -> None:
         if self._is_checked(conversion.target):
-            conversion.options.setdefault("leaf_globs", self._settings.fx_leaves)
-            runner.run(vm, conversion)
+            conversion.settings = self._settings
+            runner.run(vm, conversion, TOOLS[conversion.target])
 
     def entry(
         self, vm: Machine, eager: Eager, kind: EntryKind, heading: Where, result: Value, seen: set[str]
@@ -98,8 +95,7 @@ class Judge:
             targets = ("fx",) if "fx" in self._wanted and _differs_as_root(vm, layer) else ()
         # For `info` only its own `forward` matters: each child has a turn of its own.
         is_child = not is_named and not self._settings.verdicts
-        extra = {"is_leaf": lambda child: True} if is_child else {}
-        judgements = self._judge(vm, self._assume(vm, layer, list(targets), [], False, **extra), is_child)
+        judgements = self._judge(vm, self._assume(vm, layer, list(targets), [], False, is_child), is_child)
         location = layer.cls.where.heading().location()
         return EntryResult(layer.cls.key, "class", layer.cls.name, location, judgements, (), (), is_named)
 
@@ -131,17 +127,13 @@ class Judge:
         targets: list[str],
         examples: list[Call],
         may_reuse: bool = False,
-        **extra: object,
+        alone: bool = False,
     ) -> list[Conversion]:
         settings = self._settings
-        options: dict[str, object] = {
-            "headline_only": not settings.targets and not settings.verdicts,
-            "asked": bool(settings.targets),
-        }
         conversions = [
-            Conversion(target, root, root.where, examples=examples, options=options | extra)
-            for target in APPLICABLE[framework_of(root)]
-            if target in targets
+            Conversion(name, root, root.where, examples=examples, alone=alone)
+            for name, tool in TOOLS.items()
+            if name in targets and framework_of(root) in tool.frameworks
         ]
         if conversions:
             set_training(vm, root, FALSE)

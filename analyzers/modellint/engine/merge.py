@@ -7,10 +7,10 @@ from modellint.engine.results import Candidate, EntryResult, FileResult, Judgeme
 from modellint.findings import Analysis, Finding, Location, Model, Verdict
 from modellint.settings import Settings
 from modellint.targets import in_order
+from modellint.tools import TOOLS
 
 _RANK = {"error": 0, "warning": 1, "info": 2}
 _SENTENCE_END = re.compile(r"(?<=\.) (?=[A-Z`])")
-_NO_VERDICT = ("tinynn", "ppq", "nncase")
 
 
 def merge(results: Sequence[FileResult], reported: Collection[str], settings: Settings) -> Analysis:
@@ -108,7 +108,7 @@ def _is_factory(entry: EntryResult) -> bool:
 def _verdicts(judgements: Iterable[Judgement], is_child: bool, settings: Settings) -> tuple[Verdict, ...]:
     by_target: dict[str, list[Judgement]] = {}
     for judgement in judgements:
-        if judgement.target not in _NO_VERDICT or judgement.real or settings.targets:
+        if not TOOLS[judgement.target].toolchain or judgement.real or settings.targets:
             by_target.setdefault(judgement.target, []).append(judgement)
     return tuple(_verdict(target, by_target[target], is_child) for target in in_order(set(by_target)))
 

@@ -1,4 +1,4 @@
-"""Findings about the input itself. Their explanations are in `rules/input`, which a cached run must not import."""
+"""Findings about the input itself. Their explanations are in `lint/input`, which a cached run must not import."""
 
 from modellint.findings import Finding, Location, Position, Severity
 from modellint.project import Module, Unusable

@@ -8,8 +8,8 @@ from typing import NamedTuple
 from modellint.interpreter import Class, External, Frame, Function, Machine, Namespace, SourceModule, Value, World
 from modellint.interpreter.definitions import import_module
 from modellint.interpreter.world import Memo
-from modellint.semantics.events import EVIDENCE
-from modellint.semantics.layers import is_layer_class
+from modellint.models.events import EVIDENCE
+from modellint.models.layers import is_layer_class
 from modellint.syntax import Piece
 
 _NAME = re.compile(r"(?<![\w.])([A-Za-z_]\w*(?:\.[A-Za-z_]\w*)*)(\(?)")

@@ -8,20 +8,16 @@ from typing import Any, NamedTuple
 from modellint.engine.results import Candidate
 from modellint.findings import Finding, Fix, Related, Severity
 from modellint.interpreter import Condition, Fact, Unfollowed, Where
+from modellint.lint.editor import Editor, NoFix
+from modellint.lint.rule import Report, Rule, Run
+from modellint.models.mode import TensorUse
 from modellint.project import Project
 from modellint.rules import catalogue
-from modellint.rules.editor import Editor, NoFix
-from modellint.rules.rule import Report, Rule, Run
-from modellint.semantics.mode import TensorUse
+from modellint.tools import TOOLS
 
 HEADLINE = ("ML1", "ML2", "ML3")
 MOST_CONDITIONS = 2
 LONGEST_CHAIN = 6
-_VERBS = {
-    "fx": "traced", "trace": "traced", "tinynn": "traced", "script": "scripted", "export": "exported",
-    "compile": "compiled", "pickle": "pickled", "deepcopy": "copied", "to-static": "converted", "ppq": "quantized",
-    "nncase": "compiled",
-}  # fmt: skip
 
 
 _RULES: dict[tuple[type, str], list[Rule[Any]]] = {}
@@ -107,7 +103,7 @@ class Reporter:
         real = run.conversion if run.conversion is not None and run.conversion.real else None
         if real is not None:
             steps = [step for step in steps if step[0].node is not real.where.node]
-            steps.append((real.where, f"{_VERBS[run.target]} here ({real.tool})"))
+            steps.append((real.where, f"{TOOLS[run.target].verb} here ({real.tool})"))
         location = place.heading().location()
         related = {site.heading().location(): text for site, text in reversed(causes + steps)}
         order = dict.fromkeys(site.heading().location() for site, _ in causes + steps)
@@ -149,7 +145,7 @@ class Reporter:
     def _trail(self, fact: Fact, report: Report, run: Run) -> str:
         conversion = run.conversion
         start = (
-            [f"{_VERBS[run.target]} at {self._line(conversion.where)} ({conversion.tool})"]
+            [f"{TOOLS[run.target].verb} at {self._line(conversion.where)} ({conversion.tool})"]
             if conversion and conversion.real
             else []
         )

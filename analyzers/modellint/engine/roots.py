@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 from modellint.interpreter import Call, Class, Dict, Instance, Machine, OneOf, Seq, Value
-from modellint.semantics.layers import children, is_layer
-from modellint.semantics.tensors import Tensor
-from modellint.semantics.tools.results import Converted
-from modellint.semantics.tools.wrappers import held_as
+from modellint.models.layers import children, is_layer
+from modellint.models.tensors import Tensor
+from modellint.tools.tracing.results import Converted
+from modellint.tools.tracing.wrappers import held_as
 
 
 def layers_in(value: Value, depth: int = 3) -> Iterator[Instance]:

@@ -29,6 +29,8 @@ class Unfollowed(Fact):
     """Code that could not be followed. It makes a verdict `unknown`, never a finding."""
 
     what: str
+    advice: str = ""
+    """What the user can do about it."""
 
 
 class Unfinished(Unfollowed):

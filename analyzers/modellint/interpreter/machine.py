@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from modellint.interpreter import operators, statements
 from modellint.interpreter.choice import join_options
 from modellint.interpreter.expressions import EVALUATE
-from modellint.interpreter.facts import Fact, Observer, Overgrown
+from modellint.interpreter.facts import Fact, Observer, Overgrown, Unfollowed
 from modellint.interpreter.functions import Definition, Function
 from modellint.interpreter.heap import Changes, Heap
 from modellint.interpreter.summaries import THRESHOLD, Summaries
@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 
 MOST_DETOURS = 1_000
 SCRIPT_DEPTH = 3
+_SANDBOXED = ("observer", "facts", "frame", "conditions", "scopes", "symbolic_run", "guarded", "depth", "detours")
 Way = tuple[Conditions, Callable[[], Any]]
 
 
@@ -82,6 +83,35 @@ class Machine:
 
     def record(self, fact: Fact) -> None:
         self.facts.append(fact)
+
+    def give_up(self, what: str, where: Where, advice: str = "") -> None:
+        """Record a gap. `what` completes "could not follow ...", and `advice` says what the user can do about it."""
+        self.record(Unfollowed(where, what, advice))
+
+    @contextmanager
+    def sandbox(self, observer: Observer, budget: int | None = None, symbolic: bool = True) -> Iterator[list[Fact]]:
+        """Run code under another observer, and leave the evaluation as it was. Yields the facts recorded inside."""
+        saved = {name: getattr(self, name) for name in _SANDBOXED}
+        results, instances, mark, left = (
+            self.summaries.results,
+            len(self.instances),
+            self.heap.mark(),
+            self.budget - self.steps,
+        )
+        self.observer, self.facts, self.summaries.results = observer, [], {}
+        self.symbolic_run |= symbolic
+        self.guarded = self.detours = 0
+        if budget is not None:
+            self.allow(budget)
+        try:
+            yield self.facts
+        finally:
+            self.heap.rewind(mark)
+            del self.instances[instances:]
+            vars(self).update(saved)
+            self.summaries.results = results
+            if budget is not None:
+                self.allow(left)
 
     def allow(self, steps: int) -> None:
         """Grant a new budget."""

@@ -89,6 +89,8 @@ class Value:
 
     weight = 0
     """How many parts a walk through it visits, shared ones counted each time. Only tuples and choices have any."""
+    traced = False
+    """Whether the running tool follows it, rather than seeing a concrete value."""
     reactive: ClassVar[bool] = False
     """Whether `read_from` must run when it is read as an attribute."""
     runtime: ClassVar[bool] = False
@@ -97,6 +99,9 @@ class Value:
     def symbolic(self) -> bool:
         """Whether it is, or may hold, a value that the running tool follows."""
         return False
+
+    def needed(self, vm: Machine, use: str, node: ast.AST, detail: str = "") -> None:
+        """A builtin needs the concrete value."""
 
     def truth(self, vm: Machine, node: ast.AST) -> bool | None:
         for condition in vm.conditions:

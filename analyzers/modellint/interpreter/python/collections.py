@@ -1,0 +1,232 @@
+"""Methods of lists, sets and dicts, and of their subclasses."""
+
+from collections.abc import Callable, Hashable
+
+from modellint.interpreter import (
+    ABSENT,
+    ANY,
+    NO_ITEMS,
+    NONE,
+    UNKNOWN,
+    Call,
+    Const,
+    Dict,
+    External,
+    Instance,
+    Items,
+    Iterator,
+    Machine,
+    Plain,
+    Seq,
+    Value,
+    constant,
+    instantiate,
+    join,
+    key_of,
+    may_be_absent,
+    present,
+    representatives,
+    tuple_of,
+    value_of,
+)  # fmt: skip
+from modellint.interpreter.described import HANDLERS, describe_class, each, handles, returns
+from modellint.interpreter.objects import payload
+
+SeqMethod = Callable[[Machine, Seq, Call], Value | None]
+DictMethod = Callable[[Machine, Dict, Call], Value | None]
+
+
+def _seq_method(*names: str) -> Callable[[SeqMethod], None]:
+    def register(method: SeqMethod) -> None:
+        def handler(vm: Machine, call: Call) -> Value:
+            receiver = call.arg(0)
+            if isinstance(receiver, Instance) and receiver.payload is None:
+                receiver.payload = Seq(vm, "list", NO_ITEMS, call.node)
+            own = payload(receiver)
+            return (method(vm, own, call) or NONE) if isinstance(own, Seq) else UNKNOWN
+
+        handles(*[f"builtins.{name}" for name in names])(handler)
+
+    return register
+
+
+def _dict_method(*names: str) -> Callable[[DictMethod], None]:
+    def register(method: DictMethod) -> None:
+        def handler(vm: Machine, call: Call) -> Value:
+            receiver = call.arg(0)
+            if isinstance(receiver, Instance) and receiver.payload is None:
+                receiver.payload = Dict(vm, {}, call.node)
+            own = payload(receiver)
+            return (method(vm, own, call) or NONE) if isinstance(own, Dict) else UNKNOWN
+
+        handles(*[f"builtins.dict.{name}" for name in names])(handler)
+
+    return register
+
+
+@_seq_method("list.append")
+def _append(vm: Machine, own: Seq, call: Call) -> None:
+    vm.observer.added(vm, own, call.arg(1), call.node)
+    own.extend(vm, Items((call.arg(1),)))
+
+
+@_seq_method("set.add")
+def _add(vm: Machine, own: Seq, call: Call) -> None:
+    own.replace(vm, representatives([*own.content.values, call.arg(1)]))
+
+
+@_seq_method("list.extend", "list.__init__", "set.update")
+def _extend(vm: Machine, own: Seq, call: Call) -> None:
+    if len(call.args) > 1:
+        own.extend(vm, call.args[1].iterate(vm, call.node, "extend"))
+
+
+@_seq_method("list.insert")
+def _insert(vm: Machine, own: Seq, call: Call) -> None:
+    values, index = list(own.content.values), constant(call.get(1))
+    known = isinstance(index, int) and abs(index) < 10**6
+    values.insert(index if known else 0, call.arg(2))
+    own.replace(vm, Items(tuple(values)) if own.content.exact and known else representatives(values))
+
+
+@_seq_method("list.pop", "set.pop")
+def _pop(vm: Machine, own: Seq, call: Call) -> Value:
+    index = call.get(1) or Const(-1)
+    value = own.item(vm, index, call.node)
+    own.delete_item(vm, index, call.node)
+    return value
+
+
+@_seq_method("list.remove", "list.sort", "set.remove", "set.discard")
+def _disturb(vm: Machine, own: Seq, call: Call) -> None:
+    own.replace(vm, representatives(own.content.values))
+
+
+@_seq_method("list.index", "tuple.index")
+def _index(vm: Machine, own: Seq, call: Call) -> Value:
+    keys = [key_of(value) for value in own.content.values]
+    known = own.content.exact and ANY not in keys and key_of(call.arg(1)) in keys
+    return Const(keys.index(key_of(call.arg(1)))) if known else Plain(int)
+
+
+_seq_method("list.reverse")(lambda vm, own, call: own.replace(vm, Items(own.content.values[::-1], own.content.exact)))
+_seq_method("list.clear", "set.clear")(lambda vm, own, call: own.replace(vm, NO_ITEMS))
+_seq_method("list.copy", "set.copy")(lambda vm, own, call: Seq(vm, own.kind, own.content, call.node))
+returns(lambda: Plain(int), "builtins.list.count", "builtins.tuple.count")
+returns(Plain, *each("builtins.set", "union intersection difference issubset issuperset isdisjoint"))
+for _kind in ("list", "tuple"):
+    _seq_method(f"{_kind}.__getitem__")(lambda vm, own, call: own.item(vm, call.arg(1), call.node))
+    _seq_method(f"{_kind}.__iter__")(lambda vm, own, call: own)
+    _seq_method(f"{_kind}.__len__")(lambda vm, own, call: own.length(vm, call.node))
+_seq_method("list.__setitem__")(lambda vm, own, call: own.set_item(vm, call.arg(1), call.arg(2), call.node))
+
+
+def fill(vm: Machine, target: Dict, source: Value | None, call: Call) -> Dict:
+    """What `dict(source, **keywords)` puts in."""
+    if source is not None and source is not NONE:
+        table = None if isinstance(source, (Seq, Iterator)) else source.keywords(vm, call.node)
+        if isinstance(source, (Seq, Iterator)):
+            for pair in source.content.values:
+                parts = pair.iterate(vm, call.node, "unpack")
+                key, value = parts.values if len(parts.values) == 2 else (UNKNOWN, join(parts.values))
+                target.put(vm, key_of(key), value)
+            if not source.content.exact and ANY not in target.table:
+                target.put(vm, ANY, Plain())
+        else:
+            target.put_all(vm, table)
+    target.put_all(vm, dict(call.kwargs.items()))
+    if call.more:
+        target.put(vm, ANY, Plain())
+    return target
+
+
+handles("builtins.dict")(lambda vm, call: fill(vm, Dict(vm, {}, call.node), call.get(0), call))
+
+
+@_dict_method("__init__", "update")
+def _update(vm: Machine, own: Dict, call: Call) -> None:
+    fill(vm, own, call.get(1), call)
+
+
+@_dict_method("get")
+def _get(vm: Machine, own: Dict, call: Call) -> Value:
+    found, default = own.find(vm, call.arg(1), call.node), call.get(2, "default") or NONE
+    if found is None and not own.table and own.epoch.heap is not vm.heap:
+        return join([default, UNKNOWN])
+    return default if found is None else present(found, default)
+
+
+@_dict_method("pop")
+def _pop_key(vm: Machine, own: Dict, call: Call) -> Value:
+    found = own.find(vm, call.arg(1), call.node)
+    own.delete_item(vm, call.arg(1), call.node)
+    return present(found or ABSENT, call.get(2))
+
+
+@_dict_method("setdefault")
+def _setdefault(vm: Machine, own: Dict, call: Call) -> Value:
+    found = own.find(vm, call.arg(1), call.node)
+    if found is None or may_be_absent(found):
+        found = present(found or ABSENT, call.get(2) or NONE)
+        own.set_item(vm, call.arg(1), found, call.node)
+    return found
+
+
+def _view(kind: str, entry: Callable[[Machine, Hashable, Value], Value]) -> None:
+    @_dict_method(kind)
+    def view(vm: Machine, own: Dict, call: Call) -> Value:
+        content = Items(tuple(entry(vm, key, present(value)) for key, value in own.table.items()), own.exact)
+        return Iterator(vm, f"dict_{kind}", content, call.node, [call.args[0]])
+
+
+_view("keys", lambda vm, key, value: value_of(vm, key))
+_view("values", lambda vm, key, value: value)
+_view("items", lambda vm, key, value: tuple_of(vm, value_of(vm, key), value))
+
+
+@_dict_method("clear")
+def _clear(vm: Machine, own: Dict, call: Call) -> None:
+    for key in list(own.table):
+        own.put(vm, key, ABSENT)
+
+
+@_dict_method("__getitem__")
+def _get_item(vm: Machine, own: Dict, call: Call) -> Value:
+    receiver, key = call.args[0], call.arg(1)
+    may_be_missing = isinstance(receiver, Instance) and receiver.lookup(vm, "__missing__") is not None
+    if isinstance(receiver, Instance) and may_be_missing and own.find(vm, key, call.node) is None:
+        return receiver.invoke(vm, "__missing__", [key], call.node) or UNKNOWN
+    return own.item(vm, key, call.node)
+
+
+_dict_method("copy")(lambda vm, own, call: Dict(vm, dict(own.table), call.node))
+_dict_method("__setitem__")(lambda vm, own, call: own.set_item(vm, call.arg(1), call.arg(2), call.node))
+_dict_method("__delitem__")(lambda vm, own, call: own.delete_item(vm, call.arg(1), call.node))
+_dict_method("__contains__")(lambda vm, own, call: own.contains(vm, call.arg(1), call.node))
+_dict_method("__len__")(lambda vm, own, call: own.length(vm, call.node))
+_dict_method("__iter__")(lambda vm, own, call: own)
+_dict_method("move_to_end")(lambda vm, own, call: None)
+_dict_method("popitem")(lambda vm, own, call: tuple_of(vm, Plain(), join(own.table.values())))
+
+describe_class("collections.OrderedDict", "builtins.dict", closed=True)
+describe_class("collections.UserDict", "builtins.dict", closed=True)
+describe_class("collections.defaultdict", "builtins.dict", closed=True)
+HANDLERS["collections.OrderedDict"] = HANDLERS["builtins.dict"]
+
+
+@handles("collections.defaultdict.__init__")
+def _defaultdict(vm: Machine, call: Call) -> Value:
+    call.args[0].set_attribute(vm, "default_factory", call.get(1) or NONE, call.node)
+    return HANDLERS["builtins.dict.__init__"](vm, call.with_args([call.args[0], *call.args[2:]]))
+
+
+@handles("collections.defaultdict.__missing__")
+def _missing(vm: Machine, call: Call) -> Value:
+    value = vm.call(vm.attribute(call.args[0], "default_factory", call.node), call.node)
+    call.args[0].set_item(vm, call.arg(1), value, call.node)
+    return value
+
+
+handles("collections.Counter")(
+    lambda vm, call: instantiate(vm, External("collections.defaultdict"), call.with_args([External("builtins.int")]))
+)

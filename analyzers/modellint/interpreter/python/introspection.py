@@ -1,0 +1,299 @@
+"""Builtins that look at or build objects: `isinstance`, `getattr`, `super`, `type`, `property`, `eval`."""
+
+import ast
+import re
+
+from modellint.interpreter import (
+    ANY,
+    FALSE,
+    NONE,
+    TRUE,
+    UNKNOWN,
+    Bound,
+    Call,
+    Class,
+    Const,
+    Descriptor,
+    Dict,
+    External,
+    Function,
+    Instance,
+    Machine,
+    OneOf,
+    Partial,
+    Plain,
+    Seq,
+    SourceModule,
+    Super,
+    Value,
+    attribute_or,
+    boolean,
+    constant,
+    join,
+    present,
+    unfollowed_call,
+)  # fmt: skip
+from modellint.interpreter.definitions import import_module
+from modellint.interpreter.described import alias, describe_class, each, handles, passes_through, returns
+from modellint.interpreter.objects import text_key
+from modellint.interpreter.operators import TypeUnion
+from modellint.syntax.nodes import COMPREHENSIONS
+
+_DOTTED = re.compile(r"[A-Za-z_]\w*(\.[A-Za-z_]\w*)*")
+_EVALUATED = re.compile(rf"(?P<name>{_DOTTED.pattern})(?P<call>\(\))?")
+_TEMPLATE = re.compile(rf"(?P<name>{_DOTTED.pattern})\.(?:\{{0?\}}|%s)?(?P<call>\(\))?")
+
+alias(r"typing_extensions\.(.*)", r"typing.\1")
+alias(r"typing\.(List|Tuple|Dict|Set)", r"builtins.\1")
+for _name in ("list", "tuple", "dict", "set"):
+    alias(f"builtins.{_name.title()}", f"builtins.{_name}")
+alias(r"(?:typing|collections)\.(Sequence|Iterable|Mapping|MutableMapping|Callable|Sized)", r"collections.abc.\1")
+alias(r"types\.(?:FunctionType|LambdaType)", "builtins.function")
+describe_class("collections.abc.Collection", "collections.abc.Iterable", "collections.abc.Sized")
+describe_class("collections.abc.Sequence", "collections.abc.Collection")
+describe_class("collections.abc.Mapping", "collections.abc.Collection")
+describe_class("collections.abc.MutableMapping", "collections.abc.Mapping")
+for _name in ("list", "tuple", "str", "range"):
+    describe_class(f"builtins.{_name}", "collections.abc.Sequence", closed=True)
+for _name in ("set", "generator", "map", "zip", "dict_keys", "dict_values", "dict_items"):
+    describe_class(f"builtins.{_name}", "collections.abc.Iterable")
+for _name in ("builtins.function", "builtins.method", "builtins.type", "functools.partial"):
+    describe_class(_name, "collections.abc.Callable")
+describe_class("builtins.dict", "collections.abc.MutableMapping", closed=True)
+alias(r"(?:typing|collections)\.(Hashable|Collection)", r"collections.abc.\1")
+describe_class("builtins.bool", "builtins.int")
+describe_class("builtins.int", "numbers.Integral", "numbers.Real", "numbers.Number")
+describe_class("builtins.float", "numbers.Real", "numbers.Number")
+
+passes_through("modellint.identity", "abc.abstractmethod", *each("typing", "final override no_type_check overload"))
+returns(lambda: NONE, "builtins.object.__init__", "builtins.object.__init_subclass__", "builtins.print")
+returns(lambda: Plain(int), *each("builtins", "id hash ord"))
+returns(lambda: Plain(str), *each("builtins", "repr input chr"))
+returns(lambda: UNKNOWN, "builtins.exec", "builtins.compile")
+
+
+def classes_in(value: Value) -> list[Value]:
+    if isinstance(value, TypeUnion):
+        return [cls for member in value.members for cls in classes_in(member)]
+    if isinstance(value, Seq) and value.kind == "tuple":
+        return [cls for item in value.content.values for cls in classes_in(item)]
+    return [External("builtins.NoneType") if value is NONE else value]
+
+
+@handles("builtins.isinstance", "torch.jit.isinstance")
+def _isinstance(vm: Machine, call: Call) -> Value:
+    return call.arg(0).is_instance(vm, classes_in(call.arg(1)), call.node)
+
+
+@handles("builtins.issubclass")
+def _issubclass(vm: Machine, call: Call) -> Value:
+    cls, classes = call.arg(0), classes_in(call.arg(1))
+    if isinstance(cls, Class):
+        return cls.inherits(vm, classes)
+    return vm.library.is_subclass(cls.name, classes) if isinstance(cls, External) else Plain(bool)
+
+
+@handles("builtins.callable")
+def _callable(vm: Machine, call: Call) -> Value:
+    value = call.arg(0)
+    if isinstance(value, Instance):
+        return boolean(value.lookup(vm, "__call__") is not None)
+    if isinstance(value, (Function, Bound, Partial, Class, External)):
+        return TRUE
+    return FALSE if value.type_name() or value.runtime else Plain(bool)
+
+
+@handles("inspect.isclass")
+def _is_class(vm: Machine, call: Call) -> Value:
+    return call.arg(0).is_instance(vm, [External("builtins.type")], call.node)
+
+
+@handles("builtins.getattr")
+def _getattr(vm: Machine, call: Call) -> Value:
+    owner, name, default = call.arg(0), call.arg(1), call.get(2)
+    if isinstance(name, OneOf):
+        return name.each(vm, lambda one: _getattr(vm, call.with_args([owner, one, *call.args[2:]])))
+    key = text_key(name)
+    if key == ANY:
+        vm.library.used_as_key(vm, name, owner, call.node)
+        return any_attribute(vm, owner, name, call.node)
+    if default is None:
+        return vm.attribute(owner, key, call.node)
+    return attribute_or(vm, owner, key, default, call.node)
+
+
+def any_attribute(vm: Machine, owner: Value, name: Value, node: ast.AST) -> Value:
+    """An attribute whose name is not known."""
+    if isinstance(owner, External):
+        return External(f"{owner.name}.{ANY}", vm.where(node))
+    if isinstance(owner, Instance) and ANY in owner.attrs:
+        return present(owner.attribute(vm, ANY, node) or UNKNOWN)
+    return Plain() if isinstance(owner, Plain) else UNKNOWN
+
+
+@handles("builtins.hasattr")
+def _hasattr(vm: Machine, call: Call) -> Value:
+    owner, key = call.arg(0), text_key(call.arg(1))
+    answer = None if key == ANY else owner.has_attribute(vm, key, call.node)
+    return owner.derive(("hasattr", key), bool) if answer is None and isinstance(owner, Plain) else boolean(answer)
+
+
+@handles("builtins.setattr")
+def _setattr(vm: Machine, call: Call) -> Value:
+    call.arg(0).set_attribute(vm, text_key(call.arg(1)), call.arg(2), call.node)
+    return NONE
+
+
+@handles("builtins.object.__setattr__")
+def store(vm: Machine, call: Call) -> Value:
+    if isinstance(owner := call.arg(0), Instance):
+        owner.store(vm, text_key(call.arg(1)), call.arg(2), call.node)
+    return NONE
+
+
+@handles("builtins.object.__getattribute__")
+def stored_attribute(vm: Machine, call: Call) -> Value:
+    owner, key = call.arg(0), text_key(call.arg(1))
+    if not isinstance(owner, Instance) or key == ANY:
+        return UNKNOWN
+    if key in owner.attrs or key in ("__dict__", "__class__") or owner.lookup(vm, key):
+        return vm.attribute(owner, key, call.node)
+    return vm.impossible("AttributeError", call.node)
+
+
+@handles("builtins.object.__new__")
+def _new(vm: Machine, call: Call) -> Value:
+    cls = call.arg(0)
+    return Instance(vm, cls, call.node) if isinstance(cls, (Class, External)) else UNKNOWN
+
+
+@handles("builtins.delattr", "builtins.object.__delattr__")
+def _delattr(vm: Machine, call: Call) -> Value:
+    call.arg(0).delete_attribute(vm, text_key(call.arg(1)), call.node)
+    return NONE
+
+
+@handles("builtins.super")
+def _super(vm: Machine, call: Call) -> Value:
+    function = vm.frame.function
+    after = call.get(0) or (function and function.owner)
+    receiver = call.get(1) or vm.frame.receiver
+    if not isinstance(after, Class) and function is not None:
+        after = function.owner
+    return Super(after, receiver) if isinstance(after, Class) and receiver is not None else UNKNOWN
+
+
+@handles("builtins.type")
+def _type(vm: Machine, call: Call) -> Value:
+    value = call.arg(0)
+    if len(call.args) == 3:
+        cls = Class(vm, constant(value, "<class>"), classes_in(call.args[1]), call.node)
+        cls.attrs.update({str(key): item for key, item in (call.args[2].keywords(vm, call.node) or {}).items()})
+        return cls
+    if isinstance(value, Instance):
+        return value.cls
+    if isinstance(value, OneOf):
+        return join([_type(vm, call.with_args([option])) for option, _ in value.options])
+    name = value.type_name()
+    return External(name) if name else Plain()
+
+
+@handles("builtins.type.__name__", "builtins.type.__qualname__")
+def _name_of(vm: Machine, call: Call) -> Value:
+    value = call.arg(0)
+    return Const(value.name.rpartition(".")[2]) if isinstance(value, External) else Plain(str)
+
+
+class Members(Plain):
+    """The `__dict__` of a module, which is read by name and never listed."""
+
+    __slots__ = ("owner",)
+
+    def __init__(self, owner: Value) -> None:
+        super().__init__(dict)
+        self.owner = owner
+
+    def item(self, vm: Machine, key: Value, node: ast.AST) -> Value:
+        return _getattr(vm, Call([self.owner, key], {}, node))
+
+    def contains(self, vm: Machine, member: Value, node: ast.AST) -> Value:
+        return _hasattr(vm, Call([self.owner, member], {}, node))
+
+    def attribute(self, vm: Machine, name: str, node: ast.AST) -> Value | None:
+        return Bound(External("builtins.getattr"), self.owner) if name == "get" else Plain()
+
+
+@handles("builtins.dir")
+def _dir(vm: Machine, call: Call) -> Value:
+    return Members(call.args[0]) if call.args else Plain(list)
+
+
+@handles("builtins.vars", "builtins.type.__dict__")
+def _vars(vm: Machine, call: Call) -> Value:
+    value = call.get(0)
+    if isinstance(value, (External, SourceModule)):
+        return Members(value)
+    return _locals(vm, call) if value is None else value.attribute(vm, "__dict__", call.node) or UNKNOWN
+
+
+@handles("builtins.locals")
+def _locals(vm: Machine, call: Call) -> Value:
+    variables = vm.frame.vars
+    if not variables and any(isinstance(node, COMPREHENSIONS) for node in vm.where(call.node).enclosing()):
+        variables = next(iter(vm.frame.closure), variables)  # The first iterable belongs to the scope around.
+    return Dict(vm, dict(variables.items()), call.node)
+
+
+@handles("builtins.globals")
+def _globals(vm: Machine, call: Call) -> Value:
+    return Members(SourceModule(vm.frame.namespace.module))
+
+
+@handles("builtins.eval")
+def _eval(vm: Machine, call: Call) -> Value:
+    """Only a dotted name is followed, perhaps called and with its last part open: `eval(f"nn.{name}()")`."""
+    text = constant(call.get(0))
+    is_template = not isinstance(text, str)
+    if is_template:
+        parts = [node.value for node in ast.walk(call.node_of(0)) if isinstance(node, ast.Constant)]
+        text = "".join(part for part in parts if isinstance(part, str))
+    match = (_TEMPLATE if is_template else _EVALUATED).fullmatch(text)
+    if match is None:
+        return unfollowed_call(vm, call)
+    first, *rest = match["name"].split(".")
+    value = vm.evaluate(ast.copy_location(ast.Name(first), call.node))
+    for part in rest:
+        value = vm.attribute(value, part, call.node)
+    if is_template:
+        value = any_attribute(vm, value, Plain(str), call.node)
+    return vm.call(value, call.node) if match["call"] else value
+
+
+@handles("importlib.import_module", "builtins.__import__")
+def _import_module(vm: Machine, call: Call) -> Value:
+    name = constant(call.get(0))
+    if not isinstance(name, str) or not _DOTTED.fullmatch(name.lstrip(".")):
+        return UNKNOWN
+    return import_module(vm, name.lstrip("."), len(name) - len(name.lstrip(".")), call.node)
+
+
+@handles("builtins.property", "functools.cached_property")
+def _property(vm: Machine, call: Call) -> Value:
+    return Descriptor("property", call.arg(0, "fget"), call.get(1, "fset"))
+
+
+@handles("builtins.property.setter")
+def _setter(vm: Machine, call: Call) -> Value:
+    old = call.arg(0)
+    return Descriptor("property", old.function, call.arg(1)) if isinstance(old, Descriptor) else UNKNOWN
+
+
+handles("builtins.property.deleter")(lambda vm, call: call.arg(0))
+handles("builtins.staticmethod")(lambda vm, call: Descriptor("staticmethod", call.arg(0)))
+handles("builtins.classmethod")(lambda vm, call: Descriptor("classmethod", call.arg(0)))
+handles("typing.cast", "torch.jit.annotate")(lambda vm, call: call.arg(1))
+
+
+@handles("types.MethodType", "builtins.function.__get__")
+def _bind_by_hand(vm: Machine, call: Call) -> Value:
+    return Bound(call.arg(0), call.arg(1), vm.where(call.node))

@@ -1,0 +1,280 @@
+"""Builtins and `itertools` that go through a collection."""
+
+from collections.abc import Iterable
+from itertools import product
+
+from modellint.interpreter import (
+    FALSE,
+    NO_ITEMS,
+    NONE,
+    TRUE,
+    UNKNOWN,
+    Call,
+    Const,
+    Items,
+    Iterator,
+    Machine,
+    Plain,
+    Seq,
+    Slice,
+    Value,
+    constant,
+    join,
+    representatives,
+    tuple_of,
+)  # fmt: skip
+from modellint.interpreter.containers import LONGEST, concatenate
+from modellint.interpreter.described import HANDLERS, Handler, handles
+from modellint.interpreter.objects import from_python, python_or
+
+handles("builtins.len")(lambda vm, call: call.arg(0).length(vm, call.node))
+
+
+def items_of(vm: Machine, call: Call, position: int, how: str) -> Items:
+    value = call.get(position) or call.rest
+    return NO_ITEMS if value is None else value.iterate(vm, call.node, how)
+
+
+def _collect(kind: str) -> Handler:
+    def collect(vm: Machine, call: Call) -> Value:
+        items = items_of(vm, call, 0, kind)
+        return Seq(vm, kind, _distinct(items) if kind == "set" else items, call.node)
+
+    return collect
+
+
+def _distinct(items: Items) -> Items:
+    known = items.exact and all(isinstance(value, Const) for value in items.values)
+    return (
+        Items(tuple({constant(value): value for value in items.values}.values()))
+        if known
+        else representatives(items.values)
+    )
+
+
+HANDLERS.update({f"builtins.{kind}": _collect(kind) for kind in ("list", "tuple", "set")})
+HANDLERS["builtins.frozenset"] = _collect("set")
+HANDLERS["collections.deque"] = _collect("list")
+
+
+@handles("builtins.slice")
+def _slice(vm: Machine, call: Call) -> Value:
+    parts = [NONE, call.arg(0)] if len(call.args) < 2 else call.args
+    return Slice(parts[0], parts[1], call.get(2) or NONE)
+
+
+@handles("builtins.range")
+def _range(vm: Machine, call: Call) -> Value:
+    for argument in call.args:
+        if argument.traced:
+            argument.needed(vm, "range", call.node)
+            break
+    try:
+        numbers = range(*[constant(argument) for argument in call.args])[: LONGEST + 1]
+    except (TypeError, ValueError):
+        numbers = range(LONGEST + 1)
+    exact = len(numbers) <= LONGEST and call.rest is None
+    return Iterator(vm, "range", Items(tuple(map(Const, numbers))) if exact else Items((Plain(int),), False), call.node)
+
+
+@handles("builtins.enumerate")
+def _enumerate(vm: Machine, call: Call) -> Value:
+    items, start = items_of(vm, call, 0, "enumerate"), constant(call.get(1, "start") or Const(0))
+    known = items.exact and isinstance(start, int)
+    pairs = [tuple_of(vm, Const(start + i) if known else Plain(int), value) for i, value in enumerate(items.values)]
+    return Iterator(vm, "enumerate", Items(tuple(pairs), items.exact), call.node, call.args)
+
+
+def _rows(columns: list[Items]) -> tuple[list[tuple[Value, ...]], bool]:
+    """The tuples of `zip`. Beside a column of known length, the others are taken to be long enough."""
+    lengths = [len(column.values) for column in columns if column.exact]
+    if any(not column.values for column in columns):
+        return [], bool(lengths) and min(lengths) == 0
+    count = min(lengths) if lengths else 1
+    others = [None if column.exact else join(column.values) for column in columns]
+    rows = [tuple((o.fresh() or o) if o else c.values[i] for c, o in zip(columns, others)) for i in range(count)]
+    return rows, bool(lengths)
+
+
+@handles("itertools.zip_longest")
+def _zip_longest(vm: Machine, call: Call) -> Value:
+    columns = [items_of(vm, call, index, "zip") for index in range(len(call.args))]
+    longest, fill = max((len(column.values) for column in columns), default=0), call.get(None, "fillvalue") or NONE
+    padded = [Items(c.values + (fill,) * (longest - len(c.values))) if c.exact else c for c in columns]
+    rows, exact = _rows(padded)
+    return Iterator(vm, "zip", Items(tuple(tuple_of(vm, *row) for row in rows), exact), call.node, call.args)
+
+
+@handles("builtins.zip")
+def _zip(vm: Machine, call: Call) -> Value:
+    if call.rest is not None:
+        column = Seq(vm, "tuple", representatives(call.rest.iterate(vm, call.node, "zip").values))
+        return Iterator(vm, "zip", Items((column,), False), call.node, call.args)
+    rows, exact = _rows([items_of(vm, call, index, "zip") for index in range(len(call.args))])
+    content = Items(tuple(tuple_of(vm, *row) for row in rows), exact) if call.args else NO_ITEMS
+    return Iterator(vm, "zip", content, call.node, call.args)
+
+
+@handles("builtins.map")
+def _map(vm: Machine, call: Call) -> Value:
+    rows, exact = _rows([items_of(vm, call, index, "map") for index in range(1, len(call.args))])
+    results = tuple(vm.call(call.arg(0), call.node, *row) for row in rows)
+    return Iterator(vm, "map", Items(results, exact), call.node, call.args)
+
+
+@handles("builtins.filter")
+def _filter(vm: Machine, call: Call) -> Value:
+    test, items = call.arg(0), items_of(vm, call, 1, "filter")
+    truths = [(v if test is NONE else vm.call(test, call.node, v)).truth(vm, call.node) for v in items.values]
+    kept = tuple(value for value, truth in zip(items.values, truths) if truth is not False)
+    return Iterator(vm, "filter", Items(kept, items.exact and None not in truths), call.node, call.args)
+
+
+@handles("builtins.reversed")
+def _reversed(vm: Machine, call: Call) -> Value:
+    items = items_of(vm, call, 0, "reversed")
+    return Iterator(vm, "reversed", Items(items.values[::-1], items.exact), call.node, call.args)
+
+
+def _compared(vm: Machine, items: Items, key: Value, call: Call) -> list[Value]:
+    """The values that ordering these items tests against each other."""
+    keys = [value if key is NONE else vm.call(key, call.node, value) for value in items.values]
+    traced = [value for value in keys if value.traced]
+    if traced and len(keys) > 1:
+        traced[0].needed(vm, "branch", call.node)
+    return keys
+
+
+@handles("builtins.sorted")
+def _sorted(vm: Machine, call: Call) -> Value:
+    items, key = items_of(vm, call, 0, "sorted"), call.get(None, "key") or NONE
+    keys = [python_or(value) for value in _compared(vm, items, key, call)]
+    try:
+        order = sorted(range(len(keys)), key=keys.__getitem__, reverse=bool(constant(call.get(None, "reverse"))))
+        content = Items(tuple(items.values[index] for index in order), items.exact)
+    except TypeError:
+        content = representatives(items.values)
+    return Seq(vm, "list", content, call.node)
+
+
+@handles("builtins.iter")
+def _iter(vm: Machine, call: Call) -> Value:
+    value = call.arg(0)
+    if isinstance(value, Iterator) and value.kind == "generator":
+        return value
+    return Iterator(vm, "iterator", items_of(vm, call, 0, "iter"), call.node, call.args)
+
+
+@handles("builtins.next")
+def _next(vm: Machine, call: Call) -> Value:
+    value = call.arg(0)
+    return value.advance(vm, call.get(1)) if isinstance(value, Iterator) else join(items_of(vm, call, 0, "next").values)
+
+
+def _accumulate(vm: Machine, call: Call, items: Items, total: Value, step: Handler) -> Value:
+    for value in items.values:
+        result = step(vm, Call([total, value], {}, call.node))
+        total = result if items.exact or result.runtime else join([total, result])
+    return total
+
+
+@handles("builtins.sum")
+def _sum(vm: Machine, call: Call) -> Value:
+    def add(vm: Machine, pair: Call) -> Value:
+        return vm.operate("Add", pair.args[0], pair.args[1], call.node)
+
+    return _accumulate(vm, call, items_of(vm, call, 0, "sum"), call.get(1, "start") or Const(0), add)
+
+
+@handles("functools.reduce")
+def _reduce(vm: Machine, call: Call) -> Value:
+    items, start = items_of(vm, call, 1, "reduce"), call.get(2)
+    if start is None:
+        if not items.values:
+            return UNKNOWN
+        start, items = items.values[0], Items(items.values[1:]) if items.exact else items
+    return _accumulate(vm, call, items, start, lambda vm, pair: call.arg(0).call(vm, pair))
+
+
+def _quantifier(name: str, stops_on: bool) -> Handler:
+    def quantify(vm: Machine, call: Call) -> Value:
+        items = items_of(vm, call, 0, name)
+        undecided = False
+        for value in items.values:
+            truth = value.truth(vm, call.node)
+            if truth is stops_on and (items.exact or len(items.values) == 1):
+                return TRUE if stops_on else FALSE
+            undecided = undecided or truth is not (not stops_on)
+        return Plain(bool) if undecided else FALSE if stops_on else TRUE
+
+    return quantify
+
+
+def _extreme(name: str) -> Handler:
+    def extreme(vm: Machine, call: Call) -> Value:
+        items = items_of(vm, call, 0, name) if len(call.args) == 1 else Items(tuple(call.args), call.rest is None)
+        traced = [value for value in items.values if value.traced]
+        if traced and len(items.values) > 1 and "key" not in call.kwargs:
+            traced[0].needed(vm, "min or max", call.node, name)
+        elif traced and "key" in call.kwargs:
+            _compared(vm, items, call.kwargs["key"], call)
+        if traced:
+            return traced[0].fresh() or traced[0]
+        if not items.exact or "key" in call.kwargs or not items.values:
+            return join([*items.values, Plain()])
+        try:
+            return from_python(vm, (min if name == "min" else max)(python_or(value) for value in items.values))
+        except TypeError:
+            return Plain()
+
+    return extreme
+
+
+HANDLERS.update({"builtins.any": _quantifier("any", True), "builtins.all": _quantifier("all", False)})
+HANDLERS.update({"builtins.min": _extreme("min"), "builtins.max": _extreme("max")})
+
+
+def _chained(vm: Machine, call: Call, parts: Iterable[Value], exact: bool) -> Value:
+    content = Items((), exact)
+    for part in parts:
+        content = concatenate(content, part.iterate(vm, call.node, "chain"))
+    return Iterator(vm, "chain", content, call.node, call.args)
+
+
+handles("itertools.chain")(lambda vm, call: _chained(vm, call, call.values(), call.rest is None))
+
+
+@handles("itertools.chain.from_iterable")
+def _chain_from(vm: Machine, call: Call) -> Value:
+    items = items_of(vm, call, 0, "chain")
+    return _chained(vm, call, items.values, items.exact)
+
+
+@handles("itertools.repeat")
+def _repeat(vm: Machine, call: Call) -> Value:
+    count = constant(call.get(1, "times"))
+    exact = isinstance(count, int) and count <= LONGEST
+    return Iterator(vm, "repeat", Items((call.arg(0),) * (count if exact else 1), exact), call.node, call.args)
+
+
+@handles("itertools.cycle", "itertools.islice")
+def _some_of(vm: Machine, call: Call) -> Value:
+    return Iterator(vm, "islice", representatives(items_of(vm, call, 0, "islice").values), call.node, call.args)
+
+
+@handles("itertools.pairwise")
+def _pairwise(vm: Machine, call: Call) -> Value:
+    items = items_of(vm, call, 0, "pairwise")
+    rows, exact = _rows([items, Items(items.values[1:]) if items.exact else items])
+    return Iterator(vm, "pairwise", Items(tuple(tuple_of(vm, *row) for row in rows), exact), call.node, call.args)
+
+
+@handles("itertools.product")
+def _product(vm: Machine, call: Call) -> Value:
+    columns = [items_of(vm, call, index, "product") for index in range(len(call.args))]
+    size = 1
+    for column in columns:
+        size *= len(column.values)
+    exact = size <= 16 and all(column.exact for column in columns) and not call.kwargs
+    rows = product(*[column.values if exact else [join(column.values)] for column in columns])
+    return Iterator(vm, "product", Items(tuple(tuple_of(vm, *row) for row in rows), exact), call.node, call.args)

@@ -1,0 +1,52 @@
+"""Regular expressions on known text. Model builders use them to decode strings such as `ir_r2_k3_s2`."""
+
+import re
+
+from modellint.interpreter import NONE, Call, External, Instance, Machine, Plain, Value, constant
+from modellint.interpreter.described import HANDLERS, Handler, describe_class
+from modellint.interpreter.objects import from_python
+from modellint.interpreter.python.scalars import folded
+
+MATCH = "re.Match"
+_REPEAT = re.compile(r"[*+{]")
+_REPEATED_GROUP = re.compile(r"\)[*+{]")
+describe_class(MATCH)
+
+
+def _is_cheap(pattern: object, text: object) -> bool:
+    """The pattern comes from the checked code, so it runs only where backtracking cannot blow up."""
+    if not isinstance(pattern, str) or not isinstance(text, str) or len(pattern) > 64 or len(text) > 48:
+        return False
+    return len(_REPEAT.findall(pattern)) + pattern.count("?") <= 4 and not _REPEATED_GROUP.search(pattern)
+
+
+def _function(name: str) -> Handler:
+    def run(vm: Machine, call: Call) -> Value:
+        pattern, text = constant(call.get(0)), constant(call.get(1))
+        if len(call.args) != 2 or call.kwargs or not _is_cheap(pattern, text):
+            return Plain()
+        try:
+            result = getattr(re, name)(pattern, text)
+        except (re.error, OverflowError):
+            return Plain()
+        if not isinstance(result, re.Match):
+            return NONE if result is None else from_python(vm, result)
+        match = Instance(vm, External(MATCH), call.node)
+        match.notes["match"] = result
+        return match
+
+    return run
+
+
+def _method(name: str) -> Handler:
+    def run(vm: Machine, call: Call) -> Value:
+        match = call.arg(0)
+        if not isinstance(match, Instance) or "match" not in match.notes:
+            return Plain()
+        return folded(vm, getattr(match.notes["match"], name), call.with_args(call.args[1:]), None)
+
+    return run
+
+
+HANDLERS.update({f"re.{name}": _function(name) for name in ("split", "findall", "match", "search", "fullmatch")})
+HANDLERS.update({f"{MATCH}.{name}": _method(name) for name in ("group", "groups", "__getitem__")})

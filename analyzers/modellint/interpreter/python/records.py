@@ -1,0 +1,164 @@
+"""Classes that the standard library writes for you: dataclasses, named tuples, enums and namespaces."""
+
+import ast
+import re
+
+from modellint.interpreter import (
+    ANY,
+    NONE,
+    UNKNOWN,
+    Call,
+    Class,
+    Const,
+    Descriptor,
+    Dict,
+    External,
+    Instance,
+    Items,
+    Machine,
+    Plain,
+    Seq,
+    Value,
+    boolean,
+    constant,
+    instantiate,
+)  # fmt: skip
+from modellint.interpreter.described import alias, describe_class, each, handles, returns
+from modellint.interpreter.objects import Opaque, python_or
+
+_ANNOTATED = re.compile(r"\s*(\w+)\s*:(?!=)(?!\s*(?:\w+\.)?ClassVar)")
+DATACLASS = External("dataclasses.<dataclass>")
+
+alias(r"enum\.(?:IntEnum|StrEnum|Flag|IntFlag)", "enum.Enum")
+alias(r"(?:attrs?\.(?:define|frozen|dataclass)|pydantic\.dataclasses\.dataclass)", "dataclasses.dataclass")
+alias(r"enum\.EnumType", "enum.EnumMeta")
+describe_class("enum.EnumMeta", "builtins.type", "collections.abc.Iterable")
+describe_class("enum.Enum")
+describe_class(DATACLASS.name, closed=True)
+describe_class("typing.NamedTuple", "builtins.tuple", closed=True)
+describe_class("types.SimpleNamespace", closed=True)
+describe_class("argparse.Namespace", closed=True)
+returns(lambda: Plain(int), "enum.auto")
+
+
+def construct_enum(call: Call) -> Value:
+    """A member is represented by its value."""
+    return call.arg(0)
+
+
+def fields(cls: Class | External) -> list[str]:
+    """The annotated names of a class and its bases, in the order of the generated `__init__`."""
+    names: list[str] = []
+    for base in reversed(cls.mro if isinstance(cls, Class) else []):
+        if not isinstance(base, Class):
+            continue
+        if base.piece is not None:
+            names += [match[1] for p in base.piece.members if p.kind == "other" and (match := _ANNOTATED.match(p.text))]
+        elif isinstance(base.where.node, ast.ClassDef):
+            targets = [line.target for line in base.where.node.body if isinstance(line, ast.AnnAssign)]
+            names += [target.id for target in targets if isinstance(target, ast.Name)]
+        else:
+            names += python_or(base.attrs.get("_fields"), ())
+    return list(dict.fromkeys(names))
+
+
+@handles("dataclasses.dataclass")
+def _dataclass(vm: Machine, call: Call) -> Value:
+    cls = call.get(0)
+    if cls is None:
+        return External("modellint.identity" if constant(call.get(None, "init")) is False else "dataclasses.dataclass")
+    if isinstance(cls, Class) and cls.own(vm, "__init__") is None:
+        cls.set_attribute(vm, "__init__", vm.library.member(DATACLASS.name, "__init__") or UNKNOWN, call.node)
+        cls.set_attribute(vm, "__dataclass_fields__", Plain(dict), call.node)
+        if cls.own(vm, "__eq__") is None:
+            cls.set_attribute(vm, "__eq__", vm.library.member(DATACLASS.name, "__eq__") or UNKNOWN, call.node)
+    return cls
+
+
+handles(f"{DATACLASS.name}.__eq__")(lambda vm, call: _equal(call.arg(0), call.arg(1)))
+
+
+def _equal(record: Value, other: Value) -> Value:
+    may_equal = not isinstance(other, Const)
+    return boolean(True if record is other else None if may_equal else False)
+
+
+def _default(vm: Machine, record: Instance, name: str, call: Call) -> Value:
+    value = None if call.more else record.lookup(vm, name)
+    if isinstance(value, Opaque) and value.name == "dataclasses.field":
+        factory = value.made_by.get(None, "default_factory")
+        value = vm.call(factory, call.node) if factory else value.made_by.get(None, "default")
+    return call.rest or Plain(label=name) if value is None or isinstance(value, Descriptor) else value
+
+
+def _set_fields(vm: Machine, record: Instance, call: Call) -> list[Value]:
+    names = fields(record.cls)
+    given = dict(zip(names, call.args[1:])) | call.kwargs
+    values = {name: given.get(name) or _default(vm, record, name, call) for name in names} | given
+    for name, value in values.items():
+        record.store(vm, name, value, call.node)
+    return list(values.values())
+
+
+@handles(f"{DATACLASS.name}.__init__")
+def initialise_dataclass(vm: Machine, call: Call) -> Value:
+    if isinstance(record := call.arg(0), Instance):
+        _set_fields(vm, record, call)
+        record.invoke(vm, "__post_init__", [], call.node)
+    return NONE
+
+
+@handles("typing.NamedTuple.__init__")
+def _initialise_tuple(vm: Machine, call: Call) -> Value:
+    if isinstance(record := call.arg(0), Instance):
+        record.payload = Seq(vm, "tuple", Items(tuple(_set_fields(vm, record, call))))
+    return NONE
+
+
+@handles("collections.namedtuple", "typing.NamedTuple")
+def _namedtuple(vm: Machine, call: Call) -> Value:
+    listed = call.arg(1, "field_names")
+    if isinstance(text := constant(listed), str):
+        names = text.replace(",", " ").split()
+    else:
+        entries = listed.iterate(vm, call.node, "list").values
+        names = [constant(e.content.values[0] if isinstance(e, Seq) and e.content.values else e) for e in entries]
+    if not all(isinstance(name, str) for name in names):
+        return UNKNOWN
+    cls = Class(vm, str(constant(call.get(0, "typename"), ANY)), [External("typing.NamedTuple")], call.node)
+    cls.attrs["_fields"] = Seq(vm, "tuple", Items(tuple(map(Const, names))))
+    defaults = call.get(None, "defaults")
+    if isinstance(defaults, Seq):
+        cls.attrs.update(zip(reversed(names), reversed(defaults.content.values)))
+    return cls
+
+
+@handles("dataclasses.replace", "typing.NamedTuple._replace")
+def _replace(vm: Machine, call: Call) -> Value:
+    record = call.arg(0)
+    if not isinstance(record, Instance):
+        return record
+    kept = {name: record.attrs[name] for name in fields(record.cls) if name in record.attrs}
+    return instantiate(vm, record.cls, Call([], kept | call.kwargs, call.node))
+
+
+@handles("dataclasses.asdict", "typing.NamedTuple._asdict")
+def _as_dict(vm: Machine, call: Call) -> Value:
+    record = call.arg(0)
+    if not isinstance(record, Instance):
+        return Plain(dict)
+    names = fields(record.cls) or record.attrs
+    return Dict(vm, {name: record.attrs[name] for name in names if name in record.attrs}, call.node)
+
+
+@handles("types.SimpleNamespace.__init__", "argparse.Namespace.__init__")
+def store_keywords(vm: Machine, call: Call) -> Value:
+    for name, value in (call.kwargs | ({ANY: Plain()} if call.more else {})).items():
+        call.args[0].set_attribute(vm, name, value, call.node)
+    return NONE
+
+
+describe_class("argparse.ArgumentParser")
+returns(Plain, *each("argparse.ArgumentParser", "add_argument add_argument_group add_subparsers set_defaults"))
+# What a command line gives is left open, defaults included: a user may pass anything.
+returns(lambda: Plain(label="args"), *each("argparse.ArgumentParser", "parse_args parse_known_args"))

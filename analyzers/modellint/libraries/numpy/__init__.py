@@ -1,0 +1,1 @@
+"""numpy, and the other libraries that work on arrays."""

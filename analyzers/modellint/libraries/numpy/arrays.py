@@ -1,0 +1,32 @@
+"""numpy and Python's random numbers."""
+
+from modellint.interpreter import Call, Machine, Value
+from modellint.interpreter.described import FAMILIES, PACKAGES, each
+from modellint.interpreter.objects import Opaque
+from modellint.models.tensors import Kind, Use, combine, mode_of, tensors_in
+
+PACKAGES.add("numpy")
+_NEED_INTS = each("random", "randint randrange sample")
+_NOT_DRAWS = ("seed", "default_rng", "RandomState", "Random", "SystemRandom", "Generator", "getstate", "setstate")
+
+
+def _random(vm: Machine, name: str, call: Call) -> Value | None:
+    if name.endswith(_NOT_DRAWS):
+        return None
+    result = Opaque(name, call, vm.where(call.node))
+    bound = next((one for one in tensors_in(call.args, 0) if one.traced), None) if name in _NEED_INTS else None
+    if bound is not None and not mode_of(vm).to_number(vm, bound, name, call.node).symbolic():
+        return result  # The tool stops before anything is drawn.
+    mode_of(vm).drew_random(vm, name, result, result.where)
+    return result
+
+
+def _numpy(vm: Machine, name: str, call: Call) -> Value | None:
+    traced = [tensor for tensor in tensors_in(call.values()) if tensor.traced]
+    if not traced:
+        return _random(vm, name, call) if name.startswith("numpy.random.") else None
+    mode_of(vm).use(vm, Use.NUMPY_CALL, traced[0], call.node, name)
+    return combine(vm, traced, call.node, Kind.ARRAY if any(tensor.holds_data for tensor in traced) else Kind.SIZE)
+
+
+FAMILIES.update(random=_random, numpy=_numpy, scipy=_numpy, cv2=_numpy)

@@ -1,0 +1,1 @@
+"""The parts of timm that are described rather than read."""

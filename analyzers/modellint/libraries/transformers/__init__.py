@@ -1,0 +1,1 @@
+"""The parts of transformers that are described rather than read."""

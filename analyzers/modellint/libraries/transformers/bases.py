@@ -1,0 +1,161 @@
+"""The base classes of transformers, which are far too large to follow. Its models themselves are read as source."""
+
+from modellint.interpreter import (
+    ANY,
+    FALSE,
+    NONE,
+    TRUE,
+    UNKNOWN,
+    Call,
+    Class,
+    Const,
+    Dict,
+    External,
+    Instance,
+    Items,
+    Machine,
+    Plain,
+    Seq,
+    Value,
+    constant,
+    instantiate,
+    tuple_of,
+)  # fmt: skip
+from modellint.interpreter.described import (
+    CLASS_METHODS,
+    PLUMBING,
+    REPLACED,
+    alias,
+    describe_class,
+    each,
+    handles,
+    returns,
+)
+from modellint.interpreter.objects import python_or, text_key
+from modellint.interpreter.python.records import fields, initialise_dataclass, store_keywords
+from modellint.interpreter.values import Unlisted
+from modellint.models.layers import LAYER, method, set_training
+
+MODEL, CONFIG, OUTPUT = each("transformers", "PreTrainedModel PreTrainedConfig ModelOutput")
+_DECORATORS = each(
+    "transformers",
+    """auto_docstring add_start_docstrings add_start_docstrings_to_model_forward add_code_sample_docstrings
+    replace_return_docstrings add_end_docstrings deprecate_kwarg use_kernel_forward_from_hub use_kernel_func_from_hub
+    use_kernelized_func dynamic_rope_update filter_out_non_signature_kwargs use_experts_implementation
+    replace_list_option_in_docstrings""",
+)
+_MIXINS = each("transformers", "GenerationMixin")
+# These wrap every layer, and only to record values that the caller asked for.
+_RECORDERS = each("transformers", "maybe_install_capturing_hooks model_addition_debugger_context")
+_OTHERS = _RECORDERS + each("transformers", "is_torch_available is_torchdynamo_compiling logging")
+_LAST = "|".join(name.rpartition(".")[2] for name in (MODEL, CONFIG, OUTPUT, *_DECORATORS, *_MIXINS, *_OTHERS[:-1]))
+alias(r"transformers\.(?:[\w.]+\.)?PretrainedConfig", CONFIG)
+alias(rf"transformers\.[\w.]+\.({_LAST})", r"transformers.\1")
+alias(r"transformers\.utils\.logging", "transformers.logging")
+alias(r"transformers\.logging\.get_logger", "logging.getLogger")
+alias(r"transformers\.is_torchdynamo_compiling", "torch.compiler.is_compiling")
+REPLACED.update((MODEL, CONFIG, OUTPUT, *_DECORATORS, *_MIXINS, *_OTHERS, "torch.compiler.is_compiling"))
+PLUMBING.update(each("transformers.utils", "generic output_capturing"))
+describe_class(MODEL, "torch.nn.Module")
+describe_class(CONFIG)
+describe_class(OUTPUT, closed=True)
+describe_class(_MIXINS[0], closed=True)
+returns(lambda: TRUE, "transformers.is_torch_available")
+returns(Plain, *_RECORDERS)
+returns(lambda: NONE, *each(MODEL, "post_init init_weights tie_weights warn_if_padding_and_no_attention_mask"))
+handles(f"{MODEL}.gradient_checkpointing", is_property=True)(lambda vm, call: FALSE)
+handles(f"{MODEL}.dtype", f"{MODEL}.device", is_property=True)(lambda vm, call: Plain())
+_CONFIG_DEFAULTS: dict[str, Value] = {
+    **dict.fromkeys(("output_attentions", "output_hidden_states", "is_decoder", "add_cross_attention"), FALSE),
+    **dict.fromkeys(("return_dict", "use_return_dict"), TRUE),
+    "is_encoder_decoder": FALSE, "chunk_size_feed_forward": Const(0), "num_labels": Const(2), "problem_type": NONE,
+    "_attn_implementation": Const("eager"),
+}  # fmt: skip
+
+
+@handles(*_DECORATORS, "huggingface_hub.dataclasses.strict")
+def _documents(vm: Machine, call: Call) -> Value:
+    first = call.get(0)
+    return (
+        first
+        if first is not None and first.type_name() in ("builtins.function", "builtins.type")
+        else External("modellint.identity")
+    )
+
+
+@method(f"{MODEL}.__init__")
+def _model(vm: Machine, model: Instance, call: Call) -> Value:
+    model.store(vm, "config", call.arg(0, "config"), call.node)
+    return NONE
+
+
+CLASS_METHODS.update(each(MODEL, "from_pretrained _from_config") + each(CONFIG, "from_pretrained"))
+
+
+@handles(f"{MODEL}.from_pretrained")
+def _from_pretrained(vm: Machine, call: Call) -> Value:
+    """The checkpoint's config is not known, so that of the class stands in."""
+    cls = call.args[0]
+    if not isinstance(cls, Class):
+        return UNKNOWN
+    model = vm.call(cls, call.node, call.get(None, "config") or default_config(vm, cls, call) or Plain(label="config"))
+    if isinstance(model, Instance) and model.is_a(vm, LAYER):
+        set_training(vm, model, FALSE)
+    return model
+
+
+handles(f"{MODEL}._from_config")(lambda vm, call: vm.call(call.args[0], call.node, call.arg(1, "config")))
+handles(f"{CONFIG}.from_pretrained")(lambda vm, call: call.args[0].call(vm, call.with_args([])))
+
+
+def default_config(vm: Machine, cls: Class, call: Call) -> Value | None:
+    """By convention a module's config class is named like it, and imported there."""
+    config = cls.lookup(vm, "config_class")
+    namespace = cls.where.frame.namespace
+    if not isinstance(config, Class) and namespace.module.source is not None:
+        names = [name for name in namespace.module.source.bindings if name.endswith("Config")]
+        fitting = [name for name in names if cls.name.startswith(name.removesuffix("Config"))]
+        config = vm.world.lookup(namespace, max(fitting, key=len)) if fitting else None
+    is_config = isinstance(config, Class) and CONFIG in config.described
+    return instantiate(vm, config, Call([], {}, call.node)) if isinstance(config, Class) and is_config else None
+
+
+@handles(f"{CONFIG}.__init__")
+def _config(vm: Machine, call: Call) -> Value:
+    config = call.arg(0)
+    if isinstance(config, Instance) and not config.attrs and fields(config.cls):
+        return initialise_dataclass(vm, call)
+    return store_keywords(vm, call)
+
+
+@method(f"{CONFIG}.__post_init__")
+def _complete(vm: Machine, config: Instance, call: Call) -> Value:
+    if config.attrs.get("rope_parameters") is NONE:
+        config.store(vm, "rope_parameters", Dict(vm, {"rope_type": Const("default"), ANY: Plain()}), call.node)
+    return NONE
+
+
+@method(f"{CONFIG}.__getattr__")
+def _config_attribute(vm: Machine, config: Instance, call: Call) -> Value:
+    name = text_key(call.arg(0))
+    name = python_or(config.lookup(vm, "attribute_map"), {}).get(name, name)
+    return config.attrs.get(name) or _CONFIG_DEFAULTS.get(name) or Unlisted(label=f"config.{name}")
+
+
+def _present(output: Instance) -> dict[str, Value]:
+    return {name: value for name, value in output.attrs.items() if constant(value, True) is not None and name != ANY}
+
+
+handles(f"{OUTPUT}.__init__")(store_keywords)
+method(f"{OUTPUT}.to_tuple")(lambda vm, output, call: tuple_of(vm, *_present(output).values()))
+method(f"{OUTPUT}.__setitem__")(
+    lambda vm, output, call: output.store(vm, text_key(call.arg(0)), call.arg(1), call.node)
+)
+
+
+@method(f"{OUTPUT}.__getitem__")
+def _output_item(vm: Machine, output: Instance, call: Call) -> Value:
+    key = call.arg(0)
+    if isinstance(constant(key), str):
+        return Dict(vm, dict(output.attrs.items())).item(vm, key, call.node)
+    return Seq(vm, "tuple", Items(tuple(_present(output).values()))).item(vm, key, call.node)

@@ -1,0 +1,1 @@
+"""Tensors, layers and hooks: what torch and Paddle have in common."""

@@ -1,0 +1,62 @@
+"""How a call hands the models in its arguments to `pickle` or `deepcopy`."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from modellint.interpreter import Bound, Call, Dict, Instance, Machine, OneOf, Partial, Seq, Value, options
+from modellint.interpreter.objects import payload
+from modellint.models.clone import clone
+from modellint.models.events import Options, convert
+from modellint.models.layers import is_layer
+
+DEEPEST = 4
+
+
+@dataclass(frozen=True)
+class CopyOptions(Options):
+    protocol: Any = None
+    by_value: bool = False
+    """Whether the pickler writes functions and classes out, as dill does."""
+    memo: bool = False
+    """Whether `deepcopy` is told to share some objects."""
+    starting: bool = False
+    """Whether the value goes to a process that is being started."""
+    between_processes: bool = False
+
+
+def models_in(value: Value, depth: int = DEEPEST) -> Iterator[Value]:
+    """The outermost layers in a value. An object that holds one stands for it, since it may leave it out."""
+    if all(is_layer(option) for option, _ in options(value)):
+        yield value
+    elif depth and isinstance(value, Instance) and value.payload is None:
+        if any(next(models_in(part, depth - 1), None) for part in value.attrs.values()):
+            yield value
+    elif depth:
+        for part in _parts(payload(value)):
+            yield from models_in(part, depth - 1)
+
+
+def _parts(value: Value) -> list[Value]:
+    if isinstance(value, Seq):
+        return list(value.content.values)
+    if isinstance(value, Dict):
+        return list(value.table.values())
+    if isinstance(value, OneOf):
+        return [option for option, _ in value.options]
+    if isinstance(value, Bound):
+        return [value.receiver]
+    return [value.function, *value.args, *value.kwargs.values()] if type(value) is Partial else []
+
+
+def reach(
+    vm: Machine, target: str, values: list[Value], call: Call, tool: str, options: CopyOptions | None = None
+) -> None:
+    """Every model among these values is handed to `pickle` or to `deepcopy`."""
+    for model in dict.fromkeys(model for value in values for model in models_in(value)):
+        convert(vm, target, model, call, tool, options=options)
+
+
+def deep_copy(vm: Machine, value: Value, call: Call, tool: str, options: CopyOptions | None = None) -> Value:
+    reach(vm, "deepcopy", [value], call, tool, options)
+    return clone(vm, value)

@@ -1,0 +1,128 @@
+"""A target call: the moment a model is handed to a tool."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+from modellint.interpreter import (
+    NONE,
+    Call,
+    Dict,
+    Fact,
+    Instance,
+    Machine,
+    OneOf,
+    Seq,
+    Value,
+    Where,
+)
+from modellint.models.mode import Mode
+from modellint.settings import Settings
+
+EVIDENCE: set[str] = set()
+"""Qualified names that make the code around them worth evaluating: target calls, and tools' own classes."""
+
+
+@dataclass(frozen=True)
+class Options:
+    """How a tool is called. Each tool has a subclass for its own settings."""
+
+    method: str = "forward"
+    concrete_args: dict[Any, Value] = field(default_factory=dict)
+    """Arguments of the root that are fixed rather than followed, by name."""
+
+
+Given = TypeVar("Given", bound=Options)
+
+
+@dataclass(eq=False)
+class Conversion:
+    target: str
+    model: Value
+    """The root: usually a layer, but a function or any object is possible."""
+    where: Where
+    """The real call, or else where the root was made."""
+    tool: str = ""
+    """The function called, such as `prepare_qat_fx`. Empty when the call is only assumed."""
+    examples: list[Call] = field(default_factory=list)
+    """The inputs given to the tool, then any others that the model or the result is seen to get."""
+    options: Options = field(default_factory=Options)
+    settings: Settings = field(default_factory=Settings)
+    alone: bool = False
+    """Whether only the root's own `forward` matters, as each child has a turn of its own."""
+    later: list[str] = field(default_factory=list)
+    """Methods called on the result afterwards, such as `eval` or `state_dict`. Rules see the final list."""
+    facts: list[Fact] = field(default_factory=list)
+    mode: Mode | None = None
+    """The mode that ran, with what it saw. None when this target is not being checked."""
+
+    @property
+    def real(self) -> bool:
+        return bool(self.tool)
+
+    def given(self, kind: type[Given]) -> Given:
+        """The options of the call, or the tool's defaults."""
+        return self.options if isinstance(self.options, kind) else kind()
+
+
+@dataclass(eq=False)
+class ScriptFact(Fact):
+    """A fact of the script itself, recorded with `vm.record` while no tool is running a model."""
+
+    target: str
+
+
+class Eager(Mode):
+    """The mode of an entry. It passes target calls on to whoever runs the tools."""
+
+    def __init__(self, run: Callable[[Machine, Conversion], None] | None = None) -> None:
+        self.run = run
+        self.conversions: list[Conversion] = []
+        self.calls: dict[Instance, list[Call]] = {}
+        """The arguments with which the script calls each model directly."""
+
+    def call_layer(self, vm: Machine, layer: Instance, call: Call) -> Value | None:
+        if not isinstance(vm.frame.receiver, Instance):
+            self.calls.setdefault(layer, []).append(call)
+        return None
+
+
+def convert(
+    vm: Machine,
+    target: str,
+    model: Value,
+    call: Call,
+    tool: str,
+    examples: list[Call] | None = None,
+    options: Options | None = None,
+) -> Conversion:
+    """Run a tool on a model as it is now. The heap is left as it was, so apply lasting effects afterwards."""
+    if isinstance(model, OneOf):
+        conversions: list[Conversion] = []
+
+        def convert_one(option: Value) -> Value:
+            conversions.append(convert(vm, target, option, call, tool, examples, options))
+            return option
+
+        model.each(vm, convert_one)
+        for other in conversions[1:]:
+            other.later, other.examples = conversions[0].later, conversions[0].examples
+        return conversions[0]
+    conversion = Conversion(target, model, vm.where(call.node), tool, examples or [], options or Options())
+    mode = vm.observer
+    if isinstance(mode, Eager) and mode.run is not None:
+        mode.conversions.append(conversion)
+        mode.run(vm, conversion)
+    return conversion
+
+
+def example(inputs: Value | None, call: Call, keywords: Value | None = None) -> Call:
+    """The call that a tool makes of its example inputs."""
+    if isinstance(inputs, Seq) and inputs.content.exact:
+        arguments = list(inputs.content.values)
+    else:
+        arguments = [] if inputs is None or inputs is NONE else [inputs]
+    table = keywords.table if isinstance(keywords, Dict) else {}
+    return Call(arguments, {str(name): value for name, value in table.items()}, call.node)

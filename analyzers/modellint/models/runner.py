@@ -1,0 +1,44 @@
+"""Run one tool on one model, and leave the evaluation as it was."""
+
+import pkgutil
+from collections.abc import Callable
+
+from modellint.interpreter import Machine, OutOfBudget, Raised
+from modellint.models.events import Conversion
+from modellint.models.mode import Mode
+from modellint.tool import Tool
+
+Runner = Callable[[Machine, Conversion], None]
+"""It sets `vm.observer` to its mode, if it has one, and records facts with `vm.record`."""
+INSPECTORS: dict[str, list[Runner]] = {}
+BUDGET = 30_000
+
+
+def inspects(*targets: str) -> Callable[[Runner], Runner]:
+    """An inspector adds facts to a run. It is called after the runner, on the model as the tool received it."""
+
+    def register(inspector: Runner) -> Runner:
+        for target in targets:
+            INSPECTORS.setdefault(target, []).append(inspector)
+        return inspector
+
+    return register
+
+
+def run(vm: Machine, conversion: Conversion, tool: Tool) -> None:
+    if tool.runner:
+        conversion.mode = _isolated(vm, conversion, pkgutil.resolve_name(tool.runner))
+    for inspector in INSPECTORS.get(conversion.target, ()):
+        _isolated(vm, conversion, inspector)
+
+
+def _isolated(vm: Machine, conversion: Conversion, runner: Runner) -> Mode | None:
+    with vm.sandbox(Mode(), BUDGET):
+        vm.facts, vm.frame = conversion.facts, conversion.where.frame
+        try:
+            runner(vm, conversion)
+        except Raised as error:
+            vm.give_up(f"the code after a {error.name} that seems certain", error.where or conversion.where)
+        except OutOfBudget:
+            vm.give_up(f"the rest of the model, after {BUDGET:,} steps", conversion.where)
+        return vm.observer if isinstance(vm.observer, Mode) else None

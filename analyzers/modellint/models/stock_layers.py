@@ -1,0 +1,110 @@
+"""The layers that a framework ships. Each is one table row: its parameters, and whether it has weights."""
+
+import ast
+from typing import NamedTuple
+
+from modellint.interpreter import NONE, Call, Class, Const, Instance, Machine, Plain, Value, tuple_of
+from modellint.interpreter.described import describe_class
+from modellint.interpreter.objects import text_key
+from modellint.models.layers import as_buffer, method, parameter
+from modellint.models.tensors import Kind, Origin, Tensor, mode_of, result_of_call
+
+STOCK = "modellint.StockLayer"
+
+
+class Stock(NamedTuple):
+    signature: dict[str, Value | None]
+    """The leading parameters of `__init__`, with their defaults. Each becomes an attribute."""
+    weights: bool
+    returns_tuple: bool
+
+
+STOCK_LAYERS: dict[str, Stock] = {}
+describe_class(STOCK, closed=True)
+
+
+def describe_layers(
+    names: list[str], signature: str, *bases: str, weights: bool = False, returns_tuple: bool = False
+) -> None:
+    """`signature` is like `"size eps=1e-5 affine=True"`. The last base is the framework's own base class."""
+    pairs = [word.partition("=") for word in signature.split()]
+    parameters = {name: Const(ast.literal_eval(default)) if default else None for name, _, default in pairs}
+    for name in names:
+        describe_class(name, *bases[:-1], STOCK, bases[-1], closed=True)
+        STOCK_LAYERS[name] = Stock(dict(parameters.items()), weights, returns_tuple)
+
+
+def stock_name(layer: Instance) -> str | None:
+    """The framework's layer that this is, or derives from."""
+    cls = layer.cls
+    if not isinstance(cls, Class):
+        return cls.name if cls.name in STOCK_LAYERS else None
+    if STOCK not in cls.described:
+        return None
+    return next((base.name for base in cls.mro if not isinstance(base, Class) and base.name in STOCK_LAYERS), None)
+
+
+_PAIRED = ("kernel_size", "stride", "dilation", "padding")
+
+
+@method(f"{STOCK}.__init__")
+def _initialise(vm: Machine, layer: Instance, call: Call) -> Value:
+    name = stock_name(layer)
+    if name is None:
+        return NONE
+    stock = STOCK_LAYERS[name]
+    given = dict(zip(stock.signature, call.args)) | call.kwargs
+    values = {key: given.get(key) or (not call.more and default) or Plain() for key, default in stock.signature.items()}
+    values |= given
+    if "Conv" in name and name[-2].isdigit():
+        for key in _PAIRED:
+            if isinstance(size := values.get(key), Const) and isinstance(size.value, int):
+                values[key] = tuple_of(vm, *[size] * int(name[-2]))
+    where = vm.where(call.node)
+    layer.notes["arguments"] = given
+    if stock.weights:
+        switches = [values.get(key) for key in ("affine", "elementwise_affine")]
+        has_weight = not any(isinstance(switch, Const) and not switch.value for switch in switches)
+        bias = values.get("bias") or values.get("bias_attr")
+        has_bias = has_weight and not (isinstance(bias, Const) and bias.value is False) and "Embedding" not in name
+        values["weight"] = parameter(where) if has_weight else NONE
+        values["bias"] = parameter(where) if has_bias else NONE
+    if "BatchNorm" in name:
+        values |= {
+            key: as_buffer(vm, NONE, call.node) for key in ("running_mean", "running_var", "num_batches_tracked")
+        }
+    values.pop("device", None)
+    values.pop("dtype", None)
+    if layer.epoch is vm.heap.epoch:
+        layer.attrs.update(values)
+        layer.stores.update(dict.fromkeys(values, where))
+    else:
+        for key, value in values.items():
+            layer.store(vm, key, value, call.node)
+    return NONE
+
+
+@method(f"{STOCK}.__getattr__")
+def _other_attribute(vm: Machine, layer: Instance, call: Call) -> Value:
+    return layer.attrs.get(text_key(call.arg(0))) or Plain()
+
+
+def stock_result(vm: Machine, layer: Instance, call: Call) -> Tensor:
+    stock = STOCK_LAYERS.get(stock_name(layer) or "")
+    weight = layer.attrs.get("weight")
+    result = result_of_call(vm, call, Kind.PARTS if stock and stock.returns_tuple else Kind.TENSOR)
+    if isinstance(weight, Tensor):
+        result.origin = max(result.origin, Origin.PARAMETER)
+        result.grad = (result.grad or weight.grad) and "no_grad" not in vm.scopes
+    return result
+
+
+@method(f"{STOCK}.forward", f"{STOCK}._conv_forward")
+def _forward(vm: Machine, layer: Instance, call: Call) -> Value:
+    mode_of(vm).stock_forward(vm, layer, call)
+    if layer.class_name == "Identity" and not isinstance(layer.cls, Class):
+        return call.arg(0)
+    return stock_result(vm, layer, call)
+
+
+method(f"{STOCK}.reset_parameters", f"{STOCK}.flatten_parameters")(lambda vm, layer, call: NONE)

@@ -1,0 +1,392 @@
+"""Tensors of any framework, and everything worked out from one: shapes, sizes, numbers and arrays."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Hashable, Iterable, Iterator
+from enum import Enum, IntEnum
+from typing import TYPE_CHECKING, Any, cast
+
+from modellint.interpreter import (
+    FALSE,
+    NONE,
+    TRUE,
+    Bound,
+    Call,
+    Const,
+    Dict,
+    External,
+    Instance,
+    Items,
+    Machine,
+    OneOf,
+    Plain,
+    Seq,
+    Slice,
+    Unknown,
+    Value,
+    Where,
+)  # fmt: skip
+from modellint.interpreter.described import ancestors, describe_class
+from modellint.interpreter.operators import COMPARISONS
+
+if TYPE_CHECKING:
+    from modellint.models.mode import Mode
+
+
+class Kind(Enum):
+    """What it is when the model runs eagerly."""
+
+    TENSOR = "tensor"
+    PARTS = "tuple of tensors"
+    SHAPE = "shape"
+    SIZE = "size"
+    META = "dtype or device"
+    NUMBER = "number"
+    LIST = "list"
+    ARRAY = "array"
+    ARGUMENT = "argument"
+    """An argument of the root that is no tensor, but that a tool follows as if it were."""
+
+
+class Origin(IntEnum):
+    """What its contents depend on. An operation's result has the highest of its operands'."""
+
+    CONSTANT = 0
+    BUFFER = 1
+    UNKNOWN = 2
+    PARAMETER = 3
+    SHAPE = 4
+    RANDOM = 5
+    INPUT = 6
+
+
+class Use(Enum):
+    """The ways in which Python needs a concrete value."""
+
+    BRANCH = "branch"
+    EXTREME = "min or max"
+    ITERATE = "iterate"
+    STAR = "star-unpack"
+    LENGTH = "len"
+    RANGE = "range"
+    NUMBER = "int, float or round"
+    ITEM = "item"
+    TOLIST = "tolist"
+    NUMPY = "numpy method"
+    NUMPY_CALL = "numpy function"
+    MATH = "math function"
+    FORMAT = "format"
+    EINOPS = "einops"
+    KEY = "key of a Python container"
+    SET_ITEM = "item assignment"
+    SIZE_ARGUMENT = "first of several sizes"
+    SLICE_BOUND = "slice of a concrete tensor"
+    CONCRETE_ARGUMENT = "argument that must be concrete"
+
+
+_DATA = (Kind.TENSOR, Kind.PARTS, Kind.NUMBER, Kind.LIST, Kind.ARRAY)
+_TYPES = {
+    Kind.PARTS: "builtins.tuple", Kind.SHAPE: "torch.Size", Kind.SIZE: "builtins.int", Kind.LIST: "builtins.list",
+    Kind.ARRAY: "numpy.ndarray",
+}  # fmt: skip
+_SAME_DATA = frozenset({"T", "mT", "H", "mH", "real", "imag", "values", "indices", "data", "grad"})
+_METADATA = frozenset({"dtype", "device", "place", "is_cuda", "is_meta", "is_sparse", "is_nested", "is_quantized"})
+_FLAGS = frozenset({"requires_grad", "stop_gradient", "layout"})
+_TELLING = _METADATA.union(
+    """shape size ndim dim view reshape permute transpose flatten chunk unsqueeze squeeze contiguous sum mean max
+    min any all item tolist numpy detach float long abs""".split()  # noqa: SIM905
+)
+_FIELDS_OF_OUTPUTS = frozenset(
+    "logits last_hidden_state hidden_states pooler_output sample loss keys items tensors features".split()  # noqa: SIM905
+)
+"""What code asks after to tell a model's output object from a bare tensor, which has none of these."""
+TENSOR_CLASSES = frozenset({"torch.Tensor", "paddle.Tensor"})
+describe_class("torch.Size", "builtins.tuple")
+
+
+def mode_of(vm: Machine) -> Mode:
+    return cast("Mode", vm.observer)
+
+
+class Tensor(Value):
+    __slots__ = (
+        "axis", "base", "dims", "extra", "grad", "kind", "origin", "ragged", "role", "source", "stale", "traced",
+        "where",
+    )  # fmt: skip
+    reactive = True
+    runtime = True
+
+    def __init__(self, where: Where, origin: Origin = Origin.CONSTANT, kind: Kind = Kind.TENSOR) -> None:
+        self.where = where
+        self.kind = kind
+        self.origin = origin
+        self.traced = False
+        self.source: tuple[Where, str] | None = None
+        """Why it is traced, or which buffer it comes from."""
+        self.ragged = False
+        """Whether its shape depends on tensor values, as after a mask selection."""
+        self.grad = False
+        """Whether it requires grad. Without a `role` it is then no leaf."""
+        self.role = ""
+        """`parameter`, `buffer`, `transient` (a buffer outside the checkpoint), `leaf` or `mask`."""
+        self.base: Tensor | None = None
+        """The tensor that it is a view of."""
+        self.stale: Where | None = None
+        """An augmented assignment that should have changed it."""
+        self.dims: tuple[int | None, ...] | None = None
+        """Known only for example inputs and for what keeps their shape."""
+        self.axis: int | None = None
+        """For a size, the axis that it measures."""
+        self.extra: Any = None
+        """For the running mode. Operations drop it."""
+
+    def fresh(self) -> Tensor:
+        copy = self.derive(self.where, self.kind)
+        copy.role, copy.dims, copy.extra = self.role, self.dims, self.extra
+        return copy
+
+    def derive(self, where: Where, kind: Kind = Kind.TENSOR) -> Tensor:
+        result = Tensor(where, self.origin, kind)
+        result.traced, result.source, result.ragged = self.traced, self.source, self.ragged
+        result.grad = self.grad and kind in (Kind.TENSOR, Kind.PARTS) and "no_grad" not in where.scopes
+        return result
+
+    def measure(self, vm: Machine, kind: Kind, node: ast.AST) -> Value:
+        """Its shape, a size, or its dtype or device. Those of a concrete tensor are plain."""
+        if not self.traced:
+            return Plain(tuple if kind is Kind.SHAPE else None)
+        result = self.derive(vm.where(node), kind)
+        result.origin = min(self.origin, Origin.SHAPE)
+        result.ragged = self.ragged and kind is not Kind.META
+        result.dims = self.dims if kind is Kind.SHAPE else None
+        return result
+
+    @property
+    def holds_data(self) -> bool:
+        """Whether knowing it takes the values in a tensor, rather than only shapes."""
+        return self.kind in _DATA or self.ragged
+
+    @property
+    def is_guess(self) -> bool:
+        """Whether it is taken for a tensor only for want of an annotation or an example."""
+        return isinstance(self.extra, Value)
+
+    def symbolic(self) -> bool:
+        return self.traced
+
+    def needed(self, vm: Machine, use: str, node: ast.AST, detail: str = "") -> None:
+        mode_of(vm).use(vm, Use(use), self, node, detail)
+
+    def truth(self, vm: Machine, node: ast.AST) -> bool | None:
+        return mode_of(vm).test(vm, self, node)
+
+    def negate(self, vm: Machine, node: ast.AST) -> Value:
+        return mode_of(vm).negate(vm, self, node)
+
+    def read_from(self, vm: Machine, owner: Instance, name: str, node: ast.AST) -> Value:
+        return mode_of(vm).read_state(vm, self, owner, name, node)
+
+    def attribute(self, vm: Machine, name: str, node: ast.AST) -> Value | None:
+        special = mode_of(vm).tensor_attribute(vm, self, name, node)
+        if special is not None:
+            return special
+        if self.kind is Kind.META or (self.kind is Kind.ARGUMENT and name != "shape"):
+            return self.derive(vm.where(node), self.kind)
+        if name == "shape":
+            return self.measure(vm, Kind.SHAPE, node)
+        if name == "ndim" or name in _METADATA or name in _FLAGS:
+            return self.measure(vm, Kind.META, node)
+        if name in _SAME_DATA:
+            result = self.derive(vm.where(node))
+            result.grad = result.grad and name not in ("data", "grad")
+            result.base = self if name == "data" and self.role == "parameter" else None
+            return result
+        return Bound(External(f"torch.Tensor.{name}"), self)
+
+    def has_attribute(self, vm: Machine, name: str, node: ast.AST) -> bool | None:
+        if self.kind is not Kind.TENSOR:
+            return None
+        return True if name in _TELLING else False if name in _FIELDS_OF_OUTPUTS else None
+
+    def set_attribute(self, vm: Machine, name: str, value: Value, node: ast.AST) -> None:
+        if name == "requires_grad" and self.role and isinstance(value, Const):
+            vm.heap.set_field(vm.heap.origin, self, "grad", bool(value.value))
+        elif name == "data":
+            mode_of(vm).data_set(vm, self, value, node)
+        elif self.role == "parameter" and not vm.symbolic_run:
+            self._keep(vm, self.attributes(vm) | {name: value})
+
+    def delete_attribute(self, vm: Machine, name: str, node: ast.AST) -> None:
+        if name in (kept := self.attributes(vm)):
+            self._keep(vm, {other: value for other, value in kept.items() if other != name})
+
+    def attributes(self, vm: Machine) -> dict[Hashable, Value]:
+        """What was set on a parameter. After a branch that changes them, none is known."""
+        kept = vm.heap.notes.get(self)
+        return kept.table if isinstance(kept, Dict) else {}
+
+    def _keep(self, vm: Machine, attributes: dict[Hashable, Value]) -> None:
+        vm.heap.write(vm.heap.origin, vm.heap.notes, self, Dict(vm, attributes))
+
+    def call(self, vm: Machine, call: Call) -> Value:
+        return combine(
+            vm, [self, *tensors_in(call.values())], call.node, self.kind if self.kind is Kind.META else Kind.TENSOR
+        )
+
+    def item(self, vm: Machine, key: Value, node: ast.AST) -> Value:
+        return mode_of(vm).tensor_operator(vm, "getitem", self, key, node) or self._indexed(vm, key, node)
+
+    def _indexed(self, vm: Machine, key: Value, node: ast.AST) -> Value:
+        where, kind = vm.where(node), self.kind
+        if kind is Kind.SHAPE:
+            result = self.derive(where, Kind.SHAPE if isinstance(key, Slice) else Kind.SIZE)
+            result.axis = key.value if isinstance(key, Const) and isinstance(key.value, int) else None
+            return result
+        if kind is not Kind.TENSOR and kind is not Kind.ARRAY:
+            whole = isinstance(key, Slice) or kind not in (Kind.PARTS, Kind.LIST)
+            return self.derive(where, kind if whole else Kind.TENSOR if kind is Kind.PARTS else Kind.NUMBER)
+        parts = key.content.values if isinstance(key, Seq) and key.kind == "tuple" else (key,)
+        indices = [part for part in parts if isinstance(part, Tensor)]
+        bounds = [b for p in parts if isinstance(p, Slice) for b in p.parts if isinstance(b, Tensor) and b.traced]
+        if bounds and not self.traced and self.origin is not Origin.UNKNOWN and not any(i.traced for i in indices):
+            mode_of(vm).use(vm, Use.SLICE_BOUND, bounds[0], node, container=self)
+        result = combine(vm, [self, *indices, *bounds], node, kind)
+        result.ragged = result.ragged or any(index.role == "mask" and index.traced for index in indices)
+        if all(isinstance(part, (Slice, Const)) for part in parts):
+            result.base = self.base or self
+        return result
+
+    def set_item(self, vm: Machine, key: Value, value: Value, node: ast.AST) -> None:
+        mode_of(vm).use(vm, Use.SET_ITEM, self, node)
+        mode_of(vm).item_set(vm, self, key, value, node)
+        parts = key.content.values if isinstance(key, Seq) else (key,)
+        bounds = [b for p in parts if isinstance(p, Slice) for b in p.parts if isinstance(b, Tensor) and b.traced]
+        if bounds and not self.traced and self.origin is not Origin.UNKNOWN:
+            mode_of(vm).use(vm, Use.SLICE_BOUND, bounds[0], node, container=self)
+
+    def iterate(self, vm: Machine, node: ast.AST, how: str) -> Items:
+        if how != "unpack":
+            mode_of(vm).use(vm, Use.STAR if how == "star" else Use.ITERATE, self, node, how)
+        member = {Kind.SHAPE: Kind.SIZE, Kind.PARTS: Kind.TENSOR, Kind.LIST: Kind.NUMBER}.get(self.kind, self.kind)
+        result = self.derive(vm.where(node), member)
+        result.ragged = self.ragged and self.kind is Kind.SHAPE
+        return Items((result,), False)
+
+    def keywords(self, vm: Machine, node: ast.AST) -> dict[Hashable, Value] | None:
+        mode_of(vm).use(vm, Use.STAR, self, node, "keywords")
+        return {}
+
+    def length(self, vm: Machine, node: ast.AST) -> Value:
+        return mode_of(vm).length(vm, self, node)
+
+    def contains(self, vm: Machine, member: Value, node: ast.AST) -> Value:
+        mode_of(vm).use(vm, Use.ITERATE, self, node, "in")
+        return Plain(bool)
+
+    def operate(self, vm: Machine, operator: str, other: Value | None, node: ast.AST, reflected: bool) -> Value | None:
+        special = mode_of(vm).tensor_operator(vm, operator, self, other, node)
+        if special is not None:
+            return special
+        operands = [self, other] if isinstance(other, Tensor) else [self, *tensors_in([other or NONE])]
+        kinds = [operand.kind for operand in operands]
+        if operator == "Mod" and reflected and isinstance(other, Const) and isinstance(other.value, str):
+            return Plain(str)
+        kind = next((k for k in (Kind.TENSOR, Kind.ARRAY, Kind.NUMBER, Kind.SHAPE, Kind.SIZE) if k in kinds), self.kind)
+        is_test = operator in COMPARISONS
+        if isinstance(other, Seq) and not is_test:
+            kind = Kind.SHAPE if kind is not Kind.TENSOR else kind
+        result = combine(vm, operands, node, Kind.SIZE if is_test and kind is Kind.SHAPE else kind)
+        if isinstance(other, Unknown):
+            result.origin = max(result.origin, Origin.UNKNOWN)
+            result.traced = result.traced or other.tainted
+        if is_test or (operator in ("BitAnd", "BitOr", "Invert") and self.role == "mask"):
+            result.grad, result.role = False, "mask"
+        return result
+
+    def update(self, vm: Machine, operator: str, other: Value, node: ast.AugAssign) -> Value | None:
+        return mode_of(vm).update_in_place(vm, self, operator, other, node)
+
+    def is_none(self, vm: Machine, node: ast.AST) -> Value:
+        return mode_of(vm).is_none(vm, self, node)
+
+    def is_instance(self, vm: Machine, classes: list[Value], node: ast.AST) -> Value:
+        return mode_of(vm).is_instance(vm, self, classes, node)
+
+    def eager_instance(self, vm: Machine, classes: list[Value]) -> Value:
+        """What `isinstance` says when no tool is running."""
+        names = {cls.name for cls in classes if isinstance(cls, External)}
+        if self.kind is Kind.TENSOR:
+            is_parameter = self.role == "parameter" and "torch.nn.Parameter" in names
+            return TRUE if is_parameter or not names.isdisjoint(TENSOR_CLASSES) else FALSE
+        if self.kind in _TYPES:
+            return FALSE if names.isdisjoint(ancestors(_TYPES[self.kind])) else TRUE
+        return FALSE if self.kind is not Kind.ARGUMENT and names <= TENSOR_CLASSES else Plain(bool)
+
+    def family(self) -> Hashable:
+        return (self.kind, self.role, self.traced or self.origin is Origin.UNKNOWN)
+
+    def merge(self, other: Value) -> Value | None:
+        if not isinstance(other, Tensor):
+            return None
+        result = (self if self.traced >= other.traced else other).fresh()
+        result.origin = max(self.origin, other.origin)
+        result.grad, result.ragged = self.grad and other.grad, self.ragged and other.ragged
+        result.dims = self.dims if self.dims == other.dims else None
+        result.extra = self.extra if self.extra == other.extra else None
+        return result
+
+    def outline(self, numbers: dict[object, int]) -> Hashable:
+        return (self.kind, self.traced, self.origin, self.ragged, self.role, self.extra)
+
+
+def tensors_in(values: Iterable[Value], depth: int = 2) -> Iterator[Tensor]:
+    """The tensors among these arguments, those in lists and dicts too."""
+    for value in values:
+        if isinstance(value, Tensor):
+            yield value
+        elif depth and isinstance(value, Seq):
+            yield from tensors_in(value.content.values, depth - 1)
+        elif depth and isinstance(value, Dict):
+            yield from tensors_in(value.table.values(), depth - 1)
+        elif depth and isinstance(value, OneOf):
+            yield from tensors_in([option for option, _ in value.options], depth - 1)
+
+
+def combine(vm: Machine, operands: list[Tensor], node: ast.AST, kind: Kind = Kind.TENSOR) -> Tensor:
+    """The result of an operation on these."""
+    result = Tensor(vm.where(node), Origin.CONSTANT, kind)
+    for operand in operands:
+        if operand.origin > result.origin or (operand.traced and not result.traced):
+            result.origin = max(result.origin, operand.origin)
+            result.source = operand.source if operand.traced or not result.traced else result.source
+        result.traced |= operand.traced
+        result.ragged |= operand.ragged
+        result.grad |= operand.grad
+    result.grad = result.grad and kind in (Kind.TENSOR, Kind.PARTS) and "no_grad" not in vm.scopes
+    if vm.symbolic_run:
+        mode_of(vm).operated(vm, operands, result, node)
+    return result
+
+
+def result_of_call(vm: Machine, call: Call, kind: Kind = Kind.TENSOR) -> Tensor:
+    """The result of a framework operation. Arguments that are not known make it no constant."""
+    values = call.values()
+    result = combine(vm, list(tensors_in(values)), call.node, kind)
+    if not result.traced:
+        flat = [item for value in values for item in (value.content.values if isinstance(value, Seq) else (value,))]
+        unknown = [value for value in flat if isinstance(value, (Unknown, OneOf))]
+        if any(value.symbolic() for value in unknown):
+            result.traced, result.origin = True, Origin.INPUT
+        elif any(isinstance(value, Unknown) for value in unknown):
+            result.origin = max(result.origin, Origin.UNKNOWN)
+    return result
+
+
+def tensor_behind(vm: Machine, owner: Unknown, name: str, node: ast.AST) -> Tensor | None:
+    """What unfollowed code made from a traced value must itself be a tensor, if it has a shape."""
+    if not owner.tainted or name not in _TELLING:
+        return None
+    tensor = Tensor(vm.where(node), Origin.INPUT)
+    tensor.traced = True
+    return tensor

@@ -1,1 +1,0 @@
-"""`pickle` and `deepcopy` run no `forward`: they walk all that a model holds, and so does this mode."""

@@ -1,1 +1,0 @@
-"""ML3: what a model holds that cannot be pickled or deep-copied."""

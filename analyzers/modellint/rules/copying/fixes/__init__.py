@@ -1,1 +1,0 @@
-"""The rewrites that several rules of this family share."""

@@ -1,1 +1,0 @@
-"""ML7: what stops `paddle.jit.to_static` and `paddle.jit.save`."""

@@ -1,1 +1,0 @@
-"""ML84x: mistakes in a script that exports with Paddle or PaddleNLP."""

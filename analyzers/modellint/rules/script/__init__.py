@@ -1,1 +1,0 @@
-"""ML6: what TorchScript cannot compile."""

@@ -1,1 +1,0 @@
-"""ML5: what a tracer captures wrongly, without a word."""

@@ -1,1 +1,0 @@
-"""ML2: method swaps, hooks and other members that a tracer does not see or keep."""

@@ -1,8 +1,0 @@
-"""Wording for the trail of a finding that the script's own order of calls causes."""
-
-from modellint.interpreter import Where
-from modellint.rules.rule import Run
-
-
-def line_of(where: Where, run: Run) -> str:
-    return f"{run.project.display(where.path)}:{where.location().start.row}"

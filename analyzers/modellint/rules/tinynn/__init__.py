@@ -1,1 +1,0 @@
-"""ML83x: mistakes that are particular to TinyNN."""

@@ -1,1 +1,0 @@
-"""ML8: mistakes in the script that drives a deployment toolchain."""

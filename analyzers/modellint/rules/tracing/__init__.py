@@ -1,1 +1,0 @@
-"""ML4: what makes a tracer fail."""

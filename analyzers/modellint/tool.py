@@ -1,0 +1,24 @@
+"""The record of one downstream tool. It imports nothing, so that a cached run can read it."""
+
+from typing import NamedTuple
+
+
+class Tool(NamedTuple):
+    name: str
+    """The target, as users write it."""
+    rank: int
+    """Its place in every output."""
+    operation: str
+    """The calls that it stands for."""
+    title: str
+    """What a message calls it."""
+    verb: str
+    """What it does to a model, as in "traced at train.py:40"."""
+    frameworks: tuple[str, ...] = ("torch",)
+    """Whose models it can be tried on when no call of it is in sight."""
+    runner: str = ""
+    """`module:function`. It takes the machine and a `Conversion`, and records facts."""
+    headline: bool = False
+    """Whether it runs on every model, for the families that are always checked."""
+    toolchain: str = ""
+    """For a third-party toolchain, a sentence that says what it is. It gets a verdict only where it is used."""

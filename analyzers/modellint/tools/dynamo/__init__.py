@@ -1,0 +1,14 @@
+"""`torch.compile`."""
+
+from modellint.tool import Tool
+
+TOOLS = (
+    Tool(
+        name="compile",
+        rank=60,
+        operation="torch.compile(fullgraph=True)",
+        title="torch.compile",
+        verb="compiled",
+        runner="modellint.tools.dynamo.mode:run",
+    ),
+)

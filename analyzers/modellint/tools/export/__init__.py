@@ -1,0 +1,14 @@
+"""`torch.export`."""
+
+from modellint.tool import Tool
+
+TOOLS = (
+    Tool(
+        name="export",
+        rank=40,
+        operation="torch.export and the dynamo ONNX exporter",
+        title="torch.export",
+        verb="exported",
+        runner="modellint.tools.export.mode:run",
+    ),
+)

@@ -1,0 +1,15 @@
+"""`torch.fx`, and the quantization that is built on it."""
+
+from modellint.tool import Tool
+
+TOOLS = (
+    Tool(
+        name="fx",
+        rank=10,
+        operation="symbolic_trace, prepare_fx, prepare_qat_fx, MQBench's prepare_by_platform",
+        title="FX",
+        verb="traced",
+        runner="modellint.tools.fx.mode:run",
+        headline=True,
+    ),
+)

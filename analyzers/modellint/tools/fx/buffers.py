@@ -1,0 +1,58 @@
+"""FX makes no Proxy of a buffer, so whatever involves only buffers and constants runs once, at trace time."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+
+from modellint.interpreter import Call, Const, Fact, Machine, Plain, Where
+from modellint.models.tensors import Origin, Tensor
+from modellint.tools.tracing.carried import CarriedState
+from modellint.tools.tracing.constants import computes
+from modellint.tools.tracing.mode import ACCUMULATING
+
+_UPDATES = ACCUMULATING | {"torch.Tensor.copy_"}
+
+
+@dataclass(eq=False)
+class FoldedBuffer(Fact):
+    """A buffer is used through operations that run at trace time."""
+
+    name: str
+    updated: Where | None = None
+    """Where the graph goes on changing the buffer, which the folded result then ignores."""
+
+
+class Buffers:
+    """Each table holds the first such place for a buffer, whose `extra` is its owner and its name."""
+
+    def __init__(self) -> None:
+        self._in_graph: dict[tuple[Hashable, str], Where] = {}
+        self._folded: dict[tuple[Hashable, str], Where] = {}
+        self._computed_with: dict[tuple[Hashable, str], Where] = {}
+        """Folded into a new tensor, and not into a view."""
+        self._updated_once: dict[tuple[Hashable, str], Where] = {}
+        self._updated_by_graph: dict[tuple[Hashable, str], Where] = {}
+
+    def used(self, operand: Tensor, result: Tensor) -> None:
+        if operand.role == "buffer" and operand.extra is not None:
+            (self._in_graph if result.traced else self._folded).setdefault(operand.extra, result.where)
+            if not result.traced and result.origin is not Origin.UNKNOWN and computes(result.where.node):
+                self._computed_with.setdefault(operand.extra, result.where)
+
+    def called(self, vm: Machine, name: str, call: Call) -> None:
+        if name not in _UPDATES or not isinstance(tensor := call.arg(0), Tensor):
+            return
+        if tensor.role != "buffer" or tensor.extra is None:
+            return
+        others = call.values()[1:]
+        if any(value.symbolic() for value in others):
+            self._updated_by_graph.setdefault(tensor.extra, vm.where(call.node))
+        elif name in ACCUMULATING and all(isinstance(value, (Const, Plain)) for value in others):
+            self._updated_once.setdefault(tensor.extra, vm.where(call.node))
+
+    def facts(self) -> list[Fact]:
+        read, updated = self._in_graph, self._updated_by_graph
+        return [
+            *[FoldedBuffer(where, key[1]) for key, where in self._folded.items() if key not in read],
+            *[CarriedState(at, key[1], read[key], True) for key, at in self._updated_once.items() if key in read],
+            *[FoldedBuffer(at, key[1], updated[key]) for key, at in self._computed_with.items() if key in updated],
+        ]

@@ -1,0 +1,21 @@
+"""How FX is called."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from modellint.interpreter import Instance, Value
+from modellint.models.events import Options
+
+
+@dataclass(frozen=True)
+class FxOptions(Options):
+    is_leaf: Callable[[Instance], bool | None] | None = None
+    """An answer of None leaves it to FX's default."""
+    wrapped: Sequence[Value] = ()
+    """Functions that the tracer records whole."""
+    wrapped_modules: Sequence[Value] = ()
+    proxy_buffers: bool = False
+    constant_shapes: bool = False
+    """Whether the shapes of parameters are plain numbers."""
+    both_modes: bool = False
+    """Whether the model is traced once for training and once for evaluation."""

@@ -1,0 +1,92 @@
+from modellint.findings import Fix
+from modellint.interpreter import NONE, constant
+from modellint.lint.editor import Editor
+from modellint.lint.queries import first_fix
+from modellint.lint.rule import Report, Rule, Run
+from modellint.models.inputs import given
+from modellint.tools.fx import mode as fx
+from modellint.tools.tracing.fixes import call_sites, hiding
+from modellint.tools.tracing.traced_values import whole_test
+
+
+class OptionalArgumentAssumed(Rule[fx.OptionalArgument]):
+    """An optional argument of the root is tested against None.
+
+    ## Why
+
+    FX passes a Proxy for every argument, so `mask is None` is false while tracing. Tracing raises nothing, but the
+    graph has only the branch for a given argument. Called without it, the graph fails, with an error such as
+    `TypeError: unsupported operand type(s) for *: 'Tensor' and 'NoneType'`. Nothing is reported when every call in
+    sight gives the argument.
+
+    ## Example
+
+    ```python
+    import torch
+    from torch import nn
+
+    class Net(nn.Module):
+        def forward(self, x, mask=None):
+            if mask is None:  # breaks: fx
+                return x
+            return x * mask
+
+    def build():
+        return Net(), [(torch.randn(2, 4),)]
+    ```
+
+    ## Use instead
+
+    ```python
+    import torch
+    from torch import nn
+
+    class Masked(nn.Module):
+        def forward(self, x, mask=None):
+            if mask is None:
+                return x
+            return x * mask
+
+    class Net(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.model = Masked()
+
+        def forward(self, x):
+            return self.model(x)
+
+    def build():
+        return Net(), [(torch.randn(2, 4),)]
+    ```
+
+    ## Fix
+
+    - Unsafe, for an argument of the root: the real call gets `concrete_args`, or the model is traced inside an
+      `nn.Sequential`, which prefixes its keys with `0.`.
+    - Safe, otherwise: code that calls no layer moves into a function behind `torch.fx.wrap`. FX records it as one call,
+      so it is not quantized. This is unsafe when TorchScript would need a type that is not known.
+    """
+
+    code = "ML510"
+    name = "optional-argument-assumed"
+    targets = ("fx",)
+    fact = fx.OptionalArgument
+
+    def check(self, fact: fx.OptionalArgument, run: Run) -> Report | None:
+        parameter = fact.parameter
+        examples = run.conversion.examples if run.conversion else []
+        if examples and all(constant(given(example, parameter) or NONE, True) is not None for example in examples):
+            return None
+        where = next(
+            (site for site in (fact.where, *fact.where.callers()) if site.frame.receiver is not None), fact.where
+        )
+        message = (
+            f"FX's graph works only when `{parameter.name}` is given: while tracing it is a Proxy, and never None."
+        )
+        advice = "trace a wrapper module that leaves it out, or pass None in `concrete_args`"
+        causes = [(parameter.where, "an optional argument of the root")]
+        return Report(message, whole_test(where), causes, advice, silent=True, possible=not examples, root_only=True)
+
+    def fix(self, fact: fx.OptionalArgument, run: Run, editor: Editor) -> Fix | None:
+        at_call = call_sites.leave_argument_out(fact.parameter.where, run, editor)
+        return at_call or first_fix(editor.where, editor, hiding.hide_test)

@@ -1,0 +1,72 @@
+from modellint.findings import Fix
+from modellint.lint.editor import Editor
+from modellint.lint.queries import first_fix
+from modellint.lint.rule import Report, Rule, Run
+from modellint.tools.fx import mode as fx
+from modellint.tools.tracing.fixes import branches, hiding
+from modellint.tools.tracing.traced_values import is_root_argument, why_traced
+
+
+class ProxyTypeTest(Rule[fx.WrongTypeTest]):
+    """`isinstance` gives another answer under FX.
+
+    ## Why
+
+    A Proxy is no `Tensor`, so `isinstance(x, Tensor)` and `torch.is_tensor(x)` are false while tracing. Nothing raises:
+    the graph has the other branch. `isinstance(x, (list, tuple))` is false for a tensor either way, and is fine.
+    `type(x) is Tensor` is false too, and `hasattr(x, "logits")` is true, as a Proxy has every attribute.
+
+    ## Example
+
+    ```python
+    import torch
+    from torch import nn
+
+    class Net(nn.Module):
+        def forward(self, x):
+            if isinstance(x, torch.Tensor):  # breaks: fx
+                return x * 2
+            return x[-1] * 2
+
+    def build():
+        return Net(), [(torch.randn(2, 4),)]
+    ```
+
+    ## Use instead
+
+    ```python
+    import torch
+    from torch import nn
+
+    class Net(nn.Module):
+        def forward(self, x):
+            if isinstance(x, (list, tuple)):
+                return x[-1] * 2
+            return x * 2
+
+    def build():
+        return Net(), [(torch.randn(2, 4),)]
+    ```
+
+    ## Fix
+
+    - Safe: code that calls no layer moves into a function behind `torch.fx.wrap`. FX records it as one call, so it is
+      not quantized. This is unsafe when TorchScript would need a type that is not known.
+    - Unsafe: otherwise the test accepts a Proxy too, which TorchScript cannot compile.
+    """
+
+    code = "ML503"
+    name = "proxy-type-test"
+    targets = ("fx",)
+    fact = fx.WrongTypeTest
+
+    def check(self, fact: fx.WrongTypeTest, run: Run) -> Report | None:
+        tensor = fact.subject
+        advice = "test for the other type, such as `(list, tuple)`, or accept `torch.fx.Proxy` too"
+        message = "FX records the wrong branch: this test gives the opposite answer for a traced value."
+        return Report(
+            message, causes=[why_traced(tensor)], advice=advice, silent=True, root_only=is_root_argument(tensor)
+        )
+
+    def fix(self, fact: fx.WrongTypeTest, run: Run, editor: Editor) -> Fix | None:
+        return first_fix(fact.where, editor, hiding.hide_test, branches.accept_proxy)

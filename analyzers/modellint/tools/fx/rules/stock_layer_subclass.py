@@ -1,0 +1,74 @@
+from modellint.lint.rule import Report, Rule, Run
+from modellint.tools.fx import mode as fx
+
+
+class StockLayerSubclass(Rule[fx.StockLayerTraced]):
+    """A subclass of a `torch.nn` layer whose `forward` cannot be traced.
+
+    ## Why
+
+    FX keeps a layer whole only when its class is defined in `torch.nn`. It traces into a subclass, even one with no
+    `forward` of its own. Batch and instance norms, recurrent layers, attention and transformer layers test their
+    input's rank: `TraceError: symbolically traced variables cannot be used as inputs to control flow`. Calling
+    `layer.forward(x)` in place of `layer(x)` leads FX into the same code.
+
+    ## Example
+
+    ```python
+    import torch
+    from torch import nn
+
+    class Norm(nn.BatchNorm1d):
+        def __init__(self, size):
+            super().__init__(size, eps=1e-3)
+
+    class Net(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.norm = Norm(4)
+
+        def forward(self, x):
+            return self.norm(x)  # breaks: fx
+
+    def build():
+        return Net(), [(torch.randn(2, 4),)]
+    ```
+
+    ## Use instead
+
+    ```python
+    import torch
+    from torch import nn
+
+    class Net(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.norm = nn.BatchNorm1d(4, eps=1e-3)
+
+        def forward(self, x):
+            return self.norm(x)
+
+    def build():
+        return Net(), [(torch.randn(2, 4),)]
+    ```
+
+    ## Fix
+
+    None: the right change depends on what the code is for.
+    """
+
+    code = "ML414"
+    name = "stock-layer-subclass"
+    targets = ("fx",)
+    fact = fx.StockLayerTraced
+
+    def check(self, fact: fx.StockLayerTraced, run: Run) -> Report | None:
+        base = fact.base.removeprefix("torch.")
+        if fact.cls is None:
+            message = f"FX stops here: calling `forward` goes past the leaf, and that of `{base}` tests its input."
+            return Report(message, advice="call the layer itself")
+        message = (
+            f"FX stops here: `{fact.cls.name}` is no leaf, and the `forward` it has from `{base}` tests its input."
+        )
+        advice = f"use `{base}` itself, or make `{fact.cls.name}` a leaf"
+        return Report(message, causes=[(fact.cls.where, "the subclass")], advice=advice)

@@ -1,0 +1,71 @@
+from modellint.lint.rule import Report, Rule, Run
+from modellint.models.mode import TensorUse
+from modellint.tools.tracing.lookups import is_lookup
+from modellint.tools.tracing.traced_values import is_root_argument, why_traced
+
+
+class TracedLookupKey(Rule[TensorUse]):
+    """A function or layer is picked by a tensor, or by an argument of the root.
+
+    ## Why
+
+    FX makes a Proxy of every argument of the root, even of a string with a default, and a Proxy is no key: `KeyError:
+    Proxy(kind)`, or for a list `TypeError: 'Proxy' object cannot be interpreted as an integer`. The same lookup is fine
+    in a child whose parent passes a constant.
+
+    ## Example
+
+    ```python
+    import torch
+    from torch import nn
+
+    class Net(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.acts = nn.ModuleDict({"relu": nn.ReLU(), "tanh": nn.Tanh()})
+
+        def forward(self, x, kind: str = "relu"):
+            return self.acts[kind](x)  # breaks: fx script
+
+    def build():
+        return Net(), [(torch.randn(2, 4),)]
+    ```
+
+    ## Use instead
+
+    ```python
+    import torch
+    from torch import nn
+
+    class Net(nn.Module):
+        def __init__(self, kind="relu"):
+            super().__init__()
+            self.act = {"relu": nn.ReLU, "tanh": nn.Tanh}[kind]()
+
+        def forward(self, x):
+            return self.act(x)
+
+    def build():
+        return Net(), [(torch.randn(2, 4),)]
+    ```
+
+    ## Fix
+
+    None: it takes a change to the model's signature, or to the call that traces it.
+    """
+
+    code = "ML103"
+    name = "traced-lookup-key"
+    targets = ("fx",)
+    fact = TensorUse
+
+    def check(self, fact: TensorUse, run: Run) -> Report | None:
+        if not is_lookup(fact):
+            return None
+        is_argument = is_root_argument(fact.tensor)
+        if is_argument:
+            advice = "choose in `__init__`, trace a wrapper module that passes a constant, or pass `concrete_args`"
+        else:
+            advice = "run every choice, and select the result with `torch.where` or `index_select`"
+        message = "FX stops here: the key of this lookup is traced, so it cannot pick a function or layer."
+        return Report(message, causes=[why_traced(fact.tensor)], advice=advice, root_only=is_argument)

@@ -1,0 +1,14 @@
+"""`torch.jit.trace`."""
+
+from modellint.tool import Tool
+
+TOOLS = (
+    Tool(
+        name="trace",
+        rank=30,
+        operation="torch.jit.trace and the legacy ONNX exporter",
+        title="jit.trace",
+        verb="traced",
+        runner="modellint.tools.jit_trace.mode:run",
+    ),
+)

@@ -1,0 +1,64 @@
+"""`torch.jit.trace`, and what optimises its result."""
+
+from modellint.interpreter import UNKNOWN, Bound, Call, Const, Dict, Machine, OneOf, Value, constant
+from modellint.interpreter.described import alias, each, handles
+from modellint.models.events import EVIDENCE, convert, example
+from modellint.models.layers import is_layer
+from modellint.tools.tracing.capture import CaptureOptions
+from modellint.tools.tracing.functions import note_called_layers, rejects_method
+from modellint.tools.tracing.rehearsal import usage_of
+from modellint.tools.tracing.results import Converted, with_all_state
+from modellint.tools.tracing.wrappers import COMPILED, unwrapped
+
+_TRACING = frozenset({"torch.jit.is_tracing", "torch._C._get_tracing_state"})
+EVIDENCE.update(each("torch.jit", "trace trace_module"))
+alias(r"torch\.jit\._trace\.(trace|trace_module)", r"torch.jit.\1")
+
+
+def _trace(vm: Machine, model: Value, call: Call, tool: str, inputs: dict[str, Call], strict: Value | None) -> Value:
+    """`inputs` has an example for each method to trace."""
+    model = unwrapped(vm, model, call, "trace", tool, rejects=(COMPILED,))
+    if isinstance(model, OneOf):
+        return model.each(vm, lambda one: _trace(vm, one, call, tool, inputs, strict))
+    if isinstance(model, Bound) and is_layer(model.receiver) and model.function == model.receiver.lookup(vm, "forward"):
+        model = model.receiver
+    if rejects_method(vm, model, call, "trace", tool) or not inputs:
+        return UNKNOWN
+    is_strict = constant(strict or Const(True), False)
+    conversions = [
+        convert(vm, "trace", model, call, tool, [given], options=CaptureOptions(strict=is_strict, method=name))
+        for name, given in inputs.items()
+    ]
+    name, given = next(iter(inputs.items()))
+    callee = vm.attribute(model, name, call.node) if is_layer(model) and name != "forward" else model
+    usage = usage_of(vm, callee, call.node, given, guards=_TRACING)
+    if not is_layer(model):
+        note_called_layers(vm, conversions[0], usage)
+    result = with_all_state(vm, conversions[0], usage)
+    if result.methods is not None:
+        result.methods = tuple(inputs)
+    return result
+
+
+@handles("torch.jit.trace")
+def _jit_trace(vm: Machine, call: Call) -> Value:
+    given = example(call.get(1, "example_inputs"), call, call.get(None, "example_kwarg_inputs"))
+    return _trace(vm, call.arg(0, "func"), call, "torch.jit.trace", {"forward": given}, call.get(6, "strict"))
+
+
+@handles("torch.jit.trace_module")
+def _trace_module(vm: Machine, call: Call) -> Value:
+    inputs = call.arg(1, "inputs")
+    table = inputs.table if isinstance(inputs, Dict) and inputs.exact else {}
+    examples = {str(name): example(value, call) for name, value in table.items()}
+    return _trace(vm, call.arg(0, "mod"), call, "torch.jit.trace_module", examples, call.get(6, "strict"))
+
+
+@handles(*each("torch.jit", "freeze optimize_for_inference"), "torch.utils.mobile_optimizer.optimize_for_mobile")
+def _optimise(vm: Machine, call: Call) -> Value:
+    """What these keep depends on their options, so nothing is claimed to be missing."""
+    if not isinstance(module := call.arg(0, "mod", "script_module"), Converted):
+        return UNKNOWN
+    result = module.successor(vm)
+    result.methods, result.exact = None, False
+    return result

@@ -1,0 +1,118 @@
+"""`torch.jit.trace`: real tensors run, and whatever Python takes out of one is frozen in the graph."""
+
+import ast
+from dataclasses import dataclass
+
+from modellint.interpreter import (
+    Call,
+    Class,
+    Const,
+    Dict,
+    Fact,
+    Frame,
+    Instance,
+    Machine,
+    Seq,
+    Value,
+    Where,
+    options,
+)
+from modellint.interpreter.objects import payload
+from modellint.libraries.transformers.bases import OUTPUT
+from modellint.models.events import Conversion
+from modellint.models.tensors import Kind, Origin, Tensor, Use, result_of_call, tensors_in
+from modellint.tools.tracing.capture import EXTRACTED, TAKEN_OUT, Capture
+
+GUARDS = frozenset(
+    {"torch.jit.is_tracing", "torch._C._get_tracing_state", "torch._C._is_tracing", "torchvision._is_tracing"}
+)
+
+
+@dataclass(eq=False)
+class FrozenValue(Fact):
+    """What was taken out of a tensor at `where` goes back into the computation."""
+
+    used: Where
+
+
+@dataclass(eq=False)
+class GradientConstant(Fact):
+    """A tensor that requires grad, and is no parameter, is read from the attribute set at `where`."""
+
+    name: str
+    read: Where
+
+
+@dataclass(eq=False)
+class OddResult(Fact):
+    """The root returns something other than tensors in tuples and lists."""
+
+    what: str
+
+
+def _odd_part(value: Value, depth: int = 3) -> str:
+    if isinstance(payload(value), Dict):
+        return "a dict"
+    if isinstance(value, Instance) and isinstance(value.cls, Class) and OUTPUT in value.cls.described:
+        return "a dict"
+    if isinstance(value, Const):
+        return "None" if value.value is None else f"a Python {type(value.value).__name__}"
+    if isinstance(value, Seq) and depth:
+        return next(filter(None, (_odd_part(item, depth - 1) for item in value.content.values)), "")
+    return ""
+
+
+class Trace(Capture):
+    guards = GUARDS
+
+    def __init__(self, vm: Machine, conversion: Conversion) -> None:
+        super().__init__(vm, conversion)
+        self.rebinds_in_place = self.options.onnx
+        self._last_return: Where | None = None
+
+    def read_state(self, vm: Machine, tensor: Tensor, owner: Instance, name: str, node: ast.AST) -> Value:
+        seen = super().read_state(vm, tensor, owner, name, node)
+        is_constant = seen is not tensor and tensor.role in ("", "leaf")
+        if is_constant and tensor.grad and name in owner.stores and not self.is_new(vm, owner):
+            vm.record(GradientConstant(owner.stores[name], name, vm.where(node)))
+        return seen
+
+    def use(
+        self, vm: Machine, use: Use, tensor: Tensor, node: ast.AST, detail: str = "", container: Value | None = None
+    ) -> None:
+        super().use(vm, use, tensor, node, detail, container)
+        if detail == "torch.tensor" and tensor.kind is Kind.TENSOR and tensor.origin >= Origin.RANDOM:
+            vm.record(FrozenValue(vm.where(node), vm.where(node)))
+
+    def operated(self, vm: Machine, operands: list[Tensor], result: Tensor, node: ast.AST) -> None:
+        super().operated(vm, operands, result, node)
+        if result.kind in (Kind.TENSOR, Kind.PARTS):
+            self._note_frozen(vm, operands, result.where)
+
+    def _note_frozen(self, vm: Machine, operands: list[Tensor], used: Where) -> None:
+        for operand in operands:
+            if operand.kind in EXTRACTED and operand.origin >= Origin.RANDOM and operand.source is not None:
+                where, why = operand.source
+                vm.record(FrozenValue(where if why is TAKEN_OUT else operand.where, used))
+
+    def call_external(self, vm: Machine, name: str, call: Call) -> Value | None:
+        result = super().call_external(vm, name, call)
+        if name == "torch.autograd.Function.apply" and not self.options.onnx:
+            return result_of_call(vm, call)  # The graph calls it in Python, with real tensors.
+        return result
+
+    def leave(self, vm: Machine, frame: Frame) -> None:
+        self._last_return = frame.returns[0][1] if frame.returns else None
+
+    def returned(self, vm: Machine, result: Value) -> None:
+        super().returned(vm, result)
+        if self._last_return is None:
+            return
+        self._note_frozen(vm, list(tensors_in([result])), self._last_return)
+        for value, _ in options(result):
+            if what := _odd_part(value):
+                vm.record(OddResult(self._last_return, what))
+
+
+def run(vm: Machine, conversion: Conversion) -> None:
+    Trace(vm, conversion).run(vm)

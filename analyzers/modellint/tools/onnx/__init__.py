@@ -1,0 +1,1 @@
+"""The ONNX exporters, and the files that they write."""

@@ -1,0 +1,78 @@
+"""`InputSpec`, and the example inputs that a list of them stands for."""
+
+import ast
+from dataclasses import dataclass
+from typing import Literal
+
+from modellint.interpreter import FALSE, NONE, Call, Dict, Items, Machine, Plain, Seq, Value, Where, options
+from modellint.interpreter.described import alias, handles
+from modellint.libraries.paddle.forms import FLOAT, Form, dtype_named, form_of, sizes_given
+from modellint.models.events import ScriptFact
+from modellint.models.tensors import Origin, Tensor
+
+alias(r"paddle\.(?:static\.input|jit|jit\.api)\.InputSpec", "paddle.static.InputSpec")
+
+
+@dataclass(eq=False)
+class BadSpec(ScriptFact):
+    problem: Literal["not a list", "too few", "too many", "other methods", "no self"]
+    name: str = ""
+    """The parameter or method concerned."""
+    definition: Where | None = None
+
+
+class InputSpec(Plain):
+    __slots__ = ("form", "where")
+
+    def __init__(self, form: Form, where: Where) -> None:
+        super().__init__()
+        self.form = form
+        self.where = where
+
+    def truth(self, vm: Machine, node: ast.AST) -> bool | None:
+        return True
+
+    def is_none(self, vm: Machine, node: ast.AST) -> Value:
+        return FALSE
+
+
+@handles("paddle.static.InputSpec")
+def _input_spec(vm: Machine, call: Call) -> Value:
+    """Of `[None, 3] if args.shape is None else args.shape`, the shape that is written out, under its condition."""
+    ways = options(call.arg(0, "shape"))
+    shape, held = max(ways, key=lambda way: sum(sizes_given(way[0], left_open=True) or ()))
+    form = Form(dtype_named(call.get(1, "dtype"), FLOAT), sizes_given(shape, left_open=True))
+    return InputSpec(form, Where(vm.frame, call.node, vm.conditions + held))
+
+
+def given(spec: Value | None) -> Value | None:
+    return None if spec is NONE else spec
+
+
+def example_for(vm: Machine, spec: Value | None, node: ast.AST) -> Call | None:
+    """The call that a spec describes. Its tensors have the role `spec` and sit where their spec was written."""
+    if not isinstance(spec, Seq) or not spec.content.exact:
+        return None
+    return Call([_argument(vm, item, 3) for item in spec.content.values], {}, node)
+
+
+def _argument(vm: Machine, item: Value, depth: int) -> Value:
+    if isinstance(item, InputSpec):
+        tensor = Tensor(item.where, Origin.INPUT)
+        tensor.extra, tensor.role = item.form, "spec"
+        return tensor
+    if depth and isinstance(item, Seq):
+        return Seq(
+            vm,
+            item.kind,
+            Items(tuple(_argument(vm, part, depth - 1) for part in item.content.values), item.content.exact),
+        )
+    if depth and isinstance(item, Dict):
+        return Dict(vm, {key: _argument(vm, part, depth - 1) for key, part in item.table.items()})
+    return item
+
+
+def input_form(example: Tensor) -> Form:
+    """Only a spec leaves axes open; an example tensor fixes them all."""
+    dtype, axes = form_of(example)
+    return Form(dtype, axes if axes is None or example.role == "spec" else (False,) * len(axes))

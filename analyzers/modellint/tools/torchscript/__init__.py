@@ -1,0 +1,15 @@
+"""`torch.jit.script`."""
+
+from modellint.tool import Tool
+
+TOOLS = (
+    Tool(
+        name="script",
+        rank=20,
+        operation="torch.jit.script",
+        title="TorchScript",
+        verb="scripted",
+        runner="modellint.tools.torchscript.mode:run",
+        headline=True,
+    ),
+)

@@ -1,0 +1,218 @@
+"""Read and set attributes. A module keeps only those that have a TorchScript type."""
+
+from __future__ import annotations
+
+import ast
+import re
+from typing import TYPE_CHECKING
+
+from modellint.interpreter import (
+    UNKNOWN,
+    Bound,
+    Class,
+    Const,
+    Descriptor,
+    External,
+    Function,
+    Instance,
+    OneOf,
+    Plain,
+    SourceModule,
+    Value,
+    may_be_absent,
+    options,
+)  # fmt: skip
+from modellint.models.stock_layers import stock_name
+from modellint.tools.torchscript.compiler.annotations import class_annotation, is_final, listed_in
+from modellint.tools.torchscript.compiler.heap import container_kind, entries, is_data, is_module, value_type
+from modellint.tools.torchscript.compiler.storage import why_not_stored
+from modellint.tools.torchscript.compiler.terms import Method, Term, type_of
+from modellint.tools.torchscript.compiler.types import (
+    ANY,
+    BOOL,
+    DEVICE,
+    DTYPE,
+    INT,
+    TENSOR,
+    Type,
+    accepts,
+    list_of,
+    optional,
+)
+
+if TYPE_CHECKING:
+    from modellint.tools.torchscript.compiler.body import Body
+
+_TENSOR_FIELDS = {
+    "shape": list_of(INT), "ndim": INT, "dtype": DTYPE, "device": DEVICE, "is_cuda": BOOL, "requires_grad": BOOL,
+    "data": TENSOR, "T": TENSOR, "mT": TENSOR, "real": TENSOR, "imag": TENSOR,
+}  # fmt: skip
+_EAGER_ONLY = frozenset({
+    "__class__", "__dict__", "_buffers", "_modules", "_parameters", "add_module", "apply", "cuda", "eval",
+    "load_state_dict", "parameters", "register_buffer", "requires_grad_", "state_dict", "to", "train",
+})  # fmt: skip
+_OPTIONAL_TENSOR = re.compile(r"(typing\.)?Optional\[(torch\.)?Tensor\]|(torch\.)?Tensor \| None")
+
+
+def read_attribute(body: Body, node: ast.Attribute) -> Term:
+    vm, name = body.vm, node.attr
+    owner = body.evaluate(node.value)
+    if _is_lost_field(body, node):
+        body.reject("field-lost", node, body.stored_at(node.value), name=name)
+        return ANY
+    if isinstance(owner, Instance):
+        return attribute_of(body, owner, name, node)
+    if isinstance(owner, (External, SourceModule)):
+        value = owner.attribute(vm, name, node) or UNKNOWN
+        return value_type(value) if is_data(value) or value is UNKNOWN or isinstance(value, Plain) else value
+    if isinstance(owner, Class):
+        member = owner.lookup(vm, name)
+        if isinstance(member, Const) and not any("enum" in base for base in owner.described):
+            body.reject("global-value", node, None, member, name=vm.where(node).text)
+            return ANY
+        return Method(owner, name)
+    found = type_of(owner)
+    if found.kind in ("optional", "None"):
+        body.reject("maybe-none" if found.kind == "optional" else "none-used", node.value, body.stored_at(node.value))
+        return ANY
+    return _TENSOR_FIELDS[name] if found == TENSOR and name in _TENSOR_FIELDS else Method(owner, name)
+
+
+def _is_lost_field(body: Body, node: ast.Attribute) -> bool:
+    """A stored named tuple or attribute dict becomes a plain one, and an object loses its class attributes."""
+    if not (isinstance(node.value, ast.Attribute) and (holder := body.module_at(node.value.value))):
+        return False
+    held = holder.attrs.get(node.value.attr)
+    if not isinstance(held, Instance) or is_module(held) or node in body.callees or why_not_stored(body.vm, held):
+        return False
+    if body.is_declared(holder, node.value.attr):
+        return False
+    return held.payload is not None or (
+        node.attr not in held.attrs and isinstance(held.lookup(body.vm, node.attr), Const)
+    )
+
+
+def attribute_of(body: Body, owner: Instance, name: str, node: ast.expr) -> Term:
+    vm = body.vm
+    if not is_module(owner):
+        return ANY
+    if name.startswith("__") and not name.endswith("__"):
+        body.reject("private-name", node, name=name)
+        return ANY
+    if name == "training":
+        return BOOL
+    if name in owner.attrs and name not in _EAGER_ONLY:
+        return _stored(body, owner, name, node)
+    if container_kind(vm, owner) and name in (held := entries(owner).table):
+        return body.term_of(held[name])
+    member = owner.lookup(vm, name)
+    if isinstance(member, Function):
+        return Bound(member, owner)
+    if name in _EAGER_ONLY:
+        body.reject("eager-only-member", node, name=name)
+    elif isinstance(member, Descriptor) and member.kind != "method":
+        return _descriptor(body, owner, member, node)
+    elif member is None:
+        _missing(body, owner, name, node)
+    elif is_final(vm, owner, name):
+        return member if isinstance(member, Const) else ANY
+    elif isinstance(owner.cls, Class) and _is_class_data(body, owner.cls, name, member):
+        body.reject("class-attribute", node, None, owner, name=name)
+    else:
+        return Method(owner, name)
+    return ANY
+
+
+def _is_class_data(body: Body, cls: Class, name: str, member: Value) -> bool:
+    is_own = any(isinstance(base, Class) and base.own(body.vm, name) for base in cls.mro)
+    return is_own and (isinstance(member, External) or is_data(member) or is_module(member))
+
+
+def _descriptor(body: Body, owner: Instance, member: Descriptor, node: ast.expr) -> Term:
+    if member.kind == "staticmethod":
+        return member.function
+    if member.kind == "property" and isinstance(member.function, Function):
+        signature = body.compiler.compile(member.function, owner, body.vm.where(node))
+        return ANY if signature is None else signature.result
+    return ANY
+
+
+def _stored(body: Body, owner: Instance, name: str, node: ast.expr) -> Term:
+    vm, value = body.vm, owner.attrs[name]
+    if listed_in(vm, owner, "__jit_ignored_attributes__", name):
+        return ANY
+    if may_be_absent(value) and body.depth and not body.is_unsure:
+        _sometimes_missing(body, owner, name, node)
+    if body.is_declared(owner, name):
+        return optional(TENSOR) if _OPTIONAL_TENSOR.fullmatch(class_annotation(owner, name)) else ANY
+    if is_inherited(owner, name):
+        return TENSOR if name == "weight" and value_type(value) == TENSOR else ANY
+    if is_final(vm, owner, name) and not is_module(value):
+        return value if isinstance(value, Const) else ANY
+    refused = False
+    for option, conditions in options(value):
+        if name in owner.stores and vm.allows(conditions) and (why := why_not_stored(vm, option)):
+            store = owner.stores[name]
+            fact = body.reject("unscriptable-attribute", store, {"used": vm.where(node)}, option, name=name, what=why)
+            fact.where.conditions += conditions
+            fact.owner, refused = owner, True
+    return ANY if refused else body.term_of(value)
+
+
+def is_inherited(owner: Instance, name: str) -> bool:
+    """Whether the constructor of a torch.nn layer set it, which converts its arguments in ways not modelled here."""
+    store = owner.stores.get(name)
+    is_by_call = store is None or (isinstance(store.node, ast.Call) and "register_" not in store.text[:40])
+    return is_by_call and stock_name(owner) is not None
+
+
+def _missing(body: Body, owner: Instance, name: str, node: ast.expr) -> None:
+    """Only an attribute that the class sets somewhere is surely missing: any other may be added from outside."""
+    if owner.unlisted(body.vm) is not None or body.is_unsure or not isinstance(owner.cls, Class):
+        return
+    store = re.compile(rf"""\bself\.{name}\s*(:[^=\n]*)?=(?!=)|\b(add_module|register_\w+)\(\s*["']{name}["']""")
+    is_set = any(isinstance(b, Class) and store.search(b.where.piece.text) for b in owner.cls.mro)
+    if (is_set or body.flag is not None) and _is_fully_built(owner):
+        body.reject("missing-attribute", node, name=name, cls=owner.class_name)
+
+
+def _is_fully_built(owner: Instance) -> bool:
+    """Whether it has all that its constructors set unconditionally. If not, they were not followed to their end."""
+    for base in owner.cls.mro if isinstance(owner.cls, Class) else ():
+        pieces = base.piece.bindings.get("__init__", ()) if isinstance(base, Class) and base.piece else ()
+        for statement in (line for piece in pieces for node in piece.tree() for line in getattr(node, "body", ())):
+            match statement:
+                case ast.Assign(targets=[ast.Attribute(value=ast.Name(id="self"), attr=name)]):
+                    if name not in owner.stores and not name.startswith("__"):
+                        return False
+    return True
+
+
+def _sometimes_missing(body: Body, owner: Instance, name: str, node: ast.expr) -> None:
+    value = owner.attrs[name]
+    if isinstance(value, OneOf) and len(value.options) == 1 and len(conditions := value.options[0][1]) == 1:
+        fact = body.reject("missing-attribute", node, body.stored_at(node), name=name, cls=owner.class_name)
+        fact.where.conditions += (conditions[0]._replace(holds=not conditions[0].holds, note=""),)
+
+
+def assign_attribute(body: Body, target: ast.Attribute, given: Type, statement: ast.AST) -> None:
+    vm, name = body.vm, target.attr
+    owner = body.evaluate(target.value)
+    if owner == TENSOR:
+        body.reject("tensor-field-set", statement, name=name)
+    if not isinstance(owner, Instance) or not is_module(owner) or body.is_unsure:
+        return
+    if name not in owner.attrs:
+        if owner.lookup(vm, name) is None and owner.unlisted(vm) is None and _is_fully_built(owner):
+            body.reject("new-attribute", statement, name=name)
+    elif is_final(vm, owner, name):
+        body.reject("constant-set", statement, name=name)
+    elif not body.is_declared(owner, name) and name in owner.stores and not is_inherited(owner, name):
+        kept = value_type(owner.attrs[name])
+        if (
+            kept.is_known
+            and not isinstance(owner.attrs[name], OneOf)
+            and (given == TENSOR != kept or not accepts(kept, given))
+        ):
+            words = {"name": name, "first": str(kept), "second": str(given)}
+            body.reject("attribute-type", statement, {"stored": owner.stores[name]}, None, **words)

@@ -1,0 +1,192 @@
+"""Give each expression its type, and refuse the Python values that have none."""
+
+from __future__ import annotations
+
+import ast
+from typing import TYPE_CHECKING
+
+from modellint.interpreter import UNKNOWN, Const, External, Instance, Value, Where
+from modellint.tools.torchscript.compiler.attributes import read_attribute
+from modellint.tools.torchscript.compiler.calls import compile_call
+from modellint.tools.torchscript.compiler.conditions import compile_test
+from modellint.tools.torchscript.compiler.containers import display, loop_items, subscript
+from modellint.tools.torchscript.compiler.heap import is_data, is_module
+from modellint.tools.torchscript.compiler.terms import Poisoned, Term, Unrolled, type_of
+from modellint.tools.torchscript.compiler.types import ANY, BOOL, FLOAT, INT, NUMBERS, STR, TENSOR, Type, list_of, unify
+from modellint.tools.tracing.lookups import is_function, is_table
+
+if TYPE_CHECKING:
+    from modellint.tools.torchscript.compiler.body import Body
+
+_ORDER = (ast.Lt, ast.LtE, ast.Gt, ast.GtE)
+
+
+def evaluate(body: Body, node: ast.expr, hinted: bool) -> Term:
+    """`hinted` says that an annotation gives the type, which an empty list and `tolist()` depend on."""
+    match node:
+        case ast.Constant(value=value):
+            return Const(value)
+        case ast.Name():
+            return _name(body, node)
+        case ast.Attribute():
+            return read_attribute(body, node)
+        case ast.Call():
+            return compile_call(body, node, hinted)
+        case ast.Subscript():
+            return subscript(body, node)
+        case ast.Tuple() | ast.List() | ast.Dict():
+            return display(body, node, hinted)
+        case ast.BinOp(op=operator, left=left, right=right):
+            return arithmetic(body, operator, left, right)
+        case ast.UnaryOp(op=ast.USub(), operand=ast.Constant(value=int(number))):
+            return Const(-number)
+        case ast.UnaryOp(op=ast.Not()) | ast.BoolOp() | ast.Compare(ops=[ast.Is() | ast.IsNot()]) if _is_test(node):
+            compile_test(body, node)
+            return BOOL
+        case ast.UnaryOp(operand=operand):
+            return _operand(body, operand)
+        case ast.Compare():
+            return _comparison(body, node)
+        case ast.IfExp():
+            return _conditional(body, node, hinted)
+        case ast.ListComp() | ast.GeneratorExp() | ast.DictComp():
+            return _comprehension(body, node)
+        case ast.JoinedStr(values=parts):
+            for part in parts:
+                if isinstance(part, ast.FormattedValue):
+                    body.evaluate(part.value)
+            return STR
+        case ast.Slice():
+            for bound in filter(None, (node.lower, node.upper, node.step)):
+                body.evaluate(bound)
+        case ast.NamedExpr(target=target, value=inner):
+            body.scope.set(target.id, type_of(body.evaluate(inner)))
+    return ANY
+
+
+def _is_test(node: ast.expr) -> bool:
+    last = node.comparators[0] if isinstance(node, ast.Compare) else ast.Constant(None)
+    return isinstance(last, ast.Constant) and last.value is None
+
+
+def _name(body: Body, node: ast.Name) -> Term:
+    local = body.scope.find(node.id)
+    if isinstance(local, Poisoned):
+        body.reject(local.reason, node, {"decided": local.where}, None, **local.words)
+        body.scope.blur_everywhere(node.id)
+        return ANY
+    if local is not None:
+        return local
+    value = body.vm.evaluate_or_unknown(node)
+    if body.hidden_by is not None and not (isinstance(value, External) and value.name.startswith("builtins.")):
+        body.reject("hidden-globals", body.hidden_by, {"used": body.vm.where(node)}, None, name=node.id)
+        body.hidden_by = None
+    if is_module(value) and node in body.callees:
+        return ANY  # It stays a call into Python.
+    if is_module(value) or (is_data(value) and not is_table(value)):
+        is_captured = any(node.id in scope for scope in body.function.closure)
+        causes = _origin(body) if is_captured else None
+        body.reject("captured-value" if is_captured else "global-value", node, causes, value, name=node.id)
+        return ANY
+    return ANY if value is UNKNOWN or isinstance(value, Const) else value
+
+
+def _origin(body: Body) -> dict[str, Where]:
+    """Where the function being compiled was defined, and where its caller's module stored it."""
+    caller = body.vm.frame.caller
+    holder = caller.receiver if caller else None
+    causes = {"defined": body.function.where}
+    for name, value in holder.attrs.items() if isinstance(holder, Instance) else ():
+        if value is body.function and isinstance(holder, Instance) and name in holder.stores:
+            causes["stored"] = holder.stores[name]
+    return causes
+
+
+def _operand(body: Body, node: ast.expr) -> Type:
+    found = type_of(body.evaluate(node))
+    if found.kind in ("optional", "None"):
+        body.reject("maybe-none" if found.kind == "optional" else "none-used", node, body.stored_at(node))
+        return ANY
+    return found
+
+
+def arithmetic(body: Body, operator: ast.operator, left_node: ast.expr, right_node: ast.expr) -> Type:
+    if isinstance(operator, ast.Mod) and isinstance(left_node, ast.Constant) and isinstance(left_node.value, str):
+        body.evaluate(right_node)
+        return STR
+    left, right = _operand(body, left_node), _operand(body, right_node)
+    if left.kind == right.kind == "tuple" and isinstance(operator, ast.Add):
+        return Type("tuple", left.items + right.items)
+    if "list" in (left.kind, right.kind):
+        return left if left.kind == "list" else right
+    if TENSOR in (left, right):
+        return TENSOR
+    if left in (INT, FLOAT) and right in (INT, FLOAT) and not isinstance(operator, (ast.Pow, ast.FloorDiv)):
+        return FLOAT if FLOAT in (left, right) or isinstance(operator, ast.Div) else INT
+    return left if left == right and left in (INT, STR) and not isinstance(operator, ast.Pow) else ANY
+
+
+def _comparison(body: Body, node: ast.Compare) -> Type:
+    operands = [node.left, *node.comparators]
+    if all(isinstance(sign, _ORDER) for sign in node.ops):
+        types = [_operand(body, operand) for operand in operands]
+    else:
+        terms = [body.evaluate(operand) for operand in operands]
+        types = [type_of(term) for term in terms]
+        if isinstance(node.ops[0], (ast.Eq, ast.NotEq)):
+            _check_equality(body, node, terms[0], terms[1])
+        elif is_table(terms[1]):
+            body.reject("global-value", operands[1], name=body.vm.where(operands[1]).text)
+        if not isinstance(node.ops[0], (ast.Eq, ast.NotEq, *_ORDER)):
+            return BOOL
+    return TENSOR if TENSOR in types else BOOL if all(one in (*NUMBERS, STR) for one in types) else ANY
+
+
+def _check_equality(body: Body, node: ast.Compare, left: Term, right: Term) -> None:
+    if is_function(left) and isinstance(left, Value):
+        body.reject("function-tested", node.left, body.stored_at(node.left), left)
+    elif isinstance(node.left, ast.Call) and body.external_name(node.left.func) == "builtins.type":
+        body.reject("python-builtin", node.left, name="type")
+    elif isinstance(right, Const) and right.value is None and (is_module(left) or type_of(left).kind == "None"):
+        body.reject("compared-with-none", node)
+
+
+def _conditional(body: Body, node: ast.IfExp, hinted: bool) -> Term:
+    test = compile_test(body, node.test)
+    if test.kind == "unknown":
+        return ANY
+    terms = []
+    for holds, side, way in ((True, node.body, test), (False, node.orelse, test.negated())):
+        if way.kind != "false":
+            with body.assuming(way, UNKNOWN, holds, node.test):
+                body.scope.blocks.append(dict(way.if_true))
+                terms.append(body.evaluate(side, hinted=hinted))
+                body.scope.blocks.pop()
+    if len(terms) == 1:
+        return terms[0]
+    first, second = map(type_of, terms)
+    if test.kind == "setup":
+        return first if first == second else ANY
+    if all(is_function(term) or is_module(term) for term in terms):
+        body.reject("callable-chosen", node)
+        return ANY
+    joined = unify(first, second)
+    if joined is None and not hinted:
+        fact = body.reject("expression-types", node, first=str(first), second=str(second))
+        fact.flag = fact.flag or test.flag
+    return joined or ANY
+
+
+def _comprehension(body: Body, node: ast.ListComp | ast.GeneratorExp | ast.DictComp) -> Type:
+    if len(node.generators) > 1 or node.generators[0].ifs:
+        return ANY  # Already refused.
+    clause = node.generators[0]
+    items = loop_items(body, body.evaluate(clause.iter), clause.iter)
+    results = set()
+    for item in dict.fromkeys(items.items) if isinstance(items, Unrolled) else [items]:
+        with body.own_scope():
+            body.bind(clause.target, item)
+            parts = [node.key, node.value] if isinstance(node, ast.DictComp) else [node.elt]
+            results.add(tuple(type_of(body.evaluate(part)) for part in parts))
+    only = results.pop() if len(results) == 1 else (ANY, ANY)
+    return Type("dict", only) if isinstance(node, ast.DictComp) else list_of(only[0])

@@ -1,0 +1,193 @@
+"""Compile a model as `torch.jit.script` does: every registered module, called or not, and what its methods reach."""
+
+import ast
+import re
+
+from modellint.interpreter import (
+    UNKNOWN,
+    Bound,
+    Class,
+    Descriptor,
+    External,
+    Frame,
+    Function,
+    Instance,
+    Machine,
+    Partial,
+    Unfollowed,
+    Value,
+    Where,
+    options,
+)  # fmt: skip
+from modellint.models.layers import children
+from modellint.tools.torchscript.compiler.annotations import listed_in
+from modellint.tools.torchscript.compiler.body import Body
+from modellint.tools.torchscript.compiler.layers import check_hooks, check_stock_layer
+from modellint.tools.torchscript.compiler.signatures import Signature
+from modellint.tools.torchscript.facts import Rejected
+
+DEEPEST = 40
+_LEFT_OUT = frozenset(
+    {"torch.jit.ignore", "torch.jit.unused", "torch._jit_internal.unused", "torch._jit_internal._drop"}
+)
+_HIDES_GLOBALS = frozenset({"torch.no_grad", "torch.enable_grad", "torch.inference_mode"})
+_COMPILED_UNASKED = re.compile(r"^\s*@(?:\w+\.)*(export|property)\s*$", re.MULTILINE)
+
+
+class Compiler:
+    def __init__(self, vm: Machine) -> None:
+        self.vm = vm
+        self.signatures: dict[tuple[Function, Instance | None], Signature | None] = {}
+        """None while a function is being compiled."""
+        self._modules: set[Instance] = set()
+        self._depth = 0
+
+    def methods_of(self, module: Instance) -> frozenset[str]:
+        return frozenset(function.name for function, receiver in self.signatures if receiver is module)
+
+    def compile_module(self, module: Instance, reached: Where) -> Signature | None:
+        """Returns the signature of its `forward`, if that is source."""
+        vm = self.vm
+        if module in self._modules or module.lookup(vm, "__prepare_scriptable__") is not None:
+            return None
+        self._modules.add(module)
+        vm.spend()
+        before = vm.conditions
+        vm.conditions += tuple(condition for condition in module.where.conditions if condition not in before)
+        forward = self.forward_of(module)
+        signature = self.compile(forward, module, reached) if isinstance(forward, Function) else None
+        if "forward" in module.attrs and not isinstance(forward, Function):
+            self._check_replaced_forward(module)
+        for function in self._compiled_unasked(module):
+            self.compile(function, module, reached)
+        check_stock_layer(self, module)
+        check_hooks(self, module)
+        for name, child in children(module):
+            if not listed_in(vm, module, "__jit_ignored_attributes__", name):
+                self.compile_module(
+                    child, reached if isinstance(module.cls, External) else module.stores.get(name, reached)
+                )
+        vm.conditions = before
+        return signature
+
+    def forward_of(self, module: Instance) -> Value | None:
+        """The function compiled as `forward`. None stands for that of a described class."""
+        if module.lookup(self.vm, "__prepare_scriptable__") is not None:
+            return UNKNOWN
+        own = module.attrs.get("forward")
+        if own is not None:
+            return own.function if isinstance(own, Bound) and own.receiver is module else UNKNOWN
+        found = module.lookup(self.vm, "forward")
+        return None if isinstance(found, Descriptor) and isinstance(found.function, External) else found
+
+    def _check_replaced_forward(self, module: Instance) -> None:
+        for value, conditions in options(module.attrs["forward"]):
+            store = module.stores.get("forward")
+            if isinstance(value, Bound) and value.receiver is module and isinstance(value.function, Function):
+                self.compile(value.function, module, store or module.where)
+            elif store is not None and isinstance(value, (Function, Partial, Bound)):
+                self.reject("forward-replaced", Where(store.frame, store.node, conditions), module)
+
+    def _compiled_unasked(self, module: Instance) -> list[Function]:
+        """Exported methods, and every property."""
+        vm, found = self.vm, []
+        for base in module.cls.mro if isinstance(module.cls, Class) else ():
+            if not isinstance(base, Class) or not _COMPILED_UNASKED.search(base.where.piece.text):
+                continue
+            pieces = base.piece.members if base.piece else ()
+            for name in [p.name for p in pieces if p.kind == "def" and _COMPILED_UNASKED.search(p.text)] or base.attrs:
+                member = module.lookup(vm, name)
+                if isinstance(member, Function) and "torch.jit.export" in self.decorators(member):
+                    found.append(member)
+                elif (
+                    isinstance(member, Descriptor)
+                    and member.kind == "property"
+                    and isinstance(member.function, Function)
+                ):
+                    found += [] if listed_in(vm, module, "__jit_unused_properties__", name) else [member.function]
+        return found
+
+    def decorators(self, function: Function) -> dict[str, ast.expr]:
+        """The described decorators on a definition, by qualified name."""
+        vm, frame, found = self.vm, self.vm.frame, {}
+        vm.frame = _frame(function)
+        try:
+            for node in getattr(function.node, "decorator_list", ()):
+                value = vm.evaluate_or_unknown(node.func if isinstance(node, ast.Call) else node)
+                if isinstance(value, External):
+                    found[value.name] = node
+        finally:
+            vm.frame = frame
+        return found
+
+    def is_left_out(self, function: Function) -> bool:
+        return not _LEFT_OUT.isdisjoint(self.decorators(unwrapped(function)))
+
+    def compile(self, function: Function, receiver: Instance | None, reached: Where) -> Signature | None:
+        """Compile a function once for each module that it is a method of. None means an unknown signature."""
+        vm, function = self.vm, unwrapped(function)
+        key = (function, receiver)
+        if key in self.signatures:
+            if self.signatures[key] is None:
+                self.reject("recursion", reached, receiver, name=function.name)
+            return self.signatures[key]
+        if isinstance(function.node, ast.Lambda):
+            self.reject("lambda-called", function.where, receiver, used=reached)
+            return None
+        decorators = self.decorators(function)
+        if not isinstance(function.node, ast.FunctionDef) or not _LEFT_OUT.isdisjoint(decorators):
+            return None
+        if self._depth >= DEEPEST:
+            vm.record(Unfollowed(reached, f"the call of `{function.qualname}`, which is nested too deeply"))
+            return None
+        body = Body(self, function, function.node, receiver)
+        body.hidden_by = next((node for name, node in decorators.items() if name in _HIDES_GLOBALS), None)
+        body.is_overloaded = _is_overloaded(function)
+        frame, conditions = vm.frame, vm.conditions
+        vm.frame = _frame(function, reached)
+        vm.frame.receiver = receiver
+        self.signatures[key] = None
+        self._depth += 1
+        try:
+            signature = self.signatures[key] = body.compile()
+        finally:
+            vm.frame, vm.conditions = frame, conditions
+            self._depth -= 1
+        return signature
+
+    def reject(
+        self,
+        reason: str,
+        where: Where,
+        owner: Instance | None,
+        used: Where | None = None,
+        subject: Value | None = None,
+        **words: str,
+    ) -> None:
+        """Record a fault of a module as a whole."""
+        conditions = self.vm.conditions + tuple(one for one in where.conditions if one not in self.vm.conditions)
+        causes = {"used": used} if used else {}
+        self.vm.record(Rejected(Where(where.frame, where.node, conditions), reason, words, causes, subject, owner))
+
+
+def unwrapped(function: Function) -> Function:
+    """TorchScript reads the source of the function that `functools.wraps` names, and never runs the wrapper."""
+    for _ in range(8):
+        inner = function.attrs.get("__wrapped__")
+        if not isinstance(inner, Function):
+            break
+        function = inner
+    return function
+
+
+def _frame(function: Function, reached: Where | None = None) -> Frame:
+    home = function.where.frame
+    caller, call = (reached.frame, reached.node) if reached else (None, None)
+    return Frame(home.namespace, home.piece, {}, function.closure, function, caller, call)
+
+
+def _is_overloaded(function: Function) -> bool:
+    """Whether stubs before it give its signatures, as in torchvision's DenseNet."""
+    piece = function.where.piece
+    namesakes = (piece.parent or piece.source).bindings.get(function.name, ())
+    return any("_overload" in other.text.partition("def ")[0] for other in namesakes)

@@ -1,0 +1,105 @@
+"""The signature that TorchScript gives a function, and the check of a call against it."""
+
+from __future__ import annotations
+
+import ast
+import re
+from typing import TYPE_CHECKING, NamedTuple
+
+from modellint.interpreter import Const, Dict, Seq, Where
+from modellint.tools.torchscript.compiler.annotations import declared_type
+from modellint.tools.torchscript.compiler.heap import value_type
+from modellint.tools.torchscript.compiler.terms import Term, type_of
+from modellint.tools.torchscript.compiler.types import ANY, FLOAT, INT, NONE, TENSOR, Type, accepts, optional, present
+
+if TYPE_CHECKING:
+    from modellint.tools.torchscript.compiler.body import Body
+
+_TYPE_COMMENT = re.compile(r"#\s*type:\s*\(")
+
+
+class Parameter(NamedTuple):
+    name: str
+    type: Type
+    where: Where
+    is_annotated: bool
+    defaults_to_none: bool
+
+
+class Signature(NamedTuple):
+    parameters: tuple[Parameter, ...] = ()
+    result: Type = ANY
+
+
+class Argument(NamedTuple):
+    keyword: str | None
+    term: Term
+    node: ast.AST
+
+
+def read_parameters(body: Body, *, is_method: bool) -> tuple[Parameter, ...]:
+    arguments, vm = body.node.args, body.vm
+    for variadic, stars in ((arguments.vararg, "*"), (arguments.kwarg, "**")):
+        if variadic is not None:
+            body.reject("variadic", variadic, name=stars + variadic.arg)
+            body.scope.set(variadic.arg, ANY)
+    for node, written in zip(arguments.kwonlyargs, arguments.kw_defaults):
+        if written is not None:
+            body.reject("keyword-only-default", node, name=node.arg)
+    typed_elsewhere = body.is_overloaded or _TYPE_COMMENT.search(vm.frame.piece.text_of(body.node))
+    defaults = body.function.defaults(vm)
+    parameters = []
+    for node in [*arguments.posonlyargs, *arguments.args, *arguments.kwonlyargs][int(is_method) :]:
+        wanted = ANY if typed_elsewhere else TENSOR if node.annotation is None else annotated(body, node.annotation)
+        default = defaults.get(node.arg)
+        is_none = isinstance(default, Const) and default.value is None
+        given = ANY if default is None or (is_none and wanted == TENSOR) else value_type(default)
+        if isinstance(default, Dict) or (isinstance(default, Seq) and default.kind == "list"):
+            body.reject("mutable-default", node, name=node.arg)
+            wanted = ANY
+        elif not accepts(wanted, given) and (node.annotation is None or is_none):
+            reason, better = ("none-default", optional(wanted)) if is_none else ("untyped-default", given)
+            body.reject(reason, node, name=node.arg, given=str(given), wanted=str(wanted), annotation=str(better))
+            wanted = ANY
+        parameters.append(Parameter(node.arg, wanted, vm.where(node), node.annotation is not None, is_none))
+    return tuple(parameters)
+
+
+def annotated(body: Body, annotation: ast.expr) -> Type:
+    return declared_type(body.vm, annotation, lambda node: body.reject("annotation", node))
+
+
+def check_call(body: Body, signature: Signature, arguments: list[Argument] | None, node: ast.AST) -> None:
+    """`arguments` is None when their places are not known."""
+    if arguments is None:
+        return
+    given = {argument.keyword: argument for argument in arguments if argument.keyword}
+    positional = [argument for argument in arguments if not argument.keyword]
+    given.update(zip([parameter.name for parameter in signature.parameters], positional))
+    for parameter in signature.parameters:
+        argument = given.get(parameter.name)
+        if argument is not None:
+            _check_argument(body, parameter, argument)
+        elif parameter.defaults_to_none and parameter.type == TENSOR:
+            called = {"called": body.vm.where(node)}
+            body.reject("implicit-optional", parameter.where, called, None, **implicit_optional_words(parameter))
+
+
+def implicit_optional_words(parameter: Parameter) -> dict[str, str]:
+    return {"name": parameter.name, "annotation": str(optional(TENSOR))}
+
+
+def _check_argument(body: Body, parameter: Parameter, argument: Argument) -> None:
+    given = type_of(argument.term)
+    if accepts(parameter.type, given):
+        return
+    words = {"name": parameter.name, "given": str(given), "wanted": str(parameter.type)}
+    called = {"called": body.vm.where(argument.node)}
+    if not parameter.is_annotated:
+        better = optional(TENSOR if given == NONE else given) if given == NONE or parameter.defaults_to_none else given
+        body.reject("untyped-argument", parameter.where, called, None, annotation=str(better), **words)
+    elif given.kind == "optional" and accepts(parameter.type, present(given)):
+        body.reject("maybe-none", argument.node, None, None, **words)
+    else:
+        reason = "int-for-float" if (present(parameter.type), given) == (FLOAT, INT) else "argument-type"
+        body.reject(reason, argument.node, {"declared": parameter.where}, None, **words)

@@ -1,0 +1,247 @@
+"""Compile statements. Each function returns whether the code after the statement is left out."""
+
+from __future__ import annotations
+
+import ast
+import re
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
+from typing import TYPE_CHECKING
+
+from modellint.interpreter import Const, Plain, Value
+from modellint.tools.torchscript.compiler.attributes import assign_attribute
+from modellint.tools.torchscript.compiler.conditions import Test, compile_test
+from modellint.tools.torchscript.compiler.containers import check_item_store, loop_items
+from modellint.tools.torchscript.compiler.expressions import arithmetic
+from modellint.tools.torchscript.compiler.heap import container_kind
+from modellint.tools.torchscript.compiler.scope import Block, assigned_names
+from modellint.tools.torchscript.compiler.signatures import annotated
+from modellint.tools.torchscript.compiler.terms import Poisoned, Term, Unrolled, type_of
+from modellint.tools.torchscript.compiler.types import (
+    ANY,
+    FLOAT,
+    INT,
+    NONE,
+    TENSOR,
+    Type,
+    accepts,
+    element,
+    present,
+    unify,
+)
+
+if TYPE_CHECKING:
+    from modellint.tools.torchscript.compiler.body import Body
+
+# TorchScript turns a tensor of one element into a number, so a float can total reductions, and an int can total counts.
+_MAY_REDUCE = re.compile(r"\b(sum|mean|max|min|norm|std|var|prod)\([^,=\n\d-]*\)|\b(dot|trace)\(|loss|criterion", re.I)
+_MAY_COUNT = re.compile(r"count|mask|correct|length|argmax|\.(long|int|eq|ne|gt|lt)\(|[=<>][^\n:]*[=<>][^\n:]*\.sum\(")
+
+
+def compile_block(body: Body, statements: Sequence[ast.stmt]) -> bool:
+    return any(_statement(body, statement) for statement in statements)
+
+
+def _statement(body: Body, node: ast.stmt) -> bool:
+    body.vm.spend()
+    match node:
+        case ast.Expr(value=value):
+            body.evaluate(value)
+        case ast.Assign(targets=targets, value=value):
+            term = body.evaluate(value)
+            for target in targets:
+                assign(body, target, term, node)
+        case ast.AnnAssign(target=target, annotation=annotation, value=ast.expr() as value):
+            term, wanted = body.evaluate(value, hinted=True), annotated(body, annotation)
+            assign(body, target, wanted if isinstance(target, ast.Name) else term, node)
+        case ast.AugAssign(target=target, value=value):
+            assign(body, target, arithmetic(body, node.op, target, value), node)
+        case ast.Return():
+            _return(body, node)
+            return True
+        case ast.Raise(exc=error):
+            for argument in error.args if isinstance(error, ast.Call) else ():
+                body.evaluate(argument)
+            return True
+        case ast.Assert(test=test, msg=message):
+            return _assert(body, test, message)
+        case ast.If():
+            return _if(body, node)
+        case ast.For():
+            _for(body, node)
+        case ast.While(test=test):
+            _loop(body, node, compile_test(body, test).if_true)
+        case ast.With(items=items, body=inner):
+            body.scope.blur([ast.With(items, [])])
+            for item in items:
+                body.evaluate(item.context_expr)
+            return compile_block(body, inner)
+        case ast.Break() | ast.Continue():
+            if body.loops and body.loops[-1] is None:
+                body.reject("break-in-unrolled-loop", node)
+            return True
+        case ast.Try(body=inner):  # It is refused as a whole. What else is wrong inside still has to be mended.
+            compile_block(body, inner)
+            body.scope.blur([node])
+        case _:
+            body.scope.blur([node])
+    return False
+
+
+def assign(body: Body, target: ast.expr, term: Term, statement: ast.AST) -> None:
+    match target:
+        case ast.Name(id=name):
+            _assign_name(body, name, type_of(term) if isinstance(term, Const) else term, statement)
+        case ast.Attribute():
+            assign_attribute(body, target, type_of(term), statement)
+        case ast.Subscript():
+            check_item_store(body, target, type_of(term))
+        case ast.Starred(value=inner):
+            assign(body, inner, ANY, statement)
+        case ast.Tuple(elts=parts) | ast.List(elts=parts):
+            for part, item in zip(parts, _unpacked(body, target, parts, term)):
+                assign(body, part, item, statement)
+
+
+def _unpacked(body: Body, target: ast.expr, parts: list[ast.expr], term: Term) -> Sequence[Term]:
+    found = type_of(term)
+    star = next((part for part in parts if isinstance(part, ast.Starred)), None)
+    if container_kind(body.vm, term) == "list":
+        body.reject("modules-unpacked", target)
+    elif found == TENSOR:
+        body.reject("tensor-unpacked", target)
+    elif star is not None:
+        if found.kind == "list":
+            body.reject("star-of-list", star)
+    elif isinstance(term, Unrolled) and len(term.items) == len(parts):
+        return term.items
+    elif found.kind == "tuple" and len(found.items) == len(parts):
+        return found.items
+    return [element(found) if found.kind == "list" else ANY] * len(parts)
+
+
+def _assign_name(body: Body, name: str, term: Term, statement: ast.AST) -> None:
+    scope, where = body.scope, body.vm.where(statement)
+    kept, given = scope.enclosing_type(name), type_of(term)
+    if isinstance(statement, ast.AnnAssign) or body.is_unsure:
+        kept = ANY
+    causes = {"set": scope.sites[name]} if name in scope.sites else {}
+    if kept in (INT, FLOAT) and given == TENSOR:
+        loop = body.loops[-1] if body.loops else None
+        may_fit = _MAY_COUNT if kept == INT else _MAY_REDUCE
+        if loop is not None and not body.flags and not may_fit.search(where.piece.text_of(loop)):
+            body.reject("number-given-tensor", statement, causes, None, name=name, first=str(kept))
+            scope.blur_everywhere(name)
+        term = ANY
+    elif not accepts(kept, given):
+        body.reject("variable-type", statement, causes, None, name=name, first=str(kept), second=str(given))
+        scope.blur_everywhere(name)
+        term = ANY
+    elif present(kept).kind == "list" and given.kind == "tuple":
+        term = present(kept)
+    if kept == ANY:
+        scope.sites[name] = where
+    scope.set(name, term)
+
+
+def _return(body: Body, node: ast.Return) -> None:
+    given = NONE if node.value is None else type_of(body.evaluate(node.value, hinted=body.declared is not None))
+    if body.declared is not None:
+        if not accepts(body.declared, given):
+            body.reject("return-annotation", node, first=str(body.declared), second=str(given))
+    elif body.is_unsure or body.returned is None:
+        body.returned = (ANY if body.is_unsure else given, body.vm.where(node), body.flag)
+    else:
+        earlier, where, flag = body.returned
+        joined = unify(earlier, given)
+        if joined is None:
+            fact = body.reject("return-types", node, {"returned": where}, None, first=str(earlier), second=str(given))
+            fact.flag = fact.flag or flag
+        body.returned = (joined or ANY, where, flag)
+
+
+def _assert(body: Body, test: ast.expr, message: ast.expr | None) -> bool:
+    outcome = compile_test(body, test)
+    if message is not None and outcome.kind in ("dynamic", "false"):
+        body.evaluate(message)
+    for name, narrowed in outcome.if_true.items():
+        body.scope.set(name, narrowed)
+    if outcome.kind == "unknown":
+        body.scope.blur_tested(test)
+    return outcome.kind == "false"
+
+
+def _if(body: Body, node: ast.If) -> bool:
+    test = compile_test(body, node.test)
+    if test.kind in ("true", "false"):
+        for name, narrowed in (test.if_true if test.kind == "true" else test.if_false).items():
+            body.scope.set(name, narrowed)
+        return compile_block(body, node.body if test.kind == "true" else node.orelse)
+    if test.kind == "unknown":
+        return _skip(body, node)
+    subject = Plain(bool)
+    ways = [
+        _branch(body, node.body, test, body.assuming(test, subject, True, node.test)),
+        _branch(body, node.orelse, test.negated(), body.assuming(test, subject, False, node.test)),
+    ]
+    going_on = [way for way in ways if way is not None]
+    body.scope.join(going_on, body.vm.where(node.test), strict=test.kind == "dynamic")
+    body.may_have_left = body.may_have_left or len(going_on) == 1
+    if len(going_on) == 1 and test.kind == "setup":
+        body.vm.conditions += body.vm.assume(subject, ways[0] is not None, node.test)
+    elif len(going_on) == 1 and test.flag and test.flag_value == (ways[0] is None):
+        body.flags.append(test.flag)  # The rest of the block is the other branch.
+    return not going_on
+
+
+def _branch(body: Body, statements: list[ast.stmt], test: Test, context: AbstractContextManager[None]) -> Block | None:
+    """The variables that a branch sets, or None when it leaves the block."""
+    with context:
+        body.scope.blocks.append(dict(test.if_true))
+        ends = compile_block(body, statements)
+        block = body.scope.blocks.pop()
+    return None if ends else block
+
+
+def _skip(body: Body, node: ast.If) -> bool:
+    """Either branch may be one that is never compiled, so nothing in them can be called a fault."""
+    body.unfollowed(node.test, "the branches of")
+    body.scope.blur([node])
+    body.scope.blur_tested(node.test)
+    returns = any(isinstance(inner, ast.Return) for inner in ast.walk(node))
+    if returns:
+        body.returned = (ANY, body.vm.where(node), None)
+    return returns
+
+
+def _for(body: Body, node: ast.For) -> None:
+    items = loop_items(body, body.evaluate(node.iter), node.iter)
+    if not isinstance(items, Unrolled):
+        _loop(body, node, {}, items)
+        return
+    body.loops.append(None)
+    for item in dict.fromkeys(items.items):
+        assign(body, node.target, item, node.target)
+        compile_block(body, node.body)
+    body.loops.pop()
+    if not items.exact:
+        body.scope.blur([node])
+
+
+def _loop(body: Body, node: ast.For | ast.While, known: dict[str, Type], item: Term = ANY) -> None:
+    """A loop over something of unknown type may be one that is unrolled, where types are free to change."""
+    scope, is_real = body.scope, isinstance(node, ast.While) or not isinstance(item, Value)
+    if not is_real:
+        scope.blur([node])
+    scope.blocks.append(dict(known))
+    body.loops.append(node)
+    if isinstance(node, ast.For):
+        for name in assigned_names([ast.Assign([node.target], node.iter)]):
+            scope.blur_everywhere(name)
+        assign(body, node.target, item if is_real else ANY, node.target)
+    compile_block(body, node.body)
+    body.loops.pop()
+    for name in scope.blocks.pop():
+        if scope.find(name) is None:
+            place = body.vm.where(node.iter if isinstance(node, ast.For) else node.test)
+            scope.set(name, Poisoned("unset-after-loop", place, {"name": name}))

@@ -1,0 +1,114 @@
+from typing import ClassVar
+
+from modellint.findings import Fix
+from modellint.interpreter import Function, Instance, Partial
+from modellint.lint.editor import Editor
+from modellint.lint.rule import Report, Run
+from modellint.tools.torchscript.facts import Rejected
+from modellint.tools.torchscript.fixes.attributes import copy_fields, hoist_lambda, partial_to_layer, register_layers
+from modellint.tools.torchscript.rules.base import Reasons, ScriptRule
+
+_CALLABLE = "store a submodule or a top-level function, or call it directly"
+_COPY = "copy the numbers, strings or tensors that `forward` needs to attributes of their own"
+_ADVICE = {
+    "of layers": "use `nn.ModuleList` or `nn.ModuleDict`",
+    "empty": "annotate it in the class body, as in `seen: list[torch.Tensor]`",
+    "mixed": "give all items one type, or use a tuple",
+    "scalar": "convert it with `int()` or `float()`",
+    "object": _COPY,
+    **dict.fromkeys(("lambda", "function", "partial", "method", "wrapper", "class", "`"), _CALLABLE),
+}
+
+
+class UnscriptableAttribute(ScriptRule):
+    """Compiled code reads an attribute that has no TorchScript type.
+
+    ## Why
+
+    A scripted module keeps tensors, numbers, strings, containers of one such type, submodules and functions that
+    compile. It drops the rest: a lambda, a partial, a bound method, a config object, a plain list of layers, an empty
+    list, a numpy integer. Reading one gives `RuntimeError: Module 'Net' has no attribute 'act' (This attribute exists
+    on the Python module, but we failed to convert Python type: 'functools.partial' to a TorchScript type`. An attribute
+    that compiled code never reads is usually harmless.
+
+    ## Example
+
+    ```python
+    from functools import partial
+    import torch
+    import torch.nn.functional as F
+    from torch import nn
+
+    class Net(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.act = partial(F.leaky_relu, negative_slope=0.2)  # breaks: script
+
+        def forward(self, x):
+            return self.act(x)
+
+    def build():
+        return Net(), [(torch.randn(2, 4),)]
+    ```
+
+    ## Use instead
+
+    ```python
+    import torch
+    from torch import nn
+
+    class Net(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.act = nn.LeakyReLU(negative_slope=0.2)
+
+        def forward(self, x):
+            return self.act(x)
+
+    def build():
+        return Net(), [(torch.randn(2, 4),)]
+    ```
+
+    ## Fix
+
+    Safe: a partial of an activation becomes the matching layer, and a lambda that captures nothing becomes a function.
+
+    Unsafe: a plain list of layers becomes an `nn.ModuleList`, which adds checkpoint keys. The fields of a config object
+    are copied to attributes in `__init__`, so later changes to the config are not seen.
+    """
+
+    code = "ML605"
+    name = "unscriptable-attribute"
+    reasons: ClassVar[Reasons] = {
+        "unscriptable-attribute": ("`self.{name}` is {what}, which a scripted module cannot hold.", ""),
+        "lambda-called": ("it cannot compile a lambda.", "use `def`"),
+        "forward-replaced": (
+            "this `forward` is no method of the module, so it cannot be compiled as one.",
+            "use a wrapper module, or a subclass",
+        ),
+    }
+
+    def check(self, fact: Rejected, run: Run) -> Report | None:
+        report = super().check(fact, run)
+        if report is not None and not report.advice:
+            what = fact.words["what"]
+            report.advice = next((advice for word, advice in _ADVICE.items() if word in what), _COPY)
+            if isinstance(fact.subject, Function) and run.project.is_editable(fact.subject.where.path):
+                report.where, report.causes = fact.subject.where, [(fact.where, "stored here"), *report.causes]
+            elif isinstance(fact.subject, (Function, Partial)):
+                report.causes = [(fact.subject.where, "made here"), *report.causes]
+        return report
+
+    def fix(self, fact: Rejected, run: Run, editor: Editor) -> Fix | None:
+        if isinstance(fact.subject, Function) and editor.where is fact.subject.where:
+            return hoist_lambda(fact, fact.subject, editor)
+        return super().fix(fact, run, editor)
+
+    def mend(self, fact: Rejected, editor: Editor) -> Fix | None:
+        if fact.reason != "unscriptable-attribute":
+            return None
+        if isinstance(fact.subject, Partial):
+            return partial_to_layer(fact, fact.subject, editor)
+        if isinstance(fact.subject, Instance):
+            return copy_fields(fact, fact.subject, editor)
+        return register_layers(fact, editor) if "of layers" in fact.words["what"] else None

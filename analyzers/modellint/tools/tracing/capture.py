@@ -1,0 +1,144 @@
+"""What jit.trace, export and Dynamo have in common: shapes are known, and tensor values are not."""
+
+import ast
+import re
+from dataclasses import dataclass
+from typing import Any
+
+from modellint.interpreter import Call, Fact, Instance, Machine, Value, Where
+from modellint.models.events import Conversion, Options
+from modellint.models.inputs import root_call
+from modellint.models.layers import is_layer
+from modellint.models.tensors import Kind, Tensor, Use, tensors_in
+from modellint.syntax.nodes import method_name
+from modellint.tools.tracing.mode import Tracing
+
+COMPILING = frozenset({"torch.compiler.is_compiling", "torch._dynamo.is_compiling", "torch._utils.is_compiling"})
+EXTRACTED = (Kind.NUMBER, Kind.LIST, Kind.ARRAY)
+TAKEN_OUT = "this takes values out of a tensor"
+_PACKED = re.compile("pack_padded_sequence|pack_sequence|PackedSequence")
+
+
+@dataclass(frozen=True)
+class CaptureOptions(Options):
+    onnx: bool = False
+    """Whether an ONNX exporter makes the call."""
+    strict: bool | None = None
+    dynamic: Any = None
+    """The set of axes that are declared dynamic, or True when they are not known."""
+    dynamic_shapes: Value | None = None
+
+
+@dataclass(eq=False)
+class DataRead(Fact):
+    """The `.data` of a traced tensor, taken at `where`, goes into the computation."""
+
+    tensor: Tensor
+
+
+class Capture(Tracing):
+    def __init__(self, vm: Machine, conversion: Conversion) -> None:
+        super().__init__(vm, conversion)
+        self.options = conversion.given(CaptureOptions)
+        if self.options.onnx:
+            self.guards |= {"torch.onnx.is_in_onnx_export"}
+        self.functions_applied: list[Where] = []
+        """The calls of `autograd.Function.apply`."""
+
+    def run(self, vm: Machine) -> None:
+        root, where, method = self.root, self.conversion.where, self.options.method
+        vm.observer = self
+        callee = vm.attribute(root, method, where.node) if is_layer(root) else root
+
+        def call_root() -> Value:
+            call = root_call(vm, callee, self.conversion.examples, where)
+            return (root if method == "forward" else callee).call(vm, call)
+
+        self.returned(vm, self.call_twice(vm, call_root))
+
+    def read_state(self, vm: Machine, tensor: Tensor, owner: Instance, name: str, node: ast.AST) -> Value:
+        if tensor.traced or not is_layer(owner) or self.registry.is_hidden(owner):
+            return tensor
+        self.state_read.append((owner, name))
+        seen = tensor.fresh()
+        if tensor.role:
+            seen.traced, seen.source = True, (vm.where(node), f"`{name}` is part of the model's state")
+        return seen
+
+    def drew_random(self, vm: Machine, name: str, result: Value, where: Where) -> None:
+        if isinstance(result, Tensor):
+            result.traced, result.source = True, result.source or (where, "this is drawn anew on each call")
+        super().drew_random(vm, name, result, where)
+
+    def extract(self, vm: Machine, use: Use, tensor: Tensor, kind: Kind, node: ast.AST, function: str) -> Value:
+        result = super().extract(vm, use, tensor, kind, node, function)
+        if isinstance(result, Tensor) and tensor.kind is Kind.TENSOR:
+            result.source = (result.where, TAKEN_OUT)
+        return result
+
+    def length(self, vm: Machine, tensor: Tensor, node: ast.AST) -> Value:
+        result = super().length(vm, tensor, node)
+        if isinstance(result, Tensor):
+            result.axis = 0
+        return result
+
+    def operated(self, vm: Machine, operands: list[Tensor], result: Tensor, node: ast.AST) -> None:
+        super().operated(vm, operands, result, node)
+        if not _takes_only_form(node):
+            self._note_data(vm, operands)
+        axes = {operand.axis for operand in operands if operand.kind is Kind.SIZE}
+        result.axis = axes.pop() if len(axes) == 1 and result.kind is Kind.SIZE else None
+        if result.kind is Kind.ARRAY or result.kind is Kind.NUMBER:
+            direct = [o for o in operands if o.kind is Kind.TENSOR and o.traced]
+            if direct and not any(o.kind in EXTRACTED for o in operands):
+                result.source = (result.where, TAKEN_OUT)
+
+    def _note_data(self, vm: Machine, operands: list[Tensor]) -> None:
+        for operand in operands:
+            node = operand.where.node
+            is_data = isinstance(node, ast.Attribute) and node.attr == "data" and operand.traced
+            # A PackedSequence passes for a tensor here, and its `data` is an ordinary field.
+            if is_data and not operand.is_guess and not _PACKED.search(operand.where.piece.source.text):
+                vm.record(DataRead(operand.where, operand))
+
+    def call_external(self, vm: Machine, name: str, call: Call) -> Value | None:
+        self.note_call(vm, name, call)
+        if name == "torch.autograd.Function.apply":
+            self.functions_applied.append(vm.where(call.node))
+        return None
+
+    def returned(self, vm: Machine, result: Value) -> None:
+        super().returned(vm, result)
+        self._note_data(vm, list(tensors_in([result])))
+
+
+class FakeCapture(Capture):
+    """Export and Dynamo, which run on tensors that hold no values."""
+
+    def __init__(self, vm: Machine, conversion: Conversion) -> None:
+        super().__init__(vm, conversion)
+        self._checked: set[ast.AST | None] = set()
+        """The numbers taken from tensors that the model states something about."""
+
+    def use(
+        self, vm: Machine, use: Use, tensor: Tensor, node: ast.AST, detail: str = "", container: Value | None = None
+    ) -> None:
+        if use is Use.BRANCH and tensor.kind is not Kind.TENSOR and _number(tensor) in self._checked:
+            vm.give_up("whether `torch._check` decides this test", vm.where(node))
+        else:
+            super().use(vm, use, tensor, node, detail, container)
+
+    def call_external(self, vm: Machine, name: str, call: Call) -> Value | None:
+        if name.startswith("torch._check"):
+            self._checked.update(filter(None, map(_number, tensors_in(call.args[:1]))))
+        return super().call_external(vm, name, call)
+
+
+def _number(tensor: Tensor) -> ast.AST | None:
+    """Where the value that it is worked out from was taken."""
+    return tensor.source[0].node if tensor.source and tensor.holds_data else None
+
+
+def _takes_only_form(node: ast.AST) -> bool:
+    name = method_name(node)
+    return name.startswith("new") or name.endswith(("_like", "_as"))

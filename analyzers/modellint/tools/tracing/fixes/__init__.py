@@ -1,0 +1,1 @@
+"""The source changes behind the fixes."""

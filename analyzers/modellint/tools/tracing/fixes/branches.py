@@ -1,0 +1,114 @@
+"""Changes to tests: computing both sides, accepting a Proxy, and skipping a statement while compiling."""
+
+import ast
+
+from modellint.findings import Fix
+from modellint.interpreter import Const, Where
+from modellint.interpreter.where import span, spanning
+from modellint.lint import queries as common
+from modellint.lint.editor import Editor, NoFix
+from modellint.lint.queries import SAME, bare, require, text
+from modellint.syntax.nodes import callee_name
+
+_ELEMENTWISE = frozenset(
+    "abs clamp clamp_min clamp_max exp gelu log neg relu sigmoid sign silu softplus sqrt square tanh zeros_like".split()  # noqa: SIM905
+)
+
+
+def select_with_where(where: Where, editor: Editor) -> Fix:
+    """Only when both sides are elementwise in one tensor, so that they surely have one shape."""
+    test, statement = where.node, where.statement()
+    require(_is_scalar_test(test))
+    holder, function = common.parent(where), common.function_of(where)
+    following = function.body[-1] if function.body[-2:-1] == [statement] else None
+    replaced: ast.AST = statement
+    match holder:
+        case ast.IfExp(body=yes, orelse=no) if holder.test is test:
+            replaced, prefix = holder, ""
+        case ast.If(body=[ast.Return(value=ast.expr() as yes)], orelse=[ast.Return(value=ast.expr() as no)]):
+            prefix = "return "
+        case ast.If(body=[ast.Return(value=ast.expr() as yes)], orelse=[]) if (
+            isinstance(following, ast.Return) and following.value
+        ):
+            replaced, prefix, no = spanning(span(statement)[0], span(following)[1]), "return ", following.value
+        case ast.If(body=[ast.Assign(targets=[ast.Name() as no], value=yes)], orelse=[]):
+            prefix = f"{no.id} = "
+        case ast.If(
+            body=[ast.Assign(targets=[ast.Name(id=name)], value=yes)],
+            orelse=[ast.Assign(targets=[ast.Name(id=other)], value=no)],
+        ) if name == other:
+            prefix = f"{name} = "
+        case _:
+            raise NoFix
+    code = where.piece.text_of(replaced)
+    require("#" not in code and not code.startswith("elif"))
+    shaped = _shaping(where, yes)
+    require(len(shaped) == 1 and shaped == _shaping(where, no))
+    arguments = ", ".join(bare(where, node) for node in (test, yes, no))
+    editor.replace(replaced, f"{prefix}{editor.name_for('torch.where')}({arguments})")
+    return editor.unsafe(
+        f"use `torch.where` ({SAME}; both sides run, so a NaN on the unused side reaches the gradients)"
+    )
+
+
+def _is_scalar_test(test: ast.AST) -> bool:
+    match test:
+        case ast.Compare(left=left, ops=[ast.Lt() | ast.LtE() | ast.Gt() | ast.GtE() | ast.Eq() | ast.NotEq()]):
+            right = test.comparators[0]
+            return _is_reduction(left) and (
+                _is_reduction(right) or not any(isinstance(n, ast.Name) and n.id != "self" for n in ast.walk(right))
+            )
+    return _is_reduction(test) and callee_name(test) in ("any", "all")
+
+
+def _is_reduction(node: ast.AST) -> bool:
+    is_bare_method = isinstance(node, ast.Call) and not node.args and not node.keywords
+    return is_bare_method and callee_name(node) in common.REDUCTIONS
+
+
+def _shaping(where: Where, node: ast.AST) -> set[str]:
+    """The variables that decide an expression's shape."""
+    match node:
+        case ast.Constant(value=int() | float()):
+            return set()
+        case ast.Name(id=name):
+            return set() if isinstance(where.frame.vars.get(name), Const) else {name}
+        case ast.UnaryOp(op=ast.USub()):
+            return _shaping(where, node.operand)
+        case ast.BinOp(op=ast.Add() | ast.Sub() | ast.Mult() | ast.Div() | ast.Pow()):
+            return _shaping(where, node.left) | _shaping(where, node.right)
+        case ast.Call() if _is_reduction(node):
+            return set()
+        case ast.Call(func=ast.Attribute(value=owner, attr=name), args=arguments) if name in _ELEMENTWISE:
+            require(text(where, owner) != "self")
+            operands = arguments if text(where, owner) in ("torch", "F") else [owner, *arguments]
+            return set().union(*(_shaping(where, operand) for operand in operands))
+    raise NoFix
+
+
+def accept_proxy(where: Where, editor: Editor) -> Fix:
+    proxy = editor.name_for("torch.fx.Proxy")
+    match where.node:
+        case ast.Call(args=[_, classes]) if common.is_builtin(where, where.node, "isinstance"):
+            listed = (
+                [text(where, item) for item in classes.elts]
+                if isinstance(classes, ast.Tuple)
+                else [text(where, classes)]
+            )
+            require(any(name.endswith("Tensor") for name in listed))
+            editor.replace(classes, f"({', '.join([*listed, proxy])})")
+        case ast.Call(args=[subject]) if callee_name(where.node) == "is_tensor":
+            editor.replace(where, f"isinstance({text(where, subject)}, ({editor.name_for('torch.Tensor')}, {proxy}))")
+        case _:
+            raise NoFix
+    return editor.unsafe(f"accept a Proxy too ({SAME}; TorchScript cannot compile the new test)")
+
+
+def skip_while_compiling(where: Where, editor: Editor) -> Fix:
+    statement = where.statement()
+    require(isinstance(statement, ast.Expr) and statement.value is where.node)
+    require(not where.piece.text[: span(statement)[0]].replace("\r", "\n").rpartition("\n")[2].strip())
+    editor.replace(
+        statement, f"if not {editor.name_for('torch.compiler.is_compiling')}():\n    {text(where, statement)}"
+    )
+    return editor.safe(f"skip it while compiling ({SAME}; needs torch 2.3)")

@@ -1,0 +1,79 @@
+"""Fixes at the call of the tracer, for arguments of the root that must not be traced. The model is left alone."""
+
+import ast
+
+from modellint.findings import Fix
+from modellint.interpreter import Where
+from modellint.interpreter.where import span, spanning
+from modellint.lint import queries as common
+from modellint.lint.editor import Editor, NoFix
+from modellint.lint.queries import require
+from modellint.lint.rule import Run
+from modellint.models.tensors import Tensor
+from modellint.tools.tracing.traced_values import is_root_argument
+
+
+def for_root_argument(tensor: Tensor, run: Run, editor: Editor) -> Fix | None:
+    """For a value that is traced only because the root takes it as an argument."""
+    return leave_argument_out(tensor.source[0], run, editor) if tensor.source and is_root_argument(tensor) else None
+
+
+def leave_argument_out(parameter: Where, run: Run, editor: Editor) -> Fix | None:
+    """`parameter` is where the root's `forward` declares the argument."""
+    conversion = run.conversion
+    if conversion is None or not conversion.real or run.target != "fx":
+        return None
+    declared = parameter.node
+    if not isinstance(declared, ast.arg) or not isinstance(conversion.where.node, ast.Call):
+        return None
+    arguments = common.function_of(parameter).args
+    positional = [*arguments.posonlyargs, *arguments.args]
+    defaults = dict(zip(positional[::-1], arguments.defaults[::-1])) | dict(
+        zip(arguments.kwonlyargs, arguments.kw_defaults)
+    )
+    default = defaults.get(declared)
+    require(default is not None or declared in (arguments.kwarg, arguments.vararg))
+    takes_one = len(positional) - len(arguments.defaults) == 2 and all(arguments.kw_defaults)
+    # An example that passes more is a sign that the default is not what is wanted.
+    require(
+        all(
+            len(call.args) + len(call.kwargs) < len(positional) - len(arguments.defaults)
+            for call in conversion.examples
+        )
+    )
+
+    def concrete(where: Where, editor: Editor) -> Fix:
+        require(conversion.tool.endswith("symbolic_trace") and isinstance(default, ast.Constant))
+        return _concrete_args(where, editor, declared.arg, common.text(parameter, default or declared))
+
+    def wrapped(where: Where, editor: Editor) -> Fix:
+        require(takes_one and not conversion.options.concrete_args)
+        return _in_sequential(where, editor)
+
+    return common.first_fix(conversion.where, editor, concrete, wrapped)
+
+
+def _concrete_args(where: Where, editor: Editor, name: str, value: str) -> Fix:
+    call, entry = where.node, f'"{name}": {value}'
+    match call:
+        case ast.Call(args=[model], keywords=[]) if not isinstance(model, ast.Starred):
+            last, addition = model, f", concrete_args={{{entry}}}"
+        case ast.Call(args=[_, ast.Dict(values=[*_, last])]):
+            addition = f", {entry}"
+        case ast.Call(keywords=[ast.keyword(arg="concrete_args", value=ast.Dict(values=[*_, last]))]):
+            addition = f", {entry}"
+        case _:
+            raise NoFix
+    require(f'"{name}":' not in where.piece.text_of(call))
+    editor.replace(spanning(span(last)[1], span(last)[1]), addition)
+    return editor.unsafe(f"trace with `{name}` fixed at {value} (same checkpoint keys; the graph takes no other value)")
+
+
+def _in_sequential(where: Where, editor: Editor) -> Fix:
+    """As a child, the model is called with its input alone."""
+    match where.node:
+        case ast.Call(args=[model, *_]) if not isinstance(model, ast.Starred):
+            common.surround(editor, model, model, f"{editor.name_for('torch.nn.Sequential')}(", ")")
+            effect = "the graph takes only the first input, and its checkpoint keys start with `0.`"
+            return editor.unsafe(f"trace it inside an `nn.Sequential` (same outputs; {effect})")
+    raise NoFix

@@ -1,0 +1,93 @@
+"""Turns an `assert`, or a test that guards a `raise`, into a call that a tracer records."""
+
+import ast
+
+from modellint.findings import Fix
+from modellint.interpreter import Where
+from modellint.lint import queries as common
+from modellint.lint.editor import Editor, NoFix
+from modellint.lint.queries import SAME, bare, require, text
+from modellint.syntax.nodes import callee_name
+
+_SYMBOLS = {ast.Eq: "==", ast.NotEq: "!=", ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">="}
+_OPPOSITES = {"==": "!=", "!=": "==", "<": ">=", ">=": "<", ">": "<=", "<=": ">"}
+
+
+def assert_on_shape(where: Where, editor: Editor) -> Fix:
+    test, holds, message, raised = _parts(where)
+    function = editor.name_for("torch._assert")
+    lines = [f"{function}({part}, {message or _quoted(part)})" for part in _conjuncts(where, test, holds)]
+    editor.replace(where.statement(), "\n".join(lines))
+    if raised == "AssertionError":
+        return editor.safe(f"use `torch._assert` ({SAME})")
+    return editor.unsafe(f"use `torch._assert` ({SAME}; it raises AssertionError, not {raised})")
+
+
+def assert_on_values(where: Where, editor: Editor) -> Fix:
+    test, holds, message, raised = _parts(where)
+    while isinstance(test, ast.UnaryOp) and isinstance(test.op, ast.Not):
+        test, holds = test.operand, not holds
+    is_comparison = isinstance(test, ast.Compare) and len(test.ops) == 1 and type(test.ops[0]) in _SYMBOLS
+    reduced = test.left if isinstance(test, ast.Compare) else test
+    # Only a tensor will do, and the result of a hidden function may be a number.
+    require(isinstance(reduced, ast.Call) and isinstance(reduced.func, ast.Attribute))
+    require(callee_name(reduced) in (common.REDUCTIONS if is_comparison else ("all", "any")))
+    require(not message.startswith("f") and all(callee_name(node) != "item" for node in ast.walk(test)))
+    condition = bare(where, test) if holds else f"~{common.operand(where, test)}"
+    call = f"{editor.name_for('torch._assert_async')}({condition}, {message or _quoted(condition)})"
+    editor.replace(where.statement(), call)
+    effect = f"it raises RuntimeError, not {raised}, and on a GPU a failure ends the CUDA context"
+    return editor.unsafe(f"use `torch._assert_async` ({SAME}; {effect})")
+
+
+def _parts(where: Where) -> tuple[ast.expr, bool, str, str]:
+    """The test, the truth that it must have, the message, and the exception."""
+    statement = where.statement()
+    code = where.piece.text_of(statement)
+    require("#" not in code and not code.startswith("elif"))
+    match statement:
+        case ast.Assert(test=test, msg=message):
+            return test, True, _message(where, message), "AssertionError"
+        case ast.If(
+            test=test, body=[ast.Raise(exc=ast.Call(func=kind, args=[] | [_] as given, keywords=[]))], orelse=[]
+        ):
+            return test, False, _message(where, given[0] if given else None), text(where, kind)
+    raise NoFix
+
+
+def _message(where: Where, node: ast.expr | None) -> str:
+    """It will be built on every call, so it must be cheap, and must not fail on a Proxy."""
+    if node is None:
+        return ""
+    require(isinstance(node, ast.JoinedStr) or (isinstance(node, ast.Constant) and isinstance(node.value, str)))
+    for part in ast.walk(node):
+        require(not isinstance(part, ast.Call) or callee_name(part) in ("size", "dim"))
+        require(not (isinstance(part, ast.FormattedValue) and part.format_spec))
+    return bare(where, node)
+
+
+def _quoted(condition: str) -> str:
+    return '"expected {}"'.format(condition.replace("\\", "\\\\").replace('"', "'"))
+
+
+def _conjuncts(where: Where, test: ast.expr, holds: bool) -> list[str]:
+    """Plain comparisons that together say that the test has this truth value. `and` and `not` would branch."""
+    match test:
+        case ast.UnaryOp(op=ast.Not()):
+            return _conjuncts(where, test.operand, not holds)
+        case ast.BoolOp(op=operator) if isinstance(operator, ast.And) == holds:
+            return [part for value in test.values for part in _conjuncts(where, value, holds)]
+        case ast.Compare(
+            ops=[ast.In() | ast.NotIn() as operator], comparators=[ast.Tuple() | ast.List() | ast.Set() as listed]
+        ):
+            require(0 < len(listed.elts) <= 3 and not any(isinstance(item, ast.Starred) for item in listed.elts))
+            pairs = [(text(where, test.left), text(where, item)) for item in listed.elts]
+            if isinstance(operator, ast.In) == holds:
+                return [" | ".join(f"({left} == {right})" for left, right in pairs)]
+            return [f"{left} != {right}" for left, right in pairs]
+        case ast.Compare(ops=operators) if holds or len(operators) == 1:
+            require(all(type(operator) in _SYMBOLS for operator in operators))
+            sides = [text(where, side) for side in (test.left, *test.comparators)]
+            symbols = [_SYMBOLS[type(operator)] for operator in operators]
+            return [f"{a} {s if holds else _OPPOSITES[s]} {b}" for a, s, b in zip(sides, symbols, sides[1:])]
+    raise NoFix

@@ -1,0 +1,237 @@
+"""Moves code that calls no layer behind `torch.fx.wrap`, where it gets real values each time the graph runs."""
+
+import ast
+import re
+from collections.abc import Sequence
+
+from modellint.findings import Fix
+from modellint.interpreter import Const, Plain, Seq, Value, Where, options
+from modellint.interpreter.where import span, spanning
+from modellint.lint import queries as common
+from modellint.lint.editor import Editor, NoFix
+from modellint.lint.queries import SAME, require, walk
+from modellint.models.tensors import Kind, Tensor
+from modellint.syntax.nodes import COMPREHENSIONS, callee_name
+from modellint.tools.tracing.fixes import operands
+from modellint.tools.tracing.fixes.operands import Operand
+from modellint.tools.tracing.traced_values import whole_test
+
+MOST_LINES = 25
+_IMMOVABLE = (
+    ast.Yield, ast.YieldFrom, ast.Await, ast.Global, ast.Nonlocal, ast.Delete, ast.NamedExpr, ast.FunctionDef,
+    ast.ClassDef, ast.Import, ast.ImportFrom, ast.Try, ast.Match,
+)  # fmt: skip
+
+
+def wrap_builtin(where: Where, editor: Editor) -> Fix:
+    require(common.is_builtin(where, where.node, "min", "max", "len", "round", "divmod"))
+    require(not any(isinstance(node, (ast.GeneratorExp, ast.Lambda)) for node in ast.walk(where.node)))
+    return editor.safe(f"add `{common.wrap_name(where, editor, callee_name(where.node))}` ({SAME})")
+
+
+def hide_test(where: Where, editor: Editor) -> Fix:
+    """The statement or conditional expression that this test steers. Hiding a test alone would gain nothing."""
+    test = whole_test(where)
+    holder = common.parent(test)
+    if isinstance(holder, ast.IfExp) and holder.test is test.node:
+        require(
+            not any(
+                isinstance(side, (ast.Constant, ast.List, ast.Lambda)) and not _is_number(side)
+                for side in (holder.body, holder.orelse)
+            )
+        )
+        return hide_expression(where.at(holder), editor)
+    require(getattr(where.statement(), "test", None) is test.node)
+    return hide_statement(where, editor)
+
+
+def _is_number(node: ast.AST) -> bool:
+    return isinstance(node, ast.Constant) and type(node.value) in (int, float)
+
+
+def hide_statement(where: Where, editor: Editor) -> Fix:
+    """The statement that holds the place. If it returns, the rest of the function goes with it."""
+    function, statement = common.function_of(where), _whole_statement(where)
+    nodes: Sequence[ast.AST] = [statement]
+    returns = any(isinstance(node, ast.Return) for node in walk([statement]))
+    if returns and not _always_returns([statement]):
+        require(statement in function.body)
+        nodes = function.body[[*map(id, function.body)].index(id(statement)) :]
+    _require_movable(nodes)
+    results = [] if returns else operands.outputs(where, nodes)
+    require(all(_may_be_traced(where.frame.vars.get(name)) for name in results))
+    require(not any(_may_stay_none(function, statement, name) for name in results))
+    given = operands.inputs(where, nodes)
+    if list(nodes) == function.body and returns and _is_called_by_name(where, function):
+        editor.insert_before(function, f"@{editor.name_for('torch.fx.wrap')}")
+        return editor.safe(f"hide `{function.name}` from FX with `torch.fx.wrap` ({SAME})")
+
+    call, names = _signature(where, editor, _name(statement, results, given), given, nodes)
+    body, joined = _moved(where, nodes, given, names), ", ".join(results)
+    if isinstance(statement, ast.Assign) and len(results) == 1 and isinstance(statement.targets[0], ast.Name):
+        body = "return " + _moved(where, [statement.value], given, names)
+    elif results:
+        body += f"\nreturn {joined}"
+    whole = spanning(span(nodes[0])[0], span(nodes[-1])[1])
+    editor.replace(whole, f"return {call}" if returns else f"{joined} = {call}" if results else call)
+    return _define(where, editor, call, given, names, body)
+
+
+def hide_expression(where: Where, editor: Editor) -> Fix:
+    """The call, subscript or conditional expression at the place, or else the innermost that holds it."""
+    around = [where.node, *where.enclosing()]
+    node = next((node for node in around if isinstance(node, (ast.Call, ast.Subscript, ast.IfExp, ast.stmt))), None)
+    if not isinstance(node, ast.expr):
+        raise NoFix
+    outer = where.at(node).enclosing()
+    require(not any(isinstance(holder, (*COMPREHENSIONS, ast.JoinedStr)) for holder in outer))
+    require(node not in walk(common.targets_of(where.statement())))
+    require(callee_name(node) not in ("range", "list", "tuple", "map", "zip", "enumerate", "reversed", "sorted"))
+    require(not isinstance(outer[0], ast.withitem) and not isinstance(where.statement(), ast.With))
+    require(not _counts_a_loop(where))
+    _require_movable([node])
+    given = operands.inputs(where, [node])
+    wanted = f"_{callee_name(node).strip('_')}" if callee_name(node) else "_select"
+    call, names = _signature(where, editor, wanted, given, [node])
+    editor.replace(node, call)
+    return _define(where, editor, call, given, names, "return " + _moved(where, [node], given, names))
+
+
+def _counts_a_loop(where: Where) -> bool:
+    """Whether the statement's result goes into `range`, which a Proxy would stop just the same."""
+    results = {name.id for name in common.stores([where.statement()])}
+    ranges = [node for node in walk(common.function_of(where).body) if callee_name(node) == "range"]
+    return any(
+        name.id in results or common.is_within(where.node, call) for call in ranges for name in common.loads([call])
+    )
+
+
+def _whole_statement(where: Where) -> ast.AST:
+    statement = where.statement()
+    while where.piece.text_of(statement).startswith("elif"):
+        statement = common.parent(where.at(statement)) or where.node
+    line = where.piece.text[: span(statement)[0]].replace("\r", "\n").rpartition("\n")[2]
+    require(not line.strip())
+    return statement
+
+
+def _always_returns(block: Sequence[ast.AST]) -> bool:
+    last = block[-1] if block else None
+    if isinstance(last, ast.If):
+        return _always_returns(last.body) and _always_returns(last.orelse)
+    return isinstance(last, (ast.Return, ast.Raise))
+
+
+def _require_movable(nodes: Sequence[ast.AST]) -> None:
+    in_loops = set(walk(node for node in walk(nodes) if isinstance(node, (ast.For, ast.While))))
+    for node in walk(nodes):
+        require(not isinstance(node, _IMMOVABLE))
+        require(not isinstance(node, (ast.Break, ast.Continue)) or node in in_loops)
+
+
+def _may_be_traced(value: Value | None) -> bool:
+    """Whether the code that follows can go on with a Proxy in place of this result."""
+    return value is not None and all(
+        isinstance(one, Tensor)
+        or (isinstance(one, Seq) and one.kind == "tuple")
+        or (isinstance(one, Plain) and one.type in (None, int, float))
+        or (isinstance(one, Const) and type(one.value) in (int, float))
+        for one, _ in options(value)
+    )
+
+
+def _may_stay_none(function: ast.FunctionDef, statement: ast.AST, name: str) -> bool:
+    """A result that is None at run time would be a Proxy while tracing, and so mislead later tests."""
+    compared = {
+        node.left.id
+        for node in walk(function.body)
+        if isinstance(node, ast.Compare)
+        and isinstance(node.left, ast.Name)
+        and isinstance(node.ops[0], (ast.Is, ast.IsNot))
+    }
+    arguments = function.args
+    defaults = [*zip(arguments.args[::-1], arguments.defaults[::-1]), *zip(arguments.kwonlyargs, arguments.kw_defaults)]
+    optional = {p.arg for p, default in defaults if isinstance(default, ast.Constant) and default.value is None}
+    match statement:
+        case ast.If(test=ast.Compare(left=ast.Name(id=tested), ops=[ast.Is()]), body=body) if tested == name:
+            return name not in [store.id for store in common.stores(s for s in body if isinstance(s, ast.Assign))]
+        case ast.If():
+            return name in compared | optional
+    return False
+
+
+def _is_called_by_name(where: Where, function: ast.FunctionDef) -> bool:
+    """`torch.fx.wrap` reaches only the calls in its own file."""
+    caller = next(where.callers(), None)
+    is_plain = where.piece.kind == "def" and where.piece.parent is None and not function.decorator_list
+    is_own = caller is not None and caller.path == where.path and callee_name(caller.node) == function.name
+    return is_plain and is_own and where.piece.name == function.name
+
+
+def _name(statement: ast.AST, results: list[str], given: list[Operand]) -> str:
+    tensors = [one.code for one in given if isinstance(one.value, Tensor) and one.value.kind is Kind.TENSOR]
+    tensors.sort(key=lambda code: not code.isidentifier())
+    subject = (results or tensors or ["value"])[0].rpartition(".")[2].strip("_")
+    if isinstance(statement, ast.Assert) or (isinstance(statement, ast.If) and _only_raises(statement)):
+        return f"_check_{subject}"
+    if not isinstance(statement, ast.If):
+        return f"_compute_{subject}" if results else f"_process_{subject}"
+    action = callee_name(getattr(statement.body[-1], "value", statement))
+    return f"_{action.strip('_')}_if_needed" if action and results and not statement.orelse else f"_choose_{subject}"
+
+
+def _only_raises(statement: ast.If) -> bool:
+    return not statement.orelse and isinstance(statement.body[-1], ast.Raise)
+
+
+def _signature(
+    where: Where, editor: Editor, wanted: str, given: list[Operand], nodes: Sequence[ast.AST]
+) -> tuple[str, list[str]]:
+    """The call, and a parameter name for each operand."""
+    require(any(one.value.symbolic() for one in given))  # Otherwise FX would run the function while tracing.
+    taken = {node.id for node in walk(nodes) if isinstance(node, ast.Name)}
+    names = []
+    for one in given:
+        name = one.code.rpartition(".")[2].strip("_") or "value"
+        while not one.code.isidentifier() and name in taken:
+            name += "_"
+        names.append(one.code if one.code.isidentifier() else name)
+        taken.add(names[-1])
+    return f"{editor.fresh(wanted)}({', '.join(one.code for one in given)})", names
+
+
+def _moved(where: Where, nodes: Sequence[ast.AST], given: list[Operand], names: list[str]) -> str:
+    """The source with attributes turned into parameters, at no indentation and in units of four spaces."""
+    source, start, end = where.piece.text, span(nodes[0])[0], span(nodes[-1])[1]
+    code = source[start:end]
+    changes = [(span(node), name) for one, name in zip(given, names) if one.code != name for node in one.nodes]
+    for (first, last), name in sorted(changes, reverse=True):
+        code = code[: first - start] + name + code[last - start :]
+    first_line, *rest = re.split(r"\r\n|\r|\n", code)
+    require(len(rest) < MOST_LINES and not (rest and re.search("\"\"\"|'''|\\\\\\s", code)))
+    function = common.function_of(where)
+    outer = _indent(source, span(where.at(nodes[0]).statement())[0])
+    unit = _indent(source, span(function.body[0])[0]) - _indent(source, span(function)[0])
+    require(unit > 0)
+    lines = [
+        " " * max((_indent(line, 0) - outer) * 4 // unit, 0) + line.lstrip() if line.strip() else "" for line in rest
+    ]
+    return "\n".join([first_line, *lines])
+
+
+def _indent(source: str, offset: int) -> int:
+    line = source[max(source.rfind("\n", 0, offset), source.rfind("\r", 0, offset)) + 1 :]
+    return len(line[: len(line) - len(line.lstrip(" \t"))].expandtabs(4))
+
+
+def _define(where: Where, editor: Editor, call: str, given: list[Operand], names: list[str], body: str) -> Fix:
+    name = call.partition("(")[0]
+    kinds = [operands.annotation(where, one) for one in given]
+    parameters = ", ".join(f"{parameter}: {kind}" if kind else parameter for parameter, kind in zip(names, kinds))
+    indented = "\n".join(f"    {line}" if line else "" for line in body.split("\n"))
+    editor.add_top_level(f"@{editor.name_for('torch.fx.wrap')}\ndef {name}({parameters}):\n{indented}")
+    message = f"move it into `{name}`, which FX records as one call and does not quantize ({SAME}"
+    untyped = [f"`{parameter}`" for parameter, kind in zip(names, kinds) if kind is None]
+    if untyped:
+        return editor.unsafe(f"{message}; TorchScript would need a type for {', '.join(untyped)})")
+    return editor.safe(f"{message})")

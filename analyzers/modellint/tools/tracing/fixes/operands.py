@@ -1,0 +1,241 @@
+"""What a stretch of a function takes in and gives out, so that it can become a function of its own."""
+
+import ast
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from modellint.interpreter import Const, Instance, Plain, Seq, Value, Where, options
+from modellint.interpreter.values import UNKNOWN, Unknown
+from modellint.interpreter.where import span
+from modellint.lint import queries as common
+from modellint.lint.editor import NoFix
+from modellint.lint.queries import is_within, loads, require, stores, walk
+from modellint.models.tensors import Kind, Tensor
+from modellint.syntax.nodes import callee_name
+
+_LOOPS = (ast.For, ast.While)
+_MATH_INTEGERS = ("floor", "ceil", "size", "numel", "dim", "len", "min", "max", "int", "abs")
+
+
+class Operand(NamedTuple):
+    """A variable, or a chain of attributes such as `self.fc.weight`."""
+
+    code: str
+    nodes: list[ast.AST]
+    value: Value
+
+
+def inputs(where: Where, nodes: Sequence[ast.AST]) -> list[Operand]:
+    """Raises NoFix for what FX cannot pass to a hidden function, such as a layer, and for what may be unset."""
+    function = common.function_of(where)
+    variables, before = common.locals_of(function), _bound_before(where.at(nodes[0]), function)
+    assigned = {name.id for name in stores(nodes)}
+    parents = {child: node for node in walk(nodes) for child in ast.iter_child_nodes(node)}
+    found: dict[str, Operand] = {}
+    for name in _exposed_loads(nodes):
+        if name.id not in variables:
+            require(name.id not in ("super", "locals", "eval") and not any(name.id in s for s in where.frame.closure))
+            continue
+        require(name.id in before)
+        node, value = _follow(name, where.frame.vars.get(name.id, UNKNOWN), parents)
+        require(node is name or name.id not in assigned)
+        require(_is_passable(value) and not _is_called(node, value, parents))
+        code = common.text(where, node) if node is not name else name.id
+        found.setdefault(code, Operand(code, [], value)).nodes.append(node)
+    for kept in sorted(set(outputs(where, nodes)) - _surely_bound(nodes) - set(found)):
+        require(kept in before)  # It keeps its old value on some path.
+        found[kept] = Operand(kept, [], where.frame.vars.get(kept, UNKNOWN))
+    return list(found.values())
+
+
+def outputs(where: Where, nodes: Sequence[ast.AST]) -> list[str]:
+    """The variables that it assigns or writes into, and that may be read afterwards."""
+    function = common.function_of(where)
+    loops = [node for node in where.at(nodes[0]).enclosing() if isinstance(node, _LOOPS)]
+    start = span(loops[-1])[0] if loops else span(nodes[-1])[1]
+    later = {name.id for name in loads(function.body) if span(name)[0] >= start}
+    written = []
+    for target in (part for node in walk(nodes) for whole in common.targets_of(node) for part in _parts(whole)):
+        if isinstance(target, ast.Subscript) and isinstance(target.value, ast.Name):
+            tensor = where.frame.vars.get(target.value.id)
+            require(isinstance(tensor, Tensor) and tensor.traced)  # A constant of the graph must not be changed.
+            written.append(target.value.id)
+        else:
+            require(isinstance(target, ast.Name))
+    return list(dict.fromkeys([*(name.id for name in sorted(stores(nodes), key=span) if name.id in later), *written]))
+
+
+def annotation(where: Where, operand: Operand) -> str | None:
+    """What TorchScript needs to be told: nothing for a tensor. None when it is not known."""
+    function = common.function_of(where)
+    for parameter in common.parameters_of(function):
+        if parameter.arg == operand.code and parameter.annotation:
+            is_kept = all(span(name) > span(where.node) for name in stores(function.body) if name.id == operand.code)
+            if is_kept:
+                return common.text(where, parameter.annotation)
+    match operand.value:
+        case Tensor(kind=Kind.TENSOR) as tensor:
+            # What a hidden function returns is taken for a tensor, so the assignments have the last word.
+            assigned = [
+                node for node in walk(function.body) if isinstance(node, ast.Assign) and _binds(node, operand.code)
+            ]
+            if any(is_integer(where, node.value) for node in assigned):
+                return "int"
+            return None if assigned and tensor.is_guess else ""
+        case Const(value=bool() | int() | float() | str() as constant):
+            return type(constant).__name__
+        case Plain(type=type() as kind) if kind in (bool, int, float, str):
+            return kind.__name__
+    return "int" if is_integer(where, ast.Name(operand.code)) else None
+
+
+def is_integer(where: Where, node: ast.AST, depth: int = 4) -> bool:
+    """Whether an expression is surely an int when the model runs eagerly."""
+    match node:
+        case ast.Constant(value=number):
+            return type(number) is int
+        case ast.BinOp(op=ast.Add() | ast.Sub() | ast.Mult() | ast.FloorDiv() | ast.Mod()):
+            return is_integer(where, node.left, depth) and is_integer(where, node.right, depth)
+        case ast.UnaryOp(op=ast.USub()):
+            return is_integer(where, node.operand, depth)
+        case ast.Subscript(value=ast.Attribute(attr="shape") | ast.Call(func=ast.Attribute(attr="size"))):
+            return not isinstance(node.slice, ast.Slice)
+        case ast.Call(args=arguments) if (name := callee_name(node)) in _MATH_INTEGERS:
+            if isinstance(node.func, ast.Attribute) and getattr(node.func.value, "id", "") != "math":
+                return name in ("numel", "dim") or (name == "size" and bool(arguments))
+            return name not in ("min", "max", "abs") or all(is_integer(where, a, depth) for a in arguments)
+        case ast.Name(id=name) if depth:
+            value = where.frame.vars.get(name)
+            if isinstance(value, Tensor) and value.kind is Kind.SIZE:
+                return _is_measured(where, name, depth - 1)
+            return _holds_int(value)
+        case ast.Attribute(value=ast.Name(id=name), attr=attribute):
+            owner = where.frame.vars.get(name)
+            return attribute == "ndim" or (isinstance(owner, Instance) and _holds_int(owner.attrs.get(attribute)))
+    return False
+
+
+def is_always_set(owner: Instance, name: str) -> bool:
+    """Whether the constructor sets this attribute whatever its arguments are."""
+    store = owner.stores.get(name)
+    if store is None:
+        return False
+    holder = common.parent(store.at(store.statement()))
+    return isinstance(holder, ast.FunctionDef) and holder.name == "__init__"
+
+
+def _binds(statement: ast.Assign, name: str) -> bool:
+    return any(isinstance(target, ast.Name) and target.id == name for target in statement.targets)
+
+
+def _holds_int(value: Value | None) -> bool:
+    return (isinstance(value, Const) and type(value.value) is int) or (isinstance(value, Plain) and value.type is int)
+
+
+def _is_measured(where: Where, name: str, depth: int) -> bool:
+    """Whether every assignment of a traced size keeps it whole. Sizes include their ratios and comparisons."""
+    function = common.function_of(where)
+    annotations = {p.arg: getattr(p.annotation, "id", "") for p in common.parameters_of(function)}
+    if annotations.get(name, "int") != "int":
+        return False
+    for node in walk(function.body):
+        for target in common.targets_of(node):
+            if name not in [bound.id for bound in common.bound_by(target)]:
+                continue
+            if not isinstance(node, ast.Assign):
+                return False
+            pairs = [(target, node.value)]
+            if isinstance(target, ast.Tuple) and isinstance(node.value, ast.Tuple):
+                pairs = list(zip(target.elts, node.value.elts))
+            for part, value in pairs:
+                if isinstance(part, ast.Name) and part.id == name and not is_integer(where, value, depth):
+                    return False
+    return True
+
+
+def _parts(target: ast.expr) -> Iterator[ast.expr]:
+    if isinstance(target, (ast.Tuple, ast.List)):
+        for part in target.elts:
+            yield from _parts(part)
+    else:
+        yield target.value if isinstance(target, ast.Starred) else target
+
+
+def _follow(name: ast.Name, value: Value, parents: dict[ast.AST, ast.AST]) -> tuple[ast.AST, Value]:
+    """From an object such as `self` to the plain value that is read from it."""
+    node: ast.AST = name
+    while isinstance(value, Instance):
+        access = parents.get(node)
+        if not isinstance(access, ast.Attribute):
+            raise NoFix
+        require(access.attr not in value.stores or is_always_set(value, access.attr) or value.notes.get("arguments"))
+        node, value = access, value.attrs.get(access.attr, UNKNOWN)
+    while not isinstance(value, (Tensor, Const, Seq)) and isinstance(access := parents.get(node), ast.Attribute):
+        if isinstance(call := parents.get(access), ast.Call) and call.func is access:
+            break
+        node, value = access, UNKNOWN  # A field of a config, say.
+    return node, value
+
+
+def _is_passable(value: Value) -> bool:
+    return all(
+        all(map(_is_passable, one.content.values))
+        if isinstance(one, Seq)
+        else isinstance(one, (Tensor, Const, Plain, Unknown))
+        for one, _ in options(value)
+    )
+
+
+def _is_called(node: ast.AST, value: Value, parents: dict[ast.AST, ast.AST]) -> bool:
+    """Whether it may be a function, or a container that a method changes."""
+    user = parents.get(node)
+    if (isinstance(user, ast.Attribute) and not all(isinstance(one, (Tensor, Const)) for one, _ in options(value))) or (
+        isinstance(user, ast.Subscript) and user.value is node
+    ):
+        node, user = user, parents.get(user)
+    elif isinstance(user, (ast.For, ast.comprehension)) and user.iter is node:
+        return isinstance(value, (Plain, Unknown))
+    return isinstance(user, ast.Call) and user.func is node
+
+
+def _exposed_loads(nodes: Sequence[ast.AST], bound: frozenset[str] = frozenset()) -> list[ast.Name]:
+    """The reads that may see a value from before these statements."""
+    found: list[ast.Name] = []
+    for node in nodes:
+        if isinstance(node, (ast.If, ast.While)):
+            found += _exposed_loads([node.test], bound) + _exposed_loads(node.body, bound)
+            found += _exposed_loads(node.orelse, bound)
+        elif isinstance(node, ast.For):
+            inside = bound | {name.id for name in common.bound_by(node.target)}
+            found += _exposed_loads([node.iter], bound) + _exposed_loads(node.body, inside)
+            found += _exposed_loads(node.orelse, bound)
+        else:
+            found += [name for name in loads([node]) if name.id not in bound]
+        bound |= _surely_bound([node])
+    return found
+
+
+def _surely_bound(nodes: Sequence[ast.AST]) -> set[str]:
+    names: set[str] = set()
+    for node in nodes:
+        if isinstance(node, ast.If):
+            ways = [
+                way for way in (node.body, node.orelse) if not way or not isinstance(way[-1], (ast.Raise, ast.Return))
+            ]
+            names |= set.intersection(*map(_surely_bound, ways)) if ways else set()
+        elif isinstance(node, ast.With):
+            names |= _surely_bound(node.body)
+        elif isinstance(node, ast.Assign) or (isinstance(node, ast.AnnAssign) and node.value):
+            names |= {name.id for target in common.targets_of(node) for name in common.bound_by(target)}
+    return names
+
+
+def _bound_before(where: Where, function: ast.FunctionDef) -> set[str]:
+    names = {parameter.arg for parameter in common.parameters_of(function)}
+    for holder in where.enclosing():
+        for block in (getattr(holder, "body", None), getattr(holder, "orelse", None)):
+            if isinstance(block, list) and any(is_within(where.node, statement) for statement in block):
+                names |= _surely_bound([node for node in block if span(node)[1] <= span(where.node)[0]])
+                if isinstance(holder, ast.For) and block is holder.body:
+                    names |= {name.id for name in common.bound_by(holder.target)}
+    return names

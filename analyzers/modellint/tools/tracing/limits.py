@@ -1,0 +1,124 @@
+"""Calls that a tracer refuses, whatever surrounds them."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from modellint.interpreter import Call, Const, constant
+from modellint.interpreter.described import each
+from modellint.models.layers import LAYER, has_parameters, is_layer
+from modellint.models.tensors import Kind, Tensor
+from modellint.syntax.nodes import method_name
+
+Test = Callable[[Call], bool]
+_OUTSIDE = "move it out of `forward`"
+_MOVE_FIRST = "move the model before calling it"
+_FLOAT_RESULTS = frozenset({
+    "double", "exp", "float", "half", "log", "log_softmax", "mean", "norm", "sigmoid", "softmax", "sqrt", "std", "tanh",
+    "var",
+})  # fmt: skip
+
+
+class Limit(NamedTuple):
+    targets: tuple[str, ...]
+    what: str
+    """The object of "it cannot record"."""
+    advice: str = _OUTSIDE
+    applies: Test = lambda call: True
+    only_if: str = ""
+
+
+def _on_traced_tensor(call: Call) -> bool:
+    first = call.get(0)
+    return isinstance(first, Tensor) and first.traced and first.kind is Kind.TENSOR
+
+
+def _on_floats(call: Call) -> bool:
+    first = call.get(0)
+    return isinstance(first, Tensor) and _on_traced_tensor(call) and method_name(first.where.node) in _FLOAT_RESULTS
+
+
+def _lacks_classes(call: Call) -> bool:
+    return _on_traced_tensor(call) and not call.more and constant(call.get(1, "num_classes") or Const(-1)) == -1
+
+
+def _has_traced_destination(call: Call) -> bool:
+    return any(isinstance(value, Tensor) and value.traced for value in call.values())
+
+
+def _moves_weights(call: Call) -> bool:
+    return is_layer(layer := call.get(0)) and has_parameters(layer)
+
+
+def _on_parameter_without_grad(call: Call) -> bool:
+    first = call.get(0)
+    if not isinstance(first, Tensor) or first.role != "parameter" or first.source is None:
+        return False
+    return first.traced and "no_grad" in first.source[0].scopes and first.grad
+
+
+def _compile_only(name: str, advice: str = _OUTSIDE) -> tuple[str, tuple[Limit, ...]]:
+    return name, (Limit(("compile",), f"`{name.removeprefix('builtins.')}`", advice),)
+
+
+LIMITS: dict[str, tuple[Limit, ...]] = {
+    "copy.deepcopy": (
+        Limit(("fx", "export", "compile"), "a deep copy of a tensor", "use `clone()`", _on_traced_tensor),
+    ),
+    "torch.Tensor.backward": (Limit(("export", "compile"), "`backward()`", applies=_on_traced_tensor),),
+    "torch.autograd.grad": (Limit(("export", "compile"), "`torch.autograd.grad`"),),
+    "torch.Tensor.retain_grad": (Limit(("compile",), "`retain_grad()`", applies=_on_traced_tensor),),
+    "torch.Tensor.register_hook": (Limit(("fx",), "a hook on a tensor", applies=_on_traced_tensor),),
+    "torch.Tensor.data_ptr": (Limit(("export",), "`data_ptr()`", applies=_on_traced_tensor),),
+    "torch.Tensor.tolist": (Limit(("compile",), "`tolist()` of a float tensor", "keep it a tensor", _on_floats),),
+    "torch.save": (
+        Limit(("fx", "export"), "`torch.save`", applies=_on_traced_tensor),
+        Limit(("compile",), "`torch.save`"),
+    ),
+    "torch.cond": (Limit(("fx", "trace"), "`torch.cond`", "use `torch.where`", _on_traced_tensor),),
+    "torch.nn.functional.one_hot": (
+        Limit(("export", "compile"), "`one_hot` without `num_classes`", "pass `num_classes`", _lacks_classes),
+    ),
+    f"{LAYER}.to": (
+        Limit(
+            ("fx",),
+            "moving a layer to a traced device or dtype",
+            _MOVE_FIRST,
+            _has_traced_destination,
+        ),
+        Limit(("export",), "moving a layer's weights", _MOVE_FIRST, _moves_weights),
+    ),
+    **dict.fromkeys(
+        each("torch.Tensor", "add_ sub_ mul_ div_ clamp_ clamp_min_ clamp_max_ copy_ fill_ zero_ lerp_ masked_fill_"),
+        (
+            Limit(
+                ("fx", "trace"),
+                "the `no_grad` that this update of a parameter needs",
+                "update the parameter outside `forward`, or compute with a changed copy",
+                _on_parameter_without_grad,
+                "the result runs with gradients on",
+            ),
+        ),
+    ),
+    **dict(
+        [
+            _compile_only("torch.nn.Parameter", "make it in `__init__`, or use the tensor as it is"),
+            _compile_only("torch.jit.isinstance", "use `isinstance`"),
+            _compile_only("torch.utils.checkpoint.checkpoint_sequential", "call `checkpoint` on each part"),
+            *map(_compile_only, ("builtins.open", "gc.collect", "time.sleep")),
+            *map(_compile_only, each("torch", "manual_seed Generator nn.utils.rnn.pack_padded_sequence")),
+        ]
+    ),
+}
+
+DISTRIBUTIONS = frozenset(
+    each(
+        "torch.distributions",
+        """Bernoulli Beta Categorical Cauchy Dirichlet Exponential Gamma Gumbel Laplace LogNormal Normal
+        OneHotCategorical Poisson StudentT Uniform""",
+    )
+)
+"""These test the values of their arguments, unless `validate_args` is off."""
+TRACEABLE_DISTRIBUTIONS = frozenset(
+    each("torch.distributions", "Bernoulli Cauchy Exponential Gamma Laplace Normal Poisson Uniform")
+)
+"""These trace once validation is off."""

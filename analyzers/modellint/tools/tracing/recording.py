@@ -1,0 +1,49 @@
+"""What all tools that run `forward` once have in common: their graph keeps no Python state, and no Python draws."""
+
+import ast
+from collections.abc import Callable
+
+from modellint.interpreter import Dict, Instance, Machine, Seq, Value, Where
+from modellint.models.mode import Mode
+from modellint.tools.tracing.carried import Leftovers
+from modellint.tools.tracing.draws import Draws, RandomDraw
+
+
+class Recording(Mode):
+    def __init__(self, vm: Machine) -> None:
+        self._began = vm.heap.mark().number
+        self._leftovers = Leftovers()
+        self._draws = Draws()
+
+    def call_twice(self, vm: Machine, run: Callable[[], Value]) -> Value:
+        """Run the model, then once more if it left anything behind."""
+        result = run()
+        draws = {fact for fact in vm.facts if isinstance(fact, RandomDraw)} if self._leftovers.has_writes else set()
+        if self._leftovers or draws:
+            # What only the first call draws is kept by the model too.
+            again = self._leftovers.call_again(vm, lambda: self.run_again(run))
+            redrawn = {fact.where.node for fact in again if isinstance(fact, RandomDraw)}
+            vm.facts[:] = [fact for fact in vm.facts if fact not in draws or fact.where.node in redrawn]
+        return result
+
+    def run_again(self, run: Callable[[], Value]) -> Value:
+        """The tool itself makes no second call, so a mode forgets what it sees of it."""
+        return run()
+
+    def is_new(self, vm: Machine, thing: Instance | Seq | Dict) -> bool:
+        return thing.epoch.heap is vm.heap and thing.epoch.number >= self._began
+
+    def stored(self, vm: Machine, owner: Instance, name: str, value: Value, node: ast.AST) -> Value:
+        return value if self.is_new(vm, owner) else self._leftovers.stored(vm, owner, name, value, node)
+
+    def added(self, vm: Machine, container: Seq | Dict, value: Value, node: ast.AST) -> None:
+        if not self.is_new(vm, container):
+            self._leftovers.added(vm, container, value, node)
+
+    def drew_random(self, vm: Machine, name: str, result: Value, where: Where) -> None:
+        if not result.symbolic() and not builds_layer(where):
+            self._draws.drew(vm, name, where)
+
+
+def builds_layer(where: Where) -> bool:
+    return any(site.frame.name.endswith(".__init__") for site in (where, *where.callers()))

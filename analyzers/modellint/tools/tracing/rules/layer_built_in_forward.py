@@ -1,0 +1,94 @@
+from functools import partial
+
+from modellint.findings import Fix
+from modellint.lint.editor import Editor
+from modellint.lint.queries import first_fix
+from modellint.lint.rule import Report, Rule, Run
+from modellint.models.layers import descendants, state
+from modellint.tools.tracing import unregistered
+from modellint.tools.tracing.fixes import submodules
+from modellint.tools.tracing.lookups import is_lookup
+
+
+def _makes_weights(fact: unregistered.UnregisteredLayer) -> bool:
+    """A new container of existing layers makes none."""
+    parts = [part for part in descendants(fact.layer) if part.epoch.number >= fact.layer.epoch.number]
+    return fact.has_parameters and any(any(state(part, "parameter")) for part in parts)
+
+
+class LayerBuiltInForward(Rule[unregistered.UnregisteredLayer]):
+    """A layer that `forward` makes and then calls.
+
+    ## Why
+
+    FX can call only the submodules that the root had when tracing began:
+    `NameError: module is not installed as a submodule`. A slice of a `Sequential` is a new layer too. `torch.compile`
+    fails when the new layer has weights: `Unsupported: Attempted to use torch.nn.Parameter() constructor with Dynamo`.
+
+    ## Example
+
+    ```python
+    import torch
+    from torch import nn
+
+    class Net(nn.Module):
+        def forward(self, x):
+            return nn.ReLU()(x)  # breaks: fx
+
+    def build():
+        return Net(), [(torch.randn(2, 4),)]
+    ```
+
+    ## Use instead
+
+    ```python
+    import torch
+    from torch import nn
+
+    class Net(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.relu = nn.ReLU()
+
+        def forward(self, x):
+            return self.relu(x)
+
+    def build():
+        return Net(), [(torch.randn(2, 4),)]
+    ```
+
+    ## Fix
+
+    The layer moves to `__init__`, when its arguments are known there. This is safe for a layer without state. It is
+    unsafe for one with weights, which add checkpoint keys, and for dropout, which then follows `.eval()`.
+    """
+
+    code = "ML413"
+    name = "layer-built-in-forward"
+    targets = ("fx", "compile")
+    fact = unregistered.UnregisteredLayer
+
+    def check(self, fact: unregistered.UnregisteredLayer, run: Run) -> Report | None:
+        if not fact.built_in_forward or is_lookup(fact) or (run.target == "compile" and not _makes_weights(fact)):
+            return None
+        made = [(fact.layer.where, "made here")]
+        if "slice_of" in fact.layer.notes:
+            message = "FX stops here: a slice of a container is a new layer, and not a registered submodule."
+            return (
+                None
+                if run.target != "fx"
+                else Report(message, causes=made, advice="loop over the slice and call each layer")
+            )
+        if run.target == "fx":
+            message = (
+                f"FX stops here: this `{fact.layer.class_name}` is made during the call, so it is not a submodule."
+            )
+        else:
+            message = "torch.compile stops here: it cannot make parameters during the call."
+        return Report(
+            message, causes=made, advice="make it in `__init__`, or call the function in `torch.nn.functional`"
+        )
+
+    def fix(self, fact: unregistered.UnregisteredLayer, run: Run, editor: Editor) -> Fix | None:
+        move = partial(submodules.build_in_init, layer=fact.layer, has_state=fact.has_parameters)
+        return first_fix(fact.layer.where, editor, move)

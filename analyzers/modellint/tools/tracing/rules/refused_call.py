@@ -1,0 +1,81 @@
+from modellint.lint.rule import Report, Rule, Run
+from modellint.tools import TOOLS
+from modellint.tools.tracing import mode as tracing
+
+
+class RefusedCall(Rule[tracing.RefusedCall]):
+    """A call in `forward` that the tracer cannot record.
+
+    ## Why
+
+    | Call | Breaks | Exception |
+    |---|---|---|
+    | `layer.to(x.device)` | fx, export | `TraceError`; `RuntimeError: _apply(): Couldn't swap Linear.weight` |
+    | `copy.deepcopy(tensor)` | fx, export, compile | `TypeError` when the graph runs; `RuntimeError`; `Unsupported` |
+    | `F.one_hot` without `num_classes` | export, compile | `GuardOnDataDependentSymNode`; `Unsupported` |
+    | `tensor.register_hook` | fx | `NotImplementedError: argument of type: <class 'function'>` |
+    | `torch.cond` | fx, trace | `RuntimeError` |
+    | `torch.save` of a tensor | fx, export, compile | a pickling error; `Unsupported` |
+    | `tensor.backward`, `torch.autograd.grad` | export, compile | `RuntimeError`; `Unsupported` |
+    | `parameter.clamp_` and the like under `no_grad` | fx, trace | `RuntimeError` when run with gradients on |
+    | `tensor.data_ptr` | export | `RuntimeError: Cannot access data pointer of Tensor` |
+
+    `torch.compile(fullgraph=True)` also raises `Unsupported` for `nn.Parameter`, `retain_grad`,
+    `torch.manual_seed`, `torch.Generator`, `torch.jit.isinstance`, `checkpoint_sequential`, `open`, `gc.collect`,
+    `time.sleep`, `pack_padded_sequence`, and `tolist()` of a float tensor.
+
+    ## Example
+
+    ```python
+    import torch
+    from torch import nn
+
+    class Net(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.fc = nn.Linear(4, 4)
+
+        def forward(self, x):
+            self.fc.to(x.device)  # breaks: fx export
+            return self.fc(x)
+
+    def build():
+        return Net(), [(torch.randn(2, 4),)]
+    ```
+
+    ## Use instead
+
+    ```python
+    import torch
+    from torch import nn
+
+    class Net(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.fc = nn.Linear(4, 4)
+
+        def forward(self, x):
+            return self.fc(x)
+
+    def build():
+        return Net(), [(torch.randn(2, 4),)]
+    ```
+
+    ## Fix
+
+    None: the right change depends on what the code is for.
+    """
+
+    code = "ML423"
+    name = "refused-call"
+    targets = ("fx", "trace", "export", "compile")
+    fact = tracing.RefusedCall
+
+    def check(self, fact: tracing.RefusedCall, run: Run) -> Report | None:
+        limit = fact.limit
+        if run.target not in limit.targets:
+            return None
+        message = f"{TOOLS[run.target].title} fails here: it cannot record {limit.what}."
+        if limit.only_if:
+            message += f" Only if {limit.only_if}."
+        return Report(message, advice=limit.advice, possible=bool(limit.only_if))

@@ -1,0 +1,88 @@
+"""What the tracing rules ask about a traced value and the code around it."""
+
+import ast
+
+from modellint.interpreter import (
+    TAINTED,
+    Where,
+)
+from modellint.lint.rule import Run
+from modellint.models.inputs import varying_axes
+from modellint.models.tensors import Kind, Origin, Tensor
+from modellint.tools.tracing.capture import CaptureOptions
+
+
+def why_traced(tensor: Tensor) -> tuple[Where, str] | None:
+    return tensor.source
+
+
+def is_root_argument(tensor: Tensor) -> bool:
+    """Whether it is traced only because it is an argument of the root: a flag, a list, `*args`."""
+    return tensor.kind in (Kind.ARGUMENT, Kind.PARTS) and bool(tensor.source and ROOT_ARGUMENT in tensor.source[1])
+
+
+def describe(tensor: Tensor) -> str:
+    """What the value is, as the object of "depends on"."""
+    if tensor.kind is Kind.ARGUMENT or tensor.extra is TAINTED:
+        return "an argument of the root"
+    if tensor.ragged and tensor.kind in (Kind.SHAPE, Kind.SIZE):
+        return "a size that tensor values decide"
+    if tensor.kind is Kind.META:
+        return "a tensor's rank, dtype or device"
+    return "tensor values" if tensor.holds_data else "a tensor's shape"
+
+
+def needs_values(tensor: Tensor) -> bool:
+    """Whether a tool that knows every shape still cannot tell this value."""
+    return tensor.ragged or (tensor.holds_data and tensor.origin not in (Origin.CONSTANT, Origin.UNKNOWN, Origin.SHAPE))
+
+
+def varies_with_input(tensor: Tensor) -> bool:
+    """Whether another input of the same shape can give another value."""
+    return tensor.holds_data and (tensor.ragged or tensor.origin >= Origin.RANDOM)
+
+
+def shape_may_change(tensor: Tensor, run: Run, axis: int | None = None) -> bool:
+    """Whether a differing or dynamic shape is in sight for the axis that this size measures."""
+    dynamic = run.given(CaptureOptions).dynamic
+    axes = set(dynamic) if isinstance(dynamic, (set, frozenset)) else set()
+    axes |= varying_axes(run.conversion.examples) if run.conversion else set()
+    axis = tensor.axis if axis is None else axis
+    return dynamic is True or (bool(axes) and (axis is None or axis in axes))
+
+
+def whole_test(where: Where) -> Where:
+    """The test of the `if`, `while`, `assert` or conditional expression that this operand is part of."""
+    node = where.node
+    for parent in where.enclosing():
+        if not isinstance(parent, (ast.BoolOp, ast.UnaryOp)):
+            break
+        node = parent
+    return where.at(node)
+
+
+def is_check(where: Where) -> bool:
+    """Whether this test only asserts something, or guards a `raise`."""
+    test = whole_test(where)
+    owner = next(iter(test.enclosing()), None)
+    if isinstance(owner, ast.If) and owner.test is test.node:
+        return not owner.orelse and isinstance(owner.body[-1], ast.Raise)
+    return isinstance(owner, ast.Assert)
+
+
+def only_reports(where: Where) -> bool:
+    """Whether this test guards nothing but messages."""
+    statement = where.statement()
+    if not isinstance(statement, ast.If):
+        return False
+    calls = [
+        line.value.func
+        for line in (*statement.body, *statement.orelse)
+        if isinstance(line, ast.Expr) and isinstance(line.value, ast.Call)
+    ]
+    names = [getattr(callee, "attr", None) or getattr(callee, "id", "") for callee in calls]
+    is_quiet = all(name.startswith(("print", "warn", "info", "debug", "error", "log")) for name in names)
+    return is_quiet and len(calls) == len(statement.body) + len(statement.orelse)
+
+
+ROOT_ARGUMENT = "FX makes a Proxy of every argument of the root"
