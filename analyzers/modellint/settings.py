@@ -20,3 +20,5 @@ class Settings(NamedTuple):
     """Judge every model for the common targets of its framework, even those that yield no findings here."""
     every_factory: bool = False
     """Evaluate each model factory, even in a file with dozens of large ones."""
+    exact: bool = False
+    """Take no shortcut, and allow far more steps. See `interpreter.limits`."""

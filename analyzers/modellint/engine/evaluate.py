@@ -24,6 +24,7 @@ from modellint.interpreter import (
     instantiate,
 )
 from modellint.interpreter.facts import Unfinished
+from modellint.interpreter.limits import Limits
 from modellint.interpreter.where import spanning
 from modellint.models.events import EVIDENCE, Eager
 from modellint.models.layers import is_layer_class
@@ -31,14 +32,12 @@ from modellint.project import Project
 from modellint.settings import Settings
 from modellint.syntax import Piece, Source
 
-BUDGET = 60_000
-
 
 class Evaluator:
     def __init__(self, project: Project, settings: Settings) -> None:
         self.project = project
         self.settings = settings
-        self.world = World(project, load(), Eager)
+        self.world = World(project, load(), Eager, Limits.exact() if settings.exact else Limits())
 
     def forget(self, paths: set[str]) -> None:
         self.world.forget(paths)
@@ -111,7 +110,7 @@ class _FileJob:
         """Evaluate one entry, and return the steps that it took."""
         self.world.project.checkpoint()
         eager = Eager(self.judge.run_tool)
-        vm = Machine(self.world, Frame(self.namespace, piece, {}), BUDGET, eager)
+        vm = Machine(self.world, Frame(self.namespace, piece, {}), self.world.limits.entry_steps, eager)
         heading = vm.where(piece.tree()[0]).heading() if kind != "module" and piece.tree() else vm.where(spanning(0, 0))
         try:
             try:

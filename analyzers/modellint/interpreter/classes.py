@@ -284,7 +284,7 @@ class Instance(Value):
         if method is None:
             return super().call(vm, call)
         # A container that holds itself recurses without running one statement.
-        if vm.nesting >= vm.DEEPEST:
+        if vm.nesting >= vm.limits.calls:
             raise OutOfBudget
         vm.nesting += 1
         try:

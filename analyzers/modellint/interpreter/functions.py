@@ -31,7 +31,6 @@ if TYPE_CHECKING:
     from modellint.interpreter.world import Memo
 
 Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
-DEEPEST_RECURSION = 6
 
 
 class Function(Value):
@@ -157,7 +156,7 @@ class Function(Value):
         """Run the body with its parameters already bound."""
         if self._depth and self.owner is None and _is_open(call):
             return UNKNOWN  # Recursion on values that are not known would take the same ways again.
-        if self._depth >= DEEPEST_RECURSION or vm.depth >= vm.DEEPEST:
+        if self._depth >= vm.limits.recursion or vm.depth >= vm.limits.calls:
             vm.record(Unfollowed(vm.where(call.node), f"the recursion in `{self.qualname}`"))
             return unfollowed_call(vm, call)
         home, caller, conditions = self.where.frame, vm.frame, vm.conditions

@@ -13,7 +13,7 @@ from modellint.interpreter.expressions import EVALUATE
 from modellint.interpreter.facts import Fact, Observer, Overgrown, Unfollowed
 from modellint.interpreter.functions import Definition, Function
 from modellint.interpreter.heap import Changes, Heap
-from modellint.interpreter.summaries import THRESHOLD, Summaries
+from modellint.interpreter.summaries import Summaries
 from modellint.interpreter.values import NONE, UNKNOWN, Call, Const, Negation, OutOfBudget, Plain, Raised, Value
 from modellint.interpreter.where import Condition, Conditions, Frame, Variables, Where, spanning
 
@@ -23,7 +23,6 @@ if TYPE_CHECKING:
     from modellint.project import Module
     from modellint.syntax import Piece
 
-MOST_DETOURS = 1_000
 SCRIPT_DEPTH = 3
 _SANDBOXED = ("observer", "facts", "frame", "conditions", "scopes", "symbolic_run", "guarded", "depth", "detours")
 Way = tuple[Conditions, Callable[[], Any]]
@@ -39,11 +38,10 @@ class Outcome(NamedTuple):
 
 
 class Machine:
-    DEEPEST = 64
-
     def __init__(self, world: World, frame: Frame, budget: int, observer: Observer) -> None:
         self.world = world
         self.library = world.library
+        self.limits = world.limits
         self.frame = frame
         self.observer = observer
         self.heap = Heap(world.borrowers)
@@ -76,7 +74,7 @@ class Machine:
         self.detours = 0
         """Steps spent on other ways than the first."""
         self.budget = budget
-        self.checkpoint = min(THRESHOLD, budget)
+        self.checkpoint = min(self.limits.summarise_after, budget)
 
     def where(self, node: ast.AST) -> Where:
         return Where(self.frame, node, self.conditions, self.scopes)
@@ -116,7 +114,7 @@ class Machine:
     def allow(self, steps: int) -> None:
         """Grant a new budget."""
         self.budget = self.steps + steps
-        self.checkpoint = self.budget if self.summaries.active else min(THRESHOLD, self.budget)
+        self.checkpoint = self.budget if self.summaries.active else min(self.limits.summarise_after, self.budget)
 
     def spend(self, steps: int = 1) -> None:
         self.steps += steps
@@ -237,7 +235,7 @@ class Machine:
 
     def _is_overgrown(self) -> bool:
         """Open options multiply. Past a limit only the first way is taken, except in the script's own logic."""
-        if self.detours < MOST_DETOURS or (
+        if self.detours < self.limits.detours or (
             self.depth <= SCRIPT_DEPTH and not self.symbolic_run and not self.frame.receiver
         ):
             return False

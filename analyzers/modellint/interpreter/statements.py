@@ -20,7 +20,6 @@ if TYPE_CHECKING:
 
 Flow = int
 NEXT, CONTINUE, BREAK, RETURN = range(4)
-MOST_ROUNDS = 64
 
 
 def run_block(vm: Machine, body: Sequence[ast.stmt]) -> Flow:
@@ -131,7 +130,7 @@ def _rounds(vm: Machine, node: ast.For | ast.AsyncFor, items: Items) -> Flow:
 def _while(vm: Machine, node: ast.While) -> Flow:
     conditions, known = vm.conditions, len(vm.frame.left)
     flow = NEXT
-    for rounds_left in range(MOST_ROUNDS, -1, -1):
+    for rounds_left in range(vm.limits.rounds, -1, -1):
         test = vm.evaluate(node.test)
         truth = test.truth(vm, node.test)
         if truth is None or (truth and not rounds_left):

@@ -1,6 +1,6 @@
 """Do repeated work once.
 
-A small evaluation is exact. Once one has run THRESHOLD statements it is a real network, made of many like layers,
+A small evaluation is exact. Past `Limits.summarise_after` steps it is a real network, made of many like layers,
 and three things change: layers of one class whose arguments differ only in sizes become one object, a call that
 was seen to have no effect is not repeated for like arguments, and weight initialisation is left out.
 """
@@ -20,7 +20,6 @@ from modellint.interpreter.values import NONE, Call, Const, Value
 if TYPE_CHECKING:
     from modellint.interpreter.machine import Machine
 
-THRESHOLD = 200
 _FROM_CONFIG = re.compile(r"\w\(config[,)]")
 
 
@@ -68,7 +67,9 @@ class Summaries:
             return earlier[key].fresh() or earlier[key]
         steps, conditions = self.vm.steps, self.vm.conditions
         result = run()
-        if self.vm.steps - steps > THRESHOLD and all(condition.subject.runtime for condition in conditions):
+        if self.vm.steps - steps > self.vm.limits.summarise_after and all(
+            condition.subject.runtime for condition in conditions
+        ):
             self.costly[key] = result
         return result
 

@@ -18,6 +18,7 @@ from modellint.interpreter.definitions import import_module
 from modellint.interpreter.externals import External, Library, SourceModule
 from modellint.interpreter.facts import Observer
 from modellint.interpreter.heap import Heap
+from modellint.interpreter.limits import FAST, Limits
 from modellint.interpreter.machine import Machine
 from modellint.interpreter.registries import Registries
 from modellint.interpreter.values import TRUE, UNKNOWN, Const, OutOfBudget, Plain, Raised, Value, constant
@@ -26,9 +27,6 @@ from modellint.project import Module, Project
 from modellint.syntax import Piece
 
 T = TypeVar("T")
-BUDGET = 20_000
-DEEPEST_FORCING = 100
-MOST_STAR_MODULES = 400
 _BUILTINS = frozenset(dir(builtins))
 
 
@@ -54,7 +52,10 @@ class Namespace:
 
 
 class World:
-    def __init__(self, project: Project, library: Library, observer: Callable[[], Observer]) -> None:
+    def __init__(
+        self, project: Project, library: Library, observer: Callable[[], Observer], limits: Limits = FAST
+    ) -> None:
+        self.limits = limits
         self.project = project
         self.library = library
         self.borrowers: list[Heap] = []
@@ -62,11 +63,11 @@ class World:
         self._observer = observer
         self._namespaces: dict[str, Namespace] = {}
         self._forcing: list[object] = []
-        self._cycle = DEEPEST_FORCING
+        self._cycle = self.limits.open_globals
         """The outermost open evaluation that was asked for from within itself."""
         self._in_cycle: dict[object, Memo[Value | None]] = {}
         """Values that met a cycle. They serve until the outermost evaluation ends."""
-        self._stars_left = MOST_STAR_MODULES
+        self._stars_left = self.limits.star_modules
 
     def namespace(self, module: Module) -> Namespace:
         namespace = self._namespaces.get(module.path)
@@ -97,7 +98,7 @@ class World:
         outer, self.project.reads = self.project.reads, {namespace.module.path}
         borrowers, self.borrowers = self.borrowers, []
         hidden = [write for heap in reversed(borrowers) for write in heap.hide()]
-        vm = Machine(self, Frame(namespace, piece, {}), BUDGET, self._observer())
+        vm = Machine(self, Frame(namespace, piece, {}), self.limits.global_steps, self._observer())
         vm.owner = owner
         if owner is None:
             vm.globals[namespace.module.path] = vm.frame.vars
@@ -118,11 +119,11 @@ class World:
     ) -> Value | None:
         """A value that met a cycle is kept only by the evaluation that the cycle began with."""
         key, depth = (id(memos), name), len(self._forcing)
-        if key in self._forcing or depth >= DEEPEST_FORCING:
+        if key in self._forcing or depth >= self.limits.open_globals:
             self._cycle = min(self._cycle, self._forcing.index(key) if key in self._forcing else depth)
             return None
         if not depth:
-            self._stars_left, self._in_cycle = MOST_STAR_MODULES, {}
+            self._stars_left, self._in_cycle = self.limits.star_modules, {}
         elif key in self._in_cycle:
             self._cycle = 0
             return self.use(self._in_cycle[key])
@@ -136,7 +137,7 @@ class World:
         else:
             self._in_cycle[key] = memo
         if self._cycle >= depth:
-            self._cycle = DEEPEST_FORCING
+            self._cycle = self.limits.open_globals
         return self.use(memo)
 
     def variable(self, vm: Machine, name: str, node: ast.AST) -> Value:

@@ -11,7 +11,6 @@ from modellint.tool import Tool
 Runner = Callable[[Machine, Conversion], None]
 """It sets `vm.observer` to its mode, if it has one, and records facts with `vm.record`."""
 INSPECTORS: dict[str, list[Runner]] = {}
-BUDGET = 30_000
 
 
 def inspects(*targets: str) -> Callable[[Runner], Runner]:
@@ -33,12 +32,12 @@ def run(vm: Machine, conversion: Conversion, tool: Tool) -> None:
 
 
 def _isolated(vm: Machine, conversion: Conversion, runner: Runner) -> Mode | None:
-    with vm.sandbox(Mode(), BUDGET):
+    with vm.sandbox(Mode(), vm.limits.tool_steps):
         vm.facts, vm.frame = conversion.facts, conversion.where.frame
         try:
             runner(vm, conversion)
         except Raised as error:
             vm.give_up(f"the code after a {error.name} that seems certain", error.where or conversion.where)
         except OutOfBudget:
-            vm.give_up(f"the rest of the model, after {BUDGET:,} steps", conversion.where)
+            vm.give_up(f"the rest of the model, after {vm.limits.tool_steps:,} steps", conversion.where)
         return vm.observer if isinstance(vm.observer, Mode) else None

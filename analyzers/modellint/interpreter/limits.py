@@ -1,0 +1,43 @@
+"""Every limit that can change a result. Code that hits one is exact all the same, or calls `vm.give_up`."""
+
+from __future__ import annotations
+
+import sys
+from typing import NamedTuple
+
+
+class Limits(NamedTuple):
+    # Shortcuts, which trade completeness for speed. `exact` switches them off.
+    summarise_after: int = 200
+    """Steps after which like layers and like calls are worked out once. See `summaries`."""
+    detours: int = 1_000
+    """Steps spent on other ways than the first, after which a model's code takes only the first."""
+    listed_parts: int = 24
+    """A longer walk over a model's parts visits each distinct part once."""
+
+    # Budgets, in steps, which make every evaluation end. `exact` raises them.
+    entry_steps: int = 60_000
+    tool_steps: int = 30_000
+    global_steps: int = 20_000
+    """For one module variable or class member."""
+
+    # Bounds, which keep values small and the stack shallow. They hold in both modes.
+    rounds: int = 64
+    """Of a `while` loop whose test is known."""
+    recursion: int = 6
+    """Open calls of one function."""
+    calls: int = 64
+    """Open calls in all."""
+    open_globals: int = 100
+    """Module variables and class members that wait for each other."""
+    star_modules: int = 400
+    """Modules searched for a name that `import *` may have brought."""
+
+    @classmethod
+    def exact(cls) -> Limits:
+        fast, never = cls(), sys.maxsize
+        budgets = {name: 50 * getattr(fast, name) for name in cls._fields if name.endswith("_steps")}
+        return cls(summarise_after=never, detours=never, listed_parts=never)._replace(**budgets)
+
+
+FAST = Limits()
