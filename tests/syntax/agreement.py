@@ -4,7 +4,7 @@ import ast
 import re
 import warnings
 
-from modellint.syntax import Piece, Source
+from modellint.syntax import Piece, Source, masking, native, trees
 
 _IGNORED_FIELDS = {"ctx", "kind", "type_comment", "type_params"}
 
@@ -23,6 +23,17 @@ def assert_agrees(text: str) -> None:
     expected = python_tree(text)
     assert expected is not None
     _Comparison(text).block(Source("test.py", text).pieces, expected.body)
+
+
+def assert_both_parsers_agree(piece: Piece) -> None:
+    """What Python's parser gives is what libcst would have given, down to each field and offset."""
+    arguments = piece.own_text, masking.skeleton(piece.own_text), piece.is_indented
+    if (quick := native.parse(*arguments)) is not None:
+        dumps = [
+            [ast.dump(node, include_attributes=True) for node in tree]
+            for tree in (quick, trees.lower(*arguments).statements)
+        ]
+        assert dumps[0] == dumps[1], piece
 
 
 def _is_string(node: ast.AST) -> bool:
@@ -53,6 +64,7 @@ class _Comparison:
         assert len(pieces) == len(lines), (pieces, [line[0].lineno for line in lines])
         for piece, line in zip(pieces, lines):
             assert piece.problem is None, (piece, piece.problem)
+            assert_both_parsers_agree(piece)
             assert piece.name == getattr(line[0], "name", "")
             assert self.end(line[-1]) <= piece.end
             if isinstance(line[0], ast.ClassDef):

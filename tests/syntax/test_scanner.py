@@ -1,4 +1,4 @@
-"""Pieces, bindings and imports come from the scanner alone, and survive broken code."""
+"""Pieces, bindings and imports survive broken code."""
 
 import subprocess
 import sys
@@ -147,9 +147,9 @@ def test_long_flat_code_is_not_deep():
     assert Source("a.py", table + function).problems() == []
 
 
-def test_scanning_valid_code_does_not_import_libcst():
+def test_reading_valid_code_does_not_import_libcst():
     script = (
         "import sys; from modellint.syntax import Source; s = Source('a.py', 'class A:\\n x = 1');"
-        "assert s.bindings['A'][0].bindings and not s.problems() and 'libcst' not in sys.modules"
+        "assert s.bindings['A'][0].members[0].tree() and not s.problems() and 'libcst' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", script], check=True)

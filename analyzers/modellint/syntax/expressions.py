@@ -13,6 +13,7 @@ from typing import Any, TypeVar
 import libcst as cst
 
 from modellint.syntax import operators
+from modellint.syntax.nodes import span_text_parts
 
 Node = TypeVar("Node", bound=ast.expr | ast.stmt | ast.arg | ast.keyword | ast.excepthandler | ast.alias | ast.pattern)
 
@@ -162,7 +163,7 @@ class ExpressionLowering:
                 return self.span(ast.Constant(None), start)
             return self.span(ast.Constant(parts[0].value[:0].join(part.value for part in parts)), start)
         values = [value for part in parts for value in (part.values if isinstance(part, ast.JoinedStr) else [part])]
-        return self.span(ast.JoinedStr(_join_constants(values)), start)
+        return self._joined(_join_constants(values), start)
 
     def format_string(self, node: Any) -> ast.expr:
         """Template strings too. The skeleton hides the fields, so here the cursor reads the text."""
@@ -172,14 +173,19 @@ class ExpressionLowering:
         values = self._format_parts(node.parts, raw="r" in node.start.lower())
         self.token(node.end)
         self.find = outside
-        return self.span(ast.JoinedStr(values), start)
+        return self._joined(values, start)
+
+    def _joined(self, values: list[ast.expr], start: int) -> ast.expr:
+        node = ast.JoinedStr(values)
+        span_text_parts(node, start, self.cursor)
+        return self.span(node, start)
 
     def _format_parts(self, parts: Sequence[Any], raw: bool) -> list[ast.expr]:
         values: list[ast.expr] = []
         for part in parts:
             if not hasattr(part, "expression"):
-                start = self.token(part.value)
-                values.append(self.span(ast.Constant(_format_text(part.value, raw)), start))
+                self.token(part.value)
+                values.append(ast.Constant(_format_text(part.value, raw)))
                 continue
             start = self.token("{")
             value = self.expression(part.expression)
@@ -188,13 +194,13 @@ class ExpressionLowering:
                 self.token("=")
                 while self.text[self.cursor].isspace():
                     self.cursor += 1
-                values.append(self.span(ast.Constant(self.text[start + 1 : self.cursor]), start + 1))
+                values.append(ast.Constant(self.text[start + 1 : self.cursor]))
                 if conversion < 0 and part.format_spec is None:
                     conversion = ord("r")
             specification = None
             if part.format_spec is not None:
                 colon = self.token(":")
-                specification = self.span(ast.JoinedStr(self._format_parts(part.format_spec, raw)), colon)
+                specification = self._joined(self._format_parts(part.format_spec, raw), colon)
             self.token("}")
             values.append(self.span(ast.FormattedValue(value, conversion, specification), start))
         return _join_constants(values)
@@ -349,7 +355,6 @@ def _join_constants(values: list[Any]) -> list[ast.expr]:
             joined.append(value)
         elif joined and isinstance(joined[-1], ast.Constant):
             joined[-1].value = f"{joined[-1].value!s}{value.value!s}"
-            joined[-1].end_col_offset = value.end_col_offset
         elif value.value:
             joined.append(value)
     return joined

@@ -4,10 +4,13 @@ import ast
 import re
 import warnings
 from bisect import bisect_right
+from collections.abc import Iterator
 from functools import cached_property
 
 from modellint.findings import Location, Position
 from modellint.syntax import masking, names, scanner, trees, validity
+from modellint.syntax.index import Bindings, Index
+from modellint.syntax.nodes import dotted, uses
 
 _LINE_END = re.compile(r"\r\n|\r|\n")
 _MAX_CLASS_NESTING = 100
@@ -34,23 +37,20 @@ class Source:
         return [Piece(self, found, None) for found in scanner.statements(self.skeleton, 0, len(self.text), "")]
 
     @cached_property
-    def bindings(self) -> dict[str, list["Piece"]]:
-        """For each name, in order, the top-level pieces that may bind or mutate it."""
-        return {name: pieces for name, pieces in self._bound.items() if name != names.STAR}
+    def bindings(self) -> Bindings:
+        return Bindings(self.pieces)
 
     @cached_property
+    def index(self) -> Index:
+        return Index(self)
+
+    @property
     def stars(self) -> list["Piece"]:
-        """The pieces that hold `from module import *`."""
-        return self._bound.get(names.STAR, [])
+        return self.index.stars
 
-    @cached_property
+    @property
     def imports(self) -> list[names.Import]:
-        """Every import in the file, those inside functions too."""
-        return names.imports(self.skeleton)
-
-    @cached_property
-    def _bound(self) -> dict[str, list["Piece"]]:
-        return _bindings(self.pieces)
+        return self.index.imports
 
     @cached_property
     def _line_starts(self) -> list[int]:
@@ -98,6 +98,10 @@ class Piece:
     def text(self) -> str:
         return self.source.text[self.start : self.end]
 
+    @property
+    def skeleton(self) -> str:
+        return self.source.skeleton[self.start : self.end]
+
     @cached_property
     def code(self) -> str:
         """The text without comments and docstrings, for regular expressions. Offsets are not kept."""
@@ -111,9 +115,44 @@ class Piece:
         return [Piece(self.source, found, self) for found in scanner.body(self.source.skeleton, self._body, self.end)]
 
     @cached_property
-    def bindings(self) -> dict[str, list["Piece"]]:
-        """For a class, the members that may bind or mutate each name."""
-        return _bindings(self.members)
+    def bindings(self) -> Bindings:
+        """For a class, those of its members."""
+        return Bindings(self.members)
+
+    @cached_property
+    def bound(self) -> dict[str, bool]:
+        """The names that it may change in its own scope: True if rebound, False if only mutated."""
+        if self.name:
+            return {self.name: True}
+        if self.problem:
+            return names.guessed(line for _, line in scanner.logical_lines(self.source.skeleton, self.start, self.end))
+        return names.bound(self.tree(), walrus=":=" in self.text)
+
+    @cached_property
+    def decorators(self) -> list[str]:
+        """`table.register` for `@table.register("name")`, outermost first. The body is not parsed for this."""
+        if "@" not in (above := self.source.text[self.start : self._keyword]) or not self.name:
+            return []
+        found = trees.parse(above + "def _(): pass\n", indented=self.is_indented).statements
+        nodes = [node for definition in found for node in getattr(definition, "decorator_list", ())]
+        return [dotted(node.func if isinstance(node, ast.Call) else node) for node in nodes]
+
+    @cached_property
+    def references(self) -> names.References:
+        """For a class, those of its members too."""
+        return names.References(node for piece in self._parts("") for node in piece.tree())
+
+    def uses(self, name: str) -> bool:
+        """Whether it or a member has the variable `x`, the chain `self.x`, or the attribute `.x` of anything."""
+        return any(uses(piece.tree(), name) for piece in self._parts(name.rpartition(".")[2]))
+
+    def _parts(self, word: str) -> Iterator["Piece"]:
+        """Itself and its members at any depth, if their text holds `word`."""
+        pending = [self]
+        while pending:
+            if word in (piece := pending.pop()).text:
+                yield piece
+                pending += piece.members[::-1]
 
     @cached_property
     def _body(self) -> int:
@@ -154,7 +193,7 @@ class Piece:
         if isinstance(header, ast.ClassDef):
             whole = ast.ClassDef(header.name, header.bases, header.keywords, [], header.decorator_list)
             whole.col_offset = header.col_offset
-            whole.end_col_offset = len(self.source.skeleton[self.start : self.end].rstrip())
+            whole.end_col_offset = len(self.skeleton.rstrip())
             parsed = trees.Parsed([whole])
         self._parsed = parsed
         return parsed
@@ -174,11 +213,3 @@ class Piece:
 
 def _span(node: ast.AST) -> tuple[int, int]:
     return node.col_offset, node.end_col_offset  # type: ignore[attr-defined]
-
-
-def _bindings(pieces: list[Piece]) -> dict[str, list[Piece]]:
-    bindings: dict[str, list[Piece]] = {}
-    for piece in pieces:
-        for name in (piece.name,) if piece.name else names.bound(piece.source.skeleton, piece.start, piece.end):
-            bindings.setdefault(name, []).append(piece)
-    return bindings

@@ -7,13 +7,14 @@ from typing import Any
 import libcst as cst
 
 from modellint.syntax import operators
+from modellint.syntax.nodes import without_docstring
 from modellint.syntax.patterns import PatternLowering
 
 
 class StatementLowering(PatternLowering):
     def piece(self, nodes: Sequence[Any]) -> list[ast.stmt]:
         """A piece that is only a string may be the docstring of its class or module."""
-        return self._without_docstring(self._statements(nodes))
+        return without_docstring(self._statements(nodes))
 
     def _statements(self, nodes: Sequence[Any]) -> list[ast.stmt]:
         lowered: list[ast.stmt] = []
@@ -23,12 +24,6 @@ class StatementLowering(PatternLowering):
             else:
                 lowered.append(_LOWER[type(node)](self, node))
         return lowered
-
-    def _without_docstring(self, body: list[ast.stmt]) -> list[ast.stmt]:
-        match body:
-            case [ast.Expr(value=ast.Constant(value=str())) as docstring, *rest]:
-                return rest or [self.span(ast.Pass(), docstring.col_offset)]
-        return body
 
     def _block(self, node: Any) -> list[ast.stmt]:
         self.token(":")
@@ -65,7 +60,7 @@ class StatementLowering(PatternLowering):
         parameters = self.parameters(node.params)
         self.token(")")
         returns = self.after("->", node.returns.annotation) if node.returns else None
-        body = self._without_docstring(self._block(node.body))
+        body = without_docstring(self._block(node.body))
         kind = ast.AsyncFunctionDef if node.asynchronous else ast.FunctionDef
         return self.span(kind(node.name.value, parameters, body, decorators, returns), start)
 
@@ -77,7 +72,7 @@ class StatementLowering(PatternLowering):
         if isinstance(node.lpar, cst.LeftParen):
             self.token("(")
         bases, keywords = self.arguments([*node.bases, *node.keywords])
-        body = self._without_docstring(self._block(node.body))
+        body = without_docstring(self._block(node.body))
         return self.span(ast.ClassDef(node.name.value, bases, keywords, body, decorators), start)
 
     def if_(self, node: cst.If, keyword: str = "if") -> ast.stmt:

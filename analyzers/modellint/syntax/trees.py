@@ -1,4 +1,4 @@
-"""Parse one piece with libcst and lower it. The answer depends only on the text, so it is remembered by text."""
+"""Parse one piece. The answer depends only on the text, so it is remembered by text."""
 
 import ast
 import re
@@ -6,10 +6,10 @@ from collections import OrderedDict
 from itertools import pairwise
 from typing import Literal, NamedTuple
 
-from modellint.syntax import limits, masking
+from modellint.syntax import limits, masking, native
+from modellint.syntax.native import BLOCK
 
 _REMEMBERED_CHARACTERS = 6_000_000
-BLOCK = "if 1:\n"
 _LONE_BACKSLASH = re.compile(r"(?<!\\\n)(?<!\\\r\n)^[ \t]*\\(?=\r?\n)", re.MULTILINE)
 _LEADING_FORM_FEED = re.compile(r"^[ \t\f]*\f", re.MULTILINE)
 _INDENTATION_AFTER_FEED = re.compile(r"^ *\f[ \t]+(?=\S)", re.MULTILINE)
@@ -83,20 +83,25 @@ def depth_problem(text: str, skeleton: str) -> Problem | None:
 
 
 def _parse(text: str, indented: bool) -> Parsed:
-    import libcst
-
-    from modellint.syntax.parser import parse_module
-    from modellint.syntax.statements import StatementLowering
-
     skeleton = masking.skeleton(text)
     if problem := depth_problem(text, skeleton):
         return Parsed([], problem)
+    statements = native.parse(text, skeleton, indented)
+    return lower(text, skeleton, indented) if statements is None else Parsed(statements)
+
+
+def lower(text: str, skeleton: str, indented: bool) -> Parsed:
+    """libcst knows syntax that is newer than the running Python, so it is the judge of what is broken."""
+    import libcst
+
+    from modellint.syntax.statements import StatementLowering
+
     code = _for_libcst(text, skeleton)
     if "\t" in skeleton and _indents_consistently(skeleton):
         # libcst wants each indentation to begin with the one around it. Python only compares their widths.
         code = "".join(" " if blank == "\t" else character for character, blank in zip(code, skeleton))
     try:
-        module = parse_module(BLOCK + code if indented else code)
+        module = libcst.parse_module(BLOCK + code if indented else code)
         lowering = StatementLowering(code, skeleton)
         if not indented:
             return Parsed(lowering.piece(module.body))

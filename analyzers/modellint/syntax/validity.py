@@ -1,13 +1,13 @@
 """Whether a piece is valid, without building its tree.
 
-Python's own parser is several times faster than libcst and words its errors better. It does not know newer
-syntax, so what it rejects is a problem only when libcst rejects it too.
+Python's own parser words its errors better than libcst. It does not know newer syntax,
+so what it rejects is a problem only when libcst rejects it too.
 """
 
 import symtable
 from functools import lru_cache
 
-from modellint.syntax import limits, masking, trees
+from modellint.syntax import limits, masking, native, trees
 
 # Python reports these where the mistake is, and libcst where it gave up.
 _AT_THE_OPENING = ("never closed", "unterminated", "expected an indented block")
@@ -19,7 +19,7 @@ def check(text: str, indented: bool) -> trees.Problem | None:
         return problem
     code = masking.normalise(text) if "\r" in text.replace("\r\n", "") else text
     try:
-        symtable.symtable(trees.BLOCK + code if indented else code, "<piece>", "exec")
+        symtable.symtable(native.BLOCK + code if indented else code, "<piece>", "exec")
     except SyntaxError as error:
         problem = trees.parse(text, indented=indented).problem
         return problem and _better(problem, error, code, indented)
