@@ -20,6 +20,17 @@ def test_version_1_is_still_written_and_read(project: Workspace) -> None:
     assert "1 finding in the baseline" in result.out
 
 
+def test_a_baseline_is_not_passed_over_in_silence(project: Workspace) -> None:
+    project.write("pkg/model.py", MODEL)
+    project.write("modellint.toml", "")
+    advice = 'set `baseline = "modellint-baseline.json"` in modellint.toml'
+    assert advice in project.run("check", "--write-baseline").err
+    assert advice in project.run("check").err
+    assert '"pkg/known.json"' in project.run("check", "--write-baseline", "--baseline", "known.json", cwd="pkg").err
+    project.write("modellint.toml", 'baseline = "modellint-baseline.json"')
+    assert project.run("check", "--write-baseline").err == project.run("check").err == ""
+
+
 def test_only_new_findings_fail(project: Workspace) -> None:
     project.write("modellint.toml", 'baseline = "known.json"')
     project.write("known.json", STORED)

@@ -54,7 +54,8 @@ def test_evidence_comes_from_files_that_are_not_named(project: Workspace) -> Non
     project.write("train.py", TRACER)
     result = project.run("check", "gate.py")
     assert "gate.py:6:" in result.out
-    assert 'set `targets = ["fx"]`' in result.out
+    assert "Targets inferred from calls in the project: fx." in result.out
+    assert "`targets" not in result.out
     assert "inferred" not in project.run("check", "--target", "fx").out
 
 

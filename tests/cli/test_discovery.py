@@ -1,6 +1,8 @@
 """Which files are checked, and which project they belong to."""
 
 import os
+import random
+import subprocess
 from pathlib import Path
 
 from modellint.checker.discovery import Discovery
@@ -34,6 +36,43 @@ def test_a_named_path_is_checked_unless_exclusion_is_forced(project: Workspace) 
     assert project.files(*named) == ["a.py", "old/deep/y.py", "old/x.py", "out/deep/x.py"]
     assert project.files("--force-exclude", *named) == ["a.py"]
     assert project.files("--extend-exclude", "a.py") == []
+
+
+def git(project: Workspace, *arguments: str) -> list[str]:
+    env = project.env | {"GIT_CONFIG_GLOBAL": os.devnull, "XDG_CONFIG_HOME": os.devnull}
+    command = ["git", "-c", "core.excludesFile=", *arguments]
+    return subprocess.check_output(command, cwd=project.folder, env=env, text=True).splitlines()
+
+
+def test_ignore_files_mean_what_they_mean_to_git(project: Workspace) -> None:
+    touch(project, *(f"{folder}{name}.py" for folder in ("", "d/", "d/d/", "k/", "k/l/", "k/l/d/") for name in "ab"))
+    git(project, "init", "-q")
+    globs = ["*", "*/", "*.py", "**", "/*", "d", "d/", "/d", "d/*", "d/**", "d/**/", "k/**", "k/l/", "k/l/*", "**/d"]
+    globs += ["k/**/a.py", "**/", "a.py ", "[ab].py", "?/", "*/a.py", "**/l/**", "/", "[a"]
+    draw, folder = random.Random(0), str(project.folder)
+    sets = [["*", "!*/", "!*.py"], ["d/**", "!*.py"], ["k/**", "!k/l/", "!k/l/*"]]
+    sets += ([draw.choice(["", "!"]) + glob for glob in draw.sample(globs, draw.randint(1, 4))] for _ in range(150))
+    for patterns in sets:
+        project.write(".gitignore", "\n".join(patterns))
+        projects, _ = Discovery(Resolver(Options(), folder), folder, trusted=False).projects([folder])
+        ours = [os.path.relpath(path, folder) for one in projects for path in one.reported]
+        assert ours == git(project, "ls-files", "--others", "--exclude-standard", "*.py"), patterns
+
+
+def test_tracked_files_are_never_ignored(project: Workspace) -> None:
+    touch(project, "models/net.py", "models/scratch.py", "models/runs/copy.py")
+    project.write(".gitignore", "models/\n")
+    git(project, "init", "-q")
+    git(project, "add", "-f", "models/net.py")
+    assert project.files() == project.files("--force-exclude", "models/net.py") == ["models/net.py"]
+    discovery = Discovery(Resolver(Options(), str(project.folder)), str(project.folder))
+    assert [discovery.is_excluded(f"{project.folder}/models/{name}.py") for name in ("net", "scratch")] == [False, True]
+
+
+def test_a_package_may_be_named_like_an_output_folder(project: Workspace) -> None:
+    touch(project, "dist/x.py", "docs/_build/x.py", "pkg/__init__.py", "pkg/dist/x.py", "tools/dist/__init__.py")
+    assert project.files() == ["pkg/__init__.py", "pkg/dist/x.py", "tools/dist/__init__.py"]
+    assert project.files("--extend-exclude", "dist") == ["pkg/__init__.py"]
 
 
 def test_links_end_and_count_once(project: Workspace) -> None:

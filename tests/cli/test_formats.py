@@ -8,6 +8,7 @@ from pathlib import Path
 import jsonschema
 import pytest
 
+from modellint.cli.formats.fingerprints import LineHashes
 from tests.cli.workspace import BRANCHING, FIXED, LAMBDA, MODEL, Workspace, notebook
 
 CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202e]")
@@ -94,6 +95,42 @@ def test_sarif_follows_the_oasis_schema(project: Workspace) -> None:
         "region": {"startLine": 9, "startColumn": 21, "endLine": 9, "endColumn": 32},
     }
     assert last["fixes"][0]["artifactChanges"][0]["replacements"][0]["insertedContent"] == {"text": "nn.Identity()"}
+
+
+def test_sarif_suits_code_scanning(project: Workspace) -> None:
+    project.write("sub/net.py", MODEL)
+    [run] = json.loads(project.run("check", "--output-format", "sarif", cwd="sub").out)["runs"]
+    [rule], [result] = run["tool"]["driver"]["rules"], run["results"]
+    assert result["locations"][0]["physicalLocation"]["artifactLocation"]["uri"] == "sub/net.py"
+    assert rule["fullDescription"]["text"].startswith(rule["shortDescription"]["text"])
+    moved = LineHashes("# A comment.\r\n" + MODEL.replace("    ", "\t"))
+    assert result["partialFingerprints"] == {"primaryLocationLineHash": moved.of(10)}
+
+
+def test_line_hashes_are_those_of_githubs_upload_action() -> None:
+    assert LineHashes("").of(1) == "c129715d7a2bc9a3:1"
+    assert LineHashes(" a\nb\n  \t\tc\n d").of(1) == "271789c17abda88f:1"
+    repeated = LineHashes("x = 1\n" * 100)
+    assert repeated.of(2) == repeated.of(1).replace(":1", ":2")
+
+
+def test_long_output_is_grouped_by_class_and_cause(project: Workspace) -> None:
+    many = MODEL.replace(LAMBDA, LAMBDA + "".join(f"\n        self.s{number} = {LAMBDA}" for number in range(5)))
+    project.write("a.py", many + many.replace("Net", "Other"))
+    out = project.run("check").out
+    assert re.findall("== .*", out) == ["== Net in a.py: 6 findings", "== Other in a.py: 6 findings"]
+    assert out.count("warning ML301") == out.count("also at 5 more places:") == 2
+    assert f"    a.py:10:19: self.s0 = {LAMBDA}\n" in out
+    assert project.run("check", "--no-group").out.count("warning ML301") == 12
+
+
+def test_an_installed_cause_has_a_short_path_and_is_told_once(project: Workspace) -> None:
+    project.write("env/lib/python3.11/site-packages/library/net.py", MODEL)
+    for number in range(11):
+        project.write(f"use{number}.py", "import pickle\nfrom library.net import Net\n\npickle.dumps(Net())\n")
+    out = project.run("check", "--python", "env").out
+    assert out.count("\n  library/net.py:9:21: ") == out.count("also at 10 more places:") == 1
+    assert "site-packages" not in out
 
 
 @pytest.mark.parametrize("how", ["full", "concise", "json", "github", "sarif", "diff"])

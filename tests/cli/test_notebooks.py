@@ -33,6 +33,18 @@ def test_findings_are_by_cell(project: Workspace) -> None:
     assert project.findings("--stdin-filename", "NEW.IPYNB", stdin=notebook(*CELLS).encode())[0]["cell"] == 4
 
 
+def test_pasted_cells_are_read_as_ipython_reads_them(project: Workspace) -> None:
+    indented = "".join("  " + line for line in CLASS.splitlines(keepends=True))
+    document = json.loads(notebook(IMPORTS, indented, "    net = Net()", ">>> if net:\n...     net"))
+    document["cells"].append({"cell_type": "sql", "source": "select ("})
+    project.write("n.ipynb", json.dumps(document))
+    [finding] = project.findings()
+    assert (finding["code"], finding["cell"], finding["location"]) == ("ML301", 2, {"row": 5, "column": 23})
+    project.run("check", "--fix")
+    assert read_cells(project.read("n.ipynb"))[1] == indented.replace(LAMBDA, "nn.Identity()")
+    assert Notebook([indented]).cell_edits([Edit("x = 1\n", Position(3, 1), Position(3, 1))]) is None
+
+
 def test_a_fix_keeps_every_other_byte(project: Workspace) -> None:
     text = notebook(*CELLS, widgets={"scale": 0.5})
     layouts = {
@@ -94,6 +106,9 @@ def test_broken_notebooks_name_the_cause(project: Workspace) -> None:
         ("if x:\n    !ls 'a\n    %cd ..\ny", "if x:\n    pass\n    pass\ny"),
         ("!pip install a \\\n  b\nx", "pass\n\nx"),
         ("a, b = !ls\nc = %timeit -o f()", "a, b = get_ipython()\nc = get_ipython()"),
+        ("# note\n  if x:\n      !ls\n", "# note\nif x:\n    pass\n"),
+        ("In [1]: if x:\n   ...:     y", "if x:\n    y"),
+        ("  # note\nif x:\n  ...", None),
         ("%%time\nx = 1", "pass\nx = 1"),
         ("\n%%writefile a.py\nx = 1", "\n\n"),
         ("%time x = f(\n 1)", "0;    x = f(\n 1)"),

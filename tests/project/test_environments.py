@@ -48,6 +48,8 @@ def test_default_order(tmp_path, monkeypatch):
 
     assert sysconfig.get_path("purelib") in chosen()
     local, conda, active = (str(make_environment(tmp_path / name)) for name in ("root/.venv", "conda", "active"))
+    for site in (conda, active):
+        write(Path(site, "torch/__init__.py"))
     assert chosen() == (local,)
     monkeypatch.setenv("CONDA_PREFIX", str(tmp_path / "conda"))
     assert chosen() == (conda,)
@@ -55,6 +57,58 @@ def test_default_order(tmp_path, monkeypatch):
     assert chosen() == (local,)
     monkeypatch.setenv("VIRTUAL_ENV", str(tmp_path / "active"))
     assert chosen() == (active,)
+
+
+@pytest.mark.parametrize("name", [".venv", "venv", "env", ".pixi/envs/default"])
+def test_a_workspace_member_has_the_environment_at_the_top(tmp_path, name):
+    site = write(tmp_path / "top" / name / "lib/python3.9/site-packages/torch/__init__.py").parents[1]
+    write(tmp_path / "top/pyproject.toml")
+    member = write(tmp_path / "top/packages/member/pyproject.toml").parent
+    found = find_environment(None, str(member))
+    assert (found.paths, found.python_version) == ((str(site),), (3, 9))
+    (member / ".git").mkdir()
+    assert str(site) not in find_environment(None, str(member)).paths
+
+
+def test_a_hook_runners_environment_does_not_hide_the_projects(tmp_path, monkeypatch):
+    library = write(make_environment(tmp_path / "root/.venv") / "library.py")
+    make_environment(tmp_path / "hook")
+    monkeypatch.setenv("VIRTUAL_ENV", str(tmp_path / "hook"))
+    assert resolve(tmp_path / "root", None, "library") == str(library)
+
+
+def test_layered_environments_keep_their_versions(tmp_path):
+    base, overlay = make_environment(tmp_path / "base"), make_environment(tmp_path / "overlay")
+    for folder in (base / "torch-2.4.0.dist-info", base / "timm-0.9.dist-info", overlay / "timm-1.0.dist-info"):
+        folder.mkdir()
+    write(overlay / "_uv_ephemeral_overlay.pth", f'import site; site.addsitedir("{base}")')
+    write(base / "loop.pth", f'import site; site.addsitedir("{overlay}")')
+    found = find_environment(str(tmp_path / "overlay"), str(tmp_path / "root"))
+    assert (found.paths, found.hooks) == ((str(overlay), str(base)), ())
+    assert dict(found.versions) == {"torch": (2, 4, 0), "timm": (1, 0)}
+
+
+def test_a_pkgutil_package_spans_folders(tmp_path):
+    site = make_environment(tmp_path / "env")
+    write(site / "other.pth", str(tmp_path / "other"))
+    write(site / "acme/__init__.py", "__path__ = __import__('pkgutil').extend_path(__path__, __name__)")
+    write(site / "plain/__init__.py", "# No extend_path(__path__, __name__) here.")
+    gate, _ = (write(tmp_path / "other" / name / "gate.py") for name in ("acme", "plain"))
+    assert resolve(tmp_path / "root", tmp_path / "env", "acme.gate") == str(gate)
+    assert resolve(tmp_path / "root", tmp_path / "env", "plain.gate") is None
+
+
+def test_the_python_version(tmp_path):
+    def version():
+        return Project("/root", find_environment(str(tmp_path / "env"), str(tmp_path / "root"))).python_version
+
+    write(tmp_path / "env/pyvenv.cfg", "home = C:\\Python38\r\nversion_info = 3.14.0.final.0\r\n")
+    write(tmp_path / "env/Lib/site-packages/six.py")
+    assert version() == (3, 14)
+    write(tmp_path / "root/.python-version", "3.10.4\n")
+    assert version() == (3, 10)
+    write(tmp_path / "env/Lib/site-packages/torch/__init__.py")
+    assert version() == (3, 14)
 
 
 def test_versions(tmp_path):
@@ -110,6 +164,13 @@ def test_jedi_answers_for_an_import_hook(tmp_path):
     assert not (tmp_path / "started").exists()
     assert resolve(tmp_path / "root", tmp_path / "env", "hooked") == str(file)
     assert not (tmp_path / "imported").exists()
+
+
+def test_jedi_is_found_where_only_this_process_looks(tmp_path, monkeypatch):
+    file = install_hook(tmp_path, tmp_path / "env")
+    make_environment(tmp_path / "bare")
+    monkeypatch.setattr(sys, "executable", str(tmp_path / "bare/bin/python"))
+    assert HookFinder(str(tmp_path / "env/bin/python"), budget=120).find("hooked") == str(file)
 
 
 @pytest.mark.parametrize("python", [None, ".venv", ".venv/bin/python"])

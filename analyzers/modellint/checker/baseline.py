@@ -12,6 +12,7 @@ from modellint.checker.lines import Lines
 from modellint.config import ConfigError
 from modellint.config.files import read_text
 from modellint.findings import Finding
+from modellint.project.paths import relative
 
 VERSION = 1
 
@@ -71,7 +72,7 @@ class Baseline:
         return cls(path, counts)
 
     def _relative(self, path: str) -> str:
-        return os.path.relpath(path, os.path.dirname(self.path)).replace(os.sep, "/")
+        return relative(path, os.path.dirname(self.path))
 
     def key(self, finding: Finding, lines: Lines) -> Key:
         return Key(self._relative(finding.location.filename), finding.code, finding.symbol, code_of(finding, lines))

@@ -73,7 +73,7 @@ class Checker:
         self._resolver = Resolver(
             overrides or Options(), self.cwd, isolated=isolated, file=config_file, trusted=trusted
         )
-        self._discovery = Discovery(self._resolver, self.cwd)
+        self._discovery = Discovery(self._resolver, self.cwd, trusted=trusted)
         self.is_provisional = False
         self._trusted = trusted
         self._cache = cache
@@ -105,7 +105,7 @@ class Checker:
     def refresh(self) -> None:
         """Look for files and configuration afresh. What was analysed is kept."""
         self._resolver.forget()
-        self._discovery = Discovery(self._resolver, self.cwd)
+        self._discovery = Discovery(self._resolver, self.cwd, trusted=self._trusted)
 
     def config(self, path: str) -> Config:
         """The configuration of a file or folder."""

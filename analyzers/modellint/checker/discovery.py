@@ -4,13 +4,14 @@ import os
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from modellint.checker.gitignore import IgnoreFile, ignore_files, is_ignored
+from modellint.checker.gitignore import IgnoreFile, ignore_files, is_ignored, tracked
 from modellint.checker.problems import UNREADABLE
 from modellint.config import Config, Resolver
 from modellint.config.files import FILE_NAMES
-from modellint.config.patterns import Patterns, is_inside, lineage
+from modellint.config.patterns import Patterns
 from modellint.config.resolver import installed_in
 from modellint.findings import Finding
+from modellint.project.paths import is_inside, lineage
 
 SUFFIXES = (".py", ".ipynb")
 _PROJECT_MARKS = (".git", *FILE_NAMES)
@@ -40,7 +41,10 @@ class Listing(NamedTuple):
 class Discovery:
     """Remembers what it has listed, because the editor asks on every keystroke."""
 
-    def __init__(self, resolver: Resolver, cwd: str) -> None:
+    def __init__(self, resolver: Resolver, cwd: str, *, trusted: bool = True) -> None:
+        """Without trust git is not started, so a tracked file that an ignore file lists is skipped."""
+        self._trusted = trusted
+        self._tracked: dict[str, set[str]] = {}
         self._resolver = resolver
         self._cwd = cwd
         self._marked: dict[str, str | None] = {}
@@ -49,7 +53,7 @@ class Discovery:
         self._ignores: dict[str, list[IgnoreFile]] = {}
         temporary = (os.environ.get(name) for name in ("TMPDIR", "TEMP"))
         shared = [os.path.expanduser("~"), "/tmp", "/var/tmp", *filter(None, temporary)]
-        self._shared = {spell(folder) for folder in shared for spell in (os.path.abspath, os.path.realpath)}
+        self._shared = {os.path.normcase(spell(one)) for one in shared for spell in (os.path.abspath, os.path.realpath)}
 
     def projects(self, paths: Sequence[str]) -> tuple[list[Project], list[Finding]]:
         """The projects that these files and folders touch, and findings for folders that cannot be listed."""
@@ -60,7 +64,7 @@ class Discovery:
         for path in sorted(set(paths), key=lambda path: (len(path), path)):
             is_folder = os.path.isdir(path)
             folder = path if is_folder else os.path.dirname(path)
-            if self._resolver.config(folder).force_exclude and self.is_excluded(path):
+            if self._resolver.config(folder).force_exclude and self.is_excluded(path, by_git=is_folder):
                 continue
             listing = self._list(path) if is_folder else Listing([path], [])
             problems += [problem for problem in listing.problems if problem not in problems]
@@ -78,23 +82,24 @@ class Discovery:
         ]
         return sorted(projects, key=lambda project: project.reported), problems
 
-    def is_excluded(self, path: str) -> bool:
+    def is_excluded(self, path: str, *, by_git: bool = True) -> bool:
         """Whether a walk of the project would pass over this path."""
         if installed_in(path):
             return True
         folder = os.path.dirname(path)
         config = self._resolver.config(folder)
-        top = self._top(folder)
-        return any(
-            config.exclude.matches(part)
-            or any(os.path.exists(os.path.join(part, mark)) for mark in _ENVIRONMENT_MARKS)
-            or (config.respect_gitignore and is_ignored(self._ignores_above(part), part, os.path.isdir(part)))
-            for part in lineage(path, top)
-        )
+        parts = list(lineage(path, self._top(folder)))
+        if any(
+            config.exclude.matches(part) or any(os.path.exists(os.path.join(part, mark)) for mark in _ENVIRONMENT_MARKS)
+            for part in parts
+        ):
+            return True
+        ignored = (is_ignored(self._ignores_above(part), part, os.path.isdir(part)) for part in parts)
+        return by_git and config.respect_gitignore and any(ignored) and not self._is_tracked(path)
 
     def is_shared(self, folder: str) -> bool:
         """Whether a folder holds unrelated things, and so is never taken for a project unasked."""
-        return folder in self._shared or folder == os.path.dirname(folder)
+        return os.path.normcase(folder) in self._shared or folder == os.path.dirname(folder)
 
     def _home(self, folder: str, named: str | None) -> Home:
         if site := installed_in(folder):
@@ -139,6 +144,14 @@ class Discovery:
                 return above
         return self._marked_root(folder) or (self._cwd if is_inside(folder, self._cwd) else folder)
 
+    def _is_tracked(self, path: str) -> bool:
+        """Git's ignore rules do not apply to what it already holds, such as `src/models/` under `models/`."""
+        top = self._top(os.path.dirname(path))
+        if top not in self._tracked:
+            is_repository = self._trusted and os.path.exists(os.path.join(top, ".git"))
+            self._tracked[top] = tracked(top) if is_repository else set()
+        return path in self._tracked[top]
+
     def _ignores_in(self, folder: str) -> list[IgnoreFile]:
         if folder not in self._ignores:
             self._ignores[folder] = ignore_files(folder)
@@ -160,10 +173,10 @@ class Discovery:
         listing = Listing([], [])
         links: list[str] = []
         excludes: dict[Config, Patterns] = {}
-        anything = os.path.join(top, "\0")
-        pending = [(top, [file for file in self._ignores_above(top) if not file.decides(anything, False)])]
+        anything = os.path.join(top, "\0.py")
+        pending = [(top, [file for file in self._ignores_above(top) if not file.decides(anything, False)], False)]
         while pending:
-            folder, ignores = pending.pop()
+            folder, ignores, is_in_ignored = pending.pop()
             try:
                 with os.scandir(folder) as scan:
                     entries = {entry.name: entry for entry in scan}
@@ -182,10 +195,11 @@ class Discovery:
                 is_folder = entry.is_dir(follow_symlinks=False)
                 if not (is_folder or name.lower().endswith(SUFFIXES)) or excludes[config].matches(entry.path):
                     continue
-                if config.respect_gitignore and ignores and is_ignored(ignores, entry.path, is_folder):
+                ignored = config.respect_gitignore and (is_in_ignored or is_ignored(ignores, entry.path, is_folder))
+                if ignored and not self._is_tracked(entry.path):
                     continue
                 if is_folder:
-                    pending.append((entry.path, ignores))
+                    pending.append((entry.path, ignores, ignored))
                 else:
                     (links if entry.is_symlink() else listing.files).append(entry.path)
         listing.files.extend(_distinct_links(links, listing.files))

@@ -21,6 +21,26 @@ _MAGIC = re.compile(
     """,
     re.VERBOSE,
 )
+_FIRST_CODE = re.compile(r"(?:[ \t]*(?:#[^\r\n]*)?(?:\r\n|\r|\n))*+([ \t]*)(>>>|In \[\d+\]:)?")
+_PROMPT = re.compile(r"[ \t]*(?:>>>|In \[\d+\]:|\.{3,}:?)(?: |(?=[\r\n]|\Z))")
+_WRITES = re.compile(r"[ \t]+(?:-\S+[ \t]+)*([\"']?)([^\r\n]+?\.py)\1[ \t]*(?:[\r\n]|\Z)")
+
+
+def margins(cell: str) -> list[int]:
+    """For each line of a pasted cell, the width of the indent or prompt that IPython strips. Empty for other cells."""
+    first = _FIRST_CODE.match(cell)
+    if first and first[2]:
+        return [prompt.end() if (prompt := _PROMPT.match(line)) else 0 for line in split_lines(cell)]
+    if first and first[1] and first.end() < len(cell):
+        return [len(first[1]) * line.startswith(first[1]) for line in split_lines(cell)]
+    return []
+
+
+def written_file(cell: str) -> str | None:
+    """The Python file that a `%%writefile` cell holds."""
+    header = _CELL_MAGIC.match(cell)
+    named = _WRITES.match(cell, header.end()) if header and header[1] in ("writefile", "file") else None
+    return named[2] if named else None
 
 
 def has_cell_magic(cell: str) -> bool:
@@ -28,6 +48,8 @@ def has_cell_magic(cell: str) -> bool:
 
 
 def mask(cell: str) -> str:
+    if widths := margins(cell):
+        cell = "".join(line[width:] for line, width in zip(split_lines(cell), widths))
     header = _CELL_MAGIC.match(cell)
     if header and header[1] not in _PYTHON_CELL_MAGICS:
         return "".join(line[len(line.rstrip("\r\n")) :] for line in split_lines(cell))

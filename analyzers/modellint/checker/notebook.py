@@ -1,11 +1,12 @@
 """The code cells of a notebook as one Python text, and the way back from that text to the cells."""
 
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
+from functools import cached_property
 
 from modellint.checker.edits import apply_edits
 from modellint.checker.lines import Lines
-from modellint.checker.magics import has_cell_magic, mask
+from modellint.checker.magics import has_cell_magic, margins, mask
 from modellint.findings import Edit, Position
 
 
@@ -20,7 +21,10 @@ class Notebook:
         # The added line end keeps the end of a cell apart from the start of the next.
         closed = [cell + ("\r" if cell.endswith("\r") else "\n") for cell in cells]
         self.unmasked = "".join(closed)
-        self.text = "".join(map(mask, closed))
+        masked = [mask(cell) for cell in closed]
+        self.text = "".join(masked)
+        self._code = [index for index, cell in enumerate(masked) if cell.strip()]
+        self._margins = [margins(cell) for cell in closed]
         self.first_rows: list[int] = []
         row = 1
         for cell in cells:
@@ -35,7 +39,12 @@ class Notebook:
         if position.row >= self._end_row:
             return len(self.cells) - 1, self._end_of(len(self.cells) - 1)
         index = bisect_right(self.first_rows, position.row) - 1
-        return index, Position(position.row - self.first_rows[index] + 1, position.column)
+        row = position.row - self.first_rows[index] + 1
+        return index, Position(row, position.column + self.margin(index, row))
+
+    def margin(self, index: int, row: int) -> int:
+        """How many columns at the start of a cell's row are not in `text`: a pasted indent or prompt."""
+        return sum(self._margins[index][row - 1 : row])
 
     def locate_range(self, start: Position, end: Position) -> tuple[int, Position, Position]:
         """As `locate`. A range that runs past its cell is cut short."""
@@ -45,14 +54,10 @@ class Notebook:
 
     def cell_edits(self, edits: Sequence[Edit]) -> list[tuple[int, Edit]] | None:
         """Edits of `text` as (cell, edit in that cell). None when one would touch a magic or span cells."""
-        masked, unmasked = Lines(self.text), Lines(self.unmasked)
         placed = []
         for edit in edits:
-            for row in range(edit.start.row, edit.end.row + 1):
-                seen, real = masked.line(row), unmasked.line(row)
-                if seen != real and not _spares_magic(edit, row, seen, real):
-                    return None
-            if not (one := self._place(edit)):
+            one = self._place(edit)
+            if not one or not self._fits(edit, one[0]):
                 return None
             placed.append(one)
         return placed
@@ -61,9 +66,25 @@ class Notebook:
         placed = self.cell_edits(edits)
         if placed is None:
             return None
-        return Notebook(
-            [apply_edits(cell, [edit for at, edit in placed if at == index]) for index, cell in enumerate(self.cells)]
-        )
+        by_cell: dict[int, list[Edit]] = {}
+        for index, edit in placed:
+            by_cell.setdefault(index, []).append(edit)
+        return Notebook([apply_edits(cell, by_cell.get(index, [])) for index, cell in enumerate(self.cells)])
+
+    @cached_property
+    def _lines(self) -> tuple[Lines, Lines]:
+        return Lines(self.text), Lines(self.unmasked)
+
+    def _fits(self, edit: Edit, index: int) -> bool:
+        masked, unmasked = self._lines
+        # A new line in a pasted cell would lack the margin.
+        if self._margins[index] and (edit.start.row != edit.end.row or len(Lines(edit.content)) > 1):
+            return False
+        for row in range(edit.start.row, edit.end.row + 1):
+            seen, real = masked.line(row), unmasked.line(row)[self.margin(index, row - self.first_rows[index] + 1) :]
+            if seen != real and not _spares_magic(edit, row, seen, real):
+                return False
+        return True
 
     def _place(self, edit: Edit) -> tuple[int, Edit] | None:
         if not self.cells:
@@ -79,8 +100,8 @@ class Notebook:
 
     def _between_cells(self, content: str, following: int) -> tuple[int, Edit] | None:
         """New lines end the code cell before, unless they end in a blank line, as a helper above its user does."""
-        code = [index for index, cell in enumerate(self.cells) if mask(cell).strip()]
-        before, after = [index for index in code if index < following], [index for index in code if index >= following]
+        split = bisect_left(self._code, following)
+        before, after = self._code[max(split - 1, 0) : split], self._code[split : split + 1]
         is_lead_in = content.replace("\r", "").endswith("\n\n") and not content.lstrip("\r\n").startswith((" ", "\t"))
         if after and not has_cell_magic(self.cells[after[0]]) and (is_lead_in or not before):
             return after[0], Edit(content, Position(1, 1), Position(1, 1))

@@ -47,7 +47,8 @@ def _dig(value: Any, *keys: str) -> Any:
 
 def _source(cell: object, number: int) -> str:
     kind, source = _dig(cell, "cell_type"), _dig(cell, "source")
-    if kind not in ("code", "markdown", "raw"):
+    # A later minor version of the format may add types of cell, which readers are to pass over.
+    if not isinstance(kind, str) or (kind != "code" and kind.strip().lower() == "code"):
         raise BrokenNotebook(f"the type of cell {number} is not code, markdown or raw")
     if kind != "code" or _dig(cell, "metadata", "vscode", "languageId") not in (None, "python"):
         return ""
@@ -67,10 +68,12 @@ def write_cells(text: str, before: Sequence[str], after: Sequence[str]) -> str:
     spans = [_member(text, start, "source") if old != new else None
              for (start, _), old, new in zip(_values(text, cells), before, after)]  # fmt: skip
     escaped = text.isascii()
-    for span, source in reversed(list(zip(spans, after))):
+    parts, end = [], 0
+    for span, source in zip(spans, after):
         if span:
-            text = text[: span[0]] + _render(text[span[0] : span[1]], source, escaped) + text[span[1] :]
-    return text
+            parts += (text[end : span[0]], _render(text[span[0] : span[1]], source, escaped))
+            end = span[1]
+    return "".join(parts) + text[end:]
 
 
 def _values(text: str, opening: int) -> Iterator[tuple[int, int]]:

@@ -39,6 +39,7 @@ _CONFLICTS = (
     help="[default: full]",
 )
 @switch("--statistics", help="Count the findings of each rule in place of listing them.")
+@switch("--no-group", help="Tell each finding in full, however many there are.")
 @switch("-q", "--quiet", help="Print findings only: no summary and no progress bar.")
 @click.option("--baseline", metavar="FILE", help="Report only the findings that this file does not hold.")
 @switch("--write-baseline", help="Accept today's errors and warnings into the baseline.")

@@ -1,12 +1,14 @@
 """Locations as the user sees them: short paths, and rows within a notebook's cell."""
 
 import os
+from functools import cached_property
 from typing import NamedTuple
 
 from modellint.checker import Checker
 from modellint.checker.lines import Lines
-from modellint.config.patterns import is_inside
+from modellint.config.resolver import installed_in
 from modellint.findings import Edit, Finding, Location, Position
+from modellint.project.paths import is_inside, lineage
 
 
 class Place(NamedTuple):
@@ -23,8 +25,19 @@ class Places:
         self._documents = checker.documents
         self._lines: dict[tuple[str, int | None], Lines] = {}
 
-    def path(self, filename: str) -> str:
+    def path(self, filename: str, *, short: bool = False) -> str:
+        """With `short`, a file of an installed package is `timm/layers/mlp.py`."""
+        if short and (site := installed_in(filename)):
+            return os.path.relpath(filename, site)
         return os.path.relpath(filename, self.cwd) if is_inside(filename, self.cwd) else filename
+
+    @cached_property
+    def repository(self) -> str:
+        """The top of the checkout, from which a hosting service counts paths."""
+        return next((folder for folder in lineage(self.cwd) if os.path.exists(os.path.join(folder, ".git"))), self.cwd)
+
+    def text(self, filename: str) -> str:
+        return self._documents.text(filename)
 
     def of(self, location: Location) -> Place:
         notebook = self._documents.notebook(location.filename)
@@ -33,11 +46,11 @@ class Places:
         index, start, end = notebook.locate_range(location.start, location.end)
         return Place(location.filename, index + 1, start, end)
 
-    def label(self, location: Location) -> str:
+    def label(self, location: Location, *, short: bool = False) -> str:
         """`model.py:31:13` or `train.ipynb:cell 2:4:1`."""
         place = self.of(location)
         cell = f":cell {place.cell}" if place.cell else ""
-        return f"{self.path(place.filename)}{cell}:{place.start.row}:{place.start.column}"
+        return f"{self.path(place.filename, short=short)}{cell}:{place.start.row}:{place.start.column}"
 
     def edits(self, finding: Finding) -> list[tuple[int | None, Edit]]:
         """The edits of its fix, each with its cell."""

@@ -10,6 +10,7 @@ import click
 from modellint.checker import Outcome
 from modellint.checker.verdicts import plural
 from modellint.cli import CLEAN, FINDINGS, TROUBLE, terminal
+from modellint.cli.baselines import warn_of_unused_baseline, write_baselines
 from modellint.cli.formats import github, records, statistics, text
 from modellint.cli.options import deliver, existing, make_checker, report_failures, warn_of_gaps
 from modellint.cli.places import Places
@@ -55,9 +56,9 @@ class CheckRun:
         if not flags["quiet"]:
             warn_of_gaps(self._checker, outcome)
         if flags["write_baseline"]:
-            from modellint.cli.baselines import write_baselines
-
             return write_baselines(self._checker, outcome, quiet=flags["quiet"])
+        if not flags["no_baseline"] and not flags["quiet"]:
+            warn_of_unused_baseline(self._checker, outcome)
         if not self._edits:
             return self._report(outcome, 0)
         return self._edit(outcome)
@@ -137,7 +138,7 @@ class CheckRun:
             case "concise", _:
                 return text.concise(findings, places, self._style)
             case _:
-                return text.full(findings, places, self._style)
+                return text.full(findings, places, self._style, group=not flags["no_group"])
 
     def _status(self, outcome: Outcome, *, failing: bool) -> int:
         report_failures(outcome, Places(self._checker))

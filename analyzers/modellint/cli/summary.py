@@ -1,4 +1,4 @@
-"""The closing lines of a run: what was found, what can be fixed, and how to pin the targets."""
+"""The closing lines of a run: what was found, what can be fixed, and which targets were checked."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -50,8 +50,6 @@ def _targets(outcome: Outcome) -> Iterator[str]:
     if all(project.config.settings.targets for project in outcome.projects):
         return
     if inferred := outcome.analysis.inferred_targets:
-        listed = ", ".join(f'"{target}"' for target in inferred)
         yield f"Targets inferred from calls in the project: {', '.join(inferred)}."
-        yield f"To check exactly these on every model, set `targets = [{listed}]` under [tool.modellint]."
     else:
         yield "No target was given or found, so only the always-on checks ran. For more, pass one, as in `--target fx`."

@@ -7,6 +7,7 @@ import shutil
 import tempfile
 
 from modellint.checker.documents import read_bytes
+from modellint.cli import terminal
 
 
 class ChangedMeanwhile(Exception):
@@ -32,7 +33,11 @@ def replace(path: str, data: bytes, *, expected: bytes | None = None) -> None:
             os.chmod(temporary, 0o666 & ~_umask())
         if expected is not None and (not exists or read_bytes(target) not in (expected, data)):
             raise ChangedMeanwhile
+        links = os.stat(target).st_nlink if exists else 1
         os.replace(temporary, target)
+        # To write in place would also change a backup, or the package cache of uv or conda.
+        if links > 1:
+            terminal.warning(f"{path} was a hard link. It is now a file of its own: its other names keep the old text.")
     finally:
         with contextlib.suppress(FileNotFoundError):
             os.unlink(temporary)

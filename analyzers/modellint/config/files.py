@@ -1,7 +1,8 @@
 """Read `modellint.toml`, or the `[tool.modellint]` table of a `pyproject.toml`."""
 
-import codecs
+import json
 import os
+import re
 from typing import Any
 
 from modellint.config.errors import ConfigError, did_you_mean
@@ -13,6 +14,7 @@ KEYS = tuple(field.replace("_", "-") for field in Options._fields)
 _TEXTS = ("python", "baseline", "cache-dir")
 _OTHER_WORDS = {"source": "src", "env": "python", "interpreter": "python", "leaf": "fx-leaves"}
 _SWITCHES = ("force-exclude", "respect-gitignore")
+_OUR_NAME = re.compile(r"mode?l+[-_ ]?l?int(?:er)?", re.IGNORECASE)
 
 
 def read_text(path: str) -> str:
@@ -22,17 +24,15 @@ def read_text(path: str) -> str:
             data = file.read()
     except OSError as error:
         raise ConfigError(f"{path}: Cannot read the file: {error.strerror}.") from None
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return data.decode("utf-16", "replace")
     # Bytes in another encoding are harmless in a comment. In a value, `_parse` refuses them.
-    return data.decode("utf-8-sig", "replace")
+    return data.decode(json.detect_encoding(data), "replace")
 
 
 def load(path: str) -> Options | None:
     """The options in a file. None for a pyproject.toml that has no table of ours."""
     text = read_text(path)
     shared = os.path.basename(path) == "pyproject.toml"
-    if shared and "modellint" not in text:
+    if shared and not _OUR_NAME.search(text):
         return None
     import tomllib
 
@@ -41,6 +41,8 @@ def load(path: str) -> Options | None:
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise ConfigError(f"{path}: Not valid TOML: {error}.") from None
     tools = table.get("tool")
+    if shared and (misspelt := _misspelt_table(table)):
+        raise ConfigError(f"{path}: The table [{misspelt}] would be ignored. Name it [tool.modellint].")
     if isinstance(tools, dict) and "modellint" in tools and (shared or len(table) == 1):
         table = tools["modellint"]
     elif shared:
@@ -49,6 +51,16 @@ def load(path: str) -> Options | None:
         return _parse(table).validated(os.path.dirname(path))
     except ConfigError as error:
         raise ConfigError(f"{path}: {error}") from None
+
+
+def _misspelt_table(document: dict[str, Any]) -> str | None:
+    """A table that is meant for us. In a file shared with other tools, nothing else would refuse it."""
+    tables = dict(document)
+    for parent, table in document.items():
+        if parent.lower() in ("tool", "tools") and isinstance(table, dict):
+            tables |= {f"{parent}.{name}": value for name, value in table.items()}
+    names = (name for name in tables if _OUR_NAME.fullmatch(name.rpartition(".")[2]))
+    return next((name for name in names if name != "tool.modellint"), None)
 
 
 def _parse(table: object) -> Options:
@@ -100,6 +112,12 @@ def _text(key: str, value: object) -> str:
 
 def _words(key: str, value: object) -> tuple[str, ...]:
     if not isinstance(value, list) or not all(isinstance(item, str) for item in value):
-        example = f', such as ["{value}"]' if isinstance(value, str) else f", not {value!r}"
+        example = f", such as {_as_list(key, value)}" if isinstance(value, str) else f", not {value!r}"
         raise ConfigError(f"`{key}` must be a list of strings{example}.")
     return tuple(_text(key, item) for item in value)
+
+
+def _as_list(key: str, text: str) -> str:
+    """What a string such as `fx, pickle` meant. A path may hold spaces, and a glob a comma in braces."""
+    separator = r",(?![^{]*\})|\n" if key.endswith(("exclude", "src")) else r"[,\s]"
+    return json.dumps([word.strip() for word in re.split(separator, text) if word.strip()], ensure_ascii=False)

@@ -14,10 +14,12 @@ from modellint.targets import TARGETS, in_order
 Words = tuple[str, ...]
 SEVERITIES: tuple[Severity, ...] = ("error", "warning", "info")
 DEFAULT_EXCLUDE = (
-    *(".bzr", ".git", ".hg", ".svn", ".direnv", ".eggs", ".nox", ".pixi", ".pyenv", ".tox", ".venv", "venv"),
+    *(".bzr", ".git", ".hg", ".svn", ".direnv", ".eggs", ".nox", ".pixi", ".pyenv", ".tox", ".venv"),
     *(".ipynb_checkpoints", ".modellint_cache", ".mypy_cache", ".pytest_cache", ".ruff_cache", ".vscode"),
-    *("__pycache__", "__pypackages__", "_build", "dist", "dist-packages", "node_modules", "site-packages"),
+    *("__pycache__", "__pypackages__", "dist-packages", "node_modules", "site-packages"),
 )
+# Skipped by default too, unless they are part of a package: `dist` is also short for "distributed".
+OUTPUT_FOLDERS = ("_build", "dist", "venv")
 
 
 class Options(NamedTuple):
@@ -45,7 +47,8 @@ class Options(NamedTuple):
         """Refuse unknown names, and make paths absolute. `folder` is what they are relative to."""
         for target in self.targets or ():
             if target not in TARGETS:
-                hint = did_you_mean(target, TARGETS)
+                is_several = "," in target or " " in target.strip()
+                hint = " Give each as a string of its own." if is_several else did_you_mean(target, TARGETS)
                 raise ConfigError(f"Unknown target `{target}`.{hint} The targets are {', '.join(TARGETS)}.")
         for selectors in (self.select, self.extend_select, self.ignore, self.severity):
             check_selectors(selectors or ())
@@ -107,7 +110,8 @@ class Config:
         globs = DEFAULT_EXCLUDE if chosen.exclude is None else chosen.exclude
         self.exclude = Patterns(
             [(glob, folder if overrides.exclude is None else cwd) for glob in globs]
-            + [(glob, base) for layer, base in layers for glob in layer.extend_exclude or ()]
+            + [(glob, base) for layer, base in layers for glob in layer.extend_exclude or ()],
+            OUTPUT_FOLDERS if chosen.exclude is None else (),
         )
         self._severities = {**(file.severity or {}), **(overrides.severity or {})}
         self._per_file = [

@@ -3,20 +3,11 @@
 import fnmatch
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 
+from modellint.project.paths import is_inside, lineage
 
-def lineage(path: str, top: str | None = None) -> Iterator[str]:
-    """`path` and each folder above it, up to but without `top`."""
-    while path != top:
-        yield path
-        path, below = os.path.dirname(path), path
-        if path == below:
-            return
-
-
-def is_inside(path: str, folder: str) -> bool:
-    return path == folder or path.startswith(folder.rstrip(os.sep) + os.sep)
+__all__ = ["Patterns", "is_inside"]
 
 
 def _alternatives(glob: str) -> list[str]:
@@ -29,10 +20,11 @@ def _alternatives(glob: str) -> list[str]:
 
 
 class Patterns:
-    """A set of (glob, folder that it is relative to)."""
+    """A set of (glob, folder that it is relative to). The names in `outside_packages` match only there."""
 
-    def __init__(self, globs: Iterable[tuple[str, str]]) -> None:
+    def __init__(self, globs: Iterable[tuple[str, str]], outside_packages: tuple[str, ...] = ()) -> None:
         self.globs = list(globs)
+        self._outside_packages = outside_packages
         self._names: set[str] = set()
         self._name_globs: list[str] = []
         self._path_globs: list[str] = []
@@ -52,6 +44,7 @@ class Patterns:
         name = os.path.basename(path)
         return (
             name in self._names
+            or (name in self._outside_packages and not _is_in_package(path))
             or any(fnmatch.fnmatch(name, glob) for glob in self._name_globs)
             or any(fnmatch.fnmatch(path, glob) for glob in self._path_globs)
         )
@@ -65,4 +58,8 @@ class Patterns:
         if not any(glob.endswith("*") for glob in self._path_globs):
             return self
         anything = os.path.join(folder, "\0")
-        return Patterns(pair for pair in self.globs if not Patterns([pair]).matches(anything))
+        return Patterns((pair for pair in self.globs if not Patterns([pair]).matches(anything)), self._outside_packages)
+
+
+def _is_in_package(folder: str) -> bool:
+    return any(os.path.isfile(os.path.join(one, "__init__.py")) for one in (folder, os.path.dirname(folder)))

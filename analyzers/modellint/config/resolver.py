@@ -5,7 +5,7 @@ import os
 from modellint.config.errors import ConfigError
 from modellint.config.files import FILE_NAMES, load
 from modellint.config.options import Config, Options
-from modellint.config.patterns import lineage
+from modellint.project.paths import lineage
 
 _PACKAGE_FOLDERS = ("site-packages", "dist-packages")
 

@@ -8,9 +8,12 @@ import sys
 from functools import lru_cache
 from typing import NamedTuple
 
-from modellint.project import sites
+from modellint.project import pins, sites
+from modellint.project.paths import is_inside, lineage, spelled_like
 
 _MARKS = (".git", "pyproject.toml", "modellint.toml")
+_LOCAL = (".venv", "venv", "env", ".env", ".conda", os.path.join(".pixi", "envs", "default"))
+_FRAMEWORKS = ("torch", "paddle")
 _ASK_SECONDS = 20
 _ASK = (
     "import json, os, site; "
@@ -31,25 +34,38 @@ class Environment(NamedTuple):
     mapped: tuple[tuple[str, str], ...] = ()
     hooks: tuple[str, ...] = ()
     versions: tuple[tuple[str, tuple[int, ...]], ...] = ()
+    """What is installed, else what the project pins."""
     interpreter: str | None = None
     """What may be started to ask about `hooks`. Never one that came with the checked project."""
+    python_version: tuple[int, ...] = sys.version_info[:2]
 
 
 def find_environment(python: str | None, root: str, *, trusted: bool = True) -> Environment:
-    """The chosen environment, else the active one, else the project's `.venv`, else the one that is running.
+    """The chosen environment, else the active one, else the project's own, else the one that is running.
 
     Without trust no interpreter is started at all, since an editable install can make it run the project's code.
     """
-    folders, interpreter = _chosen(python, root, trusted) if python else _default(root)
+    homes = _homes(root)
+    folders, interpreter = _chosen(python, root, trusted) if python else _default(homes)
+    version = _python_version(folders, homes)
     if interpreter and not _may_start(interpreter, root, trusted):
         interpreter = None
     extra = [os.path.abspath(path) for path in os.environ.get("PYTHONPATH", "").split(os.pathsep) if path]
     folders = [*extra, *folders]
-    return _read(tuple(folders), interpreter, tuple(map(_modified, folders)))
+    pinned = [path for home in homes for path in pins.pin_files(home)]
+    found = _read(root, tuple(folders), tuple(pinned), tuple(map(_modified, [*folders, *pinned])))
+    return found._replace(interpreter=interpreter, python_version=version)
 
 
-def is_inside(path: str, folder: str) -> bool:
-    return path == folder or path.startswith(folder if folder.endswith(os.sep) else folder + os.sep)
+def _homes(root: str) -> list[str]:
+    """The root, and the projects around it in its repository: a workspace keeps one environment at its top."""
+    homes, user = [root], os.path.expanduser("~")
+    for folder in lineage(os.path.dirname(root)):
+        if os.path.exists(os.path.join(homes[-1], ".git")) or is_inside(user, folder):
+            break
+        if any(os.path.exists(os.path.join(folder, mark)) for mark in _MARKS):
+            homes.append(folder)
+    return homes
 
 
 def _may_start(interpreter: str, root: str, trusted: bool) -> bool:
@@ -58,11 +74,12 @@ def _may_start(interpreter: str, root: str, trusted: bool) -> bool:
         return trusted
     home, folder = os.path.expanduser("~"), root
     while not is_inside(home, folder) and (parent := os.path.dirname(folder)) != folder:
-        is_checked = folder in (root, os.getcwd()) or any(os.path.exists(os.path.join(folder, m)) for m in _MARKS)
+        is_named = os.path.normcase(folder) in map(os.path.normcase, (root, os.getcwd()))
+        is_checked = is_named or any(os.path.exists(os.path.join(folder, m)) for m in _MARKS)
         if is_checked and is_inside(interpreter, folder):
             return False
         folder = parent
-    return not is_inside(interpreter, os.path.join(root, ".venv"))
+    return not any(is_inside(interpreter, os.path.join(root, name)) for name in _LOCAL)
 
 
 def _modified(folder: str) -> int:
@@ -73,27 +90,61 @@ def _modified(folder: str) -> int:
 
 
 @lru_cache(maxsize=16)
-def _read(folders: tuple[str, ...], interpreter: str | None, _stamps: tuple[int, ...]) -> Environment:
+def _read(root: str, folders: tuple[str, ...], pinned: tuple[str, ...], _stamps: tuple[int, ...]) -> Environment:
     found = [sites.read_site(folder) for folder in folders if os.path.isdir(folder)]
+    mapped = {name: spelled_like(path, root) for one in reversed(found) for name, path in one.mapped.items()}
+    installed = {name: version for one in reversed(found) for name, version in one.versions.items()}
     return Environment(
-        tuple(dict.fromkeys(path for one in found for path in one.paths)),
-        tuple({name: path for one in reversed(found) for name, path in one.mapped.items()}.items()),
+        tuple(dict.fromkeys(spelled_like(path, root) for one in found for path in one.paths)),
+        tuple(mapped.items()),
         tuple(hook for one in found for hook in one.hooks),
-        tuple({name: version for one in reversed(found) for name, version in one.versions.items()}.items()),
-        interpreter,
+        tuple((pins.read_pins(pinned) | installed).items()),
     )
 
 
-def _default(root: str) -> tuple[list[str], str | None]:
-    local = os.path.join(root, ".venv")
+def _default(homes: list[str]) -> tuple[list[str], str | None]:
+    """An active environment without a framework may be a tool's, such as pre-commit's, so the next is read too."""
+    names = [*filter(None, [os.environ.get("UV_PROJECT_ENVIRONMENT")]), *_LOCAL]
+    local = next(filter(_site_folders, (os.path.join(home, name) for home in homes for name in names)), None)
     conda = os.environ.get("CONDA_PREFIX")
     # Conda's base environment is active in every shell, so it says less than the project's own.
     later = [local, conda] if os.environ.get("CONDA_DEFAULT_ENV") == "base" else [conda, local]
-    for prefix in (os.environ.get("VIRTUAL_ENV"), *later):
-        if prefix and (folders := _site_folders(os.path.abspath(prefix))):
-            return folders, _interpreter_in(os.path.abspath(prefix))
+    folders: list[str] = []
+    interpreter = None
+    for prefix in map(os.path.abspath, filter(None, (os.environ.get("VIRTUAL_ENV"), *later))):
+        if own := _site_folders(prefix):
+            folders, interpreter = [*dict.fromkeys(folders + own)], _interpreter_in(prefix)
+            if prefix == local or _has_framework(own):
+                break
+    if folders:
+        return folders, interpreter
     user = [site.getusersitepackages()] if site.ENABLE_USER_SITE else []
     return [*user, *site.getsitepackages()], sys.executable
+
+
+def _has_framework(folders: list[str]) -> bool:
+    return any(os.path.isdir(os.path.join(folder, name)) for folder in folders for name in _FRAMEWORKS)
+
+
+def _python_version(folders: list[str], homes: list[str]) -> tuple[int, ...]:
+    """That of the environment which holds the framework. Without one, `.python-version` knows better."""
+    used = [folder for folder in folders if _has_framework([folder])]
+    asked = [sites.read_text(os.path.join(home, ".python-version")) for home in homes]
+    for text in [*map(_version_text, used), *asked, *map(_version_text, reversed(folders))]:
+        if match := re.search(r"^(?:version(?:_info)? *= *|c?python[-@]?|pypy)?3\.(\d\d?)(?!\d)", text, re.MULTILINE):
+            return 3, int(match[1])
+    return sys.version_info[:2]
+
+
+def _version_text(folder: str) -> str:
+    """The places that may name a site folder's Python, one a line. On Windows its path does not."""
+    parent = os.path.dirname(folder)
+    if os.path.basename(parent) != "Lib":
+        return os.path.basename(parent)
+    prefix = os.path.dirname(parent)
+    names = sites.list_folder(prefix)
+    libraries = [f"3.{match[1]}" for name in names if (match := re.fullmatch(r"python3(\d+)\.dll", name))]
+    return "\n".join([sites.read_text(os.path.join(prefix, "pyvenv.cfg")), *libraries])
 
 
 def _chosen(python: str, root: str, trusted: bool) -> tuple[list[str], str | None]:

@@ -33,7 +33,7 @@ class HookFinder:
     def _ask(self, name: str) -> str | None:
         with tempfile.TemporaryDirectory(prefix="modellint-", ignore_cleanup_errors=True) as folder:
             process = subprocess.Popen(
-                [sys.executable, "-P", __file__, self._interpreter, name],
+                [sys.executable, "-P", __file__, self._interpreter, name, *_search_path()],
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.DEVNULL,
@@ -49,6 +49,11 @@ class HookFinder:
         return path if isinstance(path, str) and path.endswith(".py") else None
 
 
+def _search_path() -> list[str]:
+    """Where this process finds jedi: an editor's bundle is only on `sys.path`. Not the checked folder of `-m`."""
+    return [path for path in map(os.path.abspath, sys.path) if path != os.getcwd()]
+
+
 def _stop(process: "subprocess.Popen[bytes]") -> None:
     """Stop jedi and the interpreter that it started."""
     if process.poll() is None:
@@ -59,7 +64,8 @@ def _stop(process: "subprocess.Popen[bytes]") -> None:
         process.communicate()
 
 
-def _answer(interpreter: str, name: str) -> None:
+def _answer(interpreter: str, name: str, *search_path: str) -> None:
+    sys.path[:] = search_path
     import jedi
 
     jedi.settings.cache_directory = os.getcwd()

@@ -6,8 +6,9 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import TYPE_CHECKING
 
 from modellint.project import sites
-from modellint.project.environment import Environment, is_inside
+from modellint.project.environment import Environment
 from modellint.project.files import FOLDER, Files, Unusable
+from modellint.project.paths import is_inside, spelled_like
 
 if TYPE_CHECKING:
     from modellint.project.hooks import HookFinder
@@ -62,6 +63,8 @@ class Project:
         """`checked` holds what `checked_packages` gave."""
         self.root = root
         self.environment = environment = environment or Environment()
+        self.python_version = environment.python_version
+        """Major and minor, of the Python that would run the code."""
         self.files = files or Files()
         self.reads: set[str] = set()
         self.checkpoint: Callable[[], None] = lambda: None
@@ -94,7 +97,10 @@ class Project:
         return any(is_inside(path, folder) for folder in (self.root, *self._source_roots, *self._checked))
 
     def version(self, distribution: str) -> tuple[int, ...] | None:
-        """The whole environment is part of every cache key, so this adds nothing to `reads`."""
+        """What is installed, else the newest that the project's pins allow.
+
+        The whole environment is part of every cache key, so this adds nothing to `reads`.
+        """
         return self._versions.get(sites.canonical(distribution))
 
     def display(self, path: str) -> str:
@@ -203,7 +209,25 @@ class Project:
 
     def _submodule(self, package: Module, name: str) -> Module | None:
         first, *rest = name.split(".")
-        return self._descend(self._find(package.folders, first), rest) if first else None
+        if not first:
+            return None
+        found = self._find(package.folders, first)
+        if not found and (others := self._remembered((package.path, "portions"), lambda: self._portions(package))):
+            found = self._find(others.folders, first)
+        return self._descend(found, rest)
+
+    def _portions(self, package: Module) -> Module | None:
+        """The other folders of a package that extends its `__path__`, as namespace packages did before PEP 420."""
+        if os.path.basename(package.path) != _INIT or not self._is_file(package.path):
+            return None
+        try:
+            if not sites.calls_in(self.files.text(package.path), "extend_path", "declare_namespace"):
+                return None
+        except Unusable:
+            return None
+        bases = (*self._project_path(package.folders[0]), *self.environment.paths)
+        folders = dict.fromkeys(os.path.join(base, *package.name.split(".")) for base in bases)
+        return Module(self, package.path, package.name, tuple(filter(self._is_folder, folders)))
 
     def _search_path(self, folder: str, name: str) -> Iterator[str]:
         is_script = not self._is_package(folder) and not _installed_package(folder + os.sep)
@@ -263,7 +287,7 @@ class Project:
 
             self._hooks = HookFinder(interpreter)
         path = self._hooks.find(name)
-        return self.module(path) if path else None
+        return self.module(spelled_like(path, self.root)) if path else None
 
 
 def checked_packages(paths: Iterable[str], root: str) -> tuple[str, ...]:

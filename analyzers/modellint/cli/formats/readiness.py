@@ -93,7 +93,7 @@ class Readiness:
         return [by_target.get(target) for target in self._targets]
 
     def _where(self, model: Model) -> str:
-        return self._places.label(model.location).rpartition(":")[0]
+        return self._places.label(model.location, short=True).rpartition(":")[0]
 
     def _name(self, model: Model) -> str:
         return model.name if self._namesakes[model.name] == 1 else f"{model.name} ({self._where(model)})"

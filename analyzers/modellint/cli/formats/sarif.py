@@ -1,5 +1,6 @@
 """The `sarif` format, version 2.1.0, for code scanning services."""
 
+import functools
 import inspect
 import os
 import re
@@ -8,14 +9,17 @@ from pathlib import Path
 from urllib.parse import quote
 
 from modellint import __version__
+from modellint.cli.formats.fingerprints import LineHashes
 from modellint.cli.formats.records import Record, dump
 from modellint.cli.places import Places
 from modellint.cli.terminal import without_controls
 from modellint.findings import Analysis, Finding, Location, Position
+from modellint.project.paths import is_inside, relative
 
 _SCHEMA = "https://json.schemastore.org/sarif-2.1.0.json"
 _LEVELS = {"error": "error", "warning": "warning", "info": "note"}
 _BASE = "SRCROOT"
+_LONGEST_DESCRIPTION = 1024
 
 
 def render(analysis: Analysis, places: Places) -> str:
@@ -24,13 +28,18 @@ def render(analysis: Analysis, places: Places) -> str:
         {"level": "error", "message": _message(f"Internal error in {places.path(filename)}: {message}")}
         for filename, message in analysis.failures
     ]
+    hashes = functools.cache(lambda filename: LineHashes(places.text(filename)))
+    results = [
+        _result(found, rules.index((found.code, found.name)), places, hashes(found.location.filename))
+        for found in analysis.findings
+    ]
     run = {
         "tool": {"driver": {"name": "modellint", "version": __version__, "rules": _rules(rules)}},
         "invocations": [{"executionSuccessful": not failures, "toolExecutionNotifications": failures}],
-        "originalUriBaseIds": {_BASE: {"uri": Path(places.cwd).as_uri().removesuffix("/") + "/"}},
+        "originalUriBaseIds": {_BASE: {"uri": Path(places.repository).as_uri().removesuffix("/") + "/"}},
         "columnKind": "unicodeCodePoints",
         "newlineSequences": ["\r\n", "\n", "\r"],
-        "results": [_result(found, rules.index((found.code, found.name)), places) for found in analysis.findings],
+        "results": results,
     }
     return dump({"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]})
 
@@ -45,11 +54,13 @@ def _rules(used: Sequence[tuple[str, str]]) -> list[Record]:
     for code, name in used:
         text = texts.get(code) or name
         summary = {"text": text.partition("\n")[0]}
-        records.append({"id": code, "name": name, "shortDescription": summary, "help": {**summary, "markdown": text}})
+        opening = " ".join(text.partition("\n#")[0].partition("\n```")[0].split())
+        descriptions = {"shortDescription": summary, "fullDescription": {"text": opening[:_LONGEST_DESCRIPTION]}}
+        records.append({"id": code, "name": name, **descriptions, "help": {**summary, "markdown": text}})
     return records
 
 
-def _result(finding: Finding, index: int, places: Places) -> Record:
+def _result(finding: Finding, index: int, places: Places, hashes: LineHashes) -> Record:
     place = places.of(finding.location)
     where = f"Cell {place.cell}, line {place.start.row}: " if place.cell else ""
     result: Record = {
@@ -58,6 +69,7 @@ def _result(finding: Finding, index: int, places: Places) -> Record:
         "level": _LEVELS[finding.severity],
         "message": _message(where + finding.message),
         "locations": [_location(finding.location, places)],
+        "partialFingerprints": {"primaryLocationLineHash": hashes.of(finding.location.start.row)},
         "relatedLocations": [
             {"id": number, **_location(related.location, places), "message": _message(related.message)}
             for number, related in enumerate(finding.related, 1)
@@ -94,10 +106,9 @@ def _location(location: Location, places: Places) -> Record:
 
 
 def _artifact(filename: str, places: Places) -> Record:
-    path = places.path(filename)
-    if os.path.isabs(path):
-        return {"uri": Path(path).as_uri()}
-    return {"uri": quote(os.fsencode(path.replace(os.sep, "/"))), "uriBaseId": _BASE}
+    if not is_inside(filename, places.repository):
+        return {"uri": Path(filename).as_uri()}
+    return {"uri": quote(os.fsencode(relative(filename, places.repository))), "uriBaseId": _BASE}
 
 
 def _region(start: Position, end: Position) -> Record:

@@ -3,10 +3,13 @@
 import re
 from collections.abc import Iterator, Sequence
 
+from modellint.checker.verdicts import plural
 from modellint.cli.places import Place, Places
 from modellint.cli.terminal import Style, plain, screen_width
+from modellint.config.resolver import installed_in
 from modellint.findings import Finding
 
+_MOST_UNGROUPED = 10
 _WIDEST_LINE = 160
 _MOST_ROWS = 3
 _MOST_RELATED = 3
@@ -17,15 +20,57 @@ def concise(findings: Sequence[Finding], places: Places, style: Style) -> str:
     return "".join(f"{_header(finding, places, style)} {plain(finding.message)}\n" for finding in findings)
 
 
-def full(findings: Sequence[Finding], places: Places, style: Style) -> str:
+def full(findings: Sequence[Finding], places: Places, style: Style, *, group: bool = True) -> str:
+    """In long output, each class has a heading, and only the first finding of each cause is told in full."""
+    if not group or len(findings) <= _MOST_UNGROUPED:
+        return "".join(_told([finding], places, style) for finding in findings)
+    causes: dict[object, list[Finding]] = {}
+    for finding in findings:
+        causes.setdefault((finding.code, finding.severity, _cause(finding)), []).append(finding)
+    owners: dict[tuple[str, str], list[list[Finding]]] = {}
+    for alike in causes.values():
+        owners.setdefault(_owner(alike[0]), []).append(alike)
     return "".join(
-        "\n  ".join((_header(finding, places, style), *_body(finding, places, style))) + "\n\n" for finding in findings
+        _heading(groups, places, style) + "".join(_told(alike, places, style) for alike in groups)
+        for groups in owners.values()
     )
 
 
-def _header(finding: Finding, places: Places, style: Style) -> str:
+def _owner(finding: Finding) -> tuple[str, str]:
+    """The file, and the top-level class or function."""
+    return finding.location.filename, finding.symbol.partition(".")[0]
+
+
+def _cause(finding: Finding) -> object:
+    """A line of an installed package is one cause for all who reach it. Otherwise a rule in one class is."""
+    first = finding.related[0].location if finding.related else finding.location
+    is_installed = first.filename != finding.location.filename and installed_in(first.filename)
+    return first if is_installed and not installed_in(finding.location.filename) else _owner(finding)
+
+
+def _heading(groups: list[list[Finding]], places: Places, style: Style) -> str:
+    filename, name = _owner(groups[0][0])
+    path = places.path(filename, short=True)
+    title = f"{name} in {path}" if name else path
+    return style(plain(f"== {title}: {plural(sum(map(len, groups)), 'finding')}"), "strong") + "\n\n"
+
+
+def _told(alike: Sequence[Finding], places: Places, style: Style) -> str:
+    first, *others = alike
+    lines = [_header(first, places, style, short=True), *_body(first, places, style)]
+    if others:
+        lines.append(f"also at {plural(len(others), 'more place')}:")
+    for other in others:
+        place = places.of(other.location)
+        code = "".join(_clip("", places.lines(place).line(place.start.row).strip(), ""))
+        targets = f" [{', '.join(other.targets)}]" if other.targets != first.targets else ""
+        lines.append(f"  {plain(places.label(other.location, short=True))}:{targets} {style(_shown(code), 'dim')}")
+    return "\n  ".join(lines) + "\n\n"
+
+
+def _header(finding: Finding, places: Places, style: Style, *, short: bool = False) -> str:
     parts = [
-        style(plain(places.label(finding.location)), "strong") + ":",
+        style(plain(places.label(finding.location, short=short)), "strong") + ":",
         style(f"{finding.severity} {finding.code}", finding.severity),
         finding.name,
     ]
@@ -40,7 +85,7 @@ def _body(finding: Finding, places: Places, style: Style) -> Iterator[str]:
     # The trail tells the call chain in one line, which leaves only the causes to show.
     causes = [other for other in finding.related if not (finding.trail and _IN_TRAIL.match(other.message))]
     for related in causes[:_MOST_RELATED]:
-        yield style(plain(f"{places.label(related.location)}: {related.message}"), "dim")
+        yield style(plain(f"{places.label(related.location, short=True)}: {related.message}"), "dim")
     if finding.trail not in finding.message:
         yield style(plain(finding.trail), "dim")
     if finding.fix:
