@@ -4,6 +4,7 @@ from typing import Literal, NamedTuple
 
 Severity = Literal["error", "warning", "info"]
 Applicability = Literal["safe", "unsafe"]
+GapKind = Literal["name", "empty", "import", "call", "code"]
 
 
 class Position(NamedTuple):
@@ -92,9 +93,34 @@ class Failure(NamedTuple):
     message: str
 
 
+class Gap(NamedTuple):
+    """A reason why findings may be missing."""
+
+    kind: GapKind
+    """A `--model` that matches nothing, no model at all, a missing import, a call whose model is not known, or code."""
+    message: str
+    advice: str
+    location: Location | None
+    """A line that the user can edit. None for `name` and `empty`."""
+    models: tuple[str, ...] = ()
+    targets: tuple[str, ...] = ()
+
+
+class Coverage(NamedTuple):
+    """How much of the models was followed. Only without gaps does "no findings" mean that there are none."""
+
+    followed: tuple[str, ...] = ()
+    """The names of the root models that every checked target followed fully."""
+    unfollowed: tuple[str, ...] = ()
+    gaps: tuple[Gap, ...] = ()
+    unmatched: tuple[str, ...] = ()
+    """Globs of `models` that the engine met no model for. The checker, which sees all files, makes gaps of them."""
+
+
 class Analysis(NamedTuple):
     findings: tuple[Finding, ...] = ()
     models: tuple[Model, ...] = ()
     inferred_targets: tuple[str, ...] = ()
     """Targets whose real calls a model reaches."""
     failures: tuple[Failure, ...] = ()
+    coverage: Coverage = Coverage()

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from modellint.checker.baseline import Baseline
+from modellint.checker.coverage import whole_coverage
 from modellint.checker.discovery import Discovery, Project
 from modellint.checker.documents import Documents, is_notebook
 from modellint.checker.filters import model_by_cell, visible
@@ -28,6 +29,8 @@ class Outcome(NamedTuple):
     projects: list[Project]
     baselined: int
     """How many findings a baseline hid."""
+    fails_on_gaps: bool = False
+    """Whether something was not followed, and `fail-on-unknown` is set for any of the projects."""
 
     @property
     def files(self) -> list[str]:
@@ -161,13 +164,17 @@ class Checker:
                 new = baseline.new(shown, self.documents.lines(path)) if baseline and shown else shown
                 baselined += len(shown) - len(new)
                 findings += new
+        of_folders = all(os.path.isdir(self.absolute(path)) for path in paths)
         united = Analysis(
             tuple(sorted(findings, key=lambda finding: (finding.location, finding.code))),
             tuple(model_by_cell(model, self.documents) for analysis in analyses for model in analysis.models),
             in_order({target for analysis in analyses for target in analysis.inferred_targets}),
             tuple(failure for analysis in analyses for failure in analysis.failures),
+            whole_coverage(projects, [one.coverage for one in analyses], self.documents, of_folders=of_folders),
         )
-        return Outcome(united, projects, baselined)
+        configs = [project.config for project in projects] or [self.config(path) for path in paths]
+        is_blind = bool(united.coverage.gaps) and any(config.fail_on_unknown for config in configs)
+        return Outcome(united, projects, baselined, is_blind)
 
     def _analyse(
         self, project: Project, progress: Progress | None, cancelled: Cancel | None, provisional: bool

@@ -1,14 +1,28 @@
-"""The wording of a verdict, shared by `modellint report` and the editor's code lens."""
+"""The wording of verdicts and coverage, shared by the command line and the editor."""
 
+from collections.abc import Sequence
 from typing import Literal
 
-from modellint.findings import Verdict
+from modellint.findings import Coverage, Verdict
 
 Status = Literal["blocked", "silent", "unknown", "clear"]
 
 
 def plural(count: int, noun: str, nouns: str = "") -> str:
     return f"{count:,} {noun if count == 1 else nouns or noun + 's'}"
+
+
+def listed(names: Sequence[str], most: int = 3) -> str:
+    """`A, B, C and 4 more`."""
+    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
+
+
+def coverage_text(coverage: Coverage) -> str:
+    """`Followed 3 models fully, and 1 not.`"""
+    if not coverage.followed and not coverage.unfollowed:
+        return "Followed no model."
+    rest = f", and {len(coverage.unfollowed):,} not" if coverage.unfollowed else ""
+    return f"Followed {plural(len(coverage.followed), 'model')} fully{rest}."
 
 
 def status(verdict: Verdict) -> Status:

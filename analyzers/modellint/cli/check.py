@@ -46,6 +46,9 @@ _CONFLICTS = (
 @switch("--no-baseline", help="Ignore the configured baseline.")
 @switch("--add-ignore", help="Put a suppression comment on each error and warning.")
 @click.option("--stdin-filename", metavar="PATH", help="Check standard input as if it were this file.")
+@click.option(
+    "--fail-on-unknown/--no-fail-on-unknown", default=None, help="Exit 1 when a model could not be followed fully."
+)
 @switch("-e", "--exit-zero", help="Exit 0 even when there are findings.")
 @switch("--exit-non-zero-on-fix", help="Exit 1 when a file was fixed, even if nothing remains.")
 @switch("--show-files", help="List the files that would be checked, and stop.")

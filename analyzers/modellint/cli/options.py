@@ -1,6 +1,5 @@
 """The flags that `check` and `report` share, and the checker that they describe."""
 
-import fnmatch
 import os
 import re
 from collections.abc import Callable, Mapping, Sequence
@@ -12,7 +11,6 @@ from modellint.checker import Checker, Outcome
 from modellint.cli import terminal
 from modellint.cli.places import Places
 from modellint.config import Options
-from modellint.config.errors import did_you_mean
 from modellint.targets import TARGETS
 
 Command = TypeVar("Command", bound=Callable[..., Any])
@@ -102,20 +100,13 @@ def deliver(output: str | bytes, output_file: str | None, *, err: bool = False) 
         raise terminal.OutputError(f"Cannot write {output_file}: {error.strerror}.") from None
 
 
-def warn_of_gaps(checker: Checker, outcome: Outcome) -> None:
+def warn_of_gaps(outcome: Outcome) -> None:
     """Say when a run had nothing to look at, so that it does not pass for clean."""
     if not outcome.files:
         terminal.warning("No Python files or notebooks were found, or all of them are excluded.")
-    globs = {glob for project in outcome.projects for glob in project.config.settings.models} - {"*"}
-    classes: set[str] = set()
-    for path in dict.fromkeys([*outcome.files, *(path for project in outcome.projects for path in project.files)]):
-        if not globs:
-            return
-        names = re.findall(r"\b(?:class|def|import)\s+(\w+)", checker.documents.text(path))
-        classes.update(names)
-        globs = {glob for glob in globs if not fnmatch.filter(names, glob.rpartition(".")[2])}
-    for glob in sorted(globs):
-        terminal.warning(f"The model `{glob}` matches no class in the project.{did_you_mean(glob, classes)}")
+    for gap in outcome.analysis.coverage.gaps:
+        if gap.kind == "name":
+            terminal.warning(f"{gap.message} {gap.advice}")
 
 
 def report_failures(outcome: Outcome, places: Places) -> None:

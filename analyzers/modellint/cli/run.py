@@ -11,7 +11,7 @@ from modellint.checker import Outcome
 from modellint.checker.verdicts import plural
 from modellint.cli import CLEAN, FINDINGS, TROUBLE, terminal
 from modellint.cli.baselines import warn_of_unused_baseline, write_baselines
-from modellint.cli.formats import github, records, statistics, text
+from modellint.cli.formats import coverage, github, records, statistics, text
 from modellint.cli.options import deliver, existing, make_checker, report_failures, warn_of_gaps
 from modellint.cli.places import Places
 from modellint.cli.progress import ProgressBar
@@ -54,7 +54,7 @@ class CheckRun:
             return CLEAN
         outcome = self._check()
         if not flags["quiet"]:
-            warn_of_gaps(self._checker, outcome)
+            warn_of_gaps(outcome)
         if flags["write_baseline"]:
             return write_baselines(self._checker, outcome, quiet=flags["quiet"])
         if not flags["no_baseline"] and not flags["quiet"]:
@@ -108,6 +108,7 @@ class CheckRun:
             )
             more = f" `--unsafe-fixes` would fix {unsafe} more." if unsafe and not flags["unsafe_fixes"] else ""
             terminal.write(line + more + "\n", err=True)
+        self._explain_failure(outcome)
         return self._status(outcome, failing=bool(drafts))
 
     def _report(self, outcome: Outcome, fixed: int) -> int:
@@ -117,8 +118,19 @@ class CheckRun:
             verb = "Suppressed" if flags["add_ignore"] else "Fixed"
             done = self._style(f"{verb} {plural(fixed, 'finding')}.", "good") + "\n" if fixed else ""
             terminal.write(done + summary(outcome, flags["unsafe_fixes"], self._style), err=self._filters_input)
+            terminal.write(self._coverage(outcome, self._style), err=self._filters_input)
+        else:
+            self._explain_failure(outcome)
         failing = any(finding.severity != "info" for finding in findings)
         return self._status(outcome, failing=failing or bool(fixed and flags["exit_non_zero_on_fix"]))
+
+    def _coverage(self, outcome: Outcome, style: terminal.Style) -> str:
+        return coverage.render(outcome.analysis.coverage, Places(self._checker), style, failing=outcome.fails_on_gaps)
+
+    def _explain_failure(self, outcome: Outcome) -> None:
+        """Where there is no summary, a run that its gaps fail must still say why."""
+        if outcome.fails_on_gaps:
+            terminal.write(self._coverage(outcome, terminal.style_for(sys.stderr, self._flags["color"])), err=True)
 
     def _render(self, outcome: Outcome) -> str:
         flags, findings, places = self._flags, outcome.analysis.findings, Places(self._checker)
@@ -144,4 +156,4 @@ class CheckRun:
         report_failures(outcome, Places(self._checker))
         if outcome.analysis.failures:
             return TROUBLE
-        return FINDINGS if failing and not self._flags["exit_zero"] else CLEAN
+        return FINDINGS if (failing or outcome.fails_on_gaps) and not self._flags["exit_zero"] else CLEAN

@@ -32,7 +32,7 @@ def _counts(outcome: Outcome, findings: Sequence[Finding], style: Style) -> str:
         listed = " and ".join(filter(None, (", ".join(counts[:-1]), counts[-1])))
         return f"Found {listed} ({', '.join(asides)})."
     verdict = "No new findings" if outcome.baselined else "No findings"
-    return f"{verdict if failures else style(verdict, 'good')} ({', '.join(asides)})."
+    return f"{verdict if failures or outcome.analysis.coverage.gaps else style(verdict, 'good')} ({', '.join(asides)})."
 
 
 def _fixes(findings: Sequence[Finding], unsafe: bool) -> Iterator[str]:

@@ -42,6 +42,7 @@ class Options(NamedTuple):
     baseline: str | None = None
     """An empty string switches off the baseline of the layer below."""
     cache_dir: str | None = None
+    fail_on_unknown: bool | None = None
 
     def validated(self, folder: str) -> "Options":
         """Refuse unknown names, and make paths absolute. `folder` is what they are relative to."""
@@ -100,6 +101,7 @@ class Config:
         )
         self.baseline = chosen.baseline or None
         self.cache_dir = chosen.cache_dir
+        self.fail_on_unknown = bool(chosen.fail_on_unknown)
         self.force_exclude = bool(chosen.force_exclude)
         self.respect_gitignore = chosen.respect_gitignore is not False
 

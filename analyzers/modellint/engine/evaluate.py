@@ -4,10 +4,11 @@ import ast
 from collections.abc import Callable
 
 from modellint.engine import entries
+from modellint.engine.gaps import Surveyor
 from modellint.engine.judging import Judge
 from modellint.engine.loading import load
 from modellint.engine.relevance import is_relevant
-from modellint.engine.results import EntryKind, EntryResult, FileResult
+from modellint.engine.results import EntryKind, EntryResult, FileResult, Reach
 from modellint.interpreter import (
     NONE,
     Class,
@@ -47,7 +48,7 @@ class Evaluator:
         module = self.project.module(path)
         if module is None or module.source is None or not module.source.pieces:
             return FileResult(path, ())
-        return FileResult(path, _FileJob(self.world, self.settings, self.world.namespace(module), module.source).run())
+        return _FileJob(self.world, self.settings, self.world.namespace(module), module.source).run()
 
 
 class _FileJob:
@@ -58,10 +59,11 @@ class _FileJob:
         self.source = source
         self.judge = Judge(world.project, settings, source.path)
         self.results: list[EntryResult] = []
+        self.unread: list[Reach] = []
         self.seen: set[str] = set()
         """Keys of the classes that have a result, and of the functions that ran."""
 
-    def run(self) -> tuple[EntryResult, ...]:
+    def run(self) -> FileResult:
         world, namespace, source = self.world, self.namespace, self.source
         if entries.is_script(world, namespace, source):
             self._entry("module", source.pieces[0], self._run_script)
@@ -72,8 +74,10 @@ class _FileJob:
             cls = None if self._is_seen(piece) else world.lookup(namespace, piece.name)
             if isinstance(cls, Class) and cls.piece is piece and is_layer_class(cls):
                 self._entry("class", piece, self._run_class)
+            elif isinstance(cls, Class) and cls.piece is piece and (reach := Surveyor(world).unread_model(cls)):
+                self.unread.append(reach)
         self._functions(named[::-1], factories)
-        return tuple(self.results)
+        return FileResult(source.path, tuple(self.results), tuple(self.unread))
 
     def _functions(self, pieces: list[Piece], factories: entries.FactoryFilter) -> None:
         for piece in pieces:

@@ -3,8 +3,9 @@
 from collections.abc import Hashable
 from fnmatch import fnmatchcase
 
+from modellint.engine.gaps import Surveyor
 from modellint.engine.reporting import Reporter
-from modellint.engine.results import EntryKind, EntryResult, Judgement
+from modellint.engine.results import EntryKind, EntryResult, Judgement, Reach
 from modellint.engine.roots import returned_examples, roots
 from modellint.interpreter import (
     FALSE,
@@ -15,6 +16,7 @@ from modellint.interpreter import (
     External,
     Instance,
     Machine,
+    Plain,
     Unfollowed,
     Value,
     Where,
@@ -71,7 +73,8 @@ class Judge:
         root_keys = tuple(dict.fromkeys(filter(None, map(_key, [*chosen, *[c.model for c in eager.conversions]]))))
         used = tuple(sorted(({function.key for function in vm.called} | _constructed(vm, layers, kind)) - {key}))
         is_named = kind == "class" and self._is_named(result)
-        results = [EntryResult(key, kind, name, heading.location(), judgements, root_keys, used, is_named)]
+        reaches = self._reaches(vm, conversions, key, name)
+        results = [EntryResult(key, kind, name, heading.location(), judgements, root_keys, used, is_named, reaches)]
         firsts: dict[str, Instance] = {}
         for layer in [*outermost, *layers]:
             cls = layer.cls
@@ -95,9 +98,22 @@ class Judge:
             targets = ("fx",) if "fx" in self._wanted and _differs_as_root(vm, layer) else ()
         # For `info` only its own `forward` matters: each child has a turn of its own.
         is_child = not is_named and not self._settings.verdicts
-        judgements = self._judge(vm, self._assume(vm, layer, list(targets), [], False, is_child), is_child)
+        conversions = self._assume(vm, layer, list(targets), [], False, is_child)
+        judgements = self._judge(vm, conversions, is_child)
+        reaches = self._reaches(vm, conversions, layer.cls.key, layer.cls.name) if is_named else ()
         location = layer.cls.where.heading().location()
-        return EntryResult(layer.cls.key, "class", layer.cls.name, location, judgements, (), (), is_named)
+        return EntryResult(layer.cls.key, "class", layer.cls.name, location, judgements, (), (), is_named, reaches)
+
+    def _reaches(self, vm: Machine, conversions: list[Conversion], key: str, name: str) -> tuple[Reach, ...]:
+        surveyor, reaches = Surveyor(vm.world), []
+        built = {id(model): _gaps(vm, model) for model in {id(one.model): one.model for one in conversions}.values()}
+        for conversion in conversions:
+            model = conversion.model
+            # A function that exports whatever it is given hides nothing when every model is checked anyway.
+            if not (self._settings.targets and name and type(model) is Plain and model.label):
+                reaches.append(surveyor.reach(conversion, [*conversion.facts, *built[id(model)]], key, name))
+        # Under `--model` the user has said which models matter.
+        return tuple(dict.fromkeys(reach for reach in reaches if reach.key or not self._settings.models))
 
     def _is_checked(self, target: str) -> bool:
         return not self._settings.targets or target in self._settings.targets

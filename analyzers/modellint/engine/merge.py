@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 
+from modellint.engine.coverage import coverage
 from modellint.engine.results import Candidate, EntryResult, FileResult, Judgement
 from modellint.findings import Analysis, Finding, Location, Model, Verdict
 from modellint.settings import Settings
@@ -14,7 +15,8 @@ _SENTENCE_END = re.compile(r"(?<=\.) (?=[A-Z`])")
 
 
 def merge(results: Sequence[FileResult], reported: Collection[str], settings: Settings) -> Analysis:
-    entries = [entry for result in sorted(results, key=lambda result: result.path) for entry in result.entries]
+    results = sorted(results, key=lambda result: result.path)
+    entries = [entry for result in results for entry in result.entries]
     reported = frozenset(reported)
     used = {key for entry in entries for key in entry.used}
     # A function that the project calls has been seen with its real arguments.
@@ -29,7 +31,9 @@ def merge(results: Sequence[FileResult], reported: Collection[str], settings: Se
     findings = sorted(map(_unite, groups.values()), key=lambda finding: (finding.location, finding.code))
     inferred = {j.target for entry in entries for j in entry.judgements if j.real}
     models = _models(entries, reported, used, real_roots, settings) if settings.verdicts else ()
-    return Analysis(tuple(findings), tuple(models), in_order(inferred))
+    roots = [entry for entry in entries if entry.key not in real_roots and (entry.key not in used or entry.named)]
+    covered = coverage(results, roots, reported, settings.models)
+    return Analysis(tuple(findings), tuple(models), in_order(inferred), coverage=covered)
 
 
 def _is_listed(entry: EntryResult, settings: Settings) -> bool:

@@ -2,7 +2,7 @@
 
 from typing import Literal, NamedTuple
 
-from modellint.findings import Finding, Location
+from modellint.findings import Finding, Gap, Location
 
 EntryKind = Literal["module", "function", "class"]
 
@@ -29,6 +29,17 @@ class Judgement(NamedTuple):
     unknown: tuple[str, ...]
 
 
+class Reach(NamedTuple):
+    """How far one root was followed under one target."""
+
+    key: str
+    """That of its class, else of the entry. Empty, as the names are, for a call whose model was not found."""
+    name: str
+    dotted: str
+    target: str
+    gaps: tuple[Gap, ...]
+
+
 class EntryResult(NamedTuple):
     """One entry. The key of a class or function is `path:name`."""
 
@@ -43,8 +54,11 @@ class EntryResult(NamedTuple):
     """Keys of the other classes that it constructed, and of the functions that it called."""
     named: bool
     """Whether `--model` names it."""
+    reaches: tuple[Reach, ...] = ()
 
 
 class FileResult(NamedTuple):
     path: str
     entries: tuple[EntryResult, ...]
+    unread: tuple[Reach, ...] = ()
+    """Classes that look like models, but have a base class that was not read."""

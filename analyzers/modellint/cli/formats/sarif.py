@@ -28,6 +28,11 @@ def render(analysis: Analysis, places: Places) -> str:
         {"level": "error", "message": _message(f"Internal error in {places.path(filename)}: {message}")}
         for filename, message in analysis.failures
     ]
+    gaps = [
+        {"level": "warning", "message": _message(f"{gap.message} {gap.advice}")}
+        | ({"locations": [_location(gap.location, places)]} if gap.location else {})
+        for gap in analysis.coverage.gaps
+    ]
     hashes = functools.cache(lambda filename: LineHashes(places.text(filename)))
     results = [
         _result(found, rules.index((found.code, found.name)), places, hashes(found.location.filename))
@@ -35,7 +40,7 @@ def render(analysis: Analysis, places: Places) -> str:
     ]
     run = {
         "tool": {"driver": {"name": "modellint", "version": __version__, "rules": _rules(rules)}},
-        "invocations": [{"executionSuccessful": not failures, "toolExecutionNotifications": failures}],
+        "invocations": [{"executionSuccessful": not failures, "toolExecutionNotifications": [*failures, *gaps]}],
         "originalUriBaseIds": {_BASE: {"uri": Path(places.repository).as_uri().removesuffix("/") + "/"}},
         "columnKind": "unicodeCodePoints",
         "newlineSequences": ["\r\n", "\n", "\r"],
