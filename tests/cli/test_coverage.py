@@ -50,7 +50,11 @@ def test_an_import_that_no_model_needs_is_no_gap(project: Workspace) -> None:
 def test_a_model_that_is_never_given_its_parts(project: Workspace) -> None:
     project.write("net.py", "from starred import *\n" + model("body", ", body"))
     [gap] = covered(project, targets=("fx",)).gaps
-    assert (gap.message, gap.location.start.row, gap.targets) == ("Could not follow the call of `self.body`.", 11, ("fx",))
+    assert (gap.message, gap.location.start.row, gap.targets) == (
+        "Could not follow the call of `self.body`.",
+        11,
+        ("fx",),
+    )
     assert "builds the model with real ones" in gap.advice
     project.write("use.py", "from net import Net, nn\n\nnet = Net(nn.ReLU())\n")
     assert covered(project, "net.py", targets=("fx",)) == Coverage(("Net",))

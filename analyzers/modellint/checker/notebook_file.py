@@ -68,7 +68,8 @@ def write_cells(text: str, before: Sequence[str], after: Sequence[str]) -> str:
     spans = [_member(text, start, "source") if old != new else None
              for (start, _), old, new in zip(_values(text, cells), before, after)]  # fmt: skip
     escaped = text.isascii()
-    parts, end = [], 0
+    parts: list[str] = []
+    end = 0
     for span, source in zip(spans, after):
         if span:
             parts += (text[end : span[0]], _render(text[span[0] : span[1]], source, escaped))

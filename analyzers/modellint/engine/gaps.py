@@ -126,14 +126,16 @@ class Surveyor:
                 outer = {other.partition(".")[0] for other in piece.references.globals}
                 for node in walk(piece.tree()):
                     if isinstance(node, ast.Assign) and name in map(dotted, node.targets):
-                        start = self._world.lookup(namespace, root) if (root := root_name(node.value)) in outer else None
+                        start = (
+                            self._world.lookup(namespace, root) if (root := root_name(node.value)) in outer else None
+                        )
                         if isinstance(start, External):
                             yield start.name, Where(Frame(namespace, piece, {}), node.value)
 
     def _origins(self, value: Value, where: Where, depth: int = _DEPTH) -> Iterator[tuple[str, Where]]:
         """The qualified names without source that a value came from, each with the place that used it."""
         if isinstance(value, (External, Opaque)):
-            yield value.name, value.where or where
+            yield value.name, value.where if isinstance(value, Opaque) else where
         elif isinstance(value, Class):
             owners = (cls for cls in value.mro if isinstance(cls, Class))
             yield from ((base.name, cls.where) for cls in owners for base in cls.bases if isinstance(base, External))

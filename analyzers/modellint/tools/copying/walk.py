@@ -147,6 +147,8 @@ class _Walk:
             self.report_row(None, Row(Sort.MODULE, f"the module `{value.module.name}`", cannot("module")), value, step)
         elif isinstance(value, Opaque):
             self.report_row(value.where, catalog.MADE.get(value.name), value, step)
+            if value.name not in catalog.MADE and not self.vm.library.describes(value.name.partition(".")[0]):
+                self.vm.give_up(f"what `{value.name}` returns", value.where)
             is_handle = value.name == "torch.Tensor.register_hook" and not self.is_paddle
             if is_handle or value.name.startswith(catalog.KEEP_ARGUMENTS):
                 for argument in value.made_by.values()[is_handle:]:
