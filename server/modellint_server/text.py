@@ -1,17 +1,11 @@
 """Positions in a text. Lines end at LF, CRLF and CR only, as in the protocol and unlike `str.splitlines`."""
 
-import re
 from functools import cached_property
+
+from modellint.text.lines import Lines
 
 Point = tuple[int, int]
 """A line and a column, both from 0. The column counts units of the negotiated encoding."""
-
-_LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
-
-
-def split_lines(text: str) -> list[str]:
-    """The lines with their ends."""
-    return _LINE.findall(text)
 
 
 def width(text: str, encoding: str) -> int:
@@ -28,23 +22,19 @@ class Text:
         self.encoding = encoding
 
     @cached_property
-    def lines(self) -> list[str]:
-        return split_lines(self.text)
+    def lines(self) -> Lines:
+        return Lines(self.text)
 
     def point(self, line: int, code_points: int) -> Point:
         """The protocol's position for a column in code points. What lies past an end is moved back to it."""
         if line >= len(self.lines):
-            if not self.lines or self.text.endswith(("\r", "\n")):
-                return len(self.lines), 0
-            line, code_points = len(self.lines) - 1, len(self.lines[-1])
-        return line, width(self.lines[line].rstrip("\r\n")[:code_points], self.encoding)
+            line, code_points = len(self.lines) - 1, len(self.text)
+        return line, width(self.lines.line(line + 1)[:code_points], self.encoding)
 
     def offset(self, point: Point) -> int:
         line, units = point
-        if line >= len(self.lines):
-            return len(self.text)
-        offset = sum(map(len, self.lines[:line]))
-        for character in self.lines[line].rstrip("\r\n"):
+        offset = self.lines.start(line + 1)
+        for character in self.lines.line(line + 1):
             if units <= 0:
                 break
             units -= width(character, self.encoding)

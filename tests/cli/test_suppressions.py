@@ -4,9 +4,9 @@ import pytest
 
 from modellint.checker import suppress_edit
 from modellint.checker.edits import apply_edits
-from modellint.checker.lines import Lines
 from modellint.checker.suppressions import Suppressions
 from modellint.findings import Finding, Location
+from modellint.text.lines import Lines
 from tests.cli.workspace import BRANCHING, FIXED, LAMBDA, MODEL, Workspace
 
 IGNORE = "# modellint: ignore[stored-lambda]"

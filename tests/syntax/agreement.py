@@ -4,7 +4,8 @@ import ast
 import re
 import warnings
 
-from modellint.syntax import Piece, Source, masking, native, trees
+from modellint.syntax import Piece, Source, native, trees
+from modellint.text import lexer
 
 _IGNORED_FIELDS = {"ctx", "kind", "type_comment", "type_params"}
 
@@ -27,7 +28,7 @@ def assert_agrees(text: str) -> None:
 
 def assert_both_parsers_agree(piece: Piece) -> None:
     """What Python's parser gives is what libcst would have given, down to each field and offset."""
-    arguments = piece.own_text, masking.skeleton(piece.own_text), piece.is_indented
+    arguments = piece.own_text, lexer.skeleton(piece.own_text), piece.is_indented
     if (quick := native.parse(*arguments)) is not None:
         dumps = [
             [ast.dump(node, include_attributes=True) for node in tree]

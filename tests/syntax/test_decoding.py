@@ -23,7 +23,7 @@ def test_round_trip(text, encoding):
     decoded = decode(text.encode(encoding))
     assert decoded.text == text
     start, edited = text.rindex("1"), text.replace("y = 1", "y = 22")
-    assert decoded.splice([(start, start + 1, "22")]) == decoded.encode(edited) == edited.encode(encoding)
+    assert decoded.splice([(start, start + 1, "22")]) == edited.encode(encoding)
 
 
 def test_a_character_with_two_spellings_keeps_its_own():
@@ -32,7 +32,6 @@ def test_a_character_with_two_spellings_keeps_its_own():
     assert decoded.text.encode("cp932") != data
     start = decoded.text.rindex("1")
     assert decoded.splice([(start, start + 1, "2")]) == data.replace(b"= 1", b"= 2")
-    assert decoded.encode(decoded.text.replace("= 1", "= 2")) == data.replace(b"= 1", b"= 2")
 
 
 @pytest.mark.parametrize(
@@ -41,7 +40,7 @@ def test_a_character_with_two_spellings_keeps_its_own():
         ("x = 1\n\ny = '模型'\n".encode("gbk"), 3, "not valid UTF-8"),
         ("x = 1".encode("utf-16"), 1, "UTF-16"),
         ("x = 1".encode("utf-16-le"), 1, "null byte"),
-        (b"#!python\n# coding: klingon\n", 2, "unknown encoding klingon"),
+        (b"#!python\n# coding: klingon\n", 2, "unknown encoding: klingon"),
         (b"# coding: rot13\n", 1, "not a text encoding"),
         (b"# coding: ascii\nx = '\xe9'\n", 2, "not valid ascii"),
         (codecs.BOM_UTF8 + b"# coding: gbk\n", 1, "byte order mark"),

@@ -7,12 +7,12 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterable
 from typing import Any, NamedTuple
 
-from modellint.checker.lexer import logical_line
-from modellint.checker.lines import Lines
 from modellint.config import ConfigError
 from modellint.config.files import read_text
 from modellint.findings import Finding
 from modellint.project.paths import relative
+from modellint.text.lexer import Lexer
+from modellint.text.lines import Lines
 
 VERSION = 1
 
@@ -33,7 +33,7 @@ class Key(NamedTuple):
 def code_of(finding: Finding, lines: Lines) -> str:
     """The flagged code on one line, without comments. Of a whole block, only its header."""
     text = lines.text[lines.offset(finding.location.start) : lines.offset(finding.location.end)]
-    first = logical_line(text, 0)
+    first = Lexer(text).logical_line(0)
     text = text[: first.end]
     for start, end in reversed(first.comments):
         text = text[:start] + text[end:]

@@ -6,7 +6,6 @@ import re
 import stat
 from typing import NamedTuple
 
-from modellint.checker.lines import Lines
 from modellint.checker.notebook import Notebook
 from modellint.checker.notebook_file import BrokenNotebook, read_cells
 from modellint.checker.problems import BROKEN_NOTEBOOK, UNREADABLE
@@ -14,6 +13,7 @@ from modellint.checker.suppressions import MARKER, Suppressions
 from modellint.config.resolver import stamp
 from modellint.findings import Finding, Position
 from modellint.project import MAX_FILE_BYTES
+from modellint.text.lines import Lines
 
 
 def is_notebook(path: str) -> bool:

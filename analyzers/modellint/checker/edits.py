@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from modellint.checker.lines import Lines
 from modellint.findings import Edit, Finding, Fix
+from modellint.text.lines import Lines
 
 
 class Applied(NamedTuple):

@@ -2,8 +2,8 @@
 
 import re
 
-from modellint.checker.lexer import logical_line
-from modellint.checker.lines import LINE_END, split_lines
+from modellint.text.lexer import Lexer
+from modellint.text.lines import LINE_END, split_lines
 
 _PYTHON_CELL_MAGICS = frozenset({"capture", "debug", "ipytest", "prun", "python", "python3", "time", "timeit"})
 _CELL_MAGIC = re.compile(r"(?:[ \t]*(?:#[^\r\n]*)?(?:\r\n|\r|\n))*+[ \t]*%%(\w*)")
@@ -54,18 +54,18 @@ def mask(cell: str) -> str:
     if header and header[1] not in _PYTHON_CELL_MAGICS:
         return "".join(line[len(line.rstrip("\r\n")) :] for line in split_lines(cell))
     parts: list[str] = []
-    start = 0
+    lexer, start = Lexer(cell), 0
     while start < len(cell):
         if timed := _TIMED.match(cell, start):
             # The statement after %time does run. It keeps its columns.
-            end = logical_line(cell, timed.end()).end
+            end = lexer.logical_line(timed.end()).end
             parts += (timed[1], "0;".ljust(len(timed[2])), cell[timed.end() : end])
         elif magic := _MAGIC.match(cell, start):
             end = magic.end()
             stand_in = magic["assigned"] + "get_ipython()" if magic["assigned"] else "pass"
             parts += (magic["indent"], stand_in, *LINE_END.findall(magic[0]))
         else:
-            end = logical_line(cell, start).end
+            end = lexer.logical_line(start).end
             parts.append(cell[start:end])
         start = end
     return "".join(parts)

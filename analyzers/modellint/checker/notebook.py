@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from functools import cached_property
 
 from modellint.checker.edits import apply_edits
-from modellint.checker.lines import Lines
 from modellint.checker.magics import has_cell_magic, margins, mask
 from modellint.findings import Edit, Position
+from modellint.text.lines import Lines
 
 
 class Notebook:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from modellint.checker.lines import split_lines
+from modellint.text.lines import split_lines
 
 _SEPARATORS = re.compile(r"[ \t\r\n,:]*")
 _DECODER = json.JSONDecoder()

@@ -4,11 +4,11 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
-from modellint.checker.lexer import LogicalLine, logical_lines
-from modellint.checker.lines import Lines
 from modellint.checker.problems import INVALID_SUPPRESSION, UNUSED_SUPPRESSION
 from modellint.config.selectors import SUPPRESSION_RULES, rules_matching, specificity, unknown_rule
 from modellint.findings import Edit, Finding, Fix, Location
+from modellint.text.lexer import LogicalLine, logical_lines
+from modellint.text.lines import Lines
 
 MARKER = "modellint"
 _DIRECTIVE = re.compile(r"#[ \t]*modellint[ \t]*:[ \t]*(?P<verb>[\w-]*)(?:[ \t]*\[(?P<rules>[^\]#]*)(?P<closed>\])?)?")

@@ -1,16 +1,16 @@
 """A file's content while it is being edited in memory."""
 
-import ast
-import warnings
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from modellint.checker import Checker, Notebook
 from modellint.checker.documents import is_notebook, parse_notebook
-from modellint.checker.lines import Lines
+from modellint.checker.edits import apply_edits
+from modellint.checker.fixing import breaks_syntax
 from modellint.checker.notebook_file import write_cells
 from modellint.findings import Edit
-from modellint.syntax import Source, decode
+from modellint.syntax import decode
+from modellint.text.lines import Lines
 
 
 class BadEdit(Exception):
@@ -52,18 +52,18 @@ class Draft(NamedTuple):
             draft = self._with_cells(self.notebook, edits) if self.notebook else self._with_text(edits)
         except ValueError:
             raise BadEdit(f"could not be saved as {self.encoding}") from None
-        if _breaks_syntax(self.text, draft.text):
+        if breaks_syntax(self.text, draft.text):
             raise BadEdit("would not parse")
         return draft
 
     def _with_text(self, edits: Sequence[Edit]) -> "Draft":
-        lines = Lines(self.text)
-        data = decode(self.data).splice(
-            (lines.offset(edit.start), lines.offset(edit.end), edit.content) for edit in edits
-        )
+        offset = Lines(self.text).offset
+        data = decode(self.data).splice((offset(edit.start), offset(edit.end), edit.content) for edit in edits)
         decoded = decode(data)
         if decoded.encoding != self.encoding:
             raise BadEdit("would lose its encoding declaration")
+        if decoded.text != apply_edits(self.text, edits):
+            raise BadEdit(f"could not be saved as {self.encoding}")
         return self._replace(data=data, text=decoded.text)
 
     def _with_cells(self, notebook: Notebook, edits: Sequence[Edit]) -> "Draft":
@@ -72,20 +72,3 @@ class Draft(NamedTuple):
             raise BadEdit("would not fit the notebook's cells")
         data = write_cells(self.data.decode(), notebook.cells, edited.cells).encode()
         return self._replace(data=data, text=edited.text, notebook=edited)
-
-
-def _breaks_syntax(before: str, after: str) -> bool:
-    """Python's compiler is the stricter judge. libcst decides for newer syntax, and for files already broken."""
-    if len(Source("", after).problems()) > len(Source("", before).problems()):
-        return True
-    return not _compiles(after) and _compiles(before)
-
-
-def _compiles(text: str) -> bool:
-    """Compiling runs nothing."""
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            compile(text, "<fixed>", "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT, dont_inherit=True)
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
-        return False
-    return True

@@ -5,10 +5,10 @@ from functools import cached_property
 from typing import NamedTuple
 
 from modellint.checker import Checker
-from modellint.checker.lines import Lines
 from modellint.config.resolver import installed_in
 from modellint.findings import Edit, Finding, Location, Position
 from modellint.project.paths import is_inside, lineage
+from modellint.text.lines import Lines
 
 
 class Place(NamedTuple):

@@ -3,14 +3,12 @@
 A keystroke in a widely imported file outdates every importer. Their results seldom change, except in position.
 """
 
-import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
 from modellint.engine.results import Candidate, FileResult, Judgement
 from modellint.findings import Finding, Location, Position
-
-_LINE_END = re.compile(r"\r\n|\r|\n")
+from modellint.text.lines import LINE_END
 
 
 class Shift(NamedTuple):
@@ -22,7 +20,7 @@ class Shift(NamedTuple):
 
     @classmethod
     def between(cls, before: str, after: str) -> "Shift":
-        old, new = _LINE_END.split(before), _LINE_END.split(after)
+        old, new = LINE_END.split(before), LINE_END.split(after)
         head = _common(old, new)
         tail = _common(old[head:][::-1], new[head:][::-1])
         return cls(head + 1, len(old) - tail, len(new) - len(old))

@@ -2,7 +2,7 @@
 
 import re
 
-from modellint.syntax import masking
+from modellint.text import lexer
 
 MAX_DEPTH = 1000
 """Levels of the syntax tree. libcst overflows an 8 MB stack somewhere above 2,000."""
@@ -17,7 +17,7 @@ def too_deep(text: str, skeleton: str) -> int | None:
     """The offset where the code gets deeper than MAX_DEPTH, if it does."""
     if len(text) <= MAX_DEPTH:
         return None
-    if '"' * MAX_DEPTH in skeleton and any(map(_has_deep_field, masking.format_strings(text))):
+    if '"' * MAX_DEPTH in skeleton and any(map(_has_deep_field, lexer.format_strings(text))):
         return skeleton.index('"' * MAX_DEPTH)
     if len(_LINKS.findall(skeleton)) + skeleton.count(":") <= MAX_DEPTH:
         return None

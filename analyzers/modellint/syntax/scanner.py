@@ -43,19 +43,6 @@ def statements(skeleton: str, start: int, end: int, indent: str | None = None) -
     return [_statement(skeleton, begin, limit, keyword) for (begin, keyword), limit in zip(groups, limits)]
 
 
-def logical_lines(skeleton: str, start: int, end: int) -> list[tuple[int, str]]:
-    """The indentation and the code of each logical line, at any depth."""
-    lines: list[tuple[int, list[str]]] = []
-    depth = 0
-    for line in skeleton[start:end].split("\n"):
-        if depth > 0:
-            lines[-1][1].append(line)
-        elif code := line.lstrip():
-            lines.append((len(line.rpartition("\f")[2]) - len(code), [code]))
-        depth = max(depth + _opened(line, 0, len(line)), 0)
-    return [(indent, " ".join(parts)) for indent, parts in lines]
-
-
 def header_end(skeleton: str, keyword: int, end: int) -> int:
     """Just after the colon of the compound statement at `keyword`. Without one, the end of its first line."""
     depth = 0

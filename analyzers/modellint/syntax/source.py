@@ -1,18 +1,17 @@
 """A file's text, and the pieces that it is parsed in."""
 
 import ast
-import re
 import warnings
-from bisect import bisect_right
 from collections.abc import Iterator
 from functools import cached_property
 
 from modellint.findings import Location, Position
-from modellint.syntax import masking, names, scanner, trees, validity
+from modellint.syntax import names, scanner, trees, validity
 from modellint.syntax.index import Bindings, Index
 from modellint.syntax.nodes import dotted, uses
+from modellint.text import lexer
+from modellint.text.lines import LINE_END, Lines
 
-_LINE_END = re.compile(r"\r\n|\r|\n")
 _MAX_CLASS_NESTING = 100
 
 
@@ -22,14 +21,14 @@ class Source:
     def __init__(self, path: str, text: str) -> None:
         self.path = path
         self.text = text
-        line_end = _LINE_END.search(text)
+        line_end = LINE_END.search(text)
         self.newline = line_end[0] if line_end else "\n"
         trees.revise(path, text)
 
     @cached_property
     def skeleton(self) -> str:
         """The text with strings and comments blanked, and offsets kept."""
-        return masking.skeleton(self.text)
+        return lexer.skeleton(self.text)
 
     @cached_property
     def pieces(self) -> list["Piece"]:
@@ -53,8 +52,8 @@ class Source:
         return self.index.imports
 
     @cached_property
-    def _line_starts(self) -> list[int]:
-        return [0, *(match.end() for match in _LINE_END.finditer(self.text))]
+    def lines(self) -> Lines:
+        return Lines(self.text)
 
     def problems(self) -> list[tuple["Piece", trees.Problem]]:
         """Each piece that is broken or over the limits, at any depth."""
@@ -73,13 +72,10 @@ class Source:
         return found
 
     def position(self, offset: int) -> Position:
-        row = bisect_right(self._line_starts, offset)
-        return Position(row, offset - self._line_starts[row - 1] + 1)
+        return self.lines.position(offset)
 
     def offset(self, position: Position) -> int:
-        if position.row > len(self._line_starts):
-            return len(self.text)
-        return min(self._line_starts[position.row - 1] + position.column - 1, len(self.text))
+        return self.lines.offset(position)
 
     def __repr__(self) -> str:
         return f"<Source {self.path}>"
@@ -105,7 +101,7 @@ class Piece:
     @cached_property
     def code(self) -> str:
         """The text without comments and docstrings, for regular expressions. Offsets are not kept."""
-        return masking.without_prose(self.text)
+        return lexer.without_prose(self.text)
 
     @cached_property
     def members(self) -> list["Piece"]:
@@ -125,7 +121,8 @@ class Piece:
         if self.name:
             return {self.name: True}
         if self.problem:
-            return names.guessed(line for _, line in scanner.logical_lines(self.source.skeleton, self.start, self.end))
+            skeleton = self.skeleton
+            return names.guessed(skeleton[line.start : line.end].strip() for line in lexer.logical_lines(self.text))
         return names.bound(self.tree(), walrus=":=" in self.text)
 
     @cached_property

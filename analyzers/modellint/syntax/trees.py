@@ -6,8 +6,9 @@ from collections import OrderedDict
 from itertools import pairwise
 from typing import Literal, NamedTuple
 
-from modellint.syntax import limits, masking, native
+from modellint.syntax import limits, native
 from modellint.syntax.native import BLOCK
+from modellint.text import lexer
 
 _REMEMBERED_CHARACTERS = 6_000_000
 _LONE_BACKSLASH = re.compile(r"(?<!\\\n)(?<!\\\r\n)^[ \t]*\\(?=\r?\n)", re.MULTILINE)
@@ -83,7 +84,7 @@ def depth_problem(text: str, skeleton: str) -> Problem | None:
 
 
 def _parse(text: str, indented: bool) -> Parsed:
-    skeleton = masking.skeleton(text)
+    skeleton = lexer.skeleton(text)
     if problem := depth_problem(text, skeleton):
         return Parsed([], problem)
     statements = native.parse(text, skeleton, indented)

@@ -7,7 +7,8 @@ so what it rejects is a problem only when libcst rejects it too.
 import symtable
 from functools import lru_cache
 
-from modellint.syntax import limits, masking, native, trees
+from modellint.syntax import limits, native, trees
+from modellint.text import lexer
 
 # Python reports these where the mistake is, and libcst where it gave up.
 _AT_THE_OPENING = ("never closed", "unterminated", "expected an indented block")
@@ -15,9 +16,9 @@ _AT_THE_OPENING = ("never closed", "unterminated", "expected an indented block")
 
 @lru_cache(maxsize=2048)
 def check(text: str, indented: bool) -> trees.Problem | None:
-    if len(text) > limits.MAX_DEPTH and (problem := trees.depth_problem(text, masking.skeleton(text))):
+    if len(text) > limits.MAX_DEPTH and (problem := trees.depth_problem(text, lexer.skeleton(text))):
         return problem
-    code = masking.normalise(text) if "\r" in text.replace("\r\n", "") else text
+    code = lexer.normalise(text) if "\r" in text.replace("\r\n", "") else text
     try:
         symtable.symtable(native.BLOCK + code if indented else code, "<piece>", "exec")
     except SyntaxError as error:

@@ -3,15 +3,12 @@
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
-from modellint.checker import apply_fixes
-from modellint.checker.edits import Applied, is_applicable
-from modellint.checker.lines import Lines
-from modellint.findings import Edit, Finding
+from modellint.checker.edits import Applied
+from modellint.checker.fixing import settle
+from modellint.findings import Edit
 from modellint.verify.process import Unrunnable
 from modellint.verify.results import Attempt, Run
 from modellint.verify.static import Predictor
-
-MOST_ROUNDS = 100
 
 Texts = Mapping[str, str]
 
@@ -26,46 +23,24 @@ class Fixed(NamedTuple):
 
 
 def try_fixes(run: Run, predictor: Predictor, rerun: Callable[[Texts], Run], *, unsafe: bool) -> Fixed:
-    """Each round tries all the fixes that fit together. If they do harm, halving finds the one to drop."""
     texts: Texts = {}
     edits: dict[str, list[tuple[Edit, ...]]] = {}
-    attempts: list[Attempt] = []
-    dropped: set[tuple[str, ...]] = set()
-    for _ in range(MOST_ROUNDS):
-        findings = [f for f in predictor.about(run, texts) if is_applicable(f, unsafe)]
-        batch = [finding for finding in findings if _identity(finding, predictor) not in dropped]
-        if not batch:
-            break
-        while True:
-            applied = _applied(batch, predictor)
-            batch = [finding for result in applied.values() for finding in result.fixed]
-            trial = {**texts, **{path: result.text for path, result in applied.items()}}
-            after, objection = _outcome(run, trial, rerun) if trial != texts else (run, "it changes nothing")
-            if not objection or len(batch) == 1:
-                break
-            batch = batch[: len(batch) // 2]
-        attempts += [Attempt(finding, objection) for finding in batch]
-        if objection:
-            dropped.add(_identity(batch[0], predictor))
-        else:
+
+    def accept(applied: Mapping[str, Applied]) -> str:
+        nonlocal texts, run
+        trial = {**texts, **{path: change.text for path, change in applied.items()}}
+        after, objection = _outcome(run, trial, rerun) if trial != texts else (run, "it changes nothing")
+        if not objection:
             texts, run = trial, after
-            for path, result in applied.items():
-                edits.setdefault(path, []).append(result.edits)
-    return Fixed(texts, edits, run, attempts)
+            for path, change in applied.items():
+                edits.setdefault(path, []).append(change.edits)
+        return objection
 
+    def text_of(path: str) -> str:
+        return texts[path] if path in texts else predictor.text(path)
 
-def _identity(finding: Finding, predictor: Predictor) -> tuple[str, ...]:
-    """The same after other fixes have moved its line."""
-    place = finding.location
-    return place.filename, finding.code, finding.symbol, Lines(predictor.text(place.filename)).line(place.start.row)
-
-
-def _applied(batch: list[Finding], predictor: Predictor) -> dict[str, Applied]:
-    """Each file after as many of the fixes as fit together."""
-    by_file: dict[str, list[Finding]] = {}
-    for finding in batch:
-        by_file.setdefault(finding.location.filename, []).append(finding)
-    return {path: apply_fixes(predictor.text(path), own, unsafe=True) for path, own in by_file.items()}
+    settled = settle(lambda: predictor.about(run, texts), text_of, accept, unsafe=unsafe, together=True)
+    return Fixed(texts, edits, run, [Attempt(*attempt) for attempt in settled.attempts])
 
 
 def _outcome(before: Run, texts: Texts, rerun: Callable[[Texts], Run]) -> tuple[Run, str]:

@@ -6,9 +6,10 @@ from pathlib import Path
 
 from modellint.checker import Checker
 from modellint.findings import Edit, Finding, Location, Position
+from modellint.text.lines import split_lines
 from modellint_server.analysis.messages import Change, Problem, Situation, Span
 from modellint_server.analysis.pages import page
-from modellint_server.text import Text, split_lines
+from modellint_server.text import Text
 
 
 class Placer:
@@ -64,6 +65,8 @@ class Placer:
 def differences(uri: str, before: str, after: str, encoding: str) -> Iterator[Change]:
     """Changes of whole lines. One replacement of everything would lose the caret, folds and breakpoints."""
     text, new = Text(before, encoding), split_lines(after)
-    for kind, start, end, new_start, new_end in difflib.SequenceMatcher(None, text.lines, new).get_opcodes():
+    for kind, start, end, new_start, new_end in difflib.SequenceMatcher(
+        None, split_lines(text.text), new
+    ).get_opcodes():
         if kind != "equal":
             yield Change(Span(uri, text.point(start, 0), text.point(end, 0)), "".join(new[new_start:new_end]))

@@ -7,7 +7,7 @@ import struct
 from collections import Counter
 from collections.abc import Iterator
 
-from modellint.checker.lines import split_lines
+from modellint.text.lines import split_lines
 
 _WINDOW = 100
 _FACTOR = 37

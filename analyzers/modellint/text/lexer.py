@@ -1,28 +1,86 @@
-"""The skeleton of a text: the same length, with nothing in it but code.
+"""Tell strings and comments from code, even in broken code.
 
-In a skeleton each string is a run of double quotes after its prefix, comments and backslash continuations
-are spaces, and every line ends in LF. So plain regular expressions and `str.count` can be trusted on it.
+The skeleton of a text has the same length, with nothing in it but code. In it each string is a run of double
+quotes after its prefix, comments and backslash continuations are spaces, and every line ends in LF.
 """
 
 import re
 from collections.abc import Iterator
+from typing import NamedTuple
 
 _TOKEN = re.compile(
-    r"""\#[^\n]*+
+    r"""\#[^\r\n]*+
     |'''(?:[^'\\]++|\\.|'(?!''))*+(?:'''|())
     |\"\"\"(?:[^"\\]++|\\.|"(?!""))*+(?:\"\"\"|())
-    |'(?:[^'\\\n]++|\\\ ?\n|\\.)*+(?:'|())
-    |"(?:[^"\\\n]++|\\\ ?\n|\\.)*+(?:"|())
+    |'(?:[^'\\\r\n]++|\\[ \r]?\n|\\.)*+(?:'|())
+    |"(?:[^"\\\r\n]++|\\[ \r]?\n|\\.)*+(?:"|())
     |\\\ ?\n(?:[ \t]*+\\\ ?\n)*+""",
     re.VERBOSE | re.DOTALL,
 )
 _FORMAT_PREFIX = re.compile(r"(?<!\w)(?:[ft]r?|r[ft])\Z", re.IGNORECASE)
-_FORMAT_TOKEN = re.compile(r"""\\N\{[^}\n]*\}|\\ ?\n|\\[^{}]|[][(){}'"#:\n]""")
+_FORMAT_TOKEN = re.compile(r"""\\N\{[^}\n]*\}|\\[ \r]?\n|\\[^{}]|[][(){}'"#:\r\n]""")
 _OPENS_DOCSTRING = re.compile(r""":[ \t]*\n\s*[rRuU]?(?:'''|\"\"\")\Z""")
 _INDENTED_BACKSLASH = re.compile(r"(?:\\ ?\n)*+(?:[ \t]*\f)*+([ \t]+)(?:\\ ?\n[ \t]*+)++(?=[^\s#])")
+_LINE_TOKEN = re.compile(r"""[][(){}#'"]|\\?(?:\r\n?|\n)""")
+_DEFINITION = re.compile(r"[ \t]*(?:async +)?(?:def|class) ")
 _TRIPLE = ("'''", '"""')
 _MAX_FORMAT_NESTING = 50
 _MAX_FORMAT_FAILURES = 5  # Each broken f-string may be followed to the end of the file.
+
+
+class LogicalLine(NamedTuple):
+    """A statement or the header of a block, or a line with no code. Offsets into the text."""
+
+    start: int
+    end: int
+    """After its line end."""
+    comments: list[tuple[int, int]]
+    breaks: list[int]
+    """Where each physical line ends that could take a comment. The last is the end of the logical line."""
+
+
+class Lexer:
+    def __init__(self, text: str) -> None:
+        self.text = text
+        self._failures = 0
+
+    def token(self, position: int) -> tuple[int, int, bool] | None:
+        """The span of the next string, comment or continuation, and whether it is closed."""
+        text = self.text
+        if not (match := _TOKEN.search(text, position)):
+            return None
+        start, is_closed = match.start(), not match.lastindex
+        has_fields = text[start - 1] in "fFrRtT" and is_format_string(text, start)
+        if has_fields and self._failures < _MAX_FORMAT_FAILURES and not (is_closed and _has_plain_fields(match[0])):
+            if (end := _format_end(text, start, 0)) > 0:
+                return start, end, True
+            self._failures += 1
+        return start, match.end(), is_closed
+
+    def logical_line(self, start: int) -> LogicalLine:
+        text, position, depth = self.text, start, 0
+        comments: list[tuple[int, int]] = []
+        breaks: list[int] = []
+        while match := _LINE_TOKEN.search(text, position):
+            sign, position = match[0][0], match.end()
+            if sign in "\r\n":
+                breaks.append(match.start())
+                # A definition cannot stand in brackets, so one that was left open ends here.
+                if depth <= 0 or _DEFINITION.match(text, position):
+                    return LogicalLine(start, position, comments, breaks)
+            elif sign in "#'\"" and (token := self.token(match.start())) and token[2]:
+                position = token[1]
+                comments += [token[:2]] * (sign == "#")
+            else:
+                depth += (sign in "([{") - (sign in ")]}")
+        return LogicalLine(start, len(text), comments, [*breaks, len(text)])
+
+
+def logical_lines(text: str) -> Iterator[LogicalLine]:
+    lexer, start = Lexer(text), 0
+    while start < len(text):
+        yield (line := lexer.logical_line(start))
+        start = line.end
 
 
 def normalise(text: str) -> str:
@@ -103,17 +161,10 @@ def spans(text: str) -> list[tuple[int, int]]:
 def _spans(text: str, position: int) -> tuple[list[tuple[int, int]], bool]:
     found: list[tuple[int, int]] = []
     unclosed = False
-    failures = 0
-    search = _TOKEN.search
-    while match := search(text, position):
-        start, position = match.span()
-        has_fields = text[start - 1] in "fFrRtT" and is_format_string(text, start)
-        if has_fields and failures < _MAX_FORMAT_FAILURES and (match.lastindex or not _has_plain_fields(match[0])):
-            if (end := _format_end(text, start, 0)) > 0:
-                found.append((start, position := end))
-                continue
-            failures += 1
-        if match.lastindex in (1, 2):
+    lexer = Lexer(text)
+    while token := lexer.token(position):
+        start, position, is_closed = token
+        if not is_closed and text.startswith(_TRIPLE, start):
             unclosed = True
             line_end = text.find("\n", start)
             position = line_end if line_end >= 0 else len(text)
@@ -140,7 +191,7 @@ def _format_end(text: str, start: int, nesting: int) -> int:
         if not stack or stack[-1] == ":":
             if text.startswith(quote, match.start()):
                 return -1 if stack else match.start() + len(quote)
-            if token == "\n" and len(quote) == 1 and not stack:
+            if token in "\r\n" and len(quote) == 1 and not stack:
                 break
             if token == "{" and not stack and text.startswith("{", position):
                 position += 1

@@ -28,6 +28,10 @@ class Lines:
         """Without its line end. Empty past the end of the text."""
         return self.text[self.start(row) : self.start(row + 1)].rstrip("\r\n")
 
+    def before(self, offset: int) -> str:
+        """What its line holds up to there."""
+        return self.text[self._starts[bisect_right(self._starts, offset) - 1] : offset]
+
     def offset(self, position: Position) -> int:
         return min(self.start(position.row) + position.column - 1, len(self.text))
 
