@@ -3,11 +3,21 @@
 import argparse
 
 from modellint import __version__
-from modellint_server.features import actions, configuration, diagnostics, fix_all, hover, lenses, sync, workspace_check
+from modellint_server.features import (
+    actions,
+    configuration,
+    diagnostics,
+    fix_all,
+    hover,
+    lenses,
+    lifetime,
+    sync,
+    workspace_check,
+)
 from modellint_server.server import Server
 from modellint_server.stdio import claim_streams
 
-FEATURES = (sync, configuration, diagnostics, actions, fix_all, hover, lenses, workspace_check)
+FEATURES = (lifetime, sync, configuration, diagnostics, actions, fix_all, hover, lenses, workspace_check)
 
 
 def serve() -> int:
@@ -17,9 +27,9 @@ def serve() -> int:
     )
     parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
     parser.add_argument("--stdio", action="store_true", help="the default and only transport")
-    parser.parse_args()
+    parser.add_argument("--clientProcessId", type=int, metavar="PID", help="end when this process does")
 
-    server = Server()
+    server = Server(parser.parse_args().clientProcessId)
     for feature in FEATURES:
         feature.register(server)
     server.start_io(*claim_streams())

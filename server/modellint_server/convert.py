@@ -37,7 +37,12 @@ def to_diagnostic(problem: Problem) -> types.Diagnostic:
         code_description=types.CodeDescription(problem.page.uri) if problem.page.uri else None,
         source="modellint",
         related_information=related or None,
-        data={"name": finding.name, "targets": list(finding.targets), "silent": finding.silent},
+        data={
+            "name": finding.name,
+            "targets": list(finding.targets),
+            "silent": finding.silent,
+            "kept": problem.is_kept,
+        },
     )
 
 

@@ -1,5 +1,6 @@
 """The editor's `modellint` settings."""
 
+import difflib
 from typing import Any, NamedTuple
 
 
@@ -14,8 +15,8 @@ class Preferences(NamedTuple):
     """The editor's own choice of Python. Unlike `interpreter`, it yields to the configuration file."""
     code_lens: bool = True
 
-    def updated(self, section: Any) -> "Preferences":
-        """With the values that a client sent, bare or under a `modellint` key. Raises ValueError on a wrong type."""
+    def updated(self, section: Any, errors: list[str]) -> "Preferences":
+        """With the values that a client sent, bare or under a `modellint` key. Mistakes go to `errors`."""
         if isinstance(section, dict) and "modellint" in section:
             section = section["modellint"]
         if not isinstance(section, dict):
@@ -26,8 +27,13 @@ class Preferences(NamedTuple):
             if value is None:
                 continue
             if not isinstance(value, kind) or (kind is list and not all(isinstance(item, str) for item in value)):
-                raise ValueError(f"The setting modellint.{key} must be {description}, not {value!r}.")
-            values[field] = tuple(value) if kind is list else value
+                errors.append(f"The editor setting modellint.{key} must be {description}, not {value!r}.")
+            else:
+                values[field] = tuple(value) if kind is list else value
+        # Other keys may be the client's own, or those of a newer version. Only a near miss is taken for a mistake.
+        for key in sorted(section.keys() - _KEYS.keys()):
+            for meant in difflib.get_close_matches(key, _KEYS, n=1, cutoff=0.8):
+                errors.append(f"There is no editor setting modellint.{key}. Did you mean modellint.{meant}?")
         return self._replace(**values)
 
 

@@ -86,6 +86,8 @@ def test_giving_up_leaves_no_worker(workspace, workers, error):
             left.wait()
 
     files, cancelled = workspace.files(), asked.is_set if error is Cancelled else None
+    # A suite that a shell starts in the background inherits SIGINT as ignored.
+    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
     try:
         with pytest.raises(error):
             workspace.session(jobs=2).check(files, files, progress=progress, cancelled=cancelled)
@@ -93,6 +95,7 @@ def test_giving_up_leaves_no_worker(workspace, workers, error):
         assert all(worker.poll() is not None for worker in workers)
     finally:
         left.set()
+        signal.signal(signal.SIGINT, inherited)
 
 
 def test_shares_are_even_and_keep_neighbours_together():

@@ -16,9 +16,11 @@ CODECS = {"utf-8": ("utf-8", 1), "utf-16": ("utf-16-le", 2), "utf-32": ("utf-32-
 def capabilities(*, pull=True, resolve=True, encoding="utf-16"):
     """Those of VS Code, less what is switched off."""
     actions = {"dataSupport": True, "resolveSupport": {"properties": ["edit"]}} if resolve else {}
+    actions["codeActionLiteralSupport"] = {"codeActionKind": {"valueSet": ["quickfix", "source"]}}
+    hover = {"contentFormat": ["markdown", "plaintext"]}
     return {
         "general": {"positionEncodings": [encoding]},
-        "textDocument": {"codeAction": actions, **({"diagnostic": {}} if pull else {})},
+        "textDocument": {"codeAction": actions, "hover": hover, **({"diagnostic": {}} if pull else {})},
         "notebookDocument": {"synchronization": {}},
         "window": {"workDoneProgress": True},
         "workspace": {
@@ -40,8 +42,8 @@ class ResponseError(Exception):
 
 
 class Editor:
-    def __init__(self, cwd, env):
-        command = [sys.executable, "-P", "-m", "modellint_server"]
+    def __init__(self, cwd, env, flags=()):
+        command = [sys.executable, "-P", "-m", "modellint_server", *flags]
         self.process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, cwd=cwd, env=env)
         self.settings = {}
         """By folder URI. Those under None apply everywhere else."""
@@ -185,6 +187,9 @@ class Editor:
 
     def lenses(self, uri):
         return self.request("textDocument/codeLens", {"textDocument": {"uri": uri}})
+
+    def hover(self, uri, position):
+        return self.request("textDocument/hover", {"textDocument": {"uri": uri}, "position": position})
 
     def actions(self, uri, diagnostic, only=None):
         context = {"diagnostics": [diagnostic], **({"only": only} if only else {})}

@@ -28,8 +28,8 @@ def start(folder, tmp_path):
     """Starts a server. Other keywords choose the client's capabilities."""
     editors = []
 
-    def start(folders=(folder,), *, abilities=None, options=None, env=None, initialize=True, **switches):
-        editor = Editor(folder, {**os.environ, "XDG_CACHE_HOME": str(tmp_path / "cache"), **(env or {})})
+    def start(folders=(folder,), *, abilities=None, options=None, env=None, flags=(), initialize=True, **switches):
+        editor = Editor(folder, {**os.environ, "XDG_CACHE_HOME": str(tmp_path / "cache"), **(env or {})}, flags)
         editors.append(editor)
         if initialize:
             editor.initialize(folders, capabilities(**switches) if abilities is None else abilities, options)

@@ -69,3 +69,31 @@ def test_fix_all_command(editor, write):
     assert editor.texts[uri] == BOTH_FIXED
     editor.command("modellint.server.fixAll", uri)
     assert "No safe fixes" in editor.receive("window/showMessage")["message"]
+
+
+def test_fix_all_command_names_a_mistake_in_the_configuration(start, write):
+    editor = start(options={"status": True})
+    write("pyproject.toml", '[tool.modellint]\ntargets = ["pikle"]\n')
+    uri = editor.open(write("model.py", MODEL))
+    [error] = editor.receive("modellint/status")["errors"]
+    assert "pikle" in error
+    editor.drain("window/showMessage")
+    editor.command("modellint.server.fixAll", uri)
+    assert editor.receive("window/showMessage") == {"type": 1, "message": f"modellint: Nothing was fixed. {error}"}
+    editor.touched(write("pyproject.toml", ""))
+    assert editor.receive("modellint/status") == {"errors": []}
+
+
+def test_client_that_knows_only_commands_gets_commands(start, write):
+    editor = start(abilities={"textDocument": {"diagnostic": {}}, "workspace": {"applyEdit": True}})
+    uri = editor.open(write("model.py", MODEL))
+    fix, *_ = editor.actions(uri, editor.pull(uri)[0])
+    editor.command(fix["command"], *fix["arguments"])
+    assert editor.edited(editor.receive("workspace/applyEdit")["edit"]) == {uri: CLEAN}
+
+
+def test_client_that_takes_no_edits_is_sent_none(start, write):
+    editor = start(abilities={})
+    editor.command("modellint.server.fixAll", editor.open(write("model.py", MODEL)))
+    assert "takes no edits" in editor.receive("window/showMessage")["message"]
+    assert editor.drain("workspace/applyEdit") == []

@@ -3,6 +3,7 @@ from urllib.parse import urlparse
 from urllib.request import url2pathname
 
 import pytest
+from markdown_it import MarkdownIt
 
 from tests.server.samples import AWKWARD, BRANCHING, CLEAN, LAMBDA, MODEL, TRACING_SCRIPT
 
@@ -78,12 +79,29 @@ def test_hover_explains_the_finding_and_nothing_else(editor, write):
     uri = editor.open(write("model.py", AWKWARD))
     [finding] = editor.pull(uri)
 
-    def hover(position):
-        return editor.request("textDocument/hover", {"textDocument": {"uri": uri}, "position": position})
-
-    answer = hover(finding["range"]["start"])
+    answer = editor.hover(uri, finding["range"]["start"])
     assert answer["range"] == finding["range"]
     for part in ("ML301 stored-lambda", "`pickle`", "Safe fix", finding["codeDescription"]["href"]):
         assert part in answer["contents"]["value"]
-    assert hover({"line": 0, "character": 2}) is None
-    assert hover({"line": 9999, "character": 0}) is None
+    assert editor.hover(uri, {"line": 0, "character": 2}) is None
+    assert editor.hover(uri, {"line": 9999, "character": 0}) is None
+
+
+@pytest.mark.parametrize("ticks", ["", "`", "``", "`a`", "`\n\n# "])
+def test_markup_in_a_name_stays_text_in_the_hover(editor, write, ticks):
+    name = f"a{ticks}![i](http://example.invalid/i.png)<b>~~x~~"
+    code = MODEL.replace(f"self.act = {LAMBDA}", f"setattr(self, {name!r}, {LAMBDA})")
+    uri = editor.open(write("model.py", f"import pickle\n{code}\npickle.dumps(Net())\n"))
+    text = editor.hover(uri, editor.pull(uri)[0]["range"]["start"])["contents"]["value"]
+    html = MarkdownIt().enable("strikethrough").render(text)
+    assert "example.invalid" in html
+    assert [tag for tag in ("<img", "<b>", "<s>", "<h1", 'href="http') if tag in html] == []
+
+
+def test_hover_is_plain_text_for_a_client_without_markdown(start, write):
+    editor = start(abilities={"textDocument": {"diagnostic": {}, "hover": {"contentFormat": ["plaintext"]}}})
+    uri = editor.open(write("model.py", MODEL))
+    contents = editor.hover(uri, editor.pull(uri)[0]["range"]["start"])["contents"]
+    assert contents["kind"] == "plaintext"
+    assert contents["value"].startswith("ML301 stored-lambda\n")
+    assert "\nSafe fix: " in contents["value"]

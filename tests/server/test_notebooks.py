@@ -1,3 +1,5 @@
+import pytest
+
 from tests.server.samples import AWKWARD, CLEAN, LAMBDA, MODEL
 
 IMPORTS = "%matplotlib inline\n!pip list\nfrom torch import nn"
@@ -53,3 +55,15 @@ def test_cells_are_added_and_removed(start, folder):
     # Without the first cell's import, `nn` is unknown.
     change(editor, path, structure={"array": {"start": 0, "deleteCount": 1}, "didClose": [{"uri": first}]})
     assert editor.pushed(added)["diagnostics"] == []
+
+
+@pytest.mark.parametrize("resolve", [True, False])
+def test_fix_all_asked_in_every_cell_is_one_versioned_edit(start, folder, resolve):
+    editor = start(resolve=resolve)
+    model = MODEL.removeprefix("from torch import nn\n")
+    cells = open_notebook(editor, folder / "train.ipynb", [IMPORTS, model, model.replace("Net", "Other"), "m = Net()"])
+    [finding] = editor.pull(cells[1])
+    [action] = [action for cell in cells for action in editor.actions(cell, finding, only=["source.fixAll"])]
+    edit = (editor.request("codeAction/resolve", action) if resolve else action)["edit"]
+    assert [change["textDocument"]["version"] for change in edit["documentChanges"]] == [1, 1]
+    assert editor.edited(edit) == {cell: editor.texts[cell].replace(LAMBDA, "nn.Identity()") for cell in cells[1:3]}

@@ -2,6 +2,9 @@
 
 import venv
 
+import pytest
+
+from modellint_server.documents import path_of
 from tests.server.samples import (
     BAD_FACTORY,
     BASE,
@@ -169,3 +172,47 @@ def test_files_outside_any_workspace(start, write):
     assert len(editor.pull(editor.open(write("model.py", BRANCHING)))) == 1
     assert editor.codes(editor.open("untitled:Untitled-1", MODEL)) == ["ML301"]
     assert editor.codes(editor.open("git:/old/model.py", MODEL)) == []
+
+
+@pytest.mark.parametrize(
+    ("settings", "words"),
+    [
+        ({"targets": ["pikle"]}, "modellint.targets: Unknown target `pikle`"),
+        ({"select": ["stored-lamda"]}, "modellint.select: "),
+        ({"ignore": ["stored-lamda"]}, "modellint.ignore: "),
+        ({"interpreter": "no/such/python"}, "modellint.interpreter: "),
+        ({"target": ["fx"]}, "modellint.target. Did you mean modellint.targets?"),
+    ],
+)
+def test_a_mistake_in_an_editor_setting_names_the_setting(start, write, settings, words):
+    editor = start(options={"status": True, "trusted": True, "briefHover": True, **settings})
+    editor.open(write("model.py", MODEL))
+    [error] = editor.receive("modellint/status")["errors"]
+    assert words in error
+    assert error in editor.receive("window/showMessage")["message"]
+
+
+def test_a_folder_that_is_moved_in_is_noticed(start, write, folder, tmp_path):
+    editor = start(pull=False)
+    [registration] = editor.receive("client/registerCapability")["registrations"]
+    assert {"globPattern": "**/*", "kind": 1 | 4} in registration["registerOptions"]["watchers"]
+    model = editor.open(write("model.py", BRANCHING))
+    assert editor.pushed(model)["diagnostics"] == []
+    editor.touched(write("../outside/train.py", TRACING_SCRIPT).parent.rename(folder / "scripts"), 1)
+    assert len(editor.pushed(model)["diagnostics"]) == 1
+
+
+def test_a_deleted_file_does_not_count_while_its_tab_is_open(editor, write):
+    path = write("train.py", TRACING_SCRIPT)
+    script, model = editor.open(path), editor.open(write("model.py", BRANCHING))
+    assert editor.codes(model) == ["ML401"]
+    path.unlink()
+    editor.touched(path, 3)
+    assert editor.codes(model) == []
+    editor.change(script, TRACING_SCRIPT + "\n")
+    assert editor.codes(model) == ["ML401"], "once edited, it is a new unsaved file"
+
+
+def test_a_drive_letter_is_spelled_as_windows_does():
+    paths = {path_of(f"file:///{drive}/p/x.py") for drive in ("c%3A", "c:", "C:")}
+    assert [path.replace("\\", "/") for path in paths] == ["C:/p/x.py"]

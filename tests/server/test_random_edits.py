@@ -71,6 +71,7 @@ def served(editor, folder):
         for name in VARIANTS
         if (uri := (folder / name).as_uri()) in editor.texts
         for item in editor.pull(uri)
+        if not item["data"]["kept"]
     )
 
 

@@ -3,6 +3,8 @@
 import contextlib
 import os
 import signal
+import subprocess
+import sys
 
 import pytest
 
@@ -20,6 +22,9 @@ def faulty(self, paths, **options):
     print("a stray print")
     if "# die" in text:
         os._exit(139)
+    if "# spin" in text:
+        open(os.environ["SPINNING"], "w").close()
+        sum(range(10**15))
     if "# raise" in text:
         raise KeyError("planted")
     return check(self, paths, **options)
@@ -35,7 +40,8 @@ def frozen(process):
     try:
         yield
     finally:
-        os.kill(process, signal.SIGCONT)
+        with contextlib.suppress(ProcessLookupError):
+            os.kill(process, signal.SIGCONT)
 
 
 def error_code(editor, method, params=None):
@@ -140,4 +146,28 @@ def test_every_bad_request_is_answered_and_none_ends_the_server(start, write, fo
 def test_server_ends_when_the_editor_goes_away(editor, write):
     editor.pull(editor.open(write("model.py", MODEL)))
     editor.process.stdin.close()
+    assert editor.process.wait(PATIENCE) == 1
+
+
+def test_an_edit_stops_an_analysis_that_spins(start, write, tmp_path):
+    (tmp_path / "sitecustomize.py").write_text(FAULTS)
+    os.mkfifo(spinning := tmp_path / "spinning")
+    editor = start(env={"PYTHONPATH": str(tmp_path), "SPINNING": str(spinning)})
+    uri = editor.open(write("model.py", CLEAN))
+    editor.pull(uri)
+    [stuck] = editor.workers()
+    editor.change(uri, MODEL + "# spin")
+    spinning.read_text()
+    editor.change(uri, MODEL)
+    assert editor.codes(uri) == ["ML301"]
+    assert stuck not in editor.workers()
+    assert editor.drain("window/showMessage") == []
+
+
+@pytest.mark.parametrize("by_flag", [False, True])
+def test_server_ends_with_the_editors_process_though_its_input_stays_open(start, by_flag):
+    with subprocess.Popen([sys.executable, "-c", "import sys; sys.stdin.read()"], stdin=subprocess.PIPE) as parent:
+        editor = start(initialize=False, flags=[f"--clientProcessId={parent.pid}"] if by_flag else [])
+        editor.request("initialize", {"processId": None if by_flag else parent.pid, "capabilities": {}})
+        assert error_code(editor, "no/such/method") == -32601
     assert editor.process.wait(PATIENCE) == 1

@@ -1,6 +1,6 @@
 import json
 
-from tests.server.samples import AWKWARD, CLEAN, LAMBDA, MODEL
+from tests.server.samples import AWKWARD, BRANCHING, CLEAN, LAMBDA, MODEL, TRACING_SCRIPT
 
 COMMAND = "modellint.server.checkWorkspace"
 
@@ -33,3 +33,27 @@ def test_findings_are_neither_doubled_nor_left_stale(editor, write):
     editor.drain("window/showMessage")
     editor.command(COMMAND)
     assert "No findings" in editor.receive("window/showMessage")["message"]
+
+
+def test_findings_of_closed_files_follow_the_project(editor, write):
+    uri, script = write("model.py", BRANCHING).as_uri(), write("train.py", TRACING_SCRIPT)
+
+    def pushed():
+        return [item["code"] for item in editor.pushed(uri)["diagnostics"]]
+
+    editor.command(COMMAND)
+    assert pushed() == ["ML401"]
+    script.unlink()
+    editor.touched(script, 3)
+    assert pushed() == []
+    unsaved = editor.open(script, TRACING_SCRIPT)
+    assert pushed() == ["ML401"]
+    editor.configure(ignore=["ML401"])
+    assert pushed() == []
+    editor.configure()
+    assert pushed() == ["ML401"]
+    editor.touched(write("modellint.toml", 'ignore = ["ML401"]'), 1)
+    assert pushed() == []
+    editor.close(unsaved)
+    assert editor.request("shutdown") is None
+    assert editor.workers() == set()

@@ -2,6 +2,7 @@
 
 import * as vscode from "vscode";
 import { CloseAction, ErrorAction, LanguageClient, RevealOutputChannelOn } from "vscode-languageclient/node";
+import { isFixAll } from "./fixAll";
 import type { Launch } from "./launch";
 import { SECTION } from "./settings";
 
@@ -32,7 +33,7 @@ export function createClient(launch: Launch, cwd: string, log: vscode.LogOutputC
       ],
       outputChannel: log,
       revealOutputChannelOn: RevealOutputChannelOn.Never,
-      initializationOptions: { trusted: vscode.workspace.isTrusted, briefHover: true },
+      initializationOptions: { trusted: vscode.workspace.isTrusted, briefHover: true, status: true },
       initializationFailedHandler: () => false,
       errorHandler: {
         error: () => ({ action: ErrorAction.Continue, handled: true }),
@@ -42,6 +43,8 @@ export function createClient(launch: Launch, cwd: string, log: vscode.LogOutputC
         },
       },
       middleware: {
+        provideCodeActions: (document, range, context, token, next) =>
+          isFixAll(context.only) ? [] : next(document, range, context, token),
         workspace: {
           configuration: ({ items }) =>
             items.map((item) => {

@@ -107,6 +107,16 @@ export class Controller implements vscode.Disposable {
       }),
       onExit: () => this.recover(client),
     });
+    let errors: string[] = [];
+    const showStatus = (): void => {
+      if (this.running?.client === client) {
+        this.status.set(errors.length > 0 ? "warning" : "running", errors.join("\n") || `Running ${description}`);
+      }
+    };
+    client.onNotification("modellint/status", (status: { errors: string[] }) => {
+      errors = status.errors;
+      showStatus();
+    });
     try {
       await client.start();
     } catch (error) {
@@ -115,7 +125,7 @@ export class Controller implements vscode.Disposable {
     }
     this.running = { client, launch };
     this.lastProblem = "";
-    this.status.set("running", `Running ${description}`);
+    showStatus();
   }
 
   private recover(client: LanguageClient): void {

@@ -3,6 +3,7 @@
 import * as vscode from "vscode";
 import { ExecuteCommandRequest } from "vscode-languageclient/node";
 import { Controller } from "./controller";
+import { pythonPartOf, registerFixAll } from "./fixAll";
 import { SECTION } from "./settings";
 
 let active: Controller | undefined;
@@ -14,6 +15,7 @@ export function activate(context: vscode.ExtensionContext): void {
   context.subscriptions.push(
     log,
     controller,
+    registerFixAll(() => controller.client()),
     vscode.commands.registerCommand("modellint.restart", () => controller.restart()),
     vscode.commands.registerCommand("modellint.showLogs", () => log.show(true)),
     vscode.commands.registerCommand("modellint.checkWorkspace", () => execute(controller, "checkWorkspace")),
@@ -31,8 +33,9 @@ export async function deactivate(): Promise<void> {
 }
 
 async function fixAll(controller: Controller): Promise<void> {
-  const document = vscode.window.activeTextEditor?.document;
-  if (document?.languageId === "python") {
+  const focused = vscode.window.activeNotebookEditor?.notebook.getCells()[0]?.document ?? vscode.window.activeTextEditor?.document;
+  const document = focused && pythonPartOf(focused);
+  if (document) {
     await execute(controller, "fixAll", document.uri.toString());
   } else {
     void vscode.window.showInformationMessage("Open a Python file to apply modellint's fixes.");

@@ -1,7 +1,7 @@
 /** Finding Python interpreters and asking them what they are. Nothing here knows VS Code. */
 
 import { execFile } from "node:child_process";
-import { existsSync, realpathSync, statSync } from "node:fs";
+import { existsSync, lstatSync, realpathSync, statSync } from "node:fs";
 import * as path from "node:path";
 import { promisify } from "node:util";
 
@@ -35,6 +35,15 @@ export async function probe(executable: string, flags: string[], cwd: string): P
 export function isFile(candidate: string): boolean {
   try {
     return statSync(candidate).isFile();
+  } catch (error) {
+    // A Microsoft Store Python is an app execution alias: a link that can be run, but not followed.
+    return (error as NodeJS.ErrnoException).code === "EACCES" && isEntry(candidate);
+  }
+}
+
+function isEntry(candidate: string): boolean {
+  try {
+    return !lstatSync(candidate).isDirectory();
   } catch {
     return false;
   }

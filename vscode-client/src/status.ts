@@ -2,7 +2,8 @@
 
 import * as vscode from "vscode";
 
-const ICONS = { starting: "sync~spin", running: "check", off: "circle-slash", failed: "error" };
+const ICONS = { starting: "sync~spin", running: "check", warning: "warning", off: "circle-slash", failed: "error" };
+const BACKGROUNDS: Record<string, string> = { warning: "statusBarItem.warningBackground", failed: "statusBarItem.errorBackground" };
 
 export class Status implements vscode.Disposable {
   private readonly item = vscode.window.createStatusBarItem("modellint.status", vscode.StatusBarAlignment.Right);
@@ -16,7 +17,8 @@ export class Status implements vscode.Disposable {
     this.item.text = `$(${ICONS[state]}) modellint`;
     this.item.tooltip = detail;
     this.item.accessibilityInformation = { label: `modellint ${state}` };
-    this.item.backgroundColor = state === "failed" ? new vscode.ThemeColor("statusBarItem.errorBackground") : undefined;
+    const background = BACKGROUNDS[state];
+    this.item.backgroundColor = background ? new vscode.ThemeColor(background) : undefined;
     this.item.show();
   }
 

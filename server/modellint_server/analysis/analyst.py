@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Callable
 
+from modellint_server.analysis.keeping import Keeper
 from modellint_server.analysis.messages import CheckOpen, Job, Report, Situation
 from modellint_server.analysis.worker import Worker
 
@@ -18,6 +19,7 @@ class Analyst:
 
     def __init__(self, situation: Callable[[], Situation], configured: asyncio.Event, *, verdicts: bool) -> None:
         self.worker = Worker(background=verdicts)
+        self.keeper = Keeper()
         self.listeners: list[Callable[[Report], None]] = []
         self._situation = situation
         self._configured = configured
@@ -73,7 +75,7 @@ class Analyst:
             if isinstance(outcome, Report) and not self._stale:
                 break
             self._rescan |= rescan
-        self._report = outcome
+        self._report = outcome = self.keeper.completed(outcome, self._situation())
         if outcome.is_provisional:
             self._settling = asyncio.get_running_loop().call_later(_SETTLE_SECONDS, self.start)
         for listener in self.listeners:

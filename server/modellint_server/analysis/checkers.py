@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable
 
 from modellint.checker import Checker, Notebook
-from modellint.config import Options, Resolver
+from modellint.config import ConfigError, Options, Resolver
 from modellint.config.patterns import is_inside
 from modellint_server.analysis.messages import Buffer, Situation
 from modellint_server.analysis.pages import cache_folder
@@ -53,7 +53,7 @@ def _options(folder: str | None, cwd: str, situation: Situation) -> Options:
     if not python and os.path.exists(preferences.default_interpreter):
         configured = Resolver(Options(), cwd, trusted=situation.trusted).config(cwd).settings.python
         python = "" if configured else preferences.default_interpreter
-    return Options(
+    options = Options(
         targets=preferences.targets or None,
         select=preferences.select or None,
         ignore=preferences.ignore or None,
@@ -62,3 +62,20 @@ def _options(folder: str | None, cwd: str, situation: Situation) -> Options:
         # To open a file should leave nothing behind in its project.
         cache_dir=os.path.join(cache_folder(), "editor"),
     )
+    _check_settings(options, cwd)
+    return options
+
+
+def _check_settings(options: Options, cwd: str) -> None:
+    """One at a time, so that the error can name the setting. The user would look for it in the project's files."""
+    settings = {
+        "targets": Options(targets=options.targets),
+        "select": Options(select=options.select),
+        "ignore": Options(ignore=options.ignore),
+        "interpreter": Options(python=options.python),
+    }
+    for name, alone in settings.items():
+        try:
+            Resolver(alone, cwd, isolated=True).config(cwd)
+        except ConfigError as error:
+            raise ConfigError(f"The editor setting modellint.{name}: {error}") from None

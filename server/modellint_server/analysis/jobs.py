@@ -1,6 +1,7 @@
 """What each job does."""
 
 import functools
+from collections import Counter
 from collections.abc import Callable, Iterable
 
 from modellint.checker import Checker, apply_fixes, describe
@@ -55,6 +56,9 @@ class Jobs:
                 results.errors.append(str(error))
                 continue
             results.is_provisional |= checker.is_provisional
+            results.syntax_errors.update(
+                found.location.filename for found in analysis.findings if found.name == "syntax-error"
+            )
             placer = Placer(checker, situation)
             if job.verdicts:
                 results.add_lenses(analysis, placer)
@@ -64,11 +68,15 @@ class Jobs:
 
     def _check_workspace(self, job: CheckWorkspace) -> Report:
         situation, results = job.situation, _Results()
+        self._checkers.rescan(situation.folders)
         for folder in situation.folders:
             try:
                 checker = self._checkers.get(folder, situation)
                 advance = functools.partial(self._advance, folder)
-                analysis = checker.check([folder], progress=advance, cancelled=self._cancelled)
+                # A walk of the folder would miss a file that was never saved.
+                paths = [buffer.path for buffer in situation.buffers if folder_of(buffer.path, situation) == folder]
+                paths = [folder, *(path for path in paths if not checker.is_excluded(path))]
+                analysis = checker.check(paths, progress=advance, cancelled=self._cancelled)
             except _USER_ERRORS as error:
                 results.errors.append(str(error))
                 continue
@@ -120,6 +128,7 @@ class _Results:
     def __init__(self) -> None:
         self.errors: list[str] = []
         self.is_provisional = False
+        self.syntax_errors: Counter[str] = Counter()
         self._problems: dict[str, list[Problem]] = {}
         self._lenses: dict[str, list[Lens]] = {}
 
@@ -136,4 +145,10 @@ class _Results:
 
     def report(self) -> Report:
         errors = tuple(dict.fromkeys(self.errors))
-        return Report(self._problems, self._lenses, errors=errors, is_provisional=self.is_provisional)
+        return Report(
+            self._problems,
+            self._lenses,
+            errors=errors,
+            is_provisional=self.is_provisional,
+            syntax_errors=self.syntax_errors,
+        )

@@ -95,11 +95,18 @@ class Problem(NamedTuple):
     related: tuple[tuple[Span, str], ...]
     fix: tuple[Change, ...]
     page: RulePage
+    is_kept: bool = False
+    """Whether it dates from before a half-typed line."""
+
+    @property
+    def is_about_input(self) -> bool:
+        return self.finding.code.startswith("ML9")
 
 
 class Lens(NamedTuple):
     span: Span
     title: str
+    is_kept: bool = False
 
 
 class Report(NamedTuple):
@@ -110,6 +117,8 @@ class Report(NamedTuple):
     errors: tuple[str, ...] = ()
     """For the user: a bad configuration, or an internal error."""
     is_provisional: bool = False
+    syntax_errors: Mapping[str, int] = {}
+    """How many there are, by path."""
 
 
 class Progress(NamedTuple):

@@ -13,7 +13,7 @@ from modellint_server.analysis.placing import Placer
 def suppressions(situation: Situation, uri: str, problems: Sequence[Problem]) -> dict[tuple[Change, ...], Problem]:
     """One for each rule and line. It analyses nothing and shares no state, so any thread may call it."""
     # A comment would not mend a problem with the input, such as a half-typed line.
-    problems = [problem for problem in problems if not problem.finding.code.startswith("ML9")]
+    problems = [problem for problem in problems if not problem.is_about_input and not problem.is_kept]
     buffer = situation.buffer_of(uri)
     if buffer is None or not problems:
         return {}

@@ -8,8 +8,10 @@ from collections.abc import Callable
 
 from modellint_server.analysis.messages import HEADER, Cancel, Dropped, Job, Progress, Report, frame
 
-# A job that ignores its cancellation for this long is stuck.
-_PATIENCE_SECONDS = 60
+# A job that ignores its cancellation for this long is stuck. The time doubles until a job is answered again, so that
+# typing cannot keep a slow machine from ever finishing.
+_GRACE_SECONDS = 3
+_LONGEST_GRACE_SECONDS = 60
 _START = "import sys; sys.path[:] = sys.argv[2:]; from modellint_server.analysis.child import main; main(sys.argv[1])"
 
 
@@ -22,6 +24,7 @@ class Worker:
         self._turn = asyncio.Lock()
         self._busy = False
         self._watchdog: asyncio.TimerHandle | None = None
+        self._grace = _GRACE_SECONDS
 
     async def run(self, job: Callable[[], Job], progress: Callable[[Progress], None] | None = None) -> Report | Dropped:
         """`job` is called when its turn has come, so that it describes the newest text."""
@@ -35,8 +38,12 @@ class Worker:
                 try:
                     return await self._exchange(process, job(), progress)
                 except (asyncio.IncompleteReadError, ConnectionError):
+                    was_stopped = self._process is None
                     self.stop()
                     status = await process.wait()
+                    if was_stopped:
+                        self._grace = min(2 * self._grace, _LONGEST_GRACE_SECONDS)
+                        return Dropped()
                 except asyncio.CancelledError:
                     self.stop()
                     raise
@@ -50,7 +57,7 @@ class Worker:
     def cancel(self) -> None:
         if self._busy and self._watchdog is None and self._process and self._process.stdin:
             self._process.stdin.write(frame(Cancel()))
-            self._watchdog = asyncio.get_running_loop().call_later(_PATIENCE_SECONDS, self.stop)
+            self._watchdog = asyncio.get_running_loop().call_later(self._grace, self.stop)
 
     def stop(self) -> None:
         process, self._process = self._process, None
@@ -87,6 +94,7 @@ class Worker:
                 (size,) = HEADER.unpack(await process.stdout.readexactly(HEADER.size))
                 message: Report | Dropped | Progress = pickle.loads(await process.stdout.readexactly(size))
                 if not isinstance(message, Progress):
+                    self._grace = _GRACE_SECONDS
                     return message
                 if progress:
                     progress(message)

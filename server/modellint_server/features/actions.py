@@ -9,7 +9,7 @@ from pygls.exceptions import JsonRpcException
 from modellint_server.analysis.messages import Change, Problem, Report
 from modellint_server.analysis.suppressing import suppressions
 from modellint_server.convert import to_diagnostic, to_edit
-from modellint_server.features.fix_all import safe_changes
+from modellint_server.features.fix_all import APPLY_EDIT, safe_fixes
 from modellint_server.server import Server
 
 QUICK_FIX = types.CodeActionKind.QuickFix.value
@@ -23,26 +23,35 @@ def register(server: Server) -> None:
     server.feature(types.CODE_ACTION_RESOLVE)(resolve)
 
 
-async def code_actions(server: Server, params: types.CodeActionParams) -> list[types.CodeAction]:
+async def code_actions(server: Server, params: types.CodeActionParams) -> Sequence[types.CodeAction | types.Command]:
     uri, only = params.text_document.uri, params.context.only
     versions = server.documents.versions(uri)
     fix_all: list[types.CodeAction] = []
-    # On save, a notebook's own kind is asked for once, where the plain one is asked for in every cell.
     kind = NOTEBOOK_FIX_ALL if only and _wanted(NOTEBOOK_FIX_ALL, only) else FIX_ALL
     if _wanted(kind, only):
         fix_all = await _fix_all(server, uri, kind)
     quick = await _quick_fixes(server, params) if _wanted(QUICK_FIX, only) else []
-    return quick + fix_all if versions == server.documents.versions(uri) else []
+    actions = quick + fix_all if versions == server.documents.versions(uri) else []
+    if _needs_commands(server):
+        return [types.Command(action.title, APPLY_EDIT, arguments=[action.edit]) for action in actions]
+    return actions
+
+
+def _needs_commands(server: Server) -> bool:
+    """Whether the client knows no code actions as such, but lets a command edit."""
+    literals = ("code_action_literal_support", "resolve_support")
+    knows = any(server.supports(f"text_document.code_action.{name}") for name in literals)
+    return not knows and bool(server.supports("workspace.apply_edit"))
 
 
 async def resolve(server: Server, action: types.CodeAction) -> types.CodeAction:
     if action.edit is not None or not isinstance(action.data, dict):
         return action
     uri = str(action.data.get("uri"))
-    changes = await safe_changes(server, uri)
-    if changes is None or action.data.get("versions") != server.documents.versions(uri):
+    fixes = await safe_fixes(server, uri)
+    if fixes is None or action.data.get("versions") != server.documents.versions(uri):
         raise JsonRpcException("The text changed after this action was offered.", types.LSPErrorCodes.ContentModified)
-    action.edit = to_edit(server, changes)
+    action.edit = to_edit(server, fixes.changes)
     return action
 
 
@@ -88,18 +97,24 @@ async def _quick_fixes(server: Server, params: types.CodeActionParams) -> list[t
     return actions
 
 
+def _is_safe(problem: Problem) -> bool:
+    return problem.finding.fix is not None and problem.finding.fix.applicability == "safe"
+
+
 async def _fix_all(server: Server, uri: str, kind: str) -> list[types.CodeAction]:
     report = await server.findings.report()
-    problems = [problem for part in server.documents.siblings(uri) for problem in report.problems.get(part, [])]
-    if not any(problem.finding.fix and problem.finding.fix.applicability == "safe" for problem in problems):
+    fixable = [part for part in server.documents.siblings(uri) if any(map(_is_safe, report.problems.get(part, [])))]
+    # On save, a notebook's own kind is asked for once, but the plain one in every cell at the same time. Fixes can
+    # span cells and must agree on new names, so there is one edit for the notebook, and only one cell offers it.
+    if not fixable or (kind == FIX_ALL and uri != fixable[0]):
         return []
     action = types.CodeAction("Apply all safe modellint fixes", kind)
     if "edit" in (server.supports("text_document.code_action.resolve_support.properties") or ()) and server.supports(
         "text_document.code_action.data_support"
     ):
         action.data = {"uri": uri, "versions": server.documents.versions(uri)}
-    elif changes := await safe_changes(server, uri):
-        action.edit = to_edit(server, changes)
+    elif (fixes := await safe_fixes(server, uri)) and fixes.changes:
+        action.edit = to_edit(server, fixes.changes)
     else:
         return []
     return [action]

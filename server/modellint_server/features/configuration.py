@@ -1,17 +1,20 @@
-"""Start-up and shutdown, and changes to settings, workspace folders and files on disk."""
+"""Start-up, and changes to settings, workspace folders and files on disk."""
 
 import asyncio
 import contextlib
+import os
+from fnmatch import fnmatch
 from typing import Any
 
 from lsprotocol import types
 from pygls.exceptions import JsonRpcException
 
 from modellint_server.documents import path_of
+from modellint_server.features.lifetime import end_with
 from modellint_server.preferences import Preferences
 from modellint_server.server import Server
 
-_WATCHED = ("**/*.{py,ipynb,toml}", "**/{.gitignore,pyvenv.cfg}", "**/*baseline*")
+_WATCHED = ("*.py", "*.ipynb", "*.toml", ".gitignore", "pyvenv.cfg", "*baseline*")
 # A client that does not answer must not hold back the analysis for ever.
 _ANSWER_SECONDS = 10
 
@@ -24,10 +27,13 @@ def register(server: Server) -> None:
         options = params.initialization_options if isinstance(params.initialization_options, dict) else {}
         server.trusted = options.get("trusted") is not False
         server.brief_hover = options.get("briefHover") is True
+        server.wants_status = options.get("status") is True
         settings.initial = options.get("settings", options)
         folders = [folder.uri for folder in params.workspace_folders or ()]
         settings.folders = folders or ([server.workspace.root_uri] if server.workspace.root_uri else [])
         server.spawn(server.findings.worker.warm_up())
+        if editor := params.process_id or server.editor_process:
+            server.spawn(end_with(server, editor))
 
     @server.feature(types.INITIALIZED)
     def initialized(params: types.InitializedParams) -> None:
@@ -48,22 +54,28 @@ def register(server: Server) -> None:
 
     @server.feature(types.WORKSPACE_DID_CHANGE_WATCHED_FILES)
     def did_change_files(params: types.DidChangeWatchedFilesParams) -> None:
-        for change in params.changes:
+        paths = {path for change in params.changes if (path := path_of(change.uri)) and _matters(path)}
+        # To save an open file, perhaps automatically and half typed, tells nothing new.
+        if paths - server.documents.paths() or not all(map(os.path.exists, paths)):
+            server.forget_kept()
+        for path in paths:
             for listener in server.on_disk_change:
-                listener(change.uri)
-        server.changed()
+                listener(path)
+        if paths:
+            server.changed()
 
-    @server.feature(types.SHUTDOWN)
-    async def shutdown(params: None) -> None:
-        await asyncio.gather(server.findings.close(), server.verdicts.close())
+
+def _matters(path: str) -> bool:
+    """A training run writes files all the time. What is gone may have been a folder."""
+    return not os.path.isfile(path) or any(fnmatch(os.path.basename(path), glob) for glob in _WATCHED)
 
 
 def _subscribe(server: Server) -> None:
     wanted: dict[str, object] = {}
     if server.supports("workspace.did_change_watched_files.dynamic_registration"):
-        watchers = [types.FileSystemWatcher(glob) for glob in _WATCHED]
-        # The deletion of a folder is announced for the folder only.
-        watchers.append(types.FileSystemWatcher("**/*", types.WatchKind.Delete))
+        watchers = [types.FileSystemWatcher(f"**/{glob}") for glob in _WATCHED]
+        # A folder that is moved or deleted is announced without its files.
+        watchers.append(types.FileSystemWatcher("**/*", types.WatchKind.Create | types.WatchKind.Delete))
         wanted[types.WORKSPACE_DID_CHANGE_WATCHED_FILES] = types.DidChangeWatchedFilesRegistrationOptions(watchers)
     if server.supports("workspace.did_change_configuration.dynamic_registration"):
         wanted[types.WORKSPACE_DID_CHANGE_CONFIGURATION] = None
@@ -81,7 +93,6 @@ class _Settings:
         self.folders: list[str] = []
         self._server = server
         self._round = 0
-        self._errors: set[str] = set()
 
     def reload(self) -> None:
         self._round += 1
@@ -94,22 +105,18 @@ class _Settings:
         answers = dict(zip(scopes, await self._ask(scopes)))
         if this_round != self._round:
             return
-        errors: set[str] = set()
+        errors: list[str] = []
 
         def combined(scope: str | None) -> Preferences:
             preferences = Preferences()
             for layer in (self.initial, self.pushed, answers.get(scope)):
-                try:
-                    preferences = preferences.updated(layer)
-                except ValueError as error:
-                    errors.add(str(error))
+                preferences = preferences.updated(layer, errors)
             return preferences
 
         self._server.preferences = combined(None)
         self._server.folders = {path: combined(uri) for uri in self.folders if (path := path_of(uri))}
-        for error in sorted(errors - self._errors):
-            self._server.tell(error, types.MessageType.Error)
-        self._errors = errors
+        self._server.set_errors("settings", sorted(set(errors)))
+        self._server.forget_kept()
         # A job that was waiting for its turn may have started under the old settings.
         self._server.changed()
         self._server.configured.set()

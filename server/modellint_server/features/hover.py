@@ -1,11 +1,16 @@
 """Explain the findings under the pointer."""
 
+import re
+from collections.abc import Iterator
+
 from lsprotocol import types
 
 from modellint.targets import TARGETS
 from modellint_server.analysis.messages import Problem
 from modellint_server.convert import to_point, to_range
 from modellint_server.server import Server
+
+_CODE_OR_MARKUP = re.compile(r"((?<!`)`[^`]+`(?!`))|[\\`*_~<>\[\]&#|$@]|:(?=//)|(?<=www)\.")
 
 
 def register(server: Server) -> None:
@@ -19,32 +24,44 @@ async def hover(server: Server, params: types.HoverParams) -> types.Hover | None
     found = [problem for problem in problems if problem.span.start <= point <= problem.span.end]
     if not found:
         return None
-    text = "\n\n---\n\n".join(_explain(problem, server.brief_hover) for problem in found)
-    return types.Hover(types.MarkupContent(types.MarkupKind.Markdown, text), to_range(found[0].span))
+    if types.MarkupKind.Markdown in (server.supports("text_document.hover.content_format") or ()):
+        kind, explain = types.MarkupKind.Markdown, _markdown
+    else:
+        kind, explain = types.MarkupKind.PlainText, _plain
+    text = "\n\n---\n\n".join(explain(problem, server.brief_hover) for problem in found)
+    return types.Hover(types.MarkupContent(kind, text), to_range(found[0].span))
 
 
-def _explain(problem: Problem, brief: bool) -> str:
+def _paragraphs(problem: Problem, brief: bool) -> Iterator[tuple[str, str]]:
+    """Each has a heading, or none, and a text that may quote the user's code."""
     finding = problem.finding
-    title = f"{finding.code} {finding.name}"
-    paragraphs = [f"**[{title}]({problem.page.uri})**" if problem.page.uri else f"**{title}**"]
     if not brief:
-        paragraphs.append(_escaped(finding.message))
+        yield "", finding.message
     if finding.targets:
         heading = "Gives a wrong result, with no error, under" if finding.silent else "Breaks"
-        tools = "; ".join(f"`{target}` ({_escaped(TARGETS[target])})" for target in finding.targets)
-        paragraphs.append(f"**{heading}:** {tools}")
+        yield heading, "; ".join(f"`{target}` ({TARGETS[target]})" for target in finding.targets)
     if finding.trail:
-        paragraphs.append(f"**Reached by:** {_escaped(finding.trail)}")
+        yield "Reached by", finding.trail
     if finding.fix:
-        paragraphs.append(f"**{finding.fix.applicability.capitalize()} fix:** {_escaped(finding.fix.message)}")
+        yield f"{finding.fix.applicability.capitalize()} fix", finding.fix.message
     elif finding.advice:
-        paragraphs.append(f"**What to do:** {_escaped(finding.advice)}")
+        yield "What to do", finding.advice
+
+
+def _plain(problem: Problem, brief: bool) -> str:
+    paragraphs = [f"{heading}: {text}" if heading else text for heading, text in _paragraphs(problem, brief)]
+    title = f"{problem.finding.code} {problem.finding.name}"
+    return "\n\n".join(filter(None, [title, *paragraphs, problem.page.why, problem.page.uri]))
+
+
+def _markdown(problem: Problem, brief: bool) -> str:
+    title = f"{problem.finding.code} {problem.finding.name}"
+    paragraphs = [f"**[{title}]({problem.page.uri})**" if problem.page.uri else f"**{title}**"]
+    for heading, text in _paragraphs(problem, brief):
+        paragraphs.append(f"**{heading}:** {_escaped(text)}" if heading else _escaped(text))
     return "\n\n".join([*paragraphs, problem.page.why]).rstrip()
 
 
-_MARKUP = str.maketrans({character: f"\\{character}" for character in "\\_*<[&"})
-
-
 def _escaped(text: str) -> str:
-    """Outside backticks, names such as __init__ and <lambda> would be read as Markdown."""
-    return "`".join(piece if index % 2 else piece.translate(_MARKUP) for index, piece in enumerate(text.split("`")))
+    """One line in which only a pair of single backticks means anything. A name can hold any character."""
+    return _CODE_OR_MARKUP.sub(lambda match: match[1] or f"\\{match[0]}", " ".join(text.split()))

@@ -22,7 +22,6 @@ def register(server: Server) -> None:
         types.NOTEBOOK_DOCUMENT_DID_CLOSE: did_close_notebook,
     }
     for method, handler in handlers.items():
-        server.protocol.fm.builtin_features.pop(method, None)
         server.feature(method)(handler)
 
 

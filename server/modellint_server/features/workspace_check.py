@@ -1,25 +1,30 @@
-"""The command that checks every file of the workspace, open or not."""
+"""The command that checks the whole workspace. From then on, the findings of closed files follow the project."""
 
+import asyncio
 import contextlib
 import os
 import uuid
 from collections.abc import AsyncIterator, Callable
-from pathlib import Path
 
 from lsprotocol import types
 from pygls.exceptions import JsonRpcException
 
+from modellint.config.patterns import is_inside
 from modellint_server.analysis.messages import CheckWorkspace, Problem, Progress, Report
 from modellint_server.analysis.worker import Worker
 from modellint_server.convert import to_diagnostic
 from modellint_server.documents import path_of
 from modellint_server.server import Server
 
+# Closed files are brought up to date once nothing has changed for this long.
+_QUIET_SECONDS = 1
+
 
 def register(server: Server) -> None:
     check = _WorkspaceCheck(server)
-    server.on_change.append(check.follow_document)
+    server.on_change.append(check.follow)
     server.on_disk_change.append(check.drop)
+    server.on_close.append(check.close)
 
     @server.command("modellint.server.checkWorkspace")
     async def check_workspace() -> None:
@@ -27,14 +32,17 @@ def register(server: Server) -> None:
 
 
 class _WorkspaceCheck:
-    """Its findings are pushed for closed files. An open file shows live ones instead, and a changed file loses them."""
+    """Its findings are pushed for closed files. An open file shows live ones instead."""
 
     def __init__(self, server: Server) -> None:
         self._server = server
-        self._found: dict[str, tuple[str, list[Problem]]] = {}
-        """By path, because the client may spell a URI differently."""
-        self._published: set[str] = set()
+        # A process of its own, so that typing stays responsive. It remembers, and redoes only what a change affects.
+        self._worker = Worker(background=True)
+        self._shown: dict[str, list[Problem]] = {}
         self._running = False
+        self._following = False
+        self._changes = 0
+        self._timer: asyncio.TimerHandle | None = None
 
     async def run(self) -> None:
         server = self._server
@@ -42,44 +50,63 @@ class _WorkspaceCheck:
         if self._running or not server.folders:
             server.tell("The workspace is being checked already." if self._running else "Open a folder to check.")
             return
-        # A process of its own, so that typing stays responsive and the memory is given back afterwards.
-        worker = Worker(background=True)
-        self._running = True
+        self._running, changes = True, self._changes
         try:
-            async with _progress(server, worker.cancel) as advance:
-                outcome = await worker.run(lambda: CheckWorkspace(server.situation()), advance)
+            async with _progress(server, self._worker.cancel) as advance:
+                outcome = await self._worker.run(self._job, advance)
         finally:
             self._running = False
-            await worker.close()
         if isinstance(outcome, Report):
+            self._following = True
             self._show(outcome)
+            self._summarise(outcome)
+        elif not self._following:
+            await self._worker.close()
+        if changes != self._changes or not isinstance(outcome, Report):
+            self.follow(None)
 
-    def follow_document(self, uri: str | None) -> None:
-        """After a file was opened, edited or closed."""
-        entry = self._found.get(path_of(uri) or "") if uri else None
-        if uri and entry:
-            if self._is_open(uri):
-                self._hide(entry[0])
-            else:
-                self._publish(*entry)
+    def follow(self, uri: str | None) -> None:
+        """After any change."""
+        self._changes += 1
+        if uri and (path := path_of(uri)):
+            self.drop(path)
+        if self._following and not self._running:
+            self._worker.cancel()
+            if self._timer:
+                self._timer.cancel()
+            loop = asyncio.get_running_loop()
+            self._timer = loop.call_later(_QUIET_SECONDS, lambda: self._server.spawn(self._update()))
 
-    def drop(self, uri: str) -> None:
-        """After a file or folder changed on disk."""
-        changed = path_of(uri)
-        for path in [path for path in self._found if path == changed or path.startswith(f"{changed}{os.sep}")]:
-            self._hide(self._found.pop(path)[0])
+    def drop(self, path: str) -> None:
+        """At once, for a file or folder that was opened or has changed."""
+        for uri in [uri for uri in self._shown if is_inside(path_of(uri) or "", path)]:
+            self._publish(uri, [])
+
+    async def close(self) -> None:
+        self._following = False
+        await self._worker.close()
+
+    def _job(self) -> CheckWorkspace:
+        return CheckWorkspace(self._server.situation())
+
+    async def _update(self) -> None:
+        await self._server.configured.wait()
+        changes = self._changes
+        outcome = await self._worker.run(self._job) if self._following else None
+        if isinstance(outcome, Report) and changes == self._changes:
+            self._show(outcome)
+            self._server.set_errors("workspace", outcome.errors)
 
     def _show(self, report: Report) -> None:
-        for uri, _ in self._found.values():
-            self._hide(uri)
-        self._found = {}
-        for uri, problems in report.problems.items():
-            if (path := path_of(uri)) and not self._is_unsaved(uri, path):
-                self._found[path] = (uri, problems)
-                if not self._is_open(uri):
-                    self._publish(uri, problems)
-        for error in report.errors:
-            self._server.tell(error, types.MessageType.Error)
+        # By path, because the client may spell a URI differently. A cell's URI has none.
+        live = {None, *self._server.documents.paths()}
+        closed = {uri: problems for uri, problems in report.problems.items() if path_of(uri) not in live}
+        for uri in sorted({*self._shown, *closed}):
+            if self._shown.get(uri) != closed.get(uri):
+                self._publish(uri, closed.get(uri, []))
+
+    def _summarise(self, report: Report) -> None:
+        self._server.set_errors("workspace", report.errors, repeat=True)
         findings = [problem.finding for problems in report.problems.values() for problem in problems]
         files = {finding.location.filename for finding in findings}
         if findings:
@@ -87,27 +114,13 @@ class _WorkspaceCheck:
         elif not report.errors:
             self._server.tell("No findings in the workspace.")
 
-    def _is_open(self, uri: str) -> bool:
-        documents = self._server.documents
-        return path_of(uri) in map(path_of, [*documents.open, *documents.notebooks])
-
-    def _is_unsaved(self, uri: str, path: str) -> bool:
-        """Then its findings would be wrong for the file that is left when it is closed."""
-        document = self._server.documents.open.get(uri)
-        try:
-            return document is not None and document.text != Path(path).read_bytes().decode("utf-8-sig", "replace")
-        except OSError:
-            return True
-
     def _publish(self, uri: str, problems: list[Problem]) -> None:
-        self._published.add(uri)
+        if problems:
+            self._shown[uri] = problems
+        else:
+            del self._shown[uri]
         items = [to_diagnostic(problem) for problem in problems]
         self._server.text_document_publish_diagnostics(types.PublishDiagnosticsParams(uri, items))
-
-    def _hide(self, uri: str) -> None:
-        if uri in self._published:
-            self._publish(uri, [])
-            self._published.remove(uri)
 
 
 def _count(number: int, noun: str) -> str:

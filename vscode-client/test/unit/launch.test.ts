@@ -1,11 +1,12 @@
 /** Which server is chosen. The interpreters are shell scripts that answer the probe and record that they ran. */
 
 import assert from "node:assert/strict";
-import * as fs from "node:fs";
+import fs from "node:fs";
 import { tmpdir } from "node:os";
 import * as path from "node:path";
 import { afterEach, beforeEach, test } from "node:test";
 import { chooseServer, type Situation } from "../../src/launch";
+import { pythonsOnPath } from "../../src/python";
 
 let root: string;
 
@@ -71,6 +72,19 @@ test("a project on an old Python is served by a newer one", async () => {
   write("bin/python3", "#!/bin/sh\nexit 1\n");
   const newer = python("bin/python3.13", { minor: 13 });
   assert.deepEqual(await choose({ interpreters }), ["bundle", newer]);
+});
+
+test("a Microsoft Store Python, on which stat fails, is found", async (context) => {
+  const alias = python("bin/python3");
+  const stat = fs.statSync;
+  context.mock.method(fs, "statSync", (file: string) => {
+    if (path.dirname(file) === path.dirname(alias)) {
+      throw Object.assign(new Error("permission denied"), { code: "EACCES" });
+    }
+    return stat(file);
+  });
+  assert.deepEqual(pythonsOnPath(path.dirname(alias)), [alias]);
+  assert.deepEqual(await choose(), ["bundle", alias]);
 });
 
 test("with no usable Python, the message says what to do", async () => {

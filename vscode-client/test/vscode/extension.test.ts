@@ -18,19 +18,27 @@ class Classifier(nn.Module):
     def forward(self, x):
         return self.head(self.norm(self.body(x)))
 `;
+const CLASS = MODEL.slice(MODEL.indexOf("class "));
 const FIXED = MODEL.replace(LAMBDA, "nn.Identity()");
-const NOTEBOOK = JSON.stringify({
-  nbformat: 4,
-  nbformat_minor: 4,
-  metadata: { language_info: { name: "python" } },
-  cells: ["%matplotlib inline\nfrom torch import nn", MODEL.split("\n\n\n")[1]].map((source) => ({
-    cell_type: "code",
-    source,
-    metadata: {},
-    outputs: [],
-    execution_count: null,
-  })),
-});
+const NOTEBOOK = notebook(["%matplotlib inline\nfrom torch import nn", CLASS]);
+
+/** A cell that starts with `# ` is Markdown. */
+function notebook(sources: string[]): string {
+  const cells = sources.map((source) =>
+    source.startsWith("# ")
+      ? { cell_type: "markdown", source, metadata: {} }
+      : { cell_type: "code", source, metadata: {}, outputs: [], execution_count: null },
+  );
+  return JSON.stringify({ nbformat: 4, nbformat_minor: 4, metadata: { language_info: { name: "python" } }, cells });
+}
+
+function model(name: string, factor: number): string {
+  return `class ${name}(nn.Module):\n    def __init__(self):\n        super().__init__()\n        self.b = lambda x: x * ${factor}`;
+}
+
+function cellsOf(text: string): string[] {
+  return (JSON.parse(text) as { cells: { source: string | string[] }[] }).cells.map((cell) => [cell.source].flat().join(""));
+}
 
 test("the bundled server shows a finding, and its quick-fix reaches the disk", () =>
   VSCode.run("bundle", async (code) => {
@@ -63,6 +71,8 @@ test("the bundled server shows a finding, and its quick-fix reaches the disk", (
     await code.screenshot("workspace");
     await code.find(".markers-panel .monaco-link", "ML301").click();
     await code.find(".tab.active", "ML301-stored-lambda.md").waitFor();
+    await eventually("the rule's page is rendered", () => code.rendersHeading("ML301 stored-lambda"));
+    await code.screenshot("rule");
 
     await code.command("modellint: Restart Server");
     await eventually("it starts again", () => code.log().split("Starting the bundled server").length === 3);
@@ -80,6 +90,72 @@ test("the bundled server shows a finding, and its quick-fix reaches the disk", (
     await code.page.keyboard.press("Enter");
     await code.squiggles(0);
     await code.saveUntil("explore.ipynb", (text) => text.includes("nn.Identity()") && text.includes("%matplotlib"));
+  }));
+
+for (const kind of ["source.fixAll", "notebook.source.fixAll.modellint"]) {
+  test(`${kind} on save fixes a notebook once, as the command line does`, () =>
+    VSCode.run(kind, async (code) => {
+      const sources = ["# Two models", "from torch import nn", model("NB", 2), model("Other", 3), "m = NB()"];
+      const expected = cellsOf(code.fixedByCommandLine("book.ipynb", notebook(sources)));
+      assert.doesNotMatch(expected.join("\n"), /lambda/);
+      code.write("book.ipynb", notebook(sources));
+      code.write("model.py", MODEL);
+      const onSave = { "notebook.codeActionsOnSave": { [kind]: "explicit" }, "editor.codeActionsOnSave": { "source.fixAll": "explicit" } };
+      await code.start({ file: "model.py", python: code.environment("bare"), settings: onSave });
+      await code.squiggles(1);
+      await code.clickSquiggle();
+      await code.saveUntil("model.py", (text) => text === FIXED);
+
+      await code.pick("book.ipynb", "book.ipynb");
+      await code.squiggles(2);
+      await code.clickSquiggle();
+      await code.page.keyboard.press("End");
+      await code.page.keyboard.type("0");
+      await code.find(".view-line", /x\s\*\s20/).waitFor();
+      // One save only: a second could hide that the first did too little.
+      await code.page.keyboard.press("Control+s");
+      await eventually("the notebook is saved", () => cellsOf(code.read("book.ipynb")).join("").includes("* 20"));
+      await code.screenshot(kind);
+      assert.deepEqual(cellsOf(code.read("book.ipynb")), expected.map((source) => source.replace("* 2", "* 20")));
+    }));
+}
+
+test("findings follow typing, the files on disk and the configuration", () =>
+  VSCode.run("project", async (code) => {
+    const branch = "        if x.sum() > 0:\n            x = -x\n";
+    const script = "import torch.fx\nfrom model import Classifier\n\ntorch.fx.symbolic_trace(Classifier())\n";
+    code.write("model.py", FIXED.replace("        return", `${branch}        return`));
+    const outside = path.dirname(code.write("../outside/trace.py", script));
+    const inside = path.join(code.workspace, "scripts");
+    code.write("pyproject.toml", "");
+    await code.start({ file: "model.py", python: code.environment("bare") });
+    await code.find(".codelens-decoration", /fx:\s1\sblocker/).waitFor();
+    await eventually("a folder that is moved in is noticed", async () => {
+      // Nothing tells when VS Code has begun to watch, so the move is repeated.
+      if (fs.existsSync(inside)) {
+        fs.renameSync(inside, outside);
+      }
+      fs.renameSync(outside, inside);
+      await code.expect(".squiggly-error");
+    });
+
+    await code.find(".view-line", /x\s=\s-x/).click();
+    await code.page.keyboard.press("End");
+    await code.page.keyboard.type(" *");
+    await code.command("View: Focus Problems");
+    await code.find(".markers-panel .monaco-list-row", "syntax error").waitFor();
+    await code.find(".markers-panel .monaco-list-row", "ML401").waitFor();
+    await code.find(".codelens-decoration", /fx:\s1\sblocker/).waitFor();
+    await code.screenshot("half-typed");
+
+    code.write("pyproject.toml", '[tool.modellint]\ntargets = ["pikle"]\n');
+    await code.status("warning");
+    await code.command("modellint: Apply All Safe Fixes");
+    await code.command("Notifications: Show Notifications");
+    await code.find(".notifications-center .notification-list-item", /Nothing was fixed.*pikle/).waitFor();
+    await code.screenshot("bad-configuration");
+    code.write("pyproject.toml", "");
+    await code.status("running");
   }));
 
 test("it follows the Python extension's interpreter, and its own settings", () =>

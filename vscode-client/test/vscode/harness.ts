@@ -28,6 +28,15 @@ const QUIET_EDITOR = {
   "security.workspace.trust.startupPrompt": "never",
 };
 
+interface StartOptions {
+  file: string;
+  /** The only one on PATH. */
+  python?: string;
+  untrusted?: boolean;
+  interpreters?: string[];
+  settings?: object;
+}
+
 function required(name: string): string {
   const value = process.env[name];
   if (!value) {
@@ -97,8 +106,14 @@ export class VSCode {
     return path.join(folder, "bin", "python");
   }
 
-  /** `python` is the only one on PATH. */
-  async start(options: { file: string; python?: string; untrusted?: boolean; interpreters?: string[] }): Promise<void> {
+  /** What `modellint check --fix` makes of a file, away from the workspace. */
+  fixedByCommandLine(name: string, text: string): string {
+    const file = this.write(path.join(this.root, "command line", name), text);
+    execFileSync(required("MODELLINT_PYTHON"), ["-m", "modellint", "check", "--fix", "--no-cache", name], { cwd: path.dirname(file) });
+    return fs.readFileSync(file, "utf8");
+  }
+
+  async start(options: StartOptions): Promise<void> {
     const home = required("MODELLINT_CODE_SERVER");
     const extensions = path.join(this.root, "extensions");
     const node = path.join(home, "bin", "node");
@@ -112,7 +127,7 @@ export class VSCode {
       EXTENSIONS_GALLERY: "{}",
       STAND_IN_INTERPRETERS: JSON.stringify(options.interpreters ?? []),
     };
-    this.write(path.join(this.root, "user/User/settings.json"), JSON.stringify(QUIET_EDITOR));
+    this.write(path.join(this.root, "user/User/settings.json"), JSON.stringify({ ...QUIET_EDITOR, ...options.settings }));
     if (options.interpreters) {
       fs.cpSync("test/fixtures/python-extension", path.join(extensions, "ms-python.python-0.0.1"), { recursive: true });
     }
@@ -150,6 +165,12 @@ export class VSCode {
   squiggles(count: number): Promise<void> {
     const all = this.page.locator(".squiggly-warning, .squiggly-error");
     return eventually(`there are ${count} squiggles`, async () => (await all.count()) === count);
+  }
+
+  /** Whether a Markdown preview, which is a frame of its own, shows this heading. */
+  async rendersHeading(text: string): Promise<boolean> {
+    const counts = await Promise.all(this.page.frames().map((frame) => frame.locator("h1", { hasText: text }).count()));
+    return counts.some(Boolean);
   }
 
   status(state: string): Promise<void> {
