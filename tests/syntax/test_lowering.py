@@ -31,6 +31,8 @@ CONSTRUCTS = [
     "def g():\n    def h():\n        nonlocal a\n    a = yield\n    yield from b\n    class L(B, k=1): 'doc'\n",
     "class P((B),): 1;\nf((x for x in y))((x) for x in (y))( (a) , (*b,), **(c))[(a):(b), (c)]\n",
     "s = f'é{(a) + g( b )!r:#x}{c:{d}.{e}f}' 'a' f'{z=}', (f'{ {1: 2}[1] }'  # {\n  'b' f'{c:}'), f''\n",
+    "s = f'{a}, ' \\\n    f'{(b)}', f'''{c}\n  {d}'''\n",
+    "s = f'{a}, ' \\\n    f'{(b)}'\n",
     "def only():\n    'doc'\n",
     "@d\nclass A(B, *c, metaclass=M):\n    'doc'\n    x = 1\n    class In: y = 2; z = 3\n    def f(self): pass\n",
     "match p:\n    case 1 | -2 | None | a.b: pass\n    case [a, *_] | (b, *c) if g: pass\n"

@@ -12,9 +12,9 @@ from modellint.findings import Applicability, Edit, Fix
 from modellint.interpreter import Where
 from modellint.interpreter.where import span
 from modellint.syntax import Piece
+from modellint.text.lines import LINE_END
 
 _INDENT = re.compile(r"[ \t]*")
-_LINE_END = re.compile(r"\r\n|\r|\n|\Z")
 _USUAL_IMPORTS = {
     "torch.nn.functional": ("import torch.nn.functional as F", "F"),
     "torch.nn": ("from torch import nn", "nn"),
@@ -204,8 +204,8 @@ class Editor:
         return offset - self.source.position(offset).column + 1
 
     def _next_line(self, offset: int) -> int:
-        match = _LINE_END.search(self.source.text, offset)
-        return match.end() if match else offset
+        match = LINE_END.search(self.source.text, offset)
+        return match.end() if match else len(self.source.text)
 
     def _indent_at(self, offset: int) -> str:
         match = _INDENT.match(self.source.text, self._line_start(offset))
@@ -216,9 +216,9 @@ class Editor:
         self._edits.append((offset, offset, self._adapt("\n" * lacks_line_end + code + "\n", indent)))
 
     def _adapt(self, code: str, indent: str) -> str:
-        match = re.search(r":[ \t]*(?:\r\n|\r|\n)+([ \t]+)", self.source.skeleton)
+        match = re.search(r":[ \t]*\n+([ \t]+)", self.source.skeleton)
         unit = match[1] if match else "    "
-        lines = re.sub(r"\r\n?", "\n", code).split("\n")
+        lines = LINE_END.split(code)
         lines = [re.sub(r"^(?:    )+", lambda m: unit * (len(m[0]) // 4), line) for line in lines]
         return self.source.newline.join(indent + line if line else line for line in lines)
 

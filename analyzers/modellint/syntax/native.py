@@ -135,10 +135,9 @@ class _Placer:
 
     def _format_string(self, node: ast.JoinedStr, start: int, end: int) -> None:
         """The skeleton hides the fields, so here the text is read."""
-        literal, skeleton = self.text[start:end], self.code
+        skeleton = self.code
         # Before 3.12, Python misplaces the fields of a literal that is nested or has several lines.
-        is_broken_up = "\n" in literal and any(mark in literal for mark in ('"""', "'''", "\\\n", "\\\r"))
-        if is_broken_up or self.code is self.text:
+        if skeleton is self.text or ("\n", '"') in zip(self.text[start:end], skeleton[start:end]):
             raise _Inexact
         self.code = self.text
         self.openings.update((match.end(), match.start()) for match in _OPENING.finditer(self.text, start, end))

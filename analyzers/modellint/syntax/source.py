@@ -200,6 +200,10 @@ class Piece:
         source = self.source
         return Location(source.path, source.position(self.start + start), source.position(self.start + end))
 
+    def margin(self, node: ast.AST) -> str:
+        """What stands before the node on its line."""
+        return self.source.lines.before(self.start + _span(node)[0])
+
     def text_of(self, node: ast.AST) -> str:
         start, end = _span(node)
         return self.source.text[self.start + start : self.start + end]

@@ -2,9 +2,11 @@
 
 import functools
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 
-from modellint.checker import Checker, apply_fixes, describe
+from modellint.checker import Checker, describe
+from modellint.checker.edits import Applied
+from modellint.checker.fixing import breaks_syntax, settle
 from modellint.config import ConfigError
 from modellint.engine import BadEnvironment
 from modellint.findings import Analysis, Finding
@@ -23,7 +25,6 @@ from modellint_server.analysis.messages import (
 )
 from modellint_server.analysis.placing import Placer, differences
 
-_MAX_FIX_PASSES = 25
 _USER_ERRORS = (ConfigError, BadEnvironment)
 
 
@@ -108,20 +109,27 @@ class Jobs:
 
     def _fixed(self, checker: Checker, buffer: Buffer) -> Buffer:
         """The next job gives the checker the editor's text again."""
-        path = buffer.path
-        for _ in range(_MAX_FIX_PASSES):
-            applied = apply_fixes(
-                checker.documents.text(path), checker.check([path], cancelled=self._cancelled).findings
-            )
-            if not applied.edits:
-                break
-            if notebook := checker.documents.notebook(path):
-                texts = (notebook.edited(applied.edits) or notebook).cells
-            else:
-                texts = ("\ufeff" * buffer.parts[0].text.startswith("\ufeff") + applied.text,)
-            buffer = buffer._replace(parts=tuple(Part(part.uri, text) for part, text in zip(buffer.parts, texts)))
-            give(checker, buffer)
-        return buffer
+        path, documents, fixed = buffer.path, checker.documents, buffer
+
+        def find() -> list[Finding]:
+            findings = checker.check([path], cancelled=self._cancelled).findings
+            return [finding for finding in findings if finding.location.filename == path]
+
+        def accept(applied: Mapping[str, Applied]) -> str:
+            nonlocal fixed
+            text, _, edits = applied[path]
+            texts: Iterable[str] = ["\ufeff" * buffer.parts[0].text.startswith("\ufeff") + text]
+            if notebook := documents.notebook(path):
+                if not (edited := notebook.edited(edits)):
+                    return "would not fit the notebook's cells"
+                text, texts = edited.text, edited.cells
+            if breaks_syntax(documents.text(path), text):
+                return "would not parse"
+            fixed = buffer._replace(parts=tuple(Part(part.uri, own) for part, own in zip(buffer.parts, texts)))
+            give(checker, fixed)
+            return ""
+
+        return buffer if settle(find, documents.text, accept, unsafe=False).restless else fixed
 
 
 class _Results:

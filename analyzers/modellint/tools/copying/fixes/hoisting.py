@@ -12,6 +12,7 @@ from modellint.lint.editor import Editor, NoFix, one_line
 from modellint.models.layers import is_layer
 from modellint.models.tensors import Tensor
 from modellint.syntax.nodes import COMPREHENSIONS
+from modellint.text.lines import LINE_END
 from modellint.tools.copying import catalog
 from modellint.tools.copying.fixes.scopes import FUNCTIONS, block_text, free_names, local_names, own_method
 from modellint.tools.copying.names import is_decoration
@@ -251,5 +252,5 @@ def _replace_definition(function: Function, reference: str, editor: Editor) -> N
 def remove_with_blank_line(editor: Editor, statement: Where) -> None:
     """Remove a nested definition together with the empty line that set it off."""
     text, (start, end) = statement.piece.text, span(statement.node)
-    gap = re.match(r"[ \t]*(?:#[^\r\n]*)?(?:\r\n|\r|\n)[ \t]*(?=[\r\n])", text[end:])
+    gap = re.match(rf"[ \t]*(?:#[^\r\n]*)?(?:{LINE_END.pattern})[ \t]*(?=[\r\n])", text[end:])
     editor.remove(statement.at(ast.Pass(col_offset=start, end_col_offset=end + (gap.end() if gap else 0))))

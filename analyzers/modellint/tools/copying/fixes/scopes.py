@@ -9,6 +9,7 @@ from modellint.interpreter.where import span
 from modellint.lint.editor import NoFix
 from modellint.syntax import Piece
 from modellint.syntax.nodes import COMPREHENSIONS
+from modellint.text.lines import LINE_END
 
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)
 
@@ -151,13 +152,12 @@ def block_text(where: Where, start: int) -> str:
         is_string = isinstance(node, ast.JoinedStr) or (
             isinstance(node, ast.Constant) and isinstance(node.value, (str, bytes))
         )
-        if is_string and re.search(r"[\r\n]", piece.text_of(node)):
+        if is_string and LINE_END.search(piece.text_of(node)):
             raise NoFix
-    first = span(where.node)[0]
-    margin = text[max(text.rfind("\n", 0, first), text.rfind("\r", 0, first)) + 1 : first]
+    margin = piece.margin(where.node)
     if margin.strip():
         raise NoFix
-    head, *lines = re.split(r"\r\n|\r|\n", text[start:end] + re.split(r"[\r\n]", text[end:], maxsplit=1)[0])
+    head, *lines = LINE_END.split(text[start:end] + LINE_END.split(text[end:], maxsplit=1)[0])
     lines = [line.removeprefix(margin) for line in lines]
     indents = [
         line[: len(line) - len(line.lstrip())] for line in lines if line.strip() and not line.lstrip().startswith("#")

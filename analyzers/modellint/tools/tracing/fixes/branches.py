@@ -107,7 +107,7 @@ def accept_proxy(where: Where, editor: Editor) -> Fix:
 def skip_while_compiling(where: Where, editor: Editor) -> Fix:
     statement = where.statement()
     require(isinstance(statement, ast.Expr) and statement.value is where.node)
-    require(not where.piece.text[: span(statement)[0]].replace("\r", "\n").rpartition("\n")[2].strip())
+    require(not where.piece.margin(statement).strip())
     editor.replace(
         statement, f"if not {editor.name_for('torch.compiler.is_compiling')}():\n    {text(where, statement)}"
     )

@@ -12,6 +12,7 @@ from modellint.lint.editor import Editor, NoFix
 from modellint.lint.queries import SAME, require, walk
 from modellint.models.tensors import Kind, Tensor
 from modellint.syntax.nodes import COMPREHENSIONS, callee_name
+from modellint.text.lines import LINE_END
 from modellint.tools.tracing.fixes import operands
 from modellint.tools.tracing.fixes.operands import Operand
 from modellint.tools.tracing.traced_values import whole_test
@@ -110,8 +111,7 @@ def _whole_statement(where: Where) -> ast.AST:
     statement = where.statement()
     while where.piece.text_of(statement).startswith("elif"):
         statement = common.parent(where.at(statement)) or where.node
-    line = where.piece.text[: span(statement)[0]].replace("\r", "\n").rpartition("\n")[2]
-    require(not line.strip())
+    require(not where.piece.margin(statement).strip())
     return statement
 
 
@@ -207,20 +207,17 @@ def _moved(where: Where, nodes: Sequence[ast.AST], given: list[Operand], names: 
     changes = [(span(node), name) for one, name in zip(given, names) if one.code != name for node in one.nodes]
     for (first, last), name in sorted(changes, reverse=True):
         code = code[: first - start] + name + code[last - start :]
-    first_line, *rest = re.split(r"\r\n|\r|\n", code)
+    first_line, *rest = LINE_END.split(code)
     require(len(rest) < MOST_LINES and not (rest and re.search("\"\"\"|'''|\\\\\\s", code)))
     function = common.function_of(where)
-    outer = _indent(source, span(where.at(nodes[0]).statement())[0])
-    unit = _indent(source, span(function.body[0])[0]) - _indent(source, span(function)[0])
+    outer = _indent(where.piece.margin(where.at(nodes[0]).statement()))
+    unit = _indent(where.piece.margin(function.body[0])) - _indent(where.piece.margin(function))
     require(unit > 0)
-    lines = [
-        " " * max((_indent(line, 0) - outer) * 4 // unit, 0) + line.lstrip() if line.strip() else "" for line in rest
-    ]
+    lines = [" " * max((_indent(line) - outer) * 4 // unit, 0) + line.lstrip() if line.strip() else "" for line in rest]
     return "\n".join([first_line, *lines])
 
 
-def _indent(source: str, offset: int) -> int:
-    line = source[max(source.rfind("\n", 0, offset), source.rfind("\r", 0, offset)) + 1 :]
+def _indent(line: str) -> int:
     return len(line[: len(line) - len(line.lstrip(" \t"))].expandtabs(4))
 
 
