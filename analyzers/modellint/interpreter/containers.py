@@ -82,13 +82,12 @@ class Seq(Value):
     def item(self, vm: Machine, key: Value, node: ast.AST) -> Value:
         values, exact = self.content.values, self.content.exact
         if isinstance(key, Slice):
-            for part in key.parts:
-                vm.library.used_as_key(vm, part, self, node)
+            key = Slice(*[vm.library.used_as_key(vm, part, self, node) for part in key.parts])
             known = key.known() if exact else None
             return Seq(vm, self.kind, Items(values[known]) if known else representatives(values), node)
+        key = vm.library.used_as_key(vm, key, self, node)
         if exact and isinstance(key, Const) and isinstance(key.value, int):
             return values[key.value] if -len(values) <= key.value < len(values) else vm.impossible("IndexError", node)
-        vm.library.used_as_key(vm, key, self, node)
         return join(values)
 
     def set_item(self, vm: Machine, key: Value, value: Value, node: ast.AST) -> None:
@@ -123,7 +122,10 @@ class Seq(Value):
         for value in self.content.values:
             equal = vm.operate("Eq", member, value, node)
             if equal.symbolic() and self.kind in ("tuple", "list"):
-                return equal.negate(vm, node)  # Python tests it at once; the answer stays open.
+                truth = equal.truth(vm, node)  # Python tests it at once.
+                if truth is None:
+                    return Plain(bool)
+                equal = TRUE if truth else FALSE
             if equal is TRUE and self.content.exact:
                 return TRUE
             if equal is not FALSE:
@@ -145,13 +147,24 @@ class Seq(Value):
         if operator == "Add" and isinstance(other, (Plain, Unknown)):
             return Seq(vm, self.kind, concatenate(self.content, other.iterate(vm, node, "list")), node)
         if operator in ("Eq", "NotEq", "Lt", "LtE", "Gt", "GtE") and isinstance(other, Seq):
-            for mine, theirs in zip(self.content.values, other.content.values):
-                if mine is not theirs and (mine.symbolic() or theirs.symbolic()):
-                    vm.operate("Eq", mine, theirs, node).truth(vm, node)  # Python tests each pair in turn.
-                    return Plain(bool)
+            pairs = [pair for pair in zip(self.content.values, other.content.values) if pair[0] is not pair[1]]
+            if any(mine.symbolic() or theirs.symbolic() for mine, theirs in pairs):
+                return self._compared(vm, operator, other, pairs, node)
         if operator in ("BitOr", "BitAnd", "Sub") and isinstance(other, Seq):
             return Seq(vm, self.kind, representatives(self.content.values + other.content.values), node)
         return None
+
+    def _compared(
+        self, vm: Machine, operator: str, other: Seq, pairs: list[tuple[Value, Value]], node: ast.AST
+    ) -> Value:
+        """Python tests each pair in turn."""
+        same: bool | None = True
+        for mine, theirs in pairs:
+            same = same and vm.operate("Eq", mine, theirs, node).truth(vm, node)
+        if same is None or operator not in ("Eq", "NotEq") or not (self.content.exact and other.content.exact):
+            return Plain(bool)
+        same = same and len(self.content.values) == len(other.content.values)
+        return TRUE if same == (operator == "Eq") else FALSE
 
     def update(self, vm: Machine, operator: str, other: Value, node: ast.AugAssign) -> Value | None:
         if self.kind != "list" or operator != "Add":
@@ -183,8 +196,6 @@ class Seq(Value):
     def outline(self, numbers: dict[object, int]) -> Hashable:
         values = self.content.values
         parts = [value if _nests_mutably(value) else value.outline(numbers) for value in values]
-        if len(parts) > 4:  # A long list is a table of sizes or rates: only the kinds of its items matter.
-            return (self.kind, frozenset(part[0] if isinstance(part, tuple) else part for part in parts))
         return (self.kind, self.content.exact, *parts)
 
     def fresh(self) -> Value | None:

@@ -59,7 +59,8 @@ class Library(Protocol):
     def enter(self, vm: Machine, manager: Value, node: ast.AST) -> tuple[Value, str]:
         """The value that `with` binds, and the label that `Where.scopes` has inside the block."""
 
-    def used_as_key(self, vm: Machine, key: Value, container: Value, node: ast.AST) -> None: ...
+    def used_as_key(self, vm: Machine, key: Value, container: Value, node: ast.AST) -> Value:
+        """The key as a constant, where it stands for one."""
 
     def unknown_attribute(self, vm: Machine, owner: Unknown, name: str, node: ast.AST) -> Value: ...
 

@@ -100,8 +100,9 @@ class Value:
         """Whether it is, or may hold, a value that the running tool follows."""
         return False
 
-    def needed(self, vm: Machine, use: str, node: ast.AST, detail: str = "") -> None:
-        """A builtin needs the concrete value."""
+    def needed(self, vm: Machine, use: str, node: ast.AST, detail: str = "") -> Value | None:
+        """A builtin needs the concrete value. Returns that, if it is known."""
+        return None
 
     def truth(self, vm: Machine, node: ast.AST) -> bool | None:
         for condition in vm.conditions:
@@ -269,12 +270,7 @@ class Const(Value):
         return None
 
     def outline(self, numbers: dict[object, int]) -> Hashable:
-        value = self.value
-        if type(value) is int and value > 2:
-            return (int, numbers.setdefault(value, len(numbers)))
-        if type(value) is float and value not in (0.0, 1.0):
-            return float
-        return (value, type(value).__name__)
+        return (self.value, type(self.value).__name__)
 
     def fresh(self) -> Value:
         return self

@@ -77,6 +77,8 @@ class ScriptFact(Fact):
 class Eager(Mode):
     """The mode of an entry. It passes target calls on to whoever runs the tools."""
 
+    follows_sizes = False
+
     def __init__(self, run: Callable[[Machine, Conversion], None] | None = None) -> None:
         self.run = run
         self.conversions: list[Conversion] = []

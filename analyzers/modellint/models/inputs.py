@@ -2,6 +2,7 @@
 
 import ast
 import re
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from modellint.interpreter import (
@@ -20,7 +21,8 @@ from modellint.interpreter import (
     Value,
     Where,
 )  # fmt: skip
-from modellint.models.tensors import Origin, Tensor
+from modellint.models.tensors import Origin, Tensor, meta_of
+from modellint.shapes import Size
 
 _SCALARS: dict[str, type] = {"int": int, "float": float, "bool": bool, "str": str}
 _WORD = re.compile(r"\w+")
@@ -65,7 +67,8 @@ def parameters(vm: Machine, callee: Value) -> list[Parameter]:
 def input_tensor(where: Where, name: str, like: Tensor | None = None) -> Tensor:
     tensor = Tensor(where, Origin.INPUT)
     tensor.traced, tensor.source = True, (where, f"`{name}` is an input")
-    tensor.dims = like.dims if like else None
+    if like is not None:
+        tensor.meta, tensor.framework = meta_of(like).settled(), like.framework
     return tensor
 
 
@@ -130,13 +133,21 @@ def root_call(vm: Machine, callee: Value, examples: list[Call], where: Where) ->
     return call
 
 
+def with_symbols(tensor: Tensor, symbols: Mapping[int, Size]) -> None:
+    """Let these axes of a tool's input vary, as in `{0: Symbol("batch", low=2, example=4)}`. Call it before the run."""
+    meta = tensor.meta
+    if meta.ranked:
+        sizes = [symbols.get(axis, symbols.get(axis - meta.ndim, size)) for axis, size in enumerate(meta.sizes)]
+        tensor.meta = meta.new(sizes)
+
+
 def varying_axes(examples: list[Call]) -> set[int]:
     """The axes, counted from either end, along which the example inputs differ."""
     axes: set[int] = set()
     for other in examples[1:]:
         for first, second in zip(examples[0].args, other.args):
-            if isinstance(first, Tensor) and isinstance(second, Tensor) and first.dims and second.dims:
-                for axis, (mine, theirs) in enumerate(zip(first.dims, second.dims)):
-                    if None not in (mine, theirs) and mine != theirs:
-                        axes |= {axis, axis - len(first.dims)}
+            one, another = meta_of(first), meta_of(second)
+            for axis, sizes in enumerate(zip(one.sizes, another.sizes)) if one.ranked and another.ranked else ():
+                if all(isinstance(size, int) for size in sizes) and sizes[0] != sizes[1]:
+                    axes |= {axis, axis - one.ndim}
     return axes

@@ -115,8 +115,8 @@ def _remove(vm: Machine, container: Instance, call: Call) -> Value:
 def _item(vm: Machine, container: Instance, call: Call) -> Value:
     key, items = call.arg(0), members(container)
     if isinstance(key, Tensor):
-        vm.library.used_as_key(vm, key, container, call.node)
-        key = Plain(int)
+        key = vm.library.used_as_key(vm, key, container, call.node)
+        key = key if isinstance(key, Const) else Plain(int)
     if isinstance(constant(key), str):
         return container.attrs.get(constant(key), UNKNOWN)
     found = Seq(vm, "list", items).item(vm, key, call.node)

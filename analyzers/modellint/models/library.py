@@ -32,6 +32,7 @@ from modellint.interpreter.externals import callable_name
 from modellint.interpreter.objects import Opaque, to_python
 from modellint.interpreter.python.records import construct_enum
 from modellint.models.layers import is_layer_class
+from modellint.models.operations import shaped
 from modellint.models.tensors import Tensor, Use, mode_of, tensor_behind
 
 _UNHASHABLE = ("builtins.list", "builtins.dict", "builtins.set")
@@ -59,12 +60,12 @@ class Semantics:
         name = callee.name
         handler = HANDLERS.get(name)
         if handler is not None:
-            return handler(vm, call)
+            return shaped(vm, name, call, handler(vm, call))
         if name in BASES:
             return instantiate(vm, callee, call)
         family = FAMILIES.get(name.partition(".")[0])
         if family is not None and (result := family(vm, name, call)) is not None:
-            return result
+            return shaped(vm, name, call, result)
         if any(value.symbolic() for value in call.values()):
             return unfollowed_call(vm, call)
         return Opaque(name, call, vm.where(call.node))
@@ -113,9 +114,11 @@ class Semantics:
             return join(manager.content.values), ""
         return manager, SCOPES.get(manager.name, "") if isinstance(manager, Opaque) else ""
 
-    def used_as_key(self, vm: Machine, key: Value, container: Value, node: ast.AST) -> None:
-        if isinstance(key, Tensor):
-            mode_of(vm).use(vm, Use.KEY, key, node, container=container)
+    def used_as_key(self, vm: Machine, key: Value, container: Value, node: ast.AST) -> Value:
+        if not isinstance(key, Tensor):
+            return key
+        mode_of(vm).use(vm, Use.KEY, key, node, container=container)
+        return mode_of(vm).number(vm, key, node, "index") or key
 
     def unknown_attribute(self, vm: Machine, owner: Unknown, name: str, node: ast.AST) -> Value:
         tensor = tensor_behind(vm, owner, name, node)

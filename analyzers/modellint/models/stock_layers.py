@@ -7,7 +7,10 @@ from modellint.interpreter import NONE, Call, Class, Const, Instance, Machine, P
 from modellint.interpreter.described import describe_class
 from modellint.interpreter.objects import text_key
 from modellint.models.layers import as_buffer, method, parameter
+from modellint.models.operations import fill
+from modellint.models.stock_shapes import BUILT, Built, build, run_layer, unlisted
 from modellint.models.tensors import Kind, Origin, Tensor, mode_of, result_of_call
+from modellint.shapes import Meta
 
 STOCK = "modellint.StockLayer"
 
@@ -73,6 +76,12 @@ def _initialise(vm: Machine, layer: Instance, call: Call) -> Value:
         values |= {
             key: as_buffer(vm, NONE, call.node) for key in ("running_mean", "running_var", "num_batches_tracked")
         }
+    built = build(vm, name, call)
+    for key, value in values.items():
+        if isinstance(value, Tensor) and value.where.node is call.node:
+            value.framework = "paddle" if name.startswith("paddle.") else ""
+            value.meta = meta if isinstance(meta := getattr(built, key, None), Meta) else value.meta
+    layer.notes[BUILT] = Built(built, values)
     values.pop("device", None)
     values.pop("dtype", None)
     if layer.epoch is vm.heap.epoch:
@@ -86,25 +95,29 @@ def _initialise(vm: Machine, layer: Instance, call: Call) -> Value:
 
 @method(f"{STOCK}.__getattr__")
 def _other_attribute(vm: Machine, layer: Instance, call: Call) -> Value:
-    return layer.attrs.get(text_key(call.arg(0))) or Plain()
+    name = text_key(call.arg(0))
+    return layer.attrs.get(name) or unlisted(vm, layer, name) or Plain()
 
 
-def stock_result(vm: Machine, layer: Instance, call: Call) -> Tensor:
+def stock_result(vm: Machine, layer: Instance, call: Call, name: str = "forward") -> Tensor:
     stock = STOCK_LAYERS.get(stock_name(layer) or "")
     weight = layer.attrs.get("weight")
     result = result_of_call(vm, call, Kind.PARTS if stock and stock.returns_tuple else Kind.TENSOR)
     if isinstance(weight, Tensor):
         result.origin = max(result.origin, Origin.PARAMETER)
         result.grad = (result.grad or weight.grad) and "no_grad" not in vm.scopes
+    result.framework = weight.framework if isinstance(weight, Tensor) else result.framework
+    fill(vm, result, run_layer(vm, layer, stock_name(layer) or "", name, call))
     return result
 
 
-@method(f"{STOCK}.forward", f"{STOCK}._conv_forward")
-def _forward(vm: Machine, layer: Instance, call: Call) -> Value:
+def _forward(vm: Machine, layer: Instance, call: Call, name: str = "forward") -> Value:
     mode_of(vm).stock_forward(vm, layer, call)
     if layer.class_name == "Identity" and not isinstance(layer.cls, Class):
         return call.arg(0)
-    return stock_result(vm, layer, call)
+    return stock_result(vm, layer, call, name)
 
 
+method(f"{STOCK}.forward")(_forward)
+method(f"{STOCK}._conv_forward")(lambda vm, layer, call: _forward(vm, layer, call, "_conv_forward"))
 method(f"{STOCK}.reset_parameters", f"{STOCK}.flatten_parameters")(lambda vm, layer, call: NONE)

@@ -27,8 +27,10 @@ from modellint.interpreter import (
     Value,
     Where,
 )  # fmt: skip
-from modellint.interpreter.described import ancestors, describe_class
+from modellint.interpreter.described import ancestors
 from modellint.interpreter.operators import COMPARISONS
+from modellint.shapes import ANY_TENSOR, VARYING, Expr, Meta
+from modellint.shapes.sizes import join
 
 if TYPE_CHECKING:
     from modellint.models.mode import Mode
@@ -70,6 +72,7 @@ class Use(Enum):
     STAR = "star-unpack"
     LENGTH = "len"
     RANGE = "range"
+    REPETITION = "repetition"
     NUMBER = "int, float or round"
     ITEM = "item"
     TOLIST = "tolist"
@@ -91,6 +94,7 @@ _TYPES = {
     Kind.ARRAY: "numpy.ndarray",
 }  # fmt: skip
 _SAME_DATA = frozenset({"T", "mT", "H", "mH", "real", "imag", "values", "indices", "data", "grad"})
+_PAIR = ("values", "indices")
 _METADATA = frozenset({"dtype", "device", "place", "is_cuda", "is_meta", "is_sparse", "is_nested", "is_quantized"})
 _FLAGS = frozenset({"requires_grad", "stop_gradient", "layout"})
 _TELLING = _METADATA.union(
@@ -102,7 +106,8 @@ _FIELDS_OF_OUTPUTS = frozenset(
 )
 """What code asks after to tell a model's output object from a bare tensor, which has none of these."""
 TENSOR_CLASSES = frozenset({"torch.Tensor", "paddle.Tensor"})
-describe_class("torch.Size", "builtins.tuple")
+RAGGED = Meta((), None, None, VARYING)
+"""Of a tensor of which nothing is known, but that its shape depends on tensor values."""
 
 
 def mode_of(vm: Machine) -> Mode:
@@ -111,8 +116,8 @@ def mode_of(vm: Machine) -> Mode:
 
 class Tensor(Value):
     __slots__ = (
-        "axis", "base", "dims", "extra", "grad", "kind", "origin", "ragged", "role", "source", "stale", "traced",
-        "where",
+        "axis", "base", "extra", "framework", "grad", "kind", "meta", "origin", "role", "source", "stale", "traced",
+        "value", "where",
     )  # fmt: skip
     reactive = True
     runtime = True
@@ -124,8 +129,12 @@ class Tensor(Value):
         self.traced = False
         self.source: tuple[Where, str] | None = None
         """Why it is traced, or which buffer it comes from."""
-        self.ragged = False
-        """Whether its shape depends on tensor values, as after a mask selection."""
+        self.meta = ANY_TENSOR
+        """Its shape and dtype. A shape has its sizes here."""
+        self.value: object = None
+        """For a size, number, rank or dtype, what it is: see `shapes.scalars`. For parts, their metas."""
+        self.framework = ""
+        """`paddle`, where its methods are Paddle's."""
         self.grad = False
         """Whether it requires grad. Without a `role` it is then no leaf."""
         self.role = ""
@@ -134,8 +143,6 @@ class Tensor(Value):
         """The tensor that it is a view of."""
         self.stale: Where | None = None
         """An augmented assignment that should have changed it."""
-        self.dims: tuple[int | None, ...] | None = None
-        """Known only for example inputs and for what keeps their shape."""
         self.axis: int | None = None
         """For a size, the axis that it measures."""
         self.extra: Any = None
@@ -143,24 +150,31 @@ class Tensor(Value):
 
     def fresh(self) -> Tensor:
         copy = self.derive(self.where, self.kind)
-        copy.role, copy.dims, copy.extra = self.role, self.dims, self.extra
+        copy.role, copy.meta, copy.value, copy.extra = self.role, self.meta, self.value, self.extra
         return copy
 
     def derive(self, where: Where, kind: Kind = Kind.TENSOR) -> Tensor:
         result = Tensor(where, self.origin, kind)
-        result.traced, result.source, result.ragged = self.traced, self.source, self.ragged
+        result.traced, result.source, result.framework = self.traced, self.source, self.framework
+        result.meta = RAGGED if self.meta.data_dependent else ANY_TENSOR
         result.grad = self.grad and kind in (Kind.TENSOR, Kind.PARTS) and "no_grad" not in where.scopes
         return result
 
-    def measure(self, vm: Machine, kind: Kind, node: ast.AST) -> Value:
-        """Its shape, a size, or its dtype or device. Those of a concrete tensor are plain."""
-        if not self.traced:
-            return Plain(tuple if kind is Kind.SHAPE else None)
-        result = self.derive(vm.where(node), kind)
-        result.origin = min(self.origin, Origin.SHAPE)
-        result.ragged = self.ragged and kind is not Kind.META
-        result.dims = self.dims if kind is Kind.SHAPE else None
-        return result
+    def refine(self, vm: Machine, meta: Meta) -> None:
+        """Its use has shown more of its shape. What only a branch shows is not kept."""
+        if self.traced and len(vm.conditions) <= len(self.where.conditions):
+            self.meta = meta
+
+    def change(self, vm: Machine, meta: Meta) -> None:
+        """It is reshaped or cast in place."""
+        is_certain = len(vm.conditions) <= len(self.where.conditions)
+        if meta != self.meta:
+            vm.heap.set_field(vm.heap.origin, self, "meta", meta if is_certain else meta.join(self.meta))
+
+    @property
+    def ragged(self) -> bool:
+        """Whether a tool follows it, and its shape depends on tensor values, as after a mask selection."""
+        return self.traced and self.meta.data_dependent
 
     @property
     def holds_data(self) -> bool:
@@ -175,8 +189,8 @@ class Tensor(Value):
     def symbolic(self) -> bool:
         return self.traced
 
-    def needed(self, vm: Machine, use: str, node: ast.AST, detail: str = "") -> None:
-        mode_of(vm).use(vm, Use(use), self, node, detail)
+    def needed(self, vm: Machine, use: str, node: ast.AST, detail: str = "") -> Value | None:
+        return mode_of(vm).needed(vm, Use(use), self, node, detail)
 
     def truth(self, vm: Machine, node: ast.AST) -> bool | None:
         return mode_of(vm).test(vm, self, node)
@@ -193,15 +207,16 @@ class Tensor(Value):
             return special
         if self.kind is Kind.META or (self.kind is Kind.ARGUMENT and name != "shape"):
             return self.derive(vm.where(node), self.kind)
-        if name == "shape":
-            return self.measure(vm, Kind.SHAPE, node)
-        if name == "ndim" or name in _METADATA or name in _FLAGS:
-            return self.measure(vm, Kind.META, node)
+        if name in ("shape", "ndim") or name in _METADATA or name in _FLAGS:
+            return mode_of(vm).measure(vm, self, name, node)
+        if self.kind is Kind.PARTS and name in _PAIR:
+            return mode_of(vm).item(vm, self, Const(_PAIR.index(name)), node)
         if name in _SAME_DATA:
             result = self.derive(vm.where(node))
+            result.meta = self.meta if name in ("data", "grad") and self.kind is Kind.TENSOR else result.meta
             result.grad = result.grad and name not in ("data", "grad")
             result.base = self if name == "data" and self.role == "parameter" else None
-            return result
+            return mode_of(vm).shaped(vm, f"torch.Tensor.{name}", Call([self], {}, node), result)
         return Bound(External(f"torch.Tensor.{name}"), self)
 
     def has_attribute(self, vm: Machine, name: str, node: ast.AST) -> bool | None:
@@ -214,6 +229,7 @@ class Tensor(Value):
             vm.heap.set_field(vm.heap.origin, self, "grad", bool(value.value))
         elif name == "data":
             mode_of(vm).data_set(vm, self, value, node)
+            self.change(vm, meta_of(value))
         elif self.role == "parameter" and not vm.symbolic_run:
             self._keep(vm, self.attributes(vm) | {name: value})
 
@@ -235,27 +251,25 @@ class Tensor(Value):
         )
 
     def item(self, vm: Machine, key: Value, node: ast.AST) -> Value:
-        return mode_of(vm).tensor_operator(vm, "getitem", self, key, node) or self._indexed(vm, key, node)
+        mode = mode_of(vm)
+        if special := mode.tensor_operator(vm, "getitem", self, key, node):
+            return special
+        return (
+            self._indexed(vm, key, node) if self.kind in (Kind.TENSOR, Kind.ARRAY) else mode.item(vm, self, key, node)
+        )
 
     def _indexed(self, vm: Machine, key: Value, node: ast.AST) -> Value:
-        where, kind = vm.where(node), self.kind
-        if kind is Kind.SHAPE:
-            result = self.derive(where, Kind.SHAPE if isinstance(key, Slice) else Kind.SIZE)
-            result.axis = key.value if isinstance(key, Const) and isinstance(key.value, int) else None
-            return result
-        if kind is not Kind.TENSOR and kind is not Kind.ARRAY:
-            whole = isinstance(key, Slice) or kind not in (Kind.PARTS, Kind.LIST)
-            return self.derive(where, kind if whole else Kind.TENSOR if kind is Kind.PARTS else Kind.NUMBER)
         parts = key.content.values if isinstance(key, Seq) and key.kind == "tuple" else (key,)
         indices = [part for part in parts if isinstance(part, Tensor)]
         bounds = [b for p in parts if isinstance(p, Slice) for b in p.parts if isinstance(b, Tensor) and b.traced]
         if bounds and not self.traced and self.origin is not Origin.UNKNOWN and not any(i.traced for i in indices):
             mode_of(vm).use(vm, Use.SLICE_BOUND, bounds[0], node, container=self)
-        result = combine(vm, [self, *indices, *bounds], node, kind)
-        result.ragged = result.ragged or any(index.role == "mask" and index.traced for index in indices)
+        result = combine(vm, [self, *indices, *bounds], node, self.kind)
+        if any(index.role == "mask" for index in indices):
+            result.meta = RAGGED
         if all(isinstance(part, (Slice, Const)) for part in parts):
             result.base = self.base or self
-        return result
+        return mode_of(vm).shaped(vm, "torch.Tensor.__getitem__", Call([self, key], {}, node), result)
 
     def set_item(self, vm: Machine, key: Value, value: Value, node: ast.AST) -> None:
         mode_of(vm).use(vm, Use.SET_ITEM, self, node)
@@ -264,14 +278,13 @@ class Tensor(Value):
         bounds = [b for p in parts if isinstance(p, Slice) for b in p.parts if isinstance(b, Tensor) and b.traced]
         if bounds and not self.traced and self.origin is not Origin.UNKNOWN:
             mode_of(vm).use(vm, Use.SLICE_BOUND, bounds[0], node, container=self)
+        call = Call([self, key, value], {}, node)
+        mode_of(vm).shaped(vm, "torch.Tensor.__setitem__", call, self.derive(vm.where(node)))
 
     def iterate(self, vm: Machine, node: ast.AST, how: str) -> Items:
         if how != "unpack":
             mode_of(vm).use(vm, Use.STAR if how == "star" else Use.ITERATE, self, node, how)
-        member = {Kind.SHAPE: Kind.SIZE, Kind.PARTS: Kind.TENSOR, Kind.LIST: Kind.NUMBER}.get(self.kind, self.kind)
-        result = self.derive(vm.where(node), member)
-        result.ragged = self.ragged and self.kind is Kind.SHAPE
-        return Items((result,), False)
+        return mode_of(vm).items(vm, self, node, how)
 
     def keywords(self, vm: Machine, node: ast.AST) -> dict[Hashable, Value] | None:
         mode_of(vm).use(vm, Use.STAR, self, node, "keywords")
@@ -302,7 +315,9 @@ class Tensor(Value):
             result.traced = result.traced or other.tainted
         if is_test or (operator in ("BitAnd", "BitOr", "Invert") and self.role == "mask"):
             result.grad, result.role = False, "mask"
-        return result
+            result.meta = result.meta.to("bool") if result.kind is Kind.TENSOR else result.meta
+        left, right = (other, self) if reflected and other else (self, other)
+        return mode_of(vm).calculated(vm, operator, left, right, result, node)
 
     def update(self, vm: Machine, operator: str, other: Value, node: ast.AugAssign) -> Value | None:
         return mode_of(vm).update_in_place(vm, self, operator, other, node)
@@ -331,13 +346,29 @@ class Tensor(Value):
             return None
         result = (self if self.traced >= other.traced else other).fresh()
         result.origin = max(self.origin, other.origin)
-        result.grad, result.ragged = self.grad and other.grad, self.ragged and other.ragged
-        result.dims = self.dims if self.dims == other.dims else None
+        result.grad, result.meta = self.grad and other.grad, self.meta.join(other.meta)
+        result.value = _joined(self.value, other.value)
         result.extra = self.extra if self.extra == other.extra else None
         return result
 
     def outline(self, numbers: dict[object, int]) -> Hashable:
-        return (self.kind, self.traced, self.origin, self.ragged, self.role, self.extra)
+        value = None if self.kind is Kind.SHAPE else tuple(self.value) if isinstance(self.value, list) else self.value
+        return (self.kind, self.traced, self.origin, self.meta, value, self.role, self.extra)
+
+
+def _joined(first: object, second: object) -> object:
+    if isinstance(first, Meta) and isinstance(second, Meta):
+        return first.join(second)
+    if isinstance(first, (int, Expr)) and isinstance(second, (int, Expr)):
+        return join(first, second)
+    if isinstance(first, (tuple, list)) and type(first) is type(second) and len(first) == len(second):
+        parts = tuple(map(_joined, first, second))
+        return None if None in parts else parts
+    return first if first == second else None
+
+
+def meta_of(value: Value | None) -> Meta:
+    return value.meta if isinstance(value, Tensor) and value.kind is Kind.TENSOR else ANY_TENSOR
 
 
 def tensors_in(values: Iterable[Value], depth: int = 2) -> Iterator[Tensor]:
@@ -361,7 +392,8 @@ def combine(vm: Machine, operands: list[Tensor], node: ast.AST, kind: Kind = Kin
             result.origin = max(result.origin, operand.origin)
             result.source = operand.source if operand.traced or not result.traced else result.source
         result.traced |= operand.traced
-        result.ragged |= operand.ragged
+        result.meta = RAGGED if operand.meta.data_dependent else result.meta
+        result.framework = result.framework or operand.framework
         result.grad |= operand.grad
     result.grad = result.grad and kind in (Kind.TENSOR, Kind.PARTS) and "no_grad" not in vm.scopes
     if vm.symbolic_run:

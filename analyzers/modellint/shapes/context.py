@@ -59,6 +59,9 @@ class Context:
         self.questions: list[Question] = []
         self.doubts: list[Mismatch] = []
         """What runs, but is surely not meant."""
+        self.assumed: list[tuple[Meta, Meta]] = []
+        """Inputs of unknown rank, each with the usual axes that it was given."""
+        self.made_symbols = False
 
     def surely(self, predicate: Predicate) -> bool:
         """Whether it holds for all sizes. No tool hears of the question."""
@@ -113,6 +116,7 @@ class Context:
     def data_size(self, low: float = 0, high: Size | None = None) -> Symbol:
         """A new size that depends on the values in a tensor."""
         most = math.inf if high is None else self.facts.bounds(high)[1]
+        self.made_symbols = True
         return Symbol("n", Source.DATA, low=low, high=most, origin=self.origin)
 
     def shape_of(self, operand: Meta, names: str) -> Shape:
@@ -120,7 +124,13 @@ class Context:
         if operand.rest is None:
             return operand.sizes
         missing = names.split()[: max(len(names.split()) - len(operand.sizes), 0)]
-        return (*[unknown_like(operand.rest)] * len(missing), *operand.sizes)
+        if not isinstance(operand.rest, Symbol) or operand.rest.source is not Source.GUESS or operand.sizes:
+            return (*[unknown_like(operand.rest)] * len(missing), *operand.sizes)
+        known = next((assumed for given, assumed in self.assumed if given is operand), None)
+        if known is None:
+            known = Meta([Symbol(name, Source.GUESS) for name in missing], operand.dtype, operand.strides)
+            self.assumed.append((operand, known))
+        return known.sizes
 
     def axis(self, dim: int, operand: Meta, extra: int = 0) -> int:
         """`dim` counted from the front. `extra` is for operators that add an axis."""

@@ -5,7 +5,17 @@ from __future__ import annotations
 from typing import NamedTuple, NoReturn, TypeAlias
 
 from modellint.shapes.dtypes import DType
-from modellint.shapes.sizes import UNKNOWN, Expr, Size, Unknowable, depends_on_data, join, product, unknown_like
+from modellint.shapes.sizes import (
+    UNKNOWN,
+    VARYING,
+    Expr,
+    Size,
+    Unknowable,
+    depends_on_data,
+    join,
+    product,
+    unknown_like,
+)
 
 Shape: TypeAlias = "tuple[Size, ...]"
 
@@ -13,7 +23,7 @@ Shape: TypeAlias = "tuple[Size, ...]"
 class Meta:
     """Immutable. `Meta((2, 3), "float32")` is contiguous; `Meta((64,), rest=UNKNOWN)` is `[..., 64]`."""
 
-    __slots__ = ("dtype", "rest", "sizes", "strides")
+    __slots__ = ("data_dependent", "dtype", "rest", "sizes", "strides")
 
     def __init__(
         self, sizes: Shape | list[Size], dtype: DType = None, strides: Shape | None = (), rest: Expr | None = None
@@ -25,6 +35,10 @@ class Meta:
         """Empty if it is contiguous, None if that is not known."""
         self.rest = rest
         """With an unknown rank, what stands for the axes before `sizes`: `UNKNOWN`, `VARYING` or an input's symbol."""
+        self.data_dependent = rest is not None and rest.data_dependent
+        for size in self.sizes:
+            if type(size) is not int and depends_on_data(size):
+                self.data_dependent = True
 
     @property
     def ranked(self) -> bool:
@@ -46,8 +60,10 @@ class Meta:
         return product(self.sizes) if self.rest is None else unknown_like(self.rest, *self.sizes)
 
     @property
-    def data_dependent(self) -> bool:
-        return any(map(depends_on_data, self.sizes)) or (self.rest is not None and self.rest.data_dependent)
+    def is_sound(self) -> bool:
+        """Whether the rule that made it kept arguments that are not known out of it."""
+        is_whole = all(type(size) is int or isinstance(size, Expr) for size in (*self.sizes, *(self.strides or ())))
+        return is_whole and (self.dtype is None or type(self.dtype) is str)
 
     @property
     def steps(self) -> Shape | None:
@@ -69,6 +85,17 @@ class Meta:
         kept = self.sizes[: max(len(self.sizes) - count, 0)]
         rest = self.rest if self.rest is None or count <= len(self.sizes) else unknown_like(self.rest)
         return Meta((*kept, *sizes), self.dtype, () if self.strides == () else None, rest)
+
+    def blurred(self) -> Meta:
+        """Nothing of it, but whether its shape depends on tensor values."""
+        return Meta((), None, None, VARYING if self.data_dependent else UNKNOWN)
+
+    def settled(self) -> Meta:
+        """As a tool's input: whatever decided its sizes did so before the tool began."""
+        if not self.data_dependent:
+            return self
+        sizes = [UNKNOWN if depends_on_data(size) else size for size in self.sizes]
+        return Meta(sizes, self.dtype, None, None if self.rest is None else UNKNOWN)
 
     def to(self, dtype: DType) -> Meta:
         return self if dtype == self.dtype else Meta(self.sizes, dtype, self.strides, self.rest)

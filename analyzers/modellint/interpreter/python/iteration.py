@@ -65,12 +65,9 @@ def _slice(vm: Machine, call: Call) -> Value:
 
 @handles("builtins.range")
 def _range(vm: Machine, call: Call) -> Value:
-    for argument in call.args:
-        if argument.traced:
-            argument.needed(vm, "range", call.node)
-            break
+    bounds = [(bound.traced and bound.needed(vm, "range", call.node)) or bound for bound in call.args]
     try:
-        numbers = range(*[constant(argument) for argument in call.args])[: LONGEST + 1]
+        numbers = range(*map(constant, bounds))[: LONGEST + 1]
     except (TypeError, ValueError):
         numbers = range(LONGEST + 1)
     exact = len(numbers) <= LONGEST and call.rest is None
@@ -174,7 +171,9 @@ def _next(vm: Machine, call: Call) -> Value:
 def _accumulate(vm: Machine, call: Call, items: Items, total: Value, step: Handler) -> Value:
     for value in items.values:
         result = step(vm, Call([total, value], {}, call.node))
-        total = result if items.exact or result.runtime else join([total, result])
+        if not items.exact:  # A tool follows the result of any number of steps but none.
+            result = join([step(vm, Call([result, value], {}, call.node)) if result.runtime else total, result])
+        total = result
     return total
 
 

@@ -1,6 +1,7 @@
 """Functions and tensor methods of torch. Most just make a tensor from their arguments; the tables list the rest."""
 
 from functools import cache
+from typing import Any
 
 from modellint.interpreter import (
     FALSE,
@@ -32,7 +33,14 @@ from modellint.interpreter.described import (
 )
 from modellint.interpreter.objects import Opaque
 from modellint.models.layers import method
-from modellint.models.tensors import Kind, Origin, Tensor, Use, mode_of, result_of_call, tensors_in
+from modellint.models.measures import measured, value_of
+from modellint.models.operations import AUTOCAST, DEFAULT_DTYPE
+from modellint.models.sizing import learn
+from modellint.models.tensors import RAGGED, Kind, Origin, Tensor, Use, mode_of, result_of_call, tensors_in
+from modellint.shapes import ANY_TENSOR, Context, Meta
+from modellint.shapes.dtypes import ALIASES, COMPLEX, FLOATS
+from modellint.shapes.operators import RULES
+from modellint.shapes.scalars import is_scalar, truth_of
 
 
 def words(text: str) -> frozenset[str]:
@@ -62,6 +70,7 @@ _LEGACY = words("Tensor FloatTensor LongTensor IntTensor BoolTensor ByteTensor D
 _CONCRETE = _LEGACY | words("tensor as_tensor asarray Size broadcast_shapes autocast finfo")
 """These reject a traced first argument."""
 _SIZE_METHODS = words("numel nelement")
+_KINDS_OF_DTYPE = {"is_floating_point": FLOATS, "is_complex": COMPLEX}
 _META_METHODS = words("dim ndimension is_floating_point is_complex is_contiguous element_size get_device")
 
 alias(r"torch\.cuda\.(\w+Tensor)", r"torch.\1")
@@ -72,6 +81,9 @@ alias(r"torch\.autograd\.(?:grad_mode\.)?(no_grad|inference_mode)", r"torch.\1")
 alias(r"torch\.autograd\.function\.Function", "torch.autograd.Function")
 alias(r"torch\.fx\.(?:_symbolic_trace|proxy|graph_module)\.([A-Z]\w*|wrap|symbolic_trace)", r"torch.fx.\1")
 SCOPES.update(dict.fromkeys(("torch.no_grad", "torch.inference_mode"), "no_grad"))
+SCOPES["torch.autocast"] = AUTOCAST
+for _short, _dtype in ALIASES.items():
+    alias(rf"torch\.{_short}", f"torch.{_dtype}")
 VALUES["torch.__version__"] = Plain
 VALUES.update({name: lambda: Const(3.141592653589793) for name in ("torch.pi", "numpy.pi")})
 passes_through(
@@ -80,7 +92,7 @@ passes_through(
 passes_through(
     "torch.fx.wrap", "torch._dynamo.disable", "torch.compiler.disable", "torch.autograd.function.once_differentiable"
 )
-returns(lambda: NONE, "torch._assert", "torch._assert_async", "torch._check", "torch._C._log_api_usage_once")
+returns(lambda: NONE, "torch._assert_async", "torch._C._log_api_usage_once")
 returns(lambda: FALSE, "torch.jit.is_scripting", "torch._jit_internal.is_scripting")
 
 GUARDS = (
@@ -114,7 +126,7 @@ def _torch(vm: Machine, name: str, call: Call) -> Value | None:
         return None
     if last in _NOT_TENSORS or (last.startswith(("is_", "get_", "set_")) and not call.args):
         traced = [tensor for tensor in tensors_in(call.values()) if tensor.traced]
-        return traced[0].measure(vm, Kind.META, call.node) if traced else None
+        return mode_of(vm).measure(vm, traced[0], last, call.node) if traced else None
     if last == "Size":
         return Seq(vm, "tuple", call.arg(0).iterate(vm, call.node, "unpack"))
     if name.startswith("torch.distributions.") and not any(value.symbolic() for value in call.values()):
@@ -148,17 +160,15 @@ def operation(vm: Machine, name: str, call: Call) -> Value:
     if name in _NO_GRADIENT or name.endswith("_like") or name.startswith("new_"):
         result.grad = False
     if name in _MASKS:
-        result.role = "mask"
+        result.role, result.meta = "mask", result.meta.to("bool")
     elif name in _RAGGED or is_where:
-        result.ragged = result.traced
+        result.meta = RAGGED
     elif name in ("equal", "allclose"):
         result.kind = Kind.NUMBER
     elif name.endswith("_like") or name.startswith("new_"):
         result.origin = min(result.origin, Origin.SHAPE)
     elif name in ("sum", "mean", "any", "all", "max", "min", "norm") and len(call.args) == 1 and not call.kwargs:
-        result.ragged = False
-    if name in _SIZED or name == "randint":
-        result.dims = _dimensions(call.args[-1:] if name == "randint" else call.args)
+        result.meta = ANY_TENSOR
     if call.kwargs.get("requires_grad") is TRUE:
         result.grad, result.role = True, "leaf"
     if name in _RANDOM or name in _RANDOM_IN_PLACE:
@@ -167,23 +177,15 @@ def operation(vm: Machine, name: str, call: Call) -> Value:
     return result
 
 
-def _dimensions(sizes: list[Value]) -> tuple[int | None, ...] | None:
-    if len(sizes) == 1 and isinstance(sizes[0], Seq) and sizes[0].content.exact:
-        sizes = list(sizes[0].content.values)
-    elif not sizes or (len(sizes) == 1 and not isinstance(sizes[0], Const)):
-        return None
-    return tuple(constant(size) for size in sizes)
-
-
 def tensor_method(vm: Machine, name: str, call: Call) -> Value:
     tensor, node, mode = call.arg(0), call.node, mode_of(vm)
     if not isinstance(tensor, Tensor):
         return operation(vm, name, call)
     if name == "size":
-        shape, axis = tensor.measure(vm, Kind.SHAPE, node), call.get(1, "dim")
+        shape, axis = mode.measure(vm, tensor, "shape", node), call.get(1, "dim")
         return shape if axis is None else shape.item(vm, axis, node)
     if name in _SIZE_METHODS or name in _META_METHODS or (name == "type" and len(call.args) == 1):
-        return tensor.measure(vm, Kind.SIZE if name in _SIZE_METHODS else Kind.META, node)
+        return _measure(vm, tensor, name, call)
     if name in ("item", "tolist", "numpy"):
         use, kind = {"item": (Use.ITEM, Kind.NUMBER), "tolist": (Use.TOLIST, Kind.LIST)}.get(
             name, (Use.NUMPY, Kind.ARRAY)
@@ -205,13 +207,42 @@ def tensor_method(vm: Machine, name: str, call: Call) -> Value:
         result.origin = max(tensor.origin, min(result.origin, Origin.SHAPE))
     if name in _VIEWS:
         result.base = tensor.base or tensor
-    elif name in _KEEPS_SHAPE:
-        result.dims = tensor.dims
+    elif name in _KEEPS_SHAPE and not tensor.framework:
+        result.meta = tensor.meta.to(None).with_strides(None)
     if name == "requires_grad_":
         result.grad, result.role = bool(constant(call.get(1, "requires_grad"), True)), tensor.role or "leaf"
     elif name.endswith("_") or (name in ("to", "cpu", "float", "contiguous") and tensor.role and not result.traced):
         result.role = tensor.role  # These return the tensor itself, at least when there is nothing to change.
     return result
+
+
+def _measure(vm: Machine, tensor: Tensor, name: str, call: Call) -> Value:
+    dtype = tensor.meta.dtype
+    if dtype and name in _KINDS_OF_DTYPE:
+        return measured(vm, tensor, Kind.META, dtype in _KINDS_OF_DTYPE[name], call.node)
+    what = "numel" if name in _SIZE_METHODS else "ndim" if name in ("dim", "ndimension") else name
+    return mode_of(vm).measure(vm, tensor, what, call.node)
+
+
+@handles(*each("torch", "_assert _check _check_index _check_value _check_type _check_not_implemented"))
+def _check(vm: Machine, call: Call) -> Value:
+    if is_scalar(stated := value_of(call.get(0, "cond", "condition"))):
+        learn(vm, truth_of(stated))
+    return NONE
+
+
+@handles("torch._check_is_size")
+def _check_is_size(vm: Machine, call: Call) -> Value:
+    for relation, limit in (("GtE", Const(0)), ("LtE", call.get(None, "max") or NONE)):
+        if limit is not NONE:
+            _check(vm, call.with_args([vm.operate(relation, call.arg(0), limit, call.node)]))
+    return NONE
+
+
+@handles("torch.set_default_dtype", "torch.set_default_tensor_type")
+def _set_default_dtype(vm: Machine, call: Call) -> Value:
+    vm.heap.write(vm.heap.origin, vm.heap.notes, DEFAULT_DTYPE, call.arg(0))
+    return NONE
 
 
 @handles("torch.is_tensor")
@@ -274,3 +305,11 @@ def _apply(vm: Machine, call: Call) -> Value:
     cls = call.args[0]
     context = [] if cls.has_attribute(vm, "setup_context", call.node) else [Instance(vm, External(CONTEXT), call.node)]
     return vm.attribute(cls, "forward", call.node).call(vm, call.with_args([*context, *call.args[1:]]))
+
+
+def _filled(ctx: Context, *size: Any, **others: object) -> Meta:
+    return Meta(size[0] if len(size) == 1 and isinstance(size[0], (tuple, list)) else size)
+
+
+for _name in _SIZED:
+    RULES.setdefault(f"torch.{_name}", _filled)

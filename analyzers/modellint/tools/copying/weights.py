@@ -20,7 +20,7 @@ from modellint.interpreter import (
 from modellint.interpreter.described import HANDLERS, alias, each, handles
 from modellint.models.layers import Hook, as_buffer, hooks, is_layer, parameter
 from modellint.models.marks import Reparametrization, mark_uncopyable, reparametrizations
-from modellint.models.tensors import Origin, Tensor
+from modellint.models.tensors import Origin, Tensor, meta_of
 from modellint.tools.copying.catalog import local
 
 UTILS = "torch.nn.utils"
@@ -55,6 +55,7 @@ def _compute(vm: Machine, layer: Instance, name: str, *, with_graph: bool) -> No
     entry = reparametrizations(layer)[name]
     source = layer.attrs.get(f"{name}_v" if entry.function == WEIGHT_NORM else f"{name}_orig")
     weight = Tensor(entry.where, Origin.PARAMETER)
+    weight.meta = meta_of(source)
     weight.grad = with_graph and "no_grad" not in vm.scopes and isinstance(source, Tensor) and source.grad
     vm.heap.write(layer.epoch, layer.attrs, name, weight)
 
@@ -64,7 +65,7 @@ def _hooked(function: str) -> None:
         where = vm.where(call.node)
         if function == WEIGHT_NORM:
             layer.store(vm, f"{name}_g", parameter(where), call.node)
-            layer.store(vm, f"{name}_v", parameter(where), call.node)
+            layer.store(vm, f"{name}_v", parameter(where, meta_of(layer.attrs.get(name))), call.node)
         else:
             old = layer.attrs.get(f"{name}_orig") or layer.attrs.get(name)
             layer.store(vm, f"{name}_orig", old if isinstance(old, Tensor) else parameter(where), call.node)
@@ -120,7 +121,7 @@ def _remove(vm: Machine, layer: Instance, name: str, call: Call) -> None:
     layer.note(vm, "hooks", tuple(hook for hook in hooks(layer) if hook.where is not entry.where))
     for suffix in ("g", "v", "u", "orig", "mask"):
         layer.delete_attribute(vm, f"{name}_{suffix}", call.node)
-    layer.store(vm, name, parameter(vm.where(call.node)), call.node)
+    layer.store(vm, name, parameter(vm.where(call.node), meta_of(layer.attrs.get(name))), call.node)
     if entry.function.endswith("parametrizations.weight_norm"):
         mark_uncopyable(
             vm,

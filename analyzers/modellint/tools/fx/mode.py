@@ -105,6 +105,7 @@ class HookResultUsed(Fact):
 class Fx(Tracing):
     guards = frozenset({"torch.fx._symbolic_trace.is_fx_tracing", "torch.fx._symbolic_trace.is_fx_symbolic_tracing"})
     rebinds_in_place = True
+    knows_sizes = False
 
     def __init__(self, vm: Machine, conversion: Conversion) -> None:
         super().__init__(vm, conversion)

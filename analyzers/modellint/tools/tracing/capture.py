@@ -115,28 +115,7 @@ class Capture(Tracing):
 class FakeCapture(Capture):
     """Export and Dynamo, which run on tensors that hold no values."""
 
-    def __init__(self, vm: Machine, conversion: Conversion) -> None:
-        super().__init__(vm, conversion)
-        self._checked: set[ast.AST | None] = set()
-        """The numbers taken from tensors that the model states something about."""
-
-    def use(
-        self, vm: Machine, use: Use, tensor: Tensor, node: ast.AST, detail: str = "", container: Value | None = None
-    ) -> None:
-        if use is Use.BRANCH and tensor.kind is not Kind.TENSOR and _number(tensor) in self._checked:
-            vm.give_up("whether `torch._check` decides this test", vm.where(node))
-        else:
-            super().use(vm, use, tensor, node, detail, container)
-
-    def call_external(self, vm: Machine, name: str, call: Call) -> Value | None:
-        if name.startswith("torch._check"):
-            self._checked.update(filter(None, map(_number, tensors_in(call.args[:1]))))
-        return super().call_external(vm, name, call)
-
-
-def _number(tensor: Tensor) -> ast.AST | None:
-    """Where the value that it is worked out from was taken."""
-    return tensor.source[0].node if tensor.source and tensor.holds_data else None
+    follows_sizes = False
 
 
 def _takes_only_form(node: ast.AST) -> bool:

@@ -1,0 +1,130 @@
+"""The shape rules of stock layers, applied to the layers as the user's code has left them."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from modellint.interpreter import Call, Const, Instance, Machine, Plain, Value, constant
+from modellint.interpreter.objects import from_python
+from modellint.models.layers import descendants, method, state
+from modellint.models.measures import DEVICE
+from modellint.models.operations import DEFAULT_DTYPE, UNFIT, argument, run_rule
+from modellint.models.tensors import Tensor
+from modellint.shapes import OPAQUE, UNKNOWN, DType, Layer, Meta, Mismatch
+from modellint.shapes.dtypes import FLOATS, dtype_named
+from modellint.shapes.operators import LAYERS
+
+BUILT = "built"
+"""A key of a stock layer's notes."""
+_SWITCHES = ("bias", "inplace", "affine", "elementwise_affine")
+"""When one of these is open, its default stands in: none changes the shape of a result."""
+
+
+class Built(NamedTuple):
+    rule: Layer | None
+    attributes: dict[str, Value]
+    """As the constructor set them. The rule has these already, in the framework's own form."""
+
+
+def build(vm: Machine, name: str, call: Call) -> Layer | None:
+    cls = LAYERS.get(name)
+    if cls is None or call.rest is not None or call.more:
+        return None
+    keywords = {key: _setting(vm, value) for key, value in call.kwargs.items()}
+    for key in _SWITCHES:
+        if key in keywords and not isinstance(call.kwargs[key], Const):
+            del keywords[key]
+    try:
+        built = cls(*[_setting(vm, value) for value in call.args], **keywords)
+    except (Mismatch, *UNFIT):
+        return None
+    return cast(built, None) if DEFAULT_DTYPE in vm.heap.notes else built
+
+
+def _setting(vm: Machine, value: Value) -> Any:
+    """An open argument of a constructor is nearly always a size. Where it is not, the rule gives up."""
+    if isinstance(value, Instance) and BUILT in value.notes:
+        return current(vm, value) or OPAQUE
+    found = argument(vm, value)
+    if type(found) in (tuple, list):
+        return type(found)(UNKNOWN if item is OPAQUE else item for item in found)
+    return UNKNOWN if found is OPAQUE and type(value) is Plain and value.type is None else found
+
+
+def current(vm: Machine, layer: Instance) -> Layer | None:
+    built: Built | None = layer.notes.get(BUILT)
+    if built is None or built.rule is None:
+        return None
+    rule = copy.copy(built.rule)
+    known = vars(rule)
+    for name, value in layer.attrs.items():
+        if name in known and (isinstance(value, Tensor) or value is not built.attributes.get(name)):
+            known[name] = _setting(vm, value)
+    known["training"] = constant(layer.notes.get("training") or Const(True), OPAQUE)
+    return rule
+
+
+def run_layer(vm: Machine, layer: Instance, name: str, called: str, call: Call) -> object:
+    forward = getattr(current(vm, layer), called, None)
+    return OPAQUE if forward is None else run_rule(vm, name, forward, call, layer)
+
+
+def unlisted(vm: Machine, layer: Instance, name: str) -> Value | None:
+    """A number or a tuple that the real constructor works out, such as `head_dim`."""
+    built: Built | None = layer.notes.get(BUILT)
+    found = getattr(built and built.rule, name, None) if not name.startswith("_") else None
+    is_plain = all(type(item) is int for item in (found if type(found) is tuple else (found,)))
+    return from_python(vm, found) if is_plain and found != () else None
+
+
+def cast(rule: Layer, dtype: DType) -> Layer:
+    """After `layer.to(dtype)`."""
+
+    def changed(value: object) -> object:
+        if isinstance(value, Meta):
+            return value.to(dtype) if value.dtype is None or value.dtype in FLOATS else value
+        return cast(value, dtype) if isinstance(value, Layer) else value
+
+    result = copy.copy(rule)
+    vars(result).update({name: changed(value) for name, value in vars(rule).items()})
+    return result
+
+
+def _cast_layer(vm: Machine, root: Instance, dtype: DType) -> None:
+    for layer in descendants(root):
+        built: Built | None = layer.notes.get(BUILT)
+        if built is not None and built.rule is not None:
+            layer.note(vm, BUILT, built._replace(rule=cast(built.rule, dtype)))
+        for _, tensor in state(layer, "parameter", "buffer", "transient"):
+            if tensor.meta.dtype in FLOATS:
+                tensor.change(vm, tensor.meta.to(dtype))
+
+
+@method("to", "type", "astype")
+def _to(vm: Machine, layer: Instance, call: Call) -> None:
+    given = [*call.args, *[value for key, value in call.kwargs.items() if key in ("dtype", "dst_type")]]
+    for wanted in (argument(vm, value) for value in given):
+        if wanted is OPAQUE or isinstance(wanted, Meta):
+            _cast_layer(vm, layer, None if wanted is OPAQUE else wanted.dtype)
+        elif isinstance(wanted, str) and wanted != DEVICE and dtype_named(wanted):
+            _cast_layer(vm, layer, wanted)
+
+
+def _casts_to(name: str) -> None:
+    method(name)(lambda vm, layer, call: _cast_layer(vm, layer, dtype_named(name)))
+
+
+for _name in ("float", "half", "double", "bfloat16"):
+    _casts_to(_name)
+
+
+def weights_of(rule: Layer) -> Iterator[Meta]:
+    """Its parameters, and those of the layers inside it."""
+    for name, value in vars(rule).items():
+        for part in value if type(value) in (tuple, list) else (value,):
+            if isinstance(part, Layer):
+                yield from weights_of(part)
+            elif isinstance(part, Meta) and name not in rule.buffers:
+                yield part
