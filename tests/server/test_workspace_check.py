@@ -1,6 +1,6 @@
 import json
 
-from tests.server.samples import AWKWARD, BRANCHING, CLEAN, LAMBDA, MODEL, TRACING_SCRIPT
+from tests.server.samples import AWKWARD, BRANCHING, CLEAN, IMPORTING, LAMBDA, MODEL, TRACING_SCRIPT
 
 COMMAND = "modellint.server.checkWorkspace"
 
@@ -57,3 +57,17 @@ def test_findings_of_closed_files_follow_the_project(editor, write):
     editor.close(unsaved)
     assert editor.request("shutdown") is None
     assert editor.workers() == set()
+
+
+def test_what_was_not_followed_is_told_and_is_a_warning_when_it_fails_the_run(editor, write):
+    uri = editor.open(write("model.py", IMPORTING))
+    editor.command(COMMAND)
+    assert "Followed 0 models fully, and 1 not." in editor.receive("window/showMessage")["message"]
+    assert "acts" in editor.receive("window/logMessage")["message"]
+    assert editor.pull(uri) == []
+
+    editor.touched(write("modellint.toml", "fail-on-unknown = true"), 1)
+    [gap] = editor.pull(uri)
+    assert (gap["code"], gap["severity"], editor.actions(uri, gap)) == ("unknown", 2, [])
+    editor.touched(write("modellint.toml", ""))
+    assert "What to do" in editor.hover(uri, gap["range"]["start"])["contents"]["value"]

@@ -3,6 +3,7 @@
 from collections.abc import Hashable
 from fnmatch import fnmatchcase
 
+from modellint.engine.builds import Builds
 from modellint.engine.gaps import Surveyor
 from modellint.engine.reporting import Reporter
 from modellint.engine.results import EntryKind, EntryResult, Judgement, Reach
@@ -35,6 +36,7 @@ from modellint.tools import TOOLS
 HEADLINE_TARGETS = tuple(name for name, tool in TOOLS.items() if tool.headline)
 VERDICT_TARGETS = tuple(name for name, tool in TOOLS.items() if not tool.toolchain)
 MOST_BUILDS = 4
+MOST_JUDGED_BUILDS = 12
 
 
 class Judge:
@@ -48,6 +50,8 @@ class Judge:
         self._wanted = settings.targets or HEADLINE_TARGETS + (VERDICT_TARGETS if settings.verdicts else ())
         self._earlier: dict[str, dict[Hashable, Value]] = {}
         self._builds: dict[Class, set[Hashable]] = {}
+        self._build_numbers: dict[Hashable, int] = {}
+        self._judged_builds: dict[tuple[str, str], dict[Hashable, tuple[Judgement, ...]]] = {}
 
     def run_tool(self, vm: Machine, conversion: Conversion) -> None:
         if self._is_checked(conversion.target):
@@ -74,7 +78,10 @@ class Judge:
         used = tuple(sorted(({function.key for function in vm.called} | _constructed(vm, layers, kind)) - {key}))
         is_named = kind == "class" and self._is_named(result)
         reaches = self._reaches(vm, conversions, key, name)
-        results = [EntryResult(key, kind, name, heading.location(), judgements, root_keys, used, is_named, reaches)]
+        wants_parts = self._settings.verdicts and not self._settings.models
+        parts = self._parts(vm, [layer for layer in layers if layer not in chosen], judgements) if wants_parts else ()
+        location = heading.location()
+        results = [EntryResult(key, kind, name, location, judgements, root_keys, used, is_named, reaches, parts)]
         firsts: dict[str, Instance] = {}
         for layer in [*outermost, *layers]:
             cls = layer.cls
@@ -103,6 +110,25 @@ class Judge:
         reaches = self._reaches(vm, conversions, layer.cls.key, layer.cls.name) if is_named else ()
         location = layer.cls.where.heading().location()
         return EntryResult(layer.cls.key, "class", layer.cls.name, location, judgements, (), (), is_named, reaches)
+
+    def _parts(self, vm: Machine, layers: list[Instance], wholes: tuple[Judgement, ...]) -> tuple[Judgement, ...]:
+        """Each build of each class among `layers`. Where the whole model is clear, its parts need no run."""
+        troubled = {whole.target for whole in wholes if whole.candidates or whole.unknown}
+        findings = [candidate.finding for whole in wholes for candidate in whole.candidates]
+        suspects = {f"{finding.location.filename}:{finding.symbol.partition('.')[0]}" for finding in findings}
+        builds, parts = Builds(self._build_numbers), []
+        for layer in layers if troubled else ():
+            if not isinstance(layer.cls, Class) or not self._project.is_editable(layer.cls.where.path):
+                continue
+            key = layer.cls.key
+            build = builds.of(layer, exact=key in suspects)
+            for target in [target for target in dict.fromkeys(self._wanted) if target in troubled]:
+                judged = self._judged_builds.setdefault((key, target), {})
+                if build not in judged and len(judged) < MOST_JUDGED_BUILDS:
+                    judged[build] = tuple(map(_as_part, self._judge(vm, self._assume(vm, layer, [target], []))))
+                skipped = f"more than {MOST_JUDGED_BUILDS} ways of building `{layer.cls.name}` in one file"
+                parts += judged.get(build, [Judgement(key, target, False, (), (skipped,))])
+        return tuple(dict.fromkeys(parts))
 
     def _reaches(self, vm: Machine, conversions: list[Conversion], key: str, name: str) -> tuple[Reach, ...]:
         surveyor, reaches = Surveyor(vm.world), []
@@ -182,6 +208,10 @@ class Judge:
             if found := self._reporter.judge(own, Run(target, None, self._project), True, False):
                 judgements.append(Judgement(model, target, True, found, ()))
         return tuple(judgements)
+
+
+def _as_part(judgement: Judgement) -> Judgement:
+    return judgement._replace(candidates=tuple(one for one in judgement.candidates if not one.root_only))
 
 
 def _build_of(layer: Instance) -> Hashable:

@@ -83,9 +83,12 @@ def _models(
 ) -> Iterator[Model]:
     defined = {entry.key for entry in entries}
     as_root: dict[str, list[Judgement]] = {}
+    as_part: dict[str, list[Judgement]] = {}
     for entry in entries:
         for judgement in entry.judgements if entry.kind != "class" and entry.key not in used else ():
             as_root.setdefault(judgement.model, []).append(judgement)
+        for judgement in entry.parts if entry.key not in used else ():
+            as_part.setdefault(judgement.model, []).append(judgement)
     for entry in entries:
         if entry.location.filename not in reported or (entry.kind != "class" and not settings.every_factory):
             continue
@@ -101,6 +104,7 @@ def _models(
             is_child = entry.key in used and entry.key not in real_roots and not entry.named
             judgements = as_root.get(entry.key) or [j for j in entry.judgements if j.model == entry.key]
             judgements = judgements or [j for other in entries if entry.key in other.roots for j in other.judgements]
+            judgements = judgements + as_part.get(entry.key, [])
             yield Model(entry.name, "class", entry.location, is_child, _verdicts(judgements, is_child, settings))
 
 

@@ -55,6 +55,8 @@ class EntryResult(NamedTuple):
     named: bool
     """Whether `--model` names it."""
     reaches: tuple[Reach, ...] = ()
+    parts: tuple[Judgement, ...] = ()
+    """For verdicts only: the layers inside its roots, each way that they are built."""
 
 
 class FileResult(NamedTuple):

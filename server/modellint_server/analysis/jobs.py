@@ -5,13 +5,15 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 
 from modellint.checker import Checker, describe
+from modellint.checker.core import Outcome
 from modellint.checker.edits import Applied
 from modellint.checker.fixing import breaks_syntax, settle
 from modellint.config import ConfigError
 from modellint.engine import BadEnvironment
-from modellint.findings import Analysis, Finding
+from modellint.findings import Analysis, Coverage, Finding
 from modellint_server.analysis.checkers import Checkers, folder_of, give
 from modellint_server.analysis.messages import (
+    GAP,
     Buffer,
     CheckOpen,
     CheckWorkspace,
@@ -22,6 +24,7 @@ from modellint_server.analysis.messages import (
     Problem,
     Progress,
     Report,
+    Situation,
 )
 from modellint_server.analysis.placing import Placer, differences
 
@@ -52,19 +55,19 @@ class Jobs:
             try:
                 checker = self._checkers.get(folder, situation, verdicts=job.verdicts)
                 included = [path for path in paths if not checker.is_excluded(path)]
-                analysis = checker.check(included, cancelled=self._cancelled, provisional=job.provisional)
+                outcome = checker.run(included, cancelled=self._cancelled, provisional=job.provisional)
             except _USER_ERRORS as error:
                 results.errors.append(str(error))
                 continue
             results.is_provisional |= checker.is_provisional
             results.syntax_errors.update(
-                found.location.filename for found in analysis.findings if found.name == "syntax-error"
+                found.location.filename for found in outcome.analysis.findings if found.name == "syntax-error"
             )
             placer = Placer(checker, situation)
             if job.verdicts:
-                results.add_lenses(analysis, placer)
+                results.add_lenses(outcome.analysis, placer)
             else:
-                results.add_problems(analysis, analysis.findings, placer)
+                results.add_problems(outcome, placer, lambda path: True)
         return results.report()
 
     def _check_workspace(self, job: CheckWorkspace) -> Report:
@@ -77,13 +80,12 @@ class Jobs:
                 # A walk of the folder would miss a file that was never saved.
                 paths = [buffer.path for buffer in situation.buffers if folder_of(buffer.path, situation) == folder]
                 paths = [folder, *(path for path in paths if not checker.is_excluded(path))]
-                analysis = checker.check(paths, progress=advance, cancelled=self._cancelled)
+                outcome = checker.run(paths, progress=advance, cancelled=self._cancelled)
             except _USER_ERRORS as error:
                 results.errors.append(str(error))
                 continue
             # A workspace folder inside this one has settings of its own.
-            own = [found for found in analysis.findings if folder_of(found.location.filename, situation) == folder]
-            results.add_problems(analysis, own, Placer(checker, situation))
+            results.add_problems(outcome, Placer(checker, situation), functools.partial(_is_in, folder, situation))
         return results.report()
 
     def _advance(self, folder: str, done: int, total: int) -> None:
@@ -132,17 +134,35 @@ class Jobs:
         return buffer if settle(find, documents.text, accept, unsafe=False).restless else fixed
 
 
+def _is_in(folder: str, situation: Situation, path: str) -> bool:
+    return folder_of(path, situation) == folder
+
+
 class _Results:
     def __init__(self) -> None:
         self.errors: list[str] = []
         self.is_provisional = False
         self.syntax_errors: Counter[str] = Counter()
         self._problems: dict[str, list[Problem]] = {}
+        self._gaps: dict[str, list[Problem]] = {}
+        self._coverage = Coverage()
         self._lenses: dict[str, list[Lens]] = {}
 
-    def add_problems(self, analysis: Analysis, findings: Iterable[Finding], placer: Placer) -> None:
-        for problem in map(placer.problem, findings):
-            self._problems.setdefault(problem.span.uri, []).append(problem)
+    def add_problems(self, outcome: Outcome, placer: Placer, is_wanted: Callable[[str], bool]) -> None:
+        analysis, before = outcome.analysis, self._coverage
+        followed, unfollowed, gaps, _ = analysis.coverage
+        self._coverage = Coverage(before.followed + followed, before.unfollowed + unfollowed, before.gaps + gaps)
+        unknown = [
+            Finding(GAP, "not-followed", "warning", gap.message, (), False, gap.location, advice=gap.advice)
+            for gap in gaps
+            if gap.location
+        ]
+        for findings, by_uri in (
+            (analysis.findings, self._problems),
+            (unknown, self._problems if outcome.fails_on_gaps else self._gaps),
+        ):
+            for problem in (placer.problem(found) for found in findings if is_wanted(found.location.filename)):
+                by_uri.setdefault(problem.span.uri, []).append(problem)
         self.errors += [f"Internal error in {failure.filename}: {failure.message}" for failure in analysis.failures]
 
     def add_lenses(self, analysis: Analysis, placer: Placer) -> None:
@@ -159,4 +179,6 @@ class _Results:
             errors=errors,
             is_provisional=self.is_provisional,
             syntax_errors=self.syntax_errors,
+            gaps=self._gaps,
+            coverage=self._coverage,
         )

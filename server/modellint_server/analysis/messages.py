@@ -5,11 +5,13 @@ import struct
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from modellint.findings import Finding
+from modellint.findings import Coverage, Finding
 from modellint_server.preferences import Preferences
 from modellint_server.text import Point
 
 HEADER = struct.Struct("!Q")
+GAP = "unknown"
+"""In place of a rule's code, for a place that could not be followed."""
 
 
 def frame(message: object) -> bytes:
@@ -100,7 +102,7 @@ class Problem(NamedTuple):
 
     @property
     def is_about_input(self) -> bool:
-        return self.finding.code.startswith("ML9")
+        return self.finding.code.startswith(("ML9", GAP))
 
 
 class Lens(NamedTuple):
@@ -119,6 +121,9 @@ class Report(NamedTuple):
     is_provisional: bool = False
     syntax_errors: Mapping[str, int] = {}
     """How many there are, by path."""
+    gaps: Mapping[str, list[Problem]] = {}
+    """What could not be followed. Under `fail-on-unknown` these are among the problems instead."""
+    coverage: Coverage = Coverage()
 
 
 class Progress(NamedTuple):

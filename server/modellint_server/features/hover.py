@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from lsprotocol import types
 
 from modellint.targets import TARGETS
-from modellint_server.analysis.messages import Problem
+from modellint_server.analysis.messages import GAP, Problem
 from modellint_server.convert import to_point, to_range
 from modellint_server.server import Server
 
@@ -20,7 +20,8 @@ def register(server: Server) -> None:
 async def hover(server: Server, params: types.HoverParams) -> types.Hover | None:
     report = await server.findings.report()
     point = to_point(params.position)
-    problems = report.problems.get(params.text_document.uri, [])
+    uri = params.text_document.uri
+    problems = [*report.problems.get(uri, []), *report.gaps.get(uri, [])]
     found = [problem for problem in problems if problem.span.start <= point <= problem.span.end]
     if not found:
         return None
@@ -35,7 +36,7 @@ async def hover(server: Server, params: types.HoverParams) -> types.Hover | None
 def _paragraphs(problem: Problem, brief: bool) -> Iterator[tuple[str, str]]:
     """Each has a heading, or none, and a text that may quote the user's code."""
     finding = problem.finding
-    if not brief:
+    if not brief or finding.code == GAP:
         yield "", finding.message
     if finding.targets:
         heading = "Gives a wrong result, with no error, under" if finding.silent else "Breaks"

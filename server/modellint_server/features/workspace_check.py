@@ -9,6 +9,7 @@ from collections.abc import AsyncIterator, Callable
 from lsprotocol import types
 from pygls.exceptions import JsonRpcException
 
+from modellint.checker.verdicts import coverage_text, plural
 from modellint.config.patterns import is_inside
 from modellint_server.analysis.messages import CheckWorkspace, Problem, Progress, Report
 from modellint_server.analysis.worker import Worker
@@ -109,10 +110,16 @@ class _WorkspaceCheck:
         self._server.set_errors("workspace", report.errors, repeat=True)
         findings = [problem.finding for problems in report.problems.values() for problem in problems]
         files = {finding.location.filename for finding in findings}
-        if findings:
-            self._server.tell(f"{_count(len(findings), 'finding')} in {_count(len(files), 'file')}.")
-        elif not report.errors:
-            self._server.tell("No findings in the workspace.")
+        found = f"{plural(len(findings), 'finding')} in {plural(len(files), 'file')}."
+        words = [found if findings else "No findings in the workspace."]
+        if report.coverage.gaps:
+            words += [coverage_text(report.coverage), "There may be more to find: the log says where."]
+        for gap in report.coverage.gaps:
+            place = f"{gap.location.filename}:{gap.location.start.row}: " if gap.location else ""
+            line = f"{place}{gap.message} {gap.advice}"
+            self._server.window_log_message(types.LogMessageParams(types.MessageType.Warning, line))
+        if findings or not report.errors:
+            self._server.tell(" ".join(words))
 
     def _publish(self, uri: str, problems: list[Problem]) -> None:
         if problems:
@@ -121,10 +128,6 @@ class _WorkspaceCheck:
             del self._shown[uri]
         items = [to_diagnostic(problem) for problem in problems]
         self._server.text_document_publish_diagnostics(types.PublishDiagnosticsParams(uri, items))
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number} {noun}{'' if number == 1 else 's'}"
 
 
 @contextlib.asynccontextmanager
