@@ -102,6 +102,7 @@ def test_source_roots_environment_models_and_leaves(project: Workspace) -> None:
         ('targets = ["fx, pickle"]', "Give each as a string of its own."),
         *((f"[{name}]", f"[{name}] would be ignored") for name in ("tool.ModelLint", "tool.model-lint", "modellint")),
         *((f"[{name}]", f"[{name}] would be ignored") for name in ("tools.modellint", "tool.modelint")),
+        ('# “x”\ntargets =\u00a0["fx"]', "Line 3 holds the character NO-BREAK SPACE."),
         ('force-exclude = "yes"', "must be true or false"),
         ("targets = [", "Not valid TOML"),
         ('python = "gone"', "does not exist"),

@@ -102,6 +102,7 @@ def test_the_gate(project: Workspace) -> None:
     assert "Followed 1 model fully, and 1 not." in cold.out
     assert "blind.py:7:21: The import `absent` did not resolve. (Net)" in cold.out
     assert project.run("check", "--target", "pickle") == cold
+    assert "`absent` did not resolve" in project.run("report").err
     assert project.run("check", "--fail-on-unknown", "plain.py").status == 0
     assert project.run("check", "--fail-on-unknown", "--model", "Nte", "plain.py").status == 1
     project.write("modellint.toml", "fail-on-unknown = true")

@@ -11,6 +11,7 @@ from modellint.checker import Checker, Outcome
 from modellint.cli import terminal
 from modellint.cli.places import Places
 from modellint.config import Options
+from modellint.findings import GapKind
 from modellint.targets import TARGETS
 
 Command = TypeVar("Command", bound=Callable[..., Any])
@@ -100,12 +101,12 @@ def deliver(output: str | bytes, output_file: str | None, *, err: bool = False) 
         raise terminal.OutputError(f"Cannot write {output_file}: {error.strerror}.") from None
 
 
-def warn_of_gaps(outcome: Outcome) -> None:
+def warn_of_gaps(outcome: Outcome, kinds: Sequence[GapKind] = ("name",)) -> None:
     """Say when a run had nothing to look at, so that it does not pass for clean."""
     if not outcome.files:
         terminal.warning("No Python files or notebooks were found, or all of them are excluded.")
     for gap in outcome.analysis.coverage.gaps:
-        if gap.kind == "name":
+        if gap.kind in kinds:
             terminal.warning(f"{gap.message} {gap.advice}")
 
 

@@ -39,7 +39,7 @@ def load(path: str) -> Options | None:
     try:
         table = tomllib.loads(text.replace("\r\n", "\n").replace("\r", "\n"))
     except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise ConfigError(f"{path}: Not valid TOML: {error}.") from None
+        raise ConfigError(f"{path}: Not valid TOML: {error}.{_pasted(text)}") from None
     tools = table.get("tool")
     if shared and (misspelt := _misspelt_table(table)):
         raise ConfigError(f"{path}: The table [{misspelt}] would be ignored. Name it [tool.modellint].")
@@ -51,6 +51,17 @@ def load(path: str) -> Options | None:
         return _parse(table).validated(os.path.dirname(path))
     except ConfigError as error:
         raise ConfigError(f"{path}: {error}") from None
+
+
+def _pasted(text: str) -> str:
+    """A sentence on the first character that looks right and is not, as a web page or word processor leaves them."""
+    import unicodedata
+
+    found = re.search("^[^#\\n]*?([\\u00a0\\u200b\\u3000\\u2018\\u2019\\u201c\\u201d\\uff0c])", text, re.MULTILINE)
+    if not found:
+        return ""
+    row = text.count("\n", 0, found.end()) + 1
+    return f" Line {row} holds the character {unicodedata.name(found[1])}."
 
 
 def _misspelt_table(document: dict[str, Any]) -> str | None:

@@ -83,7 +83,9 @@ def _body(finding: Finding, places: Places, style: Style) -> Iterator[str]:
     yield plain(finding.message)
     yield from _snippet(places.of(finding.location), places, style, finding.severity)
     # The trail tells the call chain in one line, which leaves only the causes to show.
-    causes = [other for other in finding.related if not (finding.trail and _IN_TRAIL.match(other.message))]
+    causes = [
+        other for other in dict.fromkeys(finding.related) if not (finding.trail and _IN_TRAIL.match(other.message))
+    ]
     for related in causes[:_MOST_RELATED]:
         yield style(plain(f"{places.label(related.location, short=True)}: {related.message}"), "dim")
     if finding.trail not in finding.message:
