@@ -1,14 +1,19 @@
 """What each operator and stock layer does to shapes and dtypes. Importing a module registers its rules."""
 
 from modellint.shapes.operators import (  # noqa: F401
+    attention,
     convolution,
     creation,
     indexing,
     joins,
+    linalg,
     linear,
+    losses,
     normalization,
+    patterns,
     pointwise,
     pooling,
+    recurrent,
     reductions,
     views,
 )

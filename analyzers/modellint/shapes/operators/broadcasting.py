@@ -33,7 +33,7 @@ def broadcast(ctx: Context, *operands: object) -> Meta:
     sizes: list[Size] = []
     for axis in range(-1, -1 - max(len(meta.sizes) for meta in metas), -1):
         sides = [axis_of(meta, axis) for meta in metas if not meta.ranked or -axis <= len(meta.sizes)]
-        sizes.insert(0, reduce(lambda first, second: _wider(ctx, first, second), sides).size)
+        sizes.insert(0, reduce(lambda first, second: wider(ctx, first, second), sides).size)
     rests = [meta.rest for meta in metas if meta.rest is not None]
     aligned = all(meta.rest is rests[0] and len(meta.sizes) == len(sizes) for meta in metas if not meta.ranked)
     rest = None if not rests else rests[0] if aligned else unknown_like(*rests)
@@ -48,7 +48,8 @@ def _is_number(operand: object) -> bool:
     raise Unknowable
 
 
-def _wider(ctx: Context, first: Axis, second: Axis) -> Axis:
+def wider(ctx: Context, first: Axis, second: Axis, message: str = "") -> Axis:
+    """The one of two sizes that the other broadcasts to."""
     if first.size == second.size or second.size == 1:
         return first
     if first.size == 1:
@@ -61,8 +62,8 @@ def _wider(ctx: Context, first: Axis, second: Axis) -> Axis:
             return second
         if ctx.branch(eq(second.size, 1), otherwise=False):
             return first
-    shapes = f"shapes {first.operand} and {second.operand} do not broadcast"
-    return first._replace(size=ctx.same(first, second, Fault.SIZES, f"{shapes}: {{0}} is not {{1}}"))
+    message = message or f"shapes {first.operand} and {second.operand} do not broadcast: {{0}} is not {{1}}"
+    return first._replace(size=ctx.same(first, second, Fault.SIZES, message))
 
 
 def broadcast_into(ctx: Context, source: object, target: Meta, what: str) -> None:

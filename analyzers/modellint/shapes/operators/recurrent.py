@@ -1,0 +1,108 @@
+"""Recurrent layers and their cells."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from typing import Any
+
+from modellint.shapes import Axis, Context, Layer, Meta, Size, Unknowable, layer
+from modellint.shapes.operators.common import (
+    as_size,
+    need_rank,
+    need_width,
+    parameter,
+    same_shape,
+    shared_dtype,
+    tensor,
+)
+
+
+def _check_states(ctx: Context, given: Any, *wanted: Meta) -> None:
+    states = given if isinstance(given, (tuple, list)) else [given] * (len(wanted) == 1)
+    for state, expected in zip(states, wanted):
+        if isinstance(state, Meta):
+            same_shape(ctx, state, expected, "the hidden state has shape {0}, but must have {1}")
+
+
+class Recurrent(Layer):
+    gates: int
+    states = 1
+    options: tuple[str, ...] = ("num_layers", "bias", "batch_first", "dropout", "bidirectional", "proj_size")
+
+    def __init__(self, input_size: Size, hidden_size: Size, *args: Any, **keywords: Any) -> None:
+        given = dict(zip(self.options, args)) | keywords
+        self.input_size, self.hidden_size = as_size(input_size), as_size(hidden_size)
+        self.num_layers, self.proj_size = given.get("num_layers", 1), given.get("proj_size", 0)
+        self.batch_first, self.bidirectional = given.get("batch_first", False), given.get("bidirectional", False)
+        self.bias, self.dropout = given.get("bias", True), given.get("dropout", 0.0)
+        rows, width = self.gates * self.hidden_size, self.proj_size or self.hidden_size
+        suffixes = ("", "_reverse") if self.bidirectional else ("",)
+        for number in range(self.num_layers):
+            shapes: dict[str, tuple[Size, ...]] = {
+                "weight_ih": (rows, width * len(suffixes) if number else self.input_size),
+                "weight_hh": (rows, width),
+                **({"bias_ih": (rows,), "bias_hh": (rows,)} if self.bias else {}),
+                **({"weight_hr": (width, self.hidden_size)} if self.proj_size else {}),
+            }
+            for suffix in suffixes:
+                for name, shape in shapes.items():
+                    setattr(self, f"{name}_l{number}{suffix}", parameter(*shape, dtype=given.get("dtype")))
+
+    def forward(self, ctx: Context, input: Meta, hx: Any = None) -> tuple[Meta, Any]:
+        need_rank(ctx, tensor(input), 2, 3, raises="ValueError")
+        need_width(ctx, input, -1, Axis(self.input_size, setting="input_size"), "features")
+        dtype = shared_dtype(ctx, input, vars(self)["weight_ih_l0"])
+        *front, _ = ctx.shape_of(input, "batch length features" if self.batch_first else "length batch features")
+        length, *batch = front[::-1] if self.batch_first else front
+        with suppress(Unknowable):
+            ctx.specialise(length)  # The steps are unrolled.
+        directions, width = 1 + bool(self.bidirectional), self.proj_size or self.hidden_size
+        states = [Meta((directions * self.num_layers, *batch, size), dtype) for size in (width, self.hidden_size)]
+        _check_states(ctx, hx, *states[: self.states])
+        return Meta((*front, directions * width), dtype, None), tuple(states) if self.states == 2 else states[0]
+
+
+@layer("torch.nn.RNN")
+class RNN(Recurrent):
+    gates = 1
+    options = ("num_layers", "nonlinearity", *Recurrent.options[1:])
+
+
+@layer("torch.nn.GRU")
+class GRU(Recurrent):
+    gates = 3
+
+
+@layer("torch.nn.LSTM")
+class LSTM(Recurrent):
+    gates, states = 4, 2
+
+
+@layer("torch.nn.RNNCell")
+class Cell(Layer):
+    gates = states = 1
+
+    def __init__(self, input_size: Size, hidden_size: Size, bias: bool = True, *_: object, **keywords: object) -> None:
+        self.input_size, self.hidden_size = as_size(input_size), as_size(hidden_size)
+        rows, dtype = self.gates * self.hidden_size, keywords.get("dtype")
+        self.weight_ih = parameter(rows, input_size, dtype=dtype)
+        self.weight_hh = parameter(rows, hidden_size, dtype=dtype)
+        self.bias_ih = self.bias_hh = parameter(rows, dtype=dtype) if bias else None
+
+    def forward(self, ctx: Context, input: Meta, hx: Any = None) -> Any:
+        need_rank(ctx, input, 1, 2, raises="ValueError")
+        need_width(ctx, input, -1, Axis(self.input_size, setting="input_size"), "features")
+        *batch, _ = ctx.shape_of(input, "batch features")
+        state = Meta((*batch, self.hidden_size), shared_dtype(ctx, input, self.weight_ih))
+        _check_states(ctx, hx, *[state] * self.states)
+        return (state, state) if self.states == 2 else state
+
+
+@layer("torch.nn.GRUCell")
+class GRUCell(Cell):
+    gates = 3
+
+
+@layer("torch.nn.LSTMCell")
+class LSTMCell(Cell):
+    gates, states = 4, 2
