@@ -37,7 +37,6 @@ def report(paths: Sequence[str], everything: bool, output_format: str, **flags: 
     checker = make_checker(flags, verdicts=True, every_factory=True, use_baseline=False)
     with ProgressBar() as progress:
         outcome = checker.run(existing(paths), progress=progress)
-    warn_of_gaps(outcome, ("name", "import"))
     named = {path for project in outcome.projects if project.config.settings.models for path in project.reported}
     models = sorted(outcome.analysis.models, key=lambda model: (model.location, model.name))
     shown = [model for model in models if everything or not model.is_child or model.location.filename in named]
@@ -52,6 +51,7 @@ def report(paths: Sequence[str], everything: bool, output_format: str, **flags: 
         width = shutil.get_terminal_size().columns if terminal.is_interactive(stream) else None
         output = table.as_text(terminal.style_for(stream, flags["color"]), width)
     deliver(output, flags["output_file"])
+    warn_of_gaps(outcome, ("name", "import"))
     terminal.write(text.concise(outcome.unread, places, terminal.style_for(sys.stderr, flags["color"])), err=True)
     report_failures(outcome, places)
     return TROUBLE if outcome.analysis.failures else CLEAN
