@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import os
 from collections.abc import Awaitable, Callable, Coroutine, Sequence
 from typing import Any
 
@@ -88,6 +89,9 @@ class Server(LanguageServer):
 
     def tell(self, message: str, kind: types.MessageType = types.MessageType.Info) -> None:
         self.window_log_message(types.LogMessageParams(kind, message))
+        # A notification shows only its first words, which a full path would fill.
+        if len(self.folders) == 1 and os.path.basename(folder := min(self.folders)):
+            message = message.replace(folder + os.sep, "")
         self.window_show_message(types.ShowMessageParams(kind, f"modellint: {message}"))
 
     def report_server_error(self, error: Exception, source: Any) -> None:

@@ -79,7 +79,9 @@ def test_fix_all_command_names_a_mistake_in_the_configuration(start, write):
     assert "pikle" in error
     editor.drain("window/showMessage")
     editor.command("modellint.server.fixAll", uri)
-    assert editor.receive("window/showMessage") == {"type": 1, "message": f"modellint: Nothing was fixed. {error}"}
+    shown = editor.receive("window/showMessage")
+    assert shown["message"].startswith("modellint: Nothing was fixed. pyproject.toml")
+    assert (shown["type"], "pikle" in shown["message"]) == (1, True)
     editor.touched(write("pyproject.toml", ""))
     assert editor.receive("modellint/status") == {"errors": []}
 

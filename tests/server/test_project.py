@@ -189,7 +189,7 @@ def test_a_mistake_in_an_editor_setting_names_the_setting(start, write, settings
     editor.open(write("model.py", MODEL))
     [error] = editor.receive("modellint/status")["errors"]
     assert words in error
-    assert error in editor.receive("window/showMessage")["message"]
+    assert words in editor.receive("window/showMessage")["message"]
 
 
 def test_a_folder_that_is_moved_in_is_noticed(start, write, folder, tmp_path):

@@ -26,10 +26,9 @@ class Builds:
     def _number(self, layer: Instance) -> int:
         if layer not in self._known:
             self._known[layer] = -1  # A layer may hold its parent.
-            cls = layer.cls.key if isinstance(layer.cls, Class) else self._kind(layer.cls)
             # The names in a container only count its items.
             parts = frozenset(("" if name.isdigit() else name, self._kind(v)) for name, v in layer.attrs.items())
-            self._known[layer] = self._numbers.setdefault((cls, parts), len(self._numbers))
+            self._known[layer] = self._numbers.setdefault((self._kind(layer.cls), parts), len(self._numbers))
         return self._known[layer]
 
     def _kind(self, value: Value) -> Hashable:
@@ -43,7 +42,15 @@ class Builds:
             return frozenset(map(self._kind, value.content.values if isinstance(value, Seq) else value.table.values()))
         if isinstance(value, Function):
             return value.node
-        return value.cls if isinstance(value, Instance) else value.name if isinstance(value, External) else type(value)
+        if isinstance(value, Instance):
+            return self._kind(value.cls)
+        return (
+            value.key
+            if isinstance(value, Class)
+            else value.name
+            if isinstance(value, External)
+            else type(value).__name__
+        )
 
 
 def _is_number(value: Value) -> TypeGuard[Const]:

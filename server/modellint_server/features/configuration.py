@@ -113,10 +113,12 @@ class _Settings:
                 preferences = preferences.updated(layer, errors)
             return preferences
 
+        before = self._server.preferences, self._server.folders
         self._server.preferences = combined(None)
         self._server.folders = {path: combined(uri) for uri in self.folders if (path := path_of(uri))}
         self._server.set_errors("settings", sorted(set(errors)))
-        self._server.forget_kept()
+        if before != (self._server.preferences, self._server.folders):
+            self._server.forget_kept()
         # A job that was waiting for its turn may have started under the old settings.
         self._server.changed()
         self._server.configured.set()

@@ -125,19 +125,12 @@ test("findings follow typing, the files on disk and the configuration", () =>
     const branch = "        if x.sum() > 0:\n            x = -x\n";
     const script = "import torch.fx\nfrom model import Classifier\n\ntorch.fx.symbolic_trace(Classifier())\n";
     code.write("model.py", FIXED.replace("        return", `${branch}        return`));
-    const outside = path.dirname(code.write("../outside/trace.py", script));
-    const inside = path.join(code.workspace, "scripts");
+    const inside = path.dirname(code.write("scripts/trace.py", script));
+    const outside = path.join(code.root, "outside");
     code.write("pyproject.toml", "");
     await code.start({ file: "model.py", python: code.environment("bare") });
+    await code.squiggles(1);
     await code.find(".codelens-decoration", /fx:\s1\sblocker/).waitFor();
-    await eventually("a folder that is moved in is noticed", async () => {
-      // Nothing tells when VS Code has begun to watch, so the move is repeated.
-      if (fs.existsSync(inside)) {
-        fs.renameSync(inside, outside);
-      }
-      fs.renameSync(outside, inside);
-      await code.expect(".squiggly-error");
-    });
 
     await code.find(".view-line", /x\s=\s-x/).click();
     await code.page.keyboard.press("End");
@@ -148,14 +141,29 @@ test("findings follow typing, the files on disk and the configuration", () =>
     await code.find(".codelens-decoration", /fx:\s1\sblocker/).waitFor();
     await code.screenshot("half-typed");
 
-    code.write("pyproject.toml", '[tool.modellint]\ntargets = ["pikle"]\n');
-    await code.status("warning");
+    await code.find(".view-line", /x\s=\s-x/).click();
+    await code.page.keyboard.press("End");
+    await code.page.keyboard.type("2");
+    await code.squiggles(1);
+
+    // Nothing tells when VS Code has begun to watch files, so this first change is repeated.
+    await eventually("the status bar warns", () => {
+      code.write("pyproject.toml", '[tool.modellint]\ntargets = ["pikle"]\n');
+      return code.expect('.statusbar-item[aria-label*="modellint warning"]');
+    });
+    await code.find(".codelens-decoration", "pickle").waitFor({ state: "hidden" });
     await code.command("modellint: Apply All Safe Fixes");
     await code.command("Notifications: Show Notifications");
     await code.find(".notifications-center .notification-list-item", /Nothing was fixed.*pikle/).waitFor();
     await code.screenshot("bad-configuration");
     code.write("pyproject.toml", "");
     await code.status("running");
+    await code.squiggles(1);
+
+    fs.renameSync(inside, outside);
+    await code.squiggles(0);
+    fs.renameSync(outside, inside);
+    await code.squiggles(1);
   }));
 
 test("it follows the Python extension's interpreter, and its own settings", () =>
