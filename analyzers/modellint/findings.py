@@ -117,6 +117,51 @@ class Coverage(NamedTuple):
     """Globs of `models` that the engine met no model for. The checker, which sees all files, makes gaps of them."""
 
 
+class TensorShape(NamedTuple):
+    sizes: tuple[str, ...]
+    """Each is a number, an expression such as `(height + 1) // 2`, or `?`. With an unknown rank, the last ones."""
+    ranked: bool
+    dtype: str | None
+
+    @property
+    def text(self) -> str:
+        return f"[{', '.join(self.sizes if self.ranked else ('...', *self.sizes))}]"
+
+
+class NamedShape(NamedTuple):
+    """One of the shapes that a name has where it is assigned, or where it is a function's parameter."""
+
+    location: Location
+    name: str
+    tensor: TensorShape
+    is_parameter: bool
+
+
+class LayerRow(NamedTuple):
+    path: str
+    """Its dotted name within the model. Empty for the model itself, and for a layer that is not registered in it."""
+    kind: str
+    depth: int
+    outputs: tuple[TensorShape, ...]
+    parameters: int | None
+    """How many it has, those of its children included."""
+
+
+class LayerTable(NamedTuple):
+    """One call of a model: the model, then its layers in the order in which they are called."""
+
+    location: Location
+    inputs: tuple[TensorShape, ...]
+    rows: tuple[LayerRow, ...]
+
+
+class Shapes(NamedTuple):
+    names: tuple[NamedShape, ...] = ()
+    """Sorted by place."""
+    tables: tuple[LayerTable, ...] = ()
+    """Complete only in an exact run: any other leaves out the inside of a repeated call."""
+
+
 class Analysis(NamedTuple):
     findings: tuple[Finding, ...] = ()
     models: tuple[Model, ...] = ()
@@ -124,3 +169,5 @@ class Analysis(NamedTuple):
     """Targets whose real calls a model reaches."""
     failures: tuple[Failure, ...] = ()
     coverage: Coverage = Coverage()
+    shapes: Shapes = Shapes()
+    """Only if the settings ask for them."""

@@ -22,3 +22,5 @@ class Settings(NamedTuple):
     """Evaluate each model factory, even in a file with dozens of large ones."""
     exact: bool = False
     """Take no shortcut, and allow far more steps. See `interpreter.limits`."""
+    shapes: bool = False
+    """Record the shape of each tensor that gets a name. It changes no finding."""

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from modellint.checker.baseline import Baseline
 from modellint.checker.coverage import whole_coverage
@@ -14,7 +14,7 @@ from modellint.config import Config, ConfigError, Options, Resolver
 from modellint.config.resolver import installed_in, stamp
 from modellint.config.selectors import SUPPRESSION_RULES
 from modellint.engine import BadEnvironment, Session
-from modellint.findings import Analysis, Finding
+from modellint.findings import Analysis, Finding, NamedShape, Shapes
 from modellint.settings import Settings
 from modellint.targets import in_order
 
@@ -69,6 +69,8 @@ class Checker:
         jobs: int = 1,
         verdicts: bool = False,
         every_factory: bool = False,
+        shapes: bool = False,
+        exact: bool = False,
         use_baseline: bool = True,
     ) -> None:
         self.cwd = os.path.abspath(cwd or os.getcwd())
@@ -81,8 +83,8 @@ class Checker:
         self._trusted = trusted
         self._cache = cache
         self._jobs = jobs
-        self._verdicts = verdicts
-        self._every_factory = every_factory
+        self._extra: dict[str, Any] = {"verdicts": verdicts, "every_factory": every_factory, "shapes": shapes}
+        self._extra |= {"exact": True} if exact else {}
         self._use_baseline = use_baseline
         self._sessions: dict[str, _Live] = {}
         self._baselines: dict[str, tuple[object, Baseline]] = {}
@@ -138,6 +140,12 @@ class Checker:
         """
         return self.run(paths, progress=progress, cancelled=cancelled, provisional=provisional).analysis
 
+    def shapes(
+        self, path: str, *, cancelled: Cancel | None = None, provisional: bool = False
+    ) -> tuple[NamedShape, ...]:
+        """The shapes in one file, by place. It needs `shapes=True`, and after a `check` evaluates nothing again."""
+        return self.check([path], cancelled=cancelled, provisional=provisional).shapes.names
+
     def run(
         self,
         paths: Sequence[str],
@@ -171,6 +179,10 @@ class Checker:
             in_order({target for analysis in analyses for target in analysis.inferred_targets}),
             tuple(failure for analysis in analyses for failure in analysis.failures),
             whole_coverage(projects, [one.coverage for one in analyses], self.documents, of_folders=of_folders),
+            Shapes(
+                tuple(named for analysis in analyses for named in analysis.shapes.names),
+                tuple(table for analysis in analyses for table in analysis.shapes.tables),
+            ),
         )
         configs = [project.config for project in projects] or [self.config(path) for path in paths]
         is_blind = bool(united.coverage.gaps) and any(config.fail_on_unknown for config in configs)
@@ -216,7 +228,7 @@ class Checker:
 
     def _session(self, project: Project) -> Session:
         root = project.home.root
-        settings = project.config.settings._replace(verdicts=self._verdicts, every_factory=self._every_factory)
+        settings = project.config.settings._replace(**self._extra)
         cache_dir = self._cache_dir(project)
         live = self._sessions.get(root)
         if live is None or live.key != (settings, cache_dir):

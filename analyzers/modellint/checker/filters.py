@@ -7,7 +7,7 @@ from modellint.config import Config
 from modellint.config.selectors import SUPPRESSION_RULES, RuleInfo, rules_matching
 from modellint.findings import Finding, Model
 
-_ALWAYS_CHECKED = ("ML1", "ML2", "ML3")
+_ALWAYS_CHECKED = ("ML0", "ML1", "ML2", "ML3")
 
 
 def visible(

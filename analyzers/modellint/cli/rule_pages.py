@@ -6,6 +6,7 @@ from typing import NamedTuple
 from modellint.rules import catalogue
 
 FAMILIES = {
+    "ML0": "Sizes and dtypes",
     "ML1": "Activation dispatch",
     "ML2": "Method swaps",
     "ML3": "Pickling and copying",

@@ -21,8 +21,9 @@ from modellint.interpreter import (
     Value,
     Where,
 )  # fmt: skip
+from modellint.models.annotations import Symbols, annotated_meta
 from modellint.models.tensors import Origin, Tensor, meta_of
-from modellint.shapes import Size
+from modellint.shapes import Meta, Size
 
 _SCALARS: dict[str, type] = {"int": int, "float": float, "bool": bool, "str": str}
 _WORD = re.compile(r"\w+")
@@ -36,6 +37,8 @@ class Parameter(NamedTuple):
     default: Value | None
     annotation: list[str]
     """The words in it."""
+    meta: Meta | None = None
+    """What its annotation says of its shape."""
 
 
 def unwrapped(callee: Value) -> Function | None:
@@ -56,10 +59,12 @@ def parameters(vm: Machine, callee: Value) -> list[Parameter]:
     positional = [*arguments.posonlyargs, *arguments.args]
     is_method = isinstance(callee, Bound) or (function is not callee and function.owner is not None)
     positional = positional[is_method:]
+    symbols: Symbols = {}
 
     def describe(node: ast.arg, position: int | None) -> Parameter:
         words = _WORD.findall(function.where.piece.text_of(node.annotation)) if node.annotation else []
-        return Parameter(node.arg, function.where.at(node), position, defaults.get(node.arg), words)
+        meta = annotated_meta(function.where, node.annotation, symbols)
+        return Parameter(node.arg, function.where.at(node), position, defaults.get(node.arg), words, meta)
 
     return [describe(n, i) for i, n in enumerate(positional)] + [describe(n, None) for n in arguments.kwonlyargs]
 
@@ -69,6 +74,7 @@ def input_tensor(where: Where, name: str, like: Tensor | None = None) -> Tensor:
     tensor.traced, tensor.source = True, (where, f"`{name}` is an input")
     if like is not None:
         tensor.meta, tensor.framework = meta_of(like).settled(), like.framework
+        tensor.operands = (like,)
     return tensor
 
 
@@ -90,6 +96,9 @@ def guess(vm: Machine, parameter: Parameter) -> Value:
     if parameter.default is not None and (parameter.position != 0 or not isinstance(parameter.default, Const)):
         return parameter.default
     tensor = input_tensor(parameter.where, parameter.name)
+    if parameter.meta is not None:
+        tensor.meta = parameter.meta
+        return tensor
     if not words:
         return tensor if parameter.position == 0 else TAINTED
     words = [word for word in words if word not in ("torch", "paddle", "typing", "optional", "none", "union")] or [""]

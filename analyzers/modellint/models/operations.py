@@ -3,11 +3,25 @@
 from __future__ import annotations
 
 import ast
+import math
 from collections.abc import Sequence
 from functools import reduce
 from typing import Any
 
-from modellint.interpreter import NONE, Call, Const, Instance, Machine, OneOf, Plain, Seq, Slice, Value, tuple_of
+from modellint.interpreter import (
+    NONE,
+    Call,
+    Const,
+    External,
+    Instance,
+    Machine,
+    OneOf,
+    Plain,
+    Seq,
+    Slice,
+    Value,
+    tuple_of,
+)
 from modellint.interpreter.objects import Opaque
 from modellint.models.measures import DEVICE, Device, measured, value_of
 from modellint.models.sizing import facts_of, keep
@@ -15,7 +29,7 @@ from modellint.models.tensors import Kind, Tensor, mode_of, tensors_in
 from modellint.shapes import OPAQUE, UNKNOWN, Context, Expr, Meta, Mismatch, Unknowable
 from modellint.shapes.dtypes import FLOATS
 from modellint.shapes.operators import RULES
-from modellint.shapes.scalars import is_scalar
+from modellint.shapes.scalars import Real, is_scalar
 from modellint.shapes.table import Rule
 
 UNFIT = (Unknowable, TypeError, ValueError, LookupError, AttributeError, ArithmeticError)
@@ -45,6 +59,8 @@ def argument(vm: Machine, value: Value, depth: int = _DEEPEST) -> Any:
             return value.meta.sizes if value.meta.ranked else OPAQUE
         if isinstance(value.value, (int, float, str, Expr, list)) or value.kind is Kind.PARTS:
             return OPAQUE if value.value is None else value.value
+        if isinstance(value.value, Real):
+            return math.nan
         return value.meta.size(0) if value.kind is Kind.SIZE and value.value is None and not value.role else OPAQUE
     if isinstance(value, Instance) and isinstance(value.payload, Seq):
         value = value.payload
@@ -57,8 +73,13 @@ def argument(vm: Machine, value: Value, depth: int = _DEEPEST) -> Any:
         return _common([argument(vm, option, depth) for option, _ in value.feasible(vm)])
     if isinstance(value, Device) or (isinstance(value, Opaque) and value.name == "torch.device"):
         return DEVICE
-    known = value_of(value)
-    return _PYTHON_TYPES.get(getattr(value, "name", ""), OPAQUE) if known is None else known
+    if isinstance(value, External) and value.name.endswith("Tensor"):
+        return value.name
+    if (known := value_of(value)) is not None:
+        return known
+    if isinstance(value, Plain):
+        return math.nan if value.type is float else OPAQUE
+    return _PYTHON_TYPES.get(value.name, OPAQUE) if isinstance(value, External) else OPAQUE
 
 
 def _common(arguments: list[Any]) -> Any:
@@ -172,4 +193,5 @@ def part_of(vm: Machine, parts: Tensor, part: object, node: ast.AST) -> Value:
     if part is None:
         return NONE
     result = parts.derive(vm.where(node), Kind.PARTS if isinstance(part, (tuple, list)) else Kind.TENSOR)
+    result.operands = parts.operands
     return fill(vm, result, part)

@@ -76,7 +76,7 @@ def _initialise(vm: Machine, layer: Instance, call: Call) -> Value:
         values |= {
             key: as_buffer(vm, NONE, call.node) for key in ("running_mean", "running_var", "num_batches_tracked")
         }
-    built = build(vm, name, call)
+    built = build(vm, layer, name, call)
     for key, value in values.items():
         if isinstance(value, Tensor) and value.where.node is call.node:
             value.framework = "paddle" if name.startswith("paddle.") else ""
@@ -106,7 +106,7 @@ def stock_result(vm: Machine, layer: Instance, call: Call, name: str = "forward"
     if isinstance(weight, Tensor):
         result.origin = max(result.origin, Origin.PARAMETER)
         result.grad = (result.grad or weight.grad) and "no_grad" not in vm.scopes
-    result.framework = weight.framework if isinstance(weight, Tensor) else result.framework
+        result.framework, result.operands = weight.framework, (*result.operands, weight)
     fill(vm, result, run_layer(vm, layer, stock_name(layer) or "", name, call))
     return result
 

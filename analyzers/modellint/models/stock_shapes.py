@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from typing import Any, NamedTuple
 
 from modellint.interpreter import Call, Const, Instance, Machine, Plain, Value, constant
 from modellint.interpreter.objects import from_python
-from modellint.models.layers import descendants, method, state
+from modellint.models.layers import descendants, is_exact, method, state
 from modellint.models.measures import DEVICE
 from modellint.models.operations import DEFAULT_DTYPE, UNFIT, argument, run_rule
-from modellint.models.tensors import Tensor
+from modellint.models.tensors import Tensor, mode_of
 from modellint.shapes import OPAQUE, UNKNOWN, DType, Layer, Meta, Mismatch
 from modellint.shapes.dtypes import FLOATS, dtype_named
 from modellint.shapes.operators import LAYERS
@@ -28,7 +28,7 @@ class Built(NamedTuple):
     """As the constructor set them. The rule has these already, in the framework's own form."""
 
 
-def build(vm: Machine, name: str, call: Call) -> Layer | None:
+def build(vm: Machine, layer: Instance, name: str, call: Call) -> Layer | None:
     cls = LAYERS.get(name)
     if cls is None or call.rest is not None or call.more:
         return None
@@ -38,7 +38,10 @@ def build(vm: Machine, name: str, call: Call) -> Layer | None:
             del keywords[key]
     try:
         built = cls(*[_setting(vm, value) for value in call.args], **keywords)
-    except (Mismatch, *UNFIT):
+    except Mismatch as mismatch:
+        mode_of(vm).mismatch(vm, mismatch, call.node, [], name, layer)
+        return None
+    except UNFIT:
         return None
     return cast(built, None) if DEFAULT_DTYPE in vm.heap.notes else built
 
@@ -120,11 +123,32 @@ for _name in ("float", "half", "double", "bfloat16"):
     _casts_to(_name)
 
 
-def weights_of(rule: Layer) -> Iterator[Meta]:
-    """Its parameters, and those of the layers inside it."""
+def parameter_count(root: Instance) -> int | None:
+    """As `sum(p.numel() for p in root.parameters())`, or None if some layer or size is not known."""
+    metas: dict[object, Meta] = {}
+    for layer in descendants(root):
+        built: Built | None = layer.notes.get(BUILT)
+        if (
+            not is_exact(layer)
+            or "inexact" in layer.notes
+            or (built and built.rule is None and "weight" in layer.attrs)
+        ):
+            return None
+        rule = built.rule if built else None
+        for name, tensor in state(layer, "parameter"):
+            # The stand-ins for weights that the real layer does not have are left out.
+            if built is None or tensor is not built.attributes.get(name) or getattr(rule, name, None) is not None:
+                metas[tensor] = tensor.meta
+        metas.update(((layer, number), meta) for number, meta in enumerate(_weights(rule, layer.attrs) if rule else ()))
+    total = sum(meta.numel for meta in metas.values())
+    return total if isinstance(total, int) else None
+
+
+def _weights(rule: Layer, listed: Container[str] = ()) -> Iterator[Meta]:
+    """Its parameters and those of the layers inside it, but for the attributes that are `listed`."""
     for name, value in vars(rule).items():
-        for part in value if type(value) in (tuple, list) else (value,):
+        for part in () if name in listed else value if type(value) in (tuple, list) else (value,):
             if isinstance(part, Layer):
-                yield from weights_of(part)
+                yield from _weights(part)
             elif isinstance(part, Meta) and name not in rule.buffers:
                 yield part

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from enum import Enum, IntEnum
 from typing import TYPE_CHECKING, Any, cast
 
@@ -116,8 +116,8 @@ def mode_of(vm: Machine) -> Mode:
 
 class Tensor(Value):
     __slots__ = (
-        "axis", "base", "extra", "framework", "grad", "kind", "meta", "origin", "role", "source", "stale", "traced",
-        "value", "where",
+        "axis", "base", "extra", "framework", "grad", "kind", "meta", "operands", "origin", "role", "source", "stale",
+        "traced", "value", "where",
     )  # fmt: skip
     reactive = True
     runtime = True
@@ -133,6 +133,8 @@ class Tensor(Value):
         """Its shape and dtype. A shape has its sizes here."""
         self.value: object = None
         """For a size, number, rank or dtype, what it is: see `shapes.scalars`. For parts, their metas."""
+        self.operands: Sequence[Tensor] = ()
+        """What it was worked out from, so that a finding can say where a size came from."""
         self.framework = ""
         """`paddle`, where its methods are Paddle's."""
         self.grad = False
@@ -151,6 +153,7 @@ class Tensor(Value):
     def fresh(self) -> Tensor:
         copy = self.derive(self.where, self.kind)
         copy.role, copy.meta, copy.value, copy.extra = self.role, self.meta, self.value, self.extra
+        copy.operands = self.operands
         return copy
 
     def derive(self, where: Where, kind: Kind = Kind.TENSOR) -> Tensor:
@@ -209,8 +212,8 @@ class Tensor(Value):
             return self.derive(vm.where(node), self.kind)
         if name in ("shape", "ndim") or name in _METADATA or name in _FLAGS:
             return mode_of(vm).measure(vm, self, name, node)
-        if self.kind is Kind.PARTS and name in _PAIR:
-            return mode_of(vm).item(vm, self, Const(_PAIR.index(name)), node)
+        if self.kind is Kind.PARTS and name in (fields := getattr(self.value, "_fields", _PAIR)):
+            return mode_of(vm).item(vm, self, Const(fields.index(name)), node)
         if name in _SAME_DATA:
             result = self.derive(vm.where(node))
             result.meta = self.meta if name in ("data", "grad") and self.kind is Kind.TENSOR else result.meta
@@ -387,6 +390,7 @@ def tensors_in(values: Iterable[Value], depth: int = 2) -> Iterator[Tensor]:
 def combine(vm: Machine, operands: list[Tensor], node: ast.AST, kind: Kind = Kind.TENSOR) -> Tensor:
     """The result of an operation on these."""
     result = Tensor(vm.where(node), Origin.CONSTANT, kind)
+    result.operands = operands
     for operand in operands:
         if operand.origin > result.origin or (operand.traced and not result.traced):
             result.origin = max(result.origin, operand.origin)

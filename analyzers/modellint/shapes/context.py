@@ -9,7 +9,7 @@ from typing import NamedTuple, NoReturn
 from modellint.shapes.dtypes import DType
 from modellint.shapes.facts import NO_FACTS, Answer, Decision, Facts
 from modellint.shapes.metas import Axis, Meta, Shape
-from modellint.shapes.predicates import Predicate, Test, eq
+from modellint.shapes.predicates import Comparison, Predicate, Test, eq
 from modellint.shapes.sizes import UNKNOWN, Size, Source, Symbol, Unknowable, example_of, is_known, unknown_like
 
 
@@ -143,9 +143,15 @@ class Context:
         decision = self.facts.decide(predicate)
         if isinstance(predicate, Test) and decision.answer not in (Answer.TRUE, Answer.FALSE):
             self.questions.append(Question(asking, predicate, decision))
-            if assumed and decision.value is not False:
+            if assumed and decision.value is not False and not _is_idle(predicate):
                 self.facts = self.facts.assume(predicate)
         return decision.value
+
+
+def _is_idle(test: Test) -> bool:
+    """That a guessed size is large enough is asked at every layer, and decides nothing."""
+    is_equation = isinstance(test, Comparison) and test.relation == "=="
+    return not is_equation and all(symbol.source is Source.GUESS for symbol in test.symbols)
 
 
 def _vagueness(size: Size) -> int:

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from enum import Enum
 from typing import NamedTuple
 
+from modellint.shapes.metas import Meta
 from modellint.shapes.predicates import Comparison, Junction, Predicate, Test, holds_for, negation, rewrite
 from modellint.shapes.sizes import (
     Applied,
@@ -59,6 +60,10 @@ class Facts:
         if isinstance(size, int) or size.symbols.isdisjoint(self.equal):
             return size
         return substitute(size, self.equal.get)
+
+    def resolve(self, meta: Meta) -> Meta:
+        """With each size simplified."""
+        return Meta(list(map(self.simplify, meta.sizes)), meta.dtype, None, meta.rest) if self.equal else meta
 
     def decide(self, predicate: Predicate) -> Decision:
         proven = self.prove(predicate)

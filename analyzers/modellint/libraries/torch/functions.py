@@ -1,7 +1,6 @@
 """Functions and tensor methods of torch. Most just make a tensor from their arguments; the tables list the rest."""
 
 from functools import cache
-from typing import Any
 
 from modellint.interpreter import (
     FALSE,
@@ -37,9 +36,8 @@ from modellint.models.measures import measured, value_of
 from modellint.models.operations import AUTOCAST, DEFAULT_DTYPE
 from modellint.models.sizing import learn
 from modellint.models.tensors import RAGGED, Kind, Origin, Tensor, Use, mode_of, result_of_call, tensors_in
-from modellint.shapes import ANY_TENSOR, Context, Meta
+from modellint.shapes import ANY_TENSOR
 from modellint.shapes.dtypes import ALIASES, COMPLEX, FLOATS
-from modellint.shapes.operators import RULES
 from modellint.shapes.scalars import is_scalar, truth_of
 
 
@@ -305,11 +303,3 @@ def _apply(vm: Machine, call: Call) -> Value:
     cls = call.args[0]
     context = [] if cls.has_attribute(vm, "setup_context", call.node) else [Instance(vm, External(CONTEXT), call.node)]
     return vm.attribute(cls, "forward", call.node).call(vm, call.with_args([*context, *call.args[1:]]))
-
-
-def _filled(ctx: Context, *size: Any, **others: object) -> Meta:
-    return Meta(size[0] if len(size) == 1 and isinstance(size[0], (tuple, list)) else size)
-
-
-for _name in _SIZED:
-    RULES.setdefault(f"torch.{_name}", _filled)
