@@ -52,7 +52,15 @@ def fixed(linter):
 def test_fixes_keep_outputs_and_a_clean_result_really_traces(fixed, frameworks):
     problems = []
     for old, new, remaining in fixed:
-        if problem := frameworks.harm(old, new, safe=True) or (not remaining and frameworks.failure(new, "fx")):
+        if problem := frameworks.change(old, new) or (not remaining and frameworks.failure(new, "fx")):
             problems.append(f"{old.name}: {problem}\n{new.files[ENTRY]}")
     assert not problems, "\n".join(problems)
     assert sum(not remaining for _, _, remaining in fixed) > len(SEEDS) / 5
+
+
+def test_safe_fixes_are_safe(fixed, linter, frameworks):
+    safely = linter.fixed([old for old, _, _ in fixed[::3]], "fx", unsafe=False)
+    changed = {old: new for old, new in safely.items() if new.files != old.files}
+    assert len(changed) > 10
+    harm = {new.files[ENTRY]: frameworks.harm(old, new, safe=True) for old, new in changed.items()}
+    assert not any(harm.values()), "\n".join(f"{why}\n{text}" for text, why in harm.items() if why)

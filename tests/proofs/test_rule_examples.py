@@ -87,5 +87,5 @@ def test_fix_repairs_example(rule, linter, frameworks):
             left = [f for f in linter.findings([fixed], target)[fixed] if f["code"] == rule.code]
             assert not left, f"the fix does not converge:\n{listing(left)}\n{text}"
             skip_without_tools(case)
-            assert not frameworks.harm(case, fixed, safe=safe), text
+            assert not frameworks.harm(case, fixed, safe=safe, every_target=True), text
             assert not frameworks.failure(fixed, target), f"{target} still fails:\n{text}"

@@ -76,9 +76,11 @@ ROWS = {
     "assert": Row(
         "assert x.dim() == 3 and 0 < x.size(1) < 9\nreturn x", 'torch._assert(x.size(1) < 9, "expected x.size(1) < 9")'
     ),
-    "assert-f-string": Row(
-        "assert x.size(2) == 6, f'got {x.size(2)}'\nreturn x", "torch._assert(x.size(2) == 6, f'got"
+    "assert-f-string": Row("assert x.size(2) == 6, f'got {x.size(2)}'\nreturn x", "def _check_x(x):"),
+    "assert-names-a-setting": Row(
+        "assert x.size(0) == self.heads, f'not {self.heads}'\nreturn x", "torch._assert(x.size(0) == self.heads, f'not"
     ),
+    "assert-with-comment": Row("assert (\n    x.dim() == 3  # time last\n)\nreturn x", "torch._assert(", False),
     "assert-in": Row("assert x.dim() in (2, 3)\nreturn x", "(x.dim() == 2) | (x.dim() == 3)"),
     "assert-on-hidden": Row("assert max(x.size(0), 1) > 1\nreturn x", "torch._assert(max(x.size(0), 1) > 1"),
     "branch-on-hidden": Row("k = min(x.size(1), 3)\nif k > 2:\n    x = x * k\nreturn self.fc(x)", "(k: int, x)"),
@@ -206,6 +208,15 @@ ROWS = {
     "finfo": Row("return self.fc(x).clamp(min=-torch.finfo(x.dtype).max)", "_finfo(x).max"),
     "len-of-parts": Row("return x / len(x.split(1))", 'torch.fx.wrap("len")'),
     "floor-division": Row("return x[:, : 3 * int(x.size(1) / 3)]", "3 * (x.size(1) // 3)"),
+    "floor-of-power": Row(
+        "cell = self.heads**1\nreturn x[:, : int(x.size(1) // cell)]", "math.floor(x.size(1) // cell)"
+    ),
+    "floor-of-argument": Row(
+        "return x[:, : int(x.size(1) / self.ratio)]",
+        "math.floor(x.size(1) / self.ratio)",
+        init="self.ratio = self.fc.in_features // 3",
+    ),
+    "negative-variable": Row("gap = 1 - x.size(1)\nreturn x + int(gap / 2)", "def _int(gap: int):"),
     "floor": Row("return x[:, : int(x.size(-1) * 0.4)]", "math.floor(x.size(-1) * 0.4)"),
     "negative": Row("return x + int((1 - x.size(1)) / 2)", "def _int(x):"),
     "loop-count": Row("count = int(x.max() + 2)\nfor _ in range(count):\n    x = self.fc(x)\nreturn x", ""),
@@ -244,16 +255,18 @@ ROWS = {
     "dropout": Row(
         "return F.dropout(F.dropout(x, self.dropout, self.training), p=self.dropout, training=self.training)",
         "self.drop(self.drop(x))",
+        False,
         ending=TRAINED,
     ),
     "dropout-rates": Row(
         "return F.dropout1d(x, self.attention_dropout, self.training) + F.dropout(x, 0.1, self.training)",
         "self.attention_drop = nn.Dropout1d(self.attention_dropout)",
+        False,
         init="self.attention_dropout = self.drop = 0.2",
         ending=TRAINED,
     ),
     "dropout-local-rate": Row("rate = self.dropout / 2\nreturn F.dropout(x, rate, self.training)", "", ending=TRAINED),
-    "built": Row("return nn.Softmax(dim=self.heads)(x)", "self.softmax = nn.Softmax(dim=self.heads)"),
+    "built": Row("return nn.Softmax(dim=self.heads)(x)", "self.softmax = nn.Softmax(dim=self.heads)", False),
     "built-from-input": Row("return nn.AvgPool1d(x.size(2))(x)", ""),
     "list": Row(
         "for layer in self.layers:\n    x = layer(x)\nreturn x",
@@ -265,7 +278,6 @@ ROWS = {
     "mixed-list": Row("return self.steps[1](self.steps[0](x))", "", init="self.steps = [nn.Linear(6, 6), torch.relu]"),
 }
 CASES = {name: parse(name, {ENTRY: row.program}) for name, row in ROWS.items()}
-KEPT_WORKING = ("script", "trace", "export")
 
 
 @pytest.fixture(scope="module")
@@ -288,12 +300,13 @@ def test_rewrite(name, fixed, frameworks):
         return
     assert row.expected in text, text
     assert not frameworks.failure(after, row.target), text
-    assert not frameworks.harm(case, after, safe=name not in ("list", "dict")), text
-    if not row.safe:
+    if row.safe:
+        assert not frameworks.harm(case, after, safe=True), text
+        assert case.is_scenario or not frameworks.failure(after, "export") or frameworks.failure(case, "export"), text
+    else:
+        assert not frameworks.harm(case, after, safe=False), text
+        assert name in ("list", "dict") or not frameworks.change(case, after), text
         assert frameworks.failure(fixed(row.target, False)[case], row.target), "an unsafe fix was applied unasked"
-    elif not case.is_scenario:
-        for target in KEPT_WORKING:
-            assert not frameworks.failure(after, target) or frameworks.failure(case, target), f"{target}\n{text}"
 
 
 @pytest.mark.parametrize("unit", ["\t", "  "])

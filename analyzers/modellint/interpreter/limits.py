@@ -21,6 +21,13 @@ class Limits(NamedTuple):
     global_steps: int = 20_000
     """For one module variable or class member."""
 
+    rehearsal_steps: int = 60_000
+    """For the dry run that tells what a converted model keeps of the original."""
+    leftover_steps: int = 15_000
+    """For the run that tells which graph values Paddle's conversion leaves on a layer."""
+    blame_steps: int = 40
+    """From a type test that a Proxy reverses to a `raise` that is put down to it."""
+
     # Bounds, which keep values small and the stack shallow. They hold in both modes.
     rounds: int = 64
     """Of a `while` loop whose test is known."""
@@ -32,6 +39,13 @@ class Limits(NamedTuple):
     """Module variables and class members that wait for each other."""
     star_modules: int = 400
     """Modules searched for a name that `import *` may have brought."""
+
+    repairs: int = 8
+    """Times that FX starts again, to look behind a type test that raises."""
+    script_calls: int = 40
+    """Functions that TorchScript is compiling at once."""
+    script_nesting: int = 4
+    """Containers within containers, in an attribute whose TorchScript type is worked out."""
 
     @classmethod
     def exact(cls) -> Limits:

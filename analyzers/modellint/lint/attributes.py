@@ -1,14 +1,16 @@
 """Questions about a module's attributes, which a fix must ask before it changes one."""
 
 import ast
-import re
 
-from modellint.interpreter import Class, Frame, Instance, Where
+from modellint.interpreter import Instance, Where
 from modellint.lint.editor import Editor, NoFix
+from modellint.lint.queries import parent
+from modellint.lint.references import assignments, classes_of, is_assigned, references
 from modellint.syntax import Piece
+from modellint.syntax.nodes import uses
 
 SAME = "(same outputs, same checkpoint keys)"
-_WALKS_CHILDREN = re.compile(r"self\.((named_)?children\(|_modules\b)")
+_PLAIN_METHODS = frozenset({"get", "sort", "reverse", "index", "copy", "setdefault"})
 _MODULE_MEMBERS = ("apply", "buffers", "children", "cpu", "cuda", "eval", "half", "modules", "to", "train", "training")
 
 
@@ -22,9 +24,26 @@ def own_class(where: Where) -> Piece:
 
 def is_set_once(editor: Editor, name: str) -> bool:
     """Whether this file assigns the attribute nowhere outside constructors."""
-    store = re.compile(rf"\.{re.escape(name)}\s*(:[^=\n]*)?[-+*/|&]?=(?!=)")
-    pieces = [part for piece in editor.source.pieces for part in (piece.members if piece.kind == "class" else [piece])]
-    return not any(piece.name != "__init__" and store.search(piece.text) for piece in pieces)
+    return all(store.piece.name == "__init__" for store in assignments(editor.where, f".{name}"))
+
+
+def walks_children(cls: Piece) -> bool:
+    """Whether the class goes through all its submodules, which a new one would then join."""
+    return any(cls.uses(f"self.{name}") for name in ("children", "named_children", "_modules", "_sub_layers"))
+
+
+def may_become_container(store: Where, name: str) -> bool:
+    """Whether a plain list or dict of layers is set once, and used only as the framework's containers can be."""
+    for use in references(store, f".{name}"):
+        holder = parent(use)
+        if isinstance(holder, ast.BinOp) or (isinstance(holder, ast.Attribute) and holder.attr in _PLAIN_METHODS):
+            return False
+    stores = [use for use in assignments(store, f".{name}") if not isinstance(parent(use), ast.AugAssign)]
+    return sum(use.piece.parent is store.piece.parent for use in stores) == 1
+
+
+def _heirs(name: str, pieces: list[Piece]) -> list[Piece]:
+    return [piece for piece in pieces if piece.kind == "class" and uses(piece.tree(), name)]
 
 
 def self_attribute(node: ast.AST) -> str:
@@ -37,56 +56,37 @@ def self_attribute(node: ast.AST) -> str:
 
 def fresh_attribute(editor: Editor, owner: Instance, wanted: str) -> str:
     """A name for a new attribute that neither the module, its bases nor its subclasses in this file use."""
-    bases = [base for base in owner.cls.mro if isinstance(base, Class)] if isinstance(owner.cls, Class) else []
-    heirs = [p for p in editor.source.pieces if p.kind == "class" and owner.class_name in p.text.partition(":")[0]]
-    texts = [piece.text for piece in (*heirs, *(base.where.piece for base in bases))]
-    used = {name for text in texts for name in re.findall(r"(?:\bself\.|\bdef )(\w+)", text)}
+    classes = [*_heirs(owner.class_name, editor.source.pieces), *classes_of(owner)]
+    used = {*(name for cls in classes for name in cls.bindings)}
+    used |= {
+        name
+        for cls in classes
+        for name in cls.references.attributes
+        if name.startswith(wanted) and cls.uses(f"self.{name}")
+    }
     return editor.fresh(wanted, within="", taken={*used, *owner.attrs, *_MODULE_MEMBERS})
-
-
-def uses_of(cls: Piece, name: str) -> list[tuple[Piece, ast.AST, ast.AST]]:
-    """Each `self.name` in the methods of a class, with its piece and its parent node."""
-    return [
-        (piece, node, parent)
-        for piece in cls.members
-        if f"self.{name}" in piece.text
-        for statement in piece.tree()
-        for parent in ast.walk(statement)
-        for node in ast.iter_child_nodes(parent)
-        if self_attribute(node) == name
-    ]
-
-
-def in_piece(where: Where, piece: Piece, node: ast.AST) -> Where:
-    """A node of another piece in the same file."""
-    return Where(Frame(where.frame.namespace, piece, {}), node)
 
 
 def can_become_layer(store: Where, name: str) -> bool:
     """Whether `self.name = function` may store a layer: it is only called on one argument, and never replaced."""
     cls = own_class(store)
-    stores = re.findall(rf"\.{re.escape(name)}\s*=(?!=)", cls.source.skeleton)
-    uses = uses_of(cls, name)
-    assigned = [(piece, parent) for piece, node, parent in uses if node in getattr(parent, "targets", ())]
-    own_stores = len(re.findall(rf"self\.{re.escape(name)}\s*=(?!=)", cls.source.skeleton))
-    is_subclassed = re.search(rf"^\s*class \w+\([^)]*\b{cls.name}\b", cls.source.skeleton, re.MULTILINE)
-    if len(stores) > own_stores or (is_subclassed and own_stores > len(assigned)):
+    own, stores = references(store, f"self.{name}", [cls]), assignments(store, f".{name}")
+    assigned = [use for use in own if is_assigned(use)]
+    is_subclassed = bool(_heirs(cls.name, cls.source.pieces))
+    if not all(self_attribute(use.node) for use in stores) or (is_subclassed and len(stores) > len(assigned)):
         return False
-    for piece, statement in assigned:  # torch refuses to put a function where a child was.
-        is_branch = isinstance(in_piece(store, piece, statement).enclosing()[0], ast.If)
-        if piece.name != "__init__" or (len(assigned) > 1 and not is_branch):
+    for use in assigned:  # torch refuses to put a function where a child was.
+        is_branch = isinstance(parent(use.at(use.statement())), ast.If)
+        if use.piece.name != "__init__" or (len(assigned) > 1 and not is_branch):
             return False
-    if any(_WALKS_CHILDREN.search(piece.text) for piece in cls.members) or "Sequential" in cls.text.partition(":")[0]:
+    if walks_children(cls) or uses(cls.tree(), "Sequential") or uses(cls.tree(), ".Sequential"):
         return False
-    return all(
-        node in getattr(parent, "targets", ()) or _is_plain_call(node, parent) or _is_none_test(parent)
-        for _, node, parent in uses
-    )
+    return all(use in assigned or _is_plain_call(use.node, parent(use)) or _is_none_test(parent(use)) for use in own)
 
 
-def _is_plain_call(node: ast.AST, parent: ast.AST) -> bool:
-    return isinstance(parent, ast.Call) and parent.func is node and len(parent.args) == 1 and not parent.keywords
+def _is_plain_call(node: ast.AST, call: ast.AST | None) -> bool:
+    return isinstance(call, ast.Call) and call.func is node and len(call.args) == 1 and not call.keywords
 
 
-def _is_none_test(node: ast.AST) -> bool:
+def _is_none_test(node: ast.AST | None) -> bool:
     return isinstance(node, ast.Compare) and isinstance(node.ops[0], (ast.Is, ast.IsNot))

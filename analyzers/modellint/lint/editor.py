@@ -4,17 +4,20 @@ import ast
 import builtins
 import keyword
 import re
-import textwrap
+from collections import Counter
+from collections.abc import Iterator
 
 import libcst
 
 from modellint.findings import Applicability, Edit, Fix
-from modellint.interpreter import Where
+from modellint.interpreter import Frame, Where
 from modellint.interpreter.where import span
 from modellint.syntax import Piece
 from modellint.text.lines import LINE_END
 
 _INDENT = re.compile(r"[ \t]*")
+_PROSE = re.compile(r' +|"+')
+"""In a skeleton, the runs that may stand for a comment or a string."""
 _USUAL_IMPORTS = {
     "torch.nn.functional": ("import torch.nn.functional as F", "F"),
     "torch.nn": ("from torch import nn", "nn"),
@@ -36,6 +39,7 @@ class Editor:
         self.source = where.piece.source
         self._edits: list[tuple[int, int, str]] = []
         self._claims: list[str] = []
+        self._changes: list[str] = []
 
     def text(self, node: ast.AST, piece: Piece | None = None) -> str:
         return (piece or self.where.piece).text_of(node)
@@ -45,17 +49,20 @@ class Editor:
         start, end = self._range(target)
         self._edits.append((start, end, self._adapt(code, self._indent_at(start)).lstrip(" \t")))
 
-    def insert_before(self, statement: Where | ast.AST, code: str) -> None:
+    def require_own_line(self, statement: Where | ast.AST) -> None:
+        """A statement after `;` or `:` cannot get neighbours, or become a block."""
         start, _ = self._range(statement)
-        line = self._line_start(start)
-        if self.source.text[line:start].strip():
-            raise NoFix
-        self._insert(line, code, self._indent_at(start))
-
-    def insert_after(self, statement: Where | ast.AST, code: str) -> None:
-        start, end = self._range(statement)
         if self.source.text[self._line_start(start) : start].strip():
             raise NoFix
+
+    def insert_before(self, statement: Where | ast.AST, code: str) -> None:
+        self.require_own_line(statement)
+        start, _ = self._range(statement)
+        self._insert(self._line_start(start), code, self._indent_at(start))
+
+    def insert_after(self, statement: Where | ast.AST, code: str) -> None:
+        self.require_own_line(statement)
+        start, end = self._range(statement)
         self._insert(self._next_line(end), code, self._indent_at(start))
 
     def remove(self, statement: Where | ast.AST) -> None:
@@ -75,9 +82,6 @@ class Editor:
         self._check(piece)
         self._insert(self._above_comments(piece.start), code + "\n\n", "")
 
-    def add_after_imports(self, code: str) -> None:
-        self._insert(self._end_of_imports(), "\n" + code, "")
-
     def add_method(self, cls: Piece, code: str) -> None:
         """Put a method at the end of a class."""
         self._check(cls)
@@ -85,6 +89,14 @@ class Editor:
             raise NoFix
         last = cls.members[-1]
         self._insert(last.end, "\n" + code, self._indent_at(last.start))
+
+    def add_attribute(self, cls: Piece, name: str, code: str) -> None:
+        """Set `self.name` at the end of `__init__`, for other methods to read. Loading a pickle does not run that."""
+        self.add_to_init(cls, f"self.{name} = {code}")
+        self.needs_attribute(name)
+
+    def needs_attribute(self, name: str) -> None:
+        self.changes(f"a model that was saved whole before lacks `{name}`")
 
     def add_to_init(self, cls: Piece, code: str) -> None:
         """Put statements at the end of a class's own `__init__`, whose first parameter must be `self`."""
@@ -94,11 +106,7 @@ class Editor:
             raise NoFix
         if function.args.args[0].arg != "self" or any(isinstance(node, ast.Return) for node in ast.walk(function)):
             raise NoFix
-        self._check(piece)
-        start = piece.start + span(function.body[-1])[0]
-        if self.source.text[self._line_start(start) : start].strip():
-            raise NoFix
-        self._insert(self._next_line(piece.start + span(function.body[-1])[1]), code, self._indent_at(start))
+        self.insert_after(Where(Frame(self.where.frame.namespace, piece, {}), function.body[-1]), code)
 
     def name_for(self, qualified: str) -> str:
         """How this file spells a name such as `torch.nn.Identity`. Adds an import when it has none."""
@@ -131,7 +139,7 @@ class Editor:
                         names.setdefault(f"{node.module}.{alias.name}", alias.asname or alias.name)
         bindings = self.source.bindings
         return {
-            k: v for k, v in names.items() if all(p.kind == "import" or f"{v}." in p.text for p in bindings.get(v, ()))
+            k: v for k, v in names.items() if all(p.kind == "import" or not p.bound[v] for p in bindings.get(v, ()))
         }
 
     def fresh(self, wanted: str, within: str | None = None, taken: "set[str] | None" = None) -> str:
@@ -147,8 +155,16 @@ class Editor:
                 return name
         raise NoFix
 
+    def changes(self, effect: str) -> None:
+        """Note something that the edits change. The fix is then unsafe, and its message says why."""
+        self._changes.append(effect)
+
     def safe(self, message: str) -> Fix:
-        """The same outputs, checkpoint keys and public signatures, and no target newly broken."""
+        """The same outputs, messages, comments, checkpoint keys and public signatures.
+
+        Files that were saved before still load and run, and no target is newly broken. The result is unsafe all the
+        same if the edits are known to fall short of that.
+        """
         return self._finish("safe", message)
 
     def unsafe(self, message: str) -> Fix:
@@ -159,9 +175,24 @@ class Editor:
         merged: dict[tuple[int, int], str] = {}
         for start, end, content in dict.fromkeys(self._edits):
             merged[start, end] = merged.get((start, end), "") + content
+        lost = Counter(text for start, end in merged for text in self._prose(start, end))
+        lost -= Counter({text: sum(content.count(text) for content in merged.values()) for text in lost})
+        if any(not text.startswith("#") for text in lost):
+            raise NoFix  # Laying the code out anew would change what the string holds.
+        changes = [*self._changes, *([f"it drops {'a comment' if lost.total() == 1 else 'comments'}"] if lost else [])]
+        if effects := "; ".join(dict.fromkeys(changes)):
+            applicability = "unsafe"
+            message = f"{message[:-1]}; {effects})" if message.endswith(")") else f"{message} ({effects})"
         position = self.source.position
         edits = tuple(Edit(content, position(start), position(end)) for (start, end), content in sorted(merged.items()))
         return Fix(applicability, message, edits, tuple(self._claims))
+
+    def _prose(self, start: int, end: int) -> Iterator[str]:
+        """The comments in a range, and the strings that span lines."""
+        for run in _PROSE.finditer(self.source.skeleton, start, end):
+            text = self.source.text[run.start() : run.end()].strip()
+            if text.startswith("#") or (run[0][0] == '"' and len(text.splitlines()) > 1):
+                yield text
 
     def _check(self, piece: Piece) -> None:
         if piece.source.path != self.source.path:
@@ -234,8 +265,8 @@ def one_line(code: str) -> str:
         return code
     if "#" in code or '"""' in code or "'''" in code or "\\" in code:
         raise NoFix
-    joined = " ".join(line.strip() for line in textwrap.dedent(code).splitlines())
-    return re.sub(r",? (?=[)\]}])(?<!, )|(?<=[(\[{]) ", "", joined)
+    code = re.sub(r"(?<=[(\[{])\s*[\r\n]\s*|\s*[\r\n]\s*(?=[)\]}])", "", code.strip())
+    return re.sub(r"\s*[\r\n]\s*", " ", code)
 
 
 def as_operand(code: str) -> str:

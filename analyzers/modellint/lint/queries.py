@@ -62,6 +62,11 @@ def parent(where: Where) -> ast.AST | None:
     return next(iter(where.enclosing()), None)
 
 
+def is_elif(where: Where) -> bool:
+    """In the tree, `elif` looks like an `if` under `else`. Only the keyword at its start tells them apart."""
+    return isinstance(where.node, ast.If) and where.piece.text.startswith("elif", span(where.node)[0])
+
+
 def is_within(node: ast.AST, outer: ast.AST) -> bool:
     return span(outer)[0] <= span(node)[0] and span(node)[1] <= span(outer)[1]
 
@@ -163,6 +168,16 @@ def integer(node: ast.AST | None) -> int | None:
     return None
 
 
+def is_shape(node: ast.AST) -> bool:
+    """`x.shape`, `x.size()`, or a slice of one."""
+    match node:
+        case ast.Attribute(attr="shape") | ast.Call(func=ast.Attribute(attr="size"), args=[]):
+            return True
+        case ast.Subscript(value=shape, slice=ast.Slice()):
+            return is_shape(shape)
+    return False
+
+
 def is_builtin(where: Where, call: ast.AST, *names: str) -> bool:
     is_plain = isinstance(call, ast.Call) and isinstance(call.func, ast.Name) and call.func.id in names
     return (
@@ -180,6 +195,14 @@ def top_level(piece: Piece) -> Piece:
     return top_level(piece.parent) if piece.parent else piece
 
 
+def wrapped_name(piece: Piece) -> str:
+    """The name in a top-level `wrap("name")`."""
+    match piece.tree() if piece.kind == "other" else None:
+        case [ast.Expr(value=ast.Call(args=[ast.Constant(value=str(name))]) as call)] if callee_name(call) == "wrap":
+            return name
+    return ""
+
+
 def wrap_name(where: Where, editor: Editor, name: str) -> str:
     """Add `torch.fx.wrap("name")` below the imports, or below the last such line. Returns the call."""
     call = f'{editor.name_for("torch.fx.wrap")}("{name}")'
@@ -187,7 +210,7 @@ def wrap_name(where: Where, editor: Editor, name: str) -> str:
     imports = [index for index, piece in enumerate(above) if piece.kind == "import"]
     require(imports)
     last = imports[-1]
-    while last + 1 < len(above) and above[last + 1].text.startswith(call.partition('"')[0]):
+    while last + 1 < len(above) and wrapped_name(above[last + 1]):
         last += 1
     editor.insert_after(at_piece(where, above[last]), call if last > imports[-1] else f"\n{call}")
     return call

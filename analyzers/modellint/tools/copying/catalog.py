@@ -34,6 +34,14 @@ class Sort(Enum):
     PROTOCOL = "needs a newer pickle protocol"
 
 
+class Renewal(Enum):
+    """What a copy gets by making the object again."""
+
+    NEVER = "making it again may do harm, such as emptying a file"
+    EMPTY = "one that has forgotten its contents"
+    SAME = "one that is as good as the old"
+
+
 class Row(NamedTuple):
     sort: Sort
     noun: str
@@ -43,6 +51,7 @@ class Row(NamedTuple):
     """Whether `deepcopy` works all the same. Otherwise it raises that exception too."""
     inherited: bool = False
     """Whether it may be passed to a process that is being started."""
+    renewal: Renewal = Renewal.NEVER
 
 
 MADE: dict[str, Row] = {}
@@ -149,7 +158,7 @@ _rows(
         "NotImplementedError: System entropy source does not have state.",
     ),
 )
-PLACE = Row(Sort.NATIVE, "a Paddle place", cannot("paddle.base.libpaddle.Place"))
+PLACE = Row(Sort.NATIVE, "a Paddle place", cannot("paddle.base.libpaddle.Place"), renewal=Renewal.SAME)
 HOOK_HANDLE = Row(Sort.WEAK_REFERENCE, "the handle of a Paddle hook", cannot("weakref.ReferenceType"), copies=True)
 for _name in "SGD Momentum Adam AdamW Adamax Adagrad Adadelta RMSProp Lamb".split():  # noqa: SIM905
     _error = local(f"{'AdamW' if _name == 'AdamW' else 'Optimizer'}.__init__.<locals>.<lambda>")
@@ -163,6 +172,18 @@ _rows(
     copies=True,
 )
 _rows(MADE, Sort.WEAK_REFERENCE, ("weakref.WeakMethod", "a weak reference to a method", cannot("WeakMethod")))
+_STATELESS = [
+    *each("threading", "Lock RLock Condition"), *each("torch", "finfo iinfo"), *each("sys", "stdout stderr"),
+    *each("paddle", "finfo iinfo CPUPlace set_device device.set_device"), "concurrent.futures.ThreadPoolExecutor",
+]  # fmt: skip
+_EMPTY_WHEN_NEW = [
+    *each("threading", "Event Semaphore BoundedSemaphore local"), *each("multiprocessing", " ".join(SHARED)),
+    *each("queue", "Queue LifoQueue PriorityQueue SimpleQueue"),
+    *each("weakref", "WeakValueDictionary WeakKeyDictionary WeakSet WeakMethod"),
+]  # fmt: skip
+for _name in (*_STATELESS, *_EMPTY_WHEN_NEW):
+    _table = MADE if _name in MADE else NAMED
+    _table[_name] = _table[_name]._replace(renewal=Renewal.SAME if _name in _STATELESS else Renewal.EMPTY)
 _rows(MADE, Sort.ITERATOR, ("os.walk glob.iglob", "a generator", cannot("generator")))
 
 for _name in ("get_ema_multi_avg_fn", "get_ema_avg_fn"):

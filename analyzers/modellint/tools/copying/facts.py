@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from modellint.interpreter import ANY, Class, Conditions, Fact, Instance, Value, Where
-from modellint.tools.copying.catalog import Sort
+from modellint.tools.copying.catalog import Renewal, Sort
 
 
 class Step(NamedTuple):
@@ -67,3 +67,4 @@ class Obstacle(Fact):
     """It does no harm as the code stands."""
     guessed: bool = False
     """It is known by its spelling only, since the value it comes from is not."""
+    renewal: Renewal = Renewal.NEVER

@@ -4,18 +4,18 @@ import ast
 
 from modellint.interpreter import ANY, Bound, Class, Descriptor, External, Function, Instance, Machine, Value, options
 from modellint.interpreter.python.wrappers import Wrapped
+from modellint.models.reach import reachable
 
 
 def innermost(value: Value) -> Value:
     """The callable whose name a wrapper has taken."""
-    for _ in range(16):
-        if isinstance(value, (Wrapped, Bound)):
-            value = value.function
-        elif isinstance(value, Function) and "__wrapped__" in value.attrs:
-            value = value.attrs["__wrapped__"]
-        else:
-            break
-    return value
+    return [*reachable(value, _wrapped)][-1]
+
+
+def _wrapped(value: Value) -> list[Value]:
+    if isinstance(value, (Wrapped, Bound)):
+        return [value.function]
+    return [value.attrs["__wrapped__"]] if isinstance(value, Function) and "__wrapped__" in value.attrs else []
 
 
 def is_mangled(function: Function) -> bool:
@@ -68,8 +68,10 @@ def class_is_importable(vm: Machine, cls: Class) -> bool:
     if not cls.attrs.keys().isdisjoint(("__qualname__", "__module__")) or cls.name in (ANY, "<class>"):
         return True
     if where.frame.function is not None:
-        is_exported = any(word in where.piece.code for word in ("globals()", "sys.modules", f"global {cls.name}"))
-        if is_exported:
+        declared = [
+            name for node in ast.walk(where.frame.function.node) if isinstance(node, ast.Global) for name in node.names
+        ]
+        if cls.name in declared or where.piece.uses("globals") or where.piece.uses("sys.modules"):
             return True
     if isinstance(where.node, ast.ClassDef):
         return "<locals>" not in cls.qualname

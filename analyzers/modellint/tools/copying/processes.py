@@ -109,6 +109,6 @@ def _pool(vm: Machine, pool: Instance, call: Call) -> Value:
     *each(EXECUTOR, "submit map"),
 )
 def _submit(vm: Machine, pool: Instance, call: Call) -> Value:
-    tasks = [value for name, value in call.kwargs.items() if "callback" not in name]
+    tasks = [value for name, value in call.kwargs.items() if name not in ("callback", "error_callback")]
     reach(vm, "pickle", [*call.args, *tasks], call, "a process pool", options=CopyOptions(between_processes=True))
     return Plain()

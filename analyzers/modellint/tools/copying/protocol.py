@@ -24,11 +24,12 @@ from modellint.interpreter import (
 )  # fmt: skip
 from modellint.models.layers import is_layer
 from modellint.models.mode import Mode
+from modellint.models.tensors import Tensor
+from modellint.syntax.names import References
+from modellint.syntax.nodes import method_name
 
 T = TypeVar("T")
 SPECIAL = ("__deepcopy__", "__reduce_ex__", "__reduce__", "__getstate__", "__setstate__", "__getattr__", "__new__")
-_UNSURE = ("try:", "isinstance(", "callable(")
-"""Signs that a method picks attributes by something other than their names."""
 
 
 class State(NamedTuple):
@@ -70,7 +71,7 @@ def _attempt(vm: Machine, mode: Mode, work: Callable[[], T]) -> T | Raised:
 
 
 def state_of(vm: Machine, owner: Instance, special: dict[str, Value], copying: bool, node: ast.AST) -> State:
-    """Whatever cannot be followed is taken to leave out all that would fail."""
+    """What a `__getstate__` may or may not keep is left out, and recorded as a gap."""
     if copying and "__deepcopy__" in special:
         return _copied_by_hand(vm, owner, node)
     reducer = next((name for name in ("__reduce_ex__", "__reduce__") if name in special), None)
@@ -80,27 +81,36 @@ def state_of(vm: Machine, owner: Instance, special: dict[str, Value], copying: b
         return State(owner.attrs, True)
     table = _attempt(vm, Mode(), lambda: _table(owner.invoke(vm, "__getstate__", [], node)))
     method = source_method(vm, owner, "__getstate__")
-    text = "" if method is None else method.where.piece.code
+    body = References([method.node] if method else [])
+    words = [*body.attributes, *body.strings]
     children: dict[str, Value] = {name: one for name, one in owner.attrs.items() if is_layer(one) and is_layer(owner)}
     if isinstance(table, Raised) or table is None or method is None:
-        return State({} if "_modules" in text else children, False)
+        vm.give_up(f"what `{owner.class_name}.__getstate__` keeps", method.where if method else owner.where)
+        return State({} if "_modules" in words else children, False)
     drops_something = any(table.get(name) is not value for name, value in owner.attrs.items())
-    if ANY in table or any(sign in text for sign in _UNSURE) or not drops_something:
-        table = {name: value for name, value in table.items() if _is_kept_for_sure(name, value, owner, text)}
+    picks_by_value = ast.Try in body.kinds or bool(body.callees.keys() & {"isinstance", "callable"})
+    if picks_by_value or ((ANY in table or not drops_something) and _may_remove(method.node)):
+        if not all(is_layer(value) or isinstance(value, (Const, Tensor)) for value in table.values()):
+            vm.give_up(f"what `{owner.class_name}.__getstate__` keeps", method.where)
+        table = {name: value for name, value in table.items() if is_layer(value)}
     values = {
         str(name): value
         for name, value in table.items()
         if value is owner.attrs.get(str(name)) or not may_be_absent(value)
     }
-    if "_modules" in text:
+    if "_modules" in words:
         values = {name: value for name, value in values.items() if name not in children}
-    return State(values, "hook" not in text and children.keys() <= table.keys())
+    return State(values, not any("hook" in word for word in words) and children.keys() <= table.keys())
 
 
-def _is_kept_for_sure(name: Hashable, value: Value, owner: Instance, text: str) -> bool:
-    """When the method's choices are unclear: children stay, and so does all that it cannot have removed."""
-    removes = any(sign in text for sign in (*_UNSURE, "del ", ".pop(", "] = ", " if "))
-    return is_layer(value) or not removes
+def _may_remove(method: ast.AST) -> bool:
+    return any(
+        isinstance(node, (ast.Delete, ast.If, ast.IfExp))
+        or method_name(node) == "pop"
+        or (isinstance(node, ast.comprehension) and node.ifs)
+        or (isinstance(node, ast.Assign) and isinstance(node.targets[0], ast.Subscript))
+        for node in ast.walk(method)
+    )
 
 
 def _table(state: Value | None) -> dict[Hashable, Value] | None:

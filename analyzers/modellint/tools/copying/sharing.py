@@ -1,28 +1,25 @@
 """`deepcopy` shares functions with the original. What of the original model does a shared function go on using?"""
 
 import ast
-import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from modellint.interpreter import (
     Bound,
-    Class,
-    Dict,
     Function,
     Instance,
     Machine,
-    OneOf,
     Partial,
-    Seq,
     Value,
     Where,
     source_method,
 )  # fmt: skip
+from modellint.lint.queries import parent
+from modellint.lint.references import classes_of, is_assigned, references
 from modellint.models.layers import descendants, is_layer, state
+from modellint.models.reach import members
 from modellint.models.tensors import Tensor
 
-DEEPEST = 5
 _MUTATORS = frozenset({"append", "extend", "add", "update", "insert", "setdefault"})
 
 
@@ -52,17 +49,25 @@ class Sharer:
     def __init__(self, vm: Machine, copied: dict[int, Value]) -> None:
         self._vm = vm
         self._copied = copied
+        self._seen: dict[tuple[int, int], Value] = {}
 
-    def of(self, value: Value, depth: int = DEEPEST) -> Sharing | None:
-        if not depth:
+    def of(self, value: Value) -> Sharing | None:
+        """The gravest use of the original that the value leads to."""
+        self._seen = {}
+        return self._of(value)
+
+    def _of(self, value: Value) -> Sharing | None:
+        key = (id(value.function), id(value.receiver)) if isinstance(value, Bound) else (id(value), 0)
+        if key in self._seen:
             return None
+        self._seen[key] = value
         if isinstance(value, Function):
-            return self._of_body(value, self._variables(value), depth)
+            return self._of_body(value, self._variables(value))
         if isinstance(value, Bound):
             function = value.function
             if isinstance(function, Function) and (first := function.node.args.args[:1]):
-                return self._of_body(function, self._variables(function) | {first[0].arg: value.receiver}, depth)
-            return self.of(value.receiver, depth - 1)
+                return self._of_body(function, self._variables(function) | {first[0].arg: value.receiver})
+            return self._of(value.receiver)
         if isinstance(value, Tensor):
             owners = (owner for owner in self._copied.values() if isinstance(owner, Instance))
             is_state = value.role and any(value is own for owner in owners for own in owner.attrs.values())
@@ -71,7 +76,7 @@ class Sharer:
             if id(value) not in self._copied:
                 return None
             return WEIGHTS if is_layer(value) and _has_state(value) else READS
-        return _gravest(self.of(part, depth - 1) for part in _parts(value))
+        return _gravest(self._of(part) for part in _parts(value))
 
     def _variables(self, function: Function) -> dict[str, Value]:
         """What it captures, its defaults, and the variables of a running script."""
@@ -80,30 +85,30 @@ class Sharer:
         defaults = function.defaults(self._vm) if function.closure else {}
         return {name: value for name, value in script.items() if name not in own} | function.captures() | defaults
 
-    def _of_body(self, function: Function, variables: dict[str, Value], depth: int) -> Sharing | None:
+    def _of_body(self, function: Function, variables: dict[str, Value]) -> Sharing | None:
         found = []
         for chain in _chains(function.node) if variables else ():
-            if chain.name in variables and (sharing := self._of_chain(variables[chain.name], chain, depth - 1)):
+            if chain.name in variables and (sharing := self._of_chain(variables[chain.name], chain)):
                 found.append(sharing._replace(where=function.where.at(chain.node)))
         return _gravest(iter(found))
 
-    def _of_chain(self, value: Value, chain: _Chain, depth: int) -> Sharing | None:
+    def _of_chain(self, value: Value, chain: _Chain) -> Sharing | None:
         owner, last = None, ""
         for name in chain.attributes:
             if isinstance(value, Tensor):
-                return None if name in ("shape", "dtype", "device", "size") else self.of(value, depth)
+                return None if name in ("shape", "dtype", "device", "size") else self._of(value)
             if not isinstance(value, Instance):
                 break
             owner, last = value, name
             if name in value.attrs:
                 value = value.attrs[name]
             elif (method := source_method(self._vm, value, name)) is not None:
-                return self.of(Bound(method, value), depth)
+                return self._of(Bound(method, value))
             elif chain.is_written or name == "training" or value.lookup(self._vm, name) is None:
                 value = Value()
         if chain.is_written and owner is not None and id(owner) in self._copied:
             return Sharing(f"writes to the original's `{last}`, not its own", _is_read_elsewhere(owner, last))
-        return self.of(value, depth) or (READS if owner is not None and id(owner) in self._copied else None)
+        return self._of(value) or (READS if owner is not None and id(owner) in self._copied else None)
 
 
 def _has_state(layer: Instance) -> bool:
@@ -112,10 +117,13 @@ def _has_state(layer: Instance) -> bool:
 
 def _is_read_elsewhere(owner: Instance, name: str) -> bool:
     """Whether a method other than the constructor uses the attribute, which in a copy then stays as it was."""
-    classes = [base for base in owner.cls.mro if isinstance(base, Class)] if isinstance(owner.cls, Class) else []
-    methods = [piece for cls in classes if cls.piece for piece in cls.piece.members if piece.name != "__init__"]
-    read = re.compile(rf"\bself\.{re.escape(name)}\b(?!(?:\[[^\]]*\])? = |\.(?:{'|'.join(_MUTATORS)})\()")
-    return any(read.search(piece.code) for piece in methods)
+    for use in references(owner.where, f"self.{name}", classes_of(owner)):
+        holder = parent(use)
+        target = use.at(holder) if isinstance(holder, ast.Subscript) else use
+        is_stored = is_assigned(target) and not isinstance(use.statement(), ast.AugAssign)
+        if use.piece.name != "__init__" and not is_stored and getattr(holder, "attr", "") not in _MUTATORS:
+            return True
+    return False
 
 
 def _gravest(found: Iterator[Sharing | None]) -> Sharing | None:
@@ -125,11 +133,7 @@ def _gravest(found: Iterator[Sharing | None]) -> Sharing | None:
 def _parts(value: Value) -> list[Value]:
     if isinstance(value, Partial):
         return [value.function, *value.args, *value.kwargs.values()]
-    if isinstance(value, OneOf):
-        return [option for option, _ in value.options]
-    if isinstance(value, Dict):
-        return list(value.table.values())
-    return list(value.content.values) if isinstance(value, Seq) else []
+    return list(members(value))
 
 
 def _chains(function: ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda) -> Iterator[_Chain]:

@@ -1,22 +1,24 @@
-"""What the text of an assignment tells about a value that the interpreter does not know."""
+"""What the syntax of an assignment tells about a value that the interpreter does not know."""
 
 import ast
-import re
 
 from modellint.interpreter import Bound, Conditions, Descriptor, External, Function, Value, Where
+from modellint.interpreter.described import each
 from modellint.interpreter.python.wrappers import Wrapped
+from modellint.models import conventions
 from modellint.models.layers import is_layer
 from modellint.models.tensors import Tensor
+from modellint.syntax.nodes import dotted, method_name, uses
 from modellint.tools.copying.catalog import PLACE, Row, Sort, cannot
 
 _VIEWS = ("keys", "values", "items")
 _GENERATORS = ("named_parameters", "named_buffers", "children", "named_children", "named_modules", "named_sublayers")
 _TORCH_GENERATORS = ("parameters", "buffers", "modules")
-_SETTINGS = re.compile(r"(?:cfg|conf|config|args|opts?|options|self)$")
-_WITHOUT_GRAPH = re.compile(
-    r"\.(?:indices|topk|sort|kthvalue|mode|median|multinomial|byte|short|sample|detach_)\b|\btorch\.(?:long|u?int\d*|bool|tensor)\b"
-    r"|\.(?:max|min)\([^()]+\)|LongTensor|set_grad_enabled"
+_WITHOUT_GRAPH = (
+    *each("", "indices topk sort kthvalue mode median multinomial byte short sample detach_ LongTensor"),
+    *each("torch", "long int int8 int16 int32 int64 uint8 bool tensor"),
 )
+_SWITCHES = (".no_grad", "no_grad", ".inference_mode", "inference_mode")
 
 
 def stored_expression(store: Where) -> ast.expr | None:
@@ -48,7 +50,7 @@ def row_by_spelling(expression: ast.expr | None, is_paddle: bool) -> Row | None:
     """`sizes.keys()`, `backbone.parameters()` or `weight.place`, on something unknown."""
     if isinstance(expression, ast.Attribute):
         is_place = is_paddle and expression.attr == "place"
-        return PLACE if is_place and not _SETTINGS.search(ast.unparse(expression.value)) else None
+        return PLACE if is_place and not conventions.SETTINGS.search(dotted(expression.value)) else None
     if not isinstance(expression, ast.Call) or not isinstance(expression.func, ast.Attribute) or expression.args:
         return None
     name = expression.func.attr
@@ -80,13 +82,17 @@ def has_graph(tensor: Tensor, store: Where | None) -> bool:
     if not tensor.grad or tensor.role not in ("", "buffer", "transient"):
         return False
     for where in filter(None, (tensor.where, store)):
-        if _WITHOUT_GRAPH.search(where.at(where.statement()).text):
+        statement = where.statement()
+        picks = any(method_name(node) in ("max", "min") and _has_arguments(node) for node in ast.walk(statement))
+        if picks or any(uses(statement, name) for name in _WITHOUT_GRAPH):
             return False
         for site in (where, *where.callers()):
             function = site.frame.function
             decorators = getattr(function.node, "decorator_list", ()) if function else ()
-            if any(word in site.piece.text_of(node) for node in decorators for word in ("no_grad", "inference_mode")):
-                return False
-            if "set_grad_enabled" in site.piece.code:
+            if any(uses(decorators, name) for name in _SWITCHES) or "set_grad_enabled" in site.piece.references.callees:
                 return False
     return True
+
+
+def _has_arguments(node: ast.AST) -> bool:
+    return isinstance(node, ast.Call) and bool(node.args or node.keywords)

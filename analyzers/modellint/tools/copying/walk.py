@@ -102,6 +102,7 @@ class _Walk:
         if row.sort is Sort.PROTOCOL and protocol_used not in (0, 1, 2, 3):
             return None
         obstacle = self.report(where, row.sort, value, step, row.noun, row.pickle)
+        obstacle.renewal = row.renewal
         obstacle.both = not row.copies and (self.copying or not step.restored)
         return obstacle
 
@@ -294,7 +295,7 @@ class _Walk:
                     if found := self.report_row(
                         store.at(spelling.stored_expression(store) or store.node), row, value, link
                     ):
-                        found.guessed = row.sort is Sort.ITERATOR
+                        found.guessed = True
             elif isinstance(value, OneOf):
                 for option, held in value.options:
                     if type(option) is not Const and vm.allows(held):

@@ -140,7 +140,8 @@ SWEPT = "reparametrizations were removed in a loop over all layers"
 
 def _sweeps(vm: Machine, call: Call) -> bool:
     where = vm.where(call.node)
-    return any("modules()" in step.piece.text or ".apply(" in step.piece.text for step in (where, *where.callers()))
+    sweeps = {"modules", "named_modules", "apply"}
+    return any(not sweeps.isdisjoint(step.piece.references.callees) for step in (where, *where.callers()))
 
 
 _on_layer(

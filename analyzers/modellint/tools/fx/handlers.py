@@ -18,8 +18,6 @@ def handler_for(use: Use, where: Where, outside: Frame) -> Where | None:
     for site in (where, *where.callers()) if names else ():
         if site.frame is outside:
             break
-        if "try:" not in site.piece.text and "suppress(" not in site.piece.text:
-            continue
         inner = site.node
         for outer in site.enclosing():
             if isinstance(outer, (ast.FunctionDef, ast.Lambda)):

@@ -50,8 +50,6 @@ from modellint.tools.fx.wrapping import is_wrapped
 from modellint.tools.tracing.mode import Tracing
 from modellint.tools.tracing.traced_values import ROOT_ARGUMENT
 
-MOST_REPAIRS = 8
-STEPS_TO_RAISE = 40
 _PROXY_CLASSES = frozenset({"torch.fx.Proxy", "builtins.object"})
 _FROM_HOOK = "this hook receives it"
 _KEYWORD = "modellint.keyword_of_root"
@@ -388,12 +386,14 @@ class Fx(Tracing):
         answer, where, steps, fact = self._steering
         is_inside = any(site.frame is where.frame for site in (error.where, *error.where.callers()))
         is_decided = len(vm.conditions) <= len(where.conditions)
-        if is_inside and is_decided and vm.steps - steps <= (2 if answer.is_none_test else STEPS_TO_RAISE):
+        if is_inside and is_decided and vm.steps - steps <= (2 if answer.is_none_test else vm.limits.blame_steps):
             if fact in vm.facts:
                 vm.facts.remove(fact)
             vm.record(TestRaises(error.where, answer))
             self.repaired.add(answer.test.node)
             self._steering = None
+        elif is_inside and is_decided and not answer.is_none_test:
+            vm.give_up("whether a type test that a Proxy reverses leads to this exception", error.where)
 
 
 def run(vm: Machine, conversion: Conversion) -> None:
@@ -406,7 +406,7 @@ def run(vm: Machine, conversion: Conversion) -> None:
         unfollowed_call(vm, Call([input_tensor(conversion.where, "input")], {}, node))
         return
     repaired: set[ast.AST] = set()
-    for attempt in range(MOST_REPAIRS, -1, -1):
+    for attempt in range(vm.limits.repairs, -1, -1):
         mode = vm.observer = Fx(vm, conversion)
         mode.repaired = set(repaired)
         mark, vm.summaries.results = vm.heap.mark(), {}
@@ -419,3 +419,4 @@ def run(vm: Machine, conversion: Conversion) -> None:
             return
         repaired = mode.repaired
         vm.heap.rewind(mark)
+    vm.give_up("the code behind so many type tests that raise", conversion.where)

@@ -1,12 +1,10 @@
 """Which names `torch.fx.wrap` hides from FX. It patches the globals of the file that calls it, and no other."""
 
 import ast
-import re
 
 from modellint.interpreter import Call, External, Frame, Function, Machine, Namespace
 
 _WRAP = External("torch.fx.wrap")
-_MENTION = re.compile(r"\b\w*wrap\b")
 
 
 def is_wrapped(vm: Machine, call: Call, function: Function | None) -> bool:
@@ -33,8 +31,7 @@ def _scan(vm: Machine, namespace: Namespace) -> set[str]:
     frame = vm.frame
     try:
         for piece in source.pieces:
-            head = piece.text.partition("def ")[0] if piece.kind == "def" else piece.text
-            if piece.kind in ("def", "other") and _MENTION.search(head):
+            if piece.kind in ("def", "other") and "wrap" in piece.text and (piece.decorators or not piece.name):
                 vm.frame = Frame(namespace, piece, {})
                 for statement in piece.tree():
                     names |= _wrapped_by(vm, statement)

@@ -20,6 +20,7 @@ from modellint.interpreter import (
 from modellint.interpreter.objects import payload
 from modellint.libraries.transformers.bases import OUTPUT
 from modellint.models.events import Conversion
+from modellint.models.reach import reachable
 from modellint.models.tensors import Kind, Origin, Tensor, Use, result_of_call, tensors_in
 from modellint.tools.tracing.capture import EXTRACTED, TAKEN_OUT, Capture
 
@@ -50,15 +51,18 @@ class OddResult(Fact):
     what: str
 
 
-def _odd_part(value: Value, depth: int = 3) -> str:
+def _odd_part(result: Value) -> str:
+    parts = reachable(result, lambda value: value.content.values if isinstance(value, Seq) else ())
+    return next(filter(None, map(_oddity, parts)), "")
+
+
+def _oddity(value: Value) -> str:
     if isinstance(payload(value), Dict):
         return "a dict"
     if isinstance(value, Instance) and isinstance(value.cls, Class) and OUTPUT in value.cls.described:
         return "a dict"
     if isinstance(value, Const):
         return "None" if value.value is None else f"a Python {type(value.value).__name__}"
-    if isinstance(value, Seq) and depth:
-        return next(filter(None, (_odd_part(item, depth - 1) for item in value.content.values)), "")
     return ""
 
 

@@ -109,6 +109,7 @@ class Calibration(ScriptFact):
 
 
 def _plain(value: Value, depth: int = 2) -> Any:
+    """No option of nncase is deeper than a dict of lists."""
     if depth and isinstance(value, Dict) and value.exact:
         return {key: _plain(item, depth - 1) for key, item in value.table.items()}
     if depth and isinstance(value, Seq) and value.content.exact:

@@ -5,19 +5,17 @@ from dataclasses import dataclass
 
 from modellint.interpreter import (
     Class,
-    Dict,
     External,
     Fact,
     Instance,
     Machine,
-    Seq,
     Value,
     Where,
-    options,
     source_method,
 )
 from modellint.models.events import Conversion
 from modellint.models.layers import framework_of, is_layer
+from modellint.models.reach import reachable
 from modellint.models.runner import inspects
 from modellint.tools.paddle_static.leftovers import Leftover
 from modellint.tools.paddle_static.saving import LOADED
@@ -62,7 +60,7 @@ def inspect_converted(vm: Machine, conversion: Conversion) -> None:
         if lookup := owner.notes.get("looked up"):
             vm.record(ConvertedLayer(where, lookup.decorator, "to_static", lookup.name, owner is root, lookup.where))
         for name, value in owner.attrs.items():
-            for part in _contents(value):
+            for part in reachable(value):
                 if isinstance(part, Leftover):
                     vm.record(LeftoverValue(where, part, name))
                 elif (static := static_part(part)) is not None and not lookup:
@@ -72,23 +70,14 @@ def inspect_converted(vm: Machine, conversion: Conversion) -> None:
 def _objects(vm: Machine, root: Value, target: str) -> Iterator[Instance]:
     """Every object that the default protocol reaches. One with a protocol of its own may leave anything out."""
     methods = (*_OWN_PROTOCOL, "__deepcopy__") if target == "deepcopy" else _OWN_PROTOCOL
-    pending = [part for part in _contents(root) if isinstance(part, Instance)]
+    pending = [part for part in reachable(root) if isinstance(part, Instance)]
     seen = set(pending)
     while pending:
         owner = pending.pop()
         if isinstance(owner.cls, Class) and any(source_method(vm, owner, name) for name in methods):
             continue
         yield owner
-        for part in (part for value in owner.attrs.values() for part in _contents(value)):
+        for part in (part for value in owner.attrs.values() for part in reachable(value)):
             if isinstance(part, Instance) and part not in seen:
                 seen.add(part)
                 pending.append(part)
-
-
-def _contents(value: Value, depth: int = 2) -> Iterator[Value]:
-    for option, _ in options(value):
-        if depth and isinstance(option, (Seq, Dict)):
-            for item in option.content.values if isinstance(option, Seq) else option.table.values():
-                yield from _contents(item, depth - 1)
-        else:
-            yield option

@@ -70,13 +70,15 @@ def describe(value: Value) -> str | None:
     return _NUMBERS.get(_type(value) or object) or _object_noun(value)
 
 
-def difference(first: Value, second: Value, depth: int = 4) -> Difference | None:
-    one, other = describe(first), describe(second)
+def difference(first: Value, second: Value, seen: set[tuple[int, int]] | None = None) -> Difference | None:
+    one, other, seen = describe(first), describe(second), seen or set()
     if one is None or other is None or (first is NONE and second is NONE):
         return None
     mine, theirs = _members(first), _members(second)
     if mine is not None and theirs is not None and len(mine) == len(theirs):
-        return next(filter(None, (difference(a, b, depth - 1) for a, b in zip(mine, theirs) if depth)), None)
+        seen.add((id(first), id(second)))
+        pairs = ((a, b) for a, b in zip(mine, theirs) if (id(a), id(b)) not in seen)
+        return next(filter(None, (difference(a, b, seen) for a, b in pairs)), None)
     if all(isinstance(value, Tensor) or _type(value) in _NUMBERS for value in (first, second)):
         a, b = form_of(first), form_of(second)
         if a.dtype and b.dtype and a.dtype != b.dtype:

@@ -23,7 +23,6 @@ from modellint.interpreter import (
     tuple_of,
 )  # fmt: skip
 from modellint.interpreter.described import HANDLERS
-from modellint.interpreter.where import span
 from modellint.libraries.paddle.forms import FLOAT, Form, form_of, of_layer
 from modellint.libraries.paddle.functions import operation
 from modellint.libraries.paddle.layers import PADDLE_LAYER
@@ -89,10 +88,9 @@ def tensor_method(mode: Static, vm: Machine, name: str, call: Call) -> Value:
 
 def check_format(vm: Machine, number: Tensor) -> None:
     """For a number that is taken from a tensor inside an f-string."""
-    if ":" in number.where.piece.text[span(number.where.node)[1] :][:2]:
-        holder = syntax.parent(number.where)
-        if isinstance(holder, ast.FormattedValue) and holder.format_spec is not None:
-            vm.record(NumberUse(number.where, number, "format"))
+    holder = syntax.parent(number.where)
+    if isinstance(holder, ast.FormattedValue) and holder.format_spec is not None:
+        vm.record(NumberUse(number.where, number, "format"))
 
 
 def check_sizes(vm: Machine, name: str, call: Call) -> None:

@@ -19,8 +19,6 @@ from modellint.models.layers import descendants
 from modellint.models.mode import Mode
 from modellint.models.tensors import Tensor, tensors_in
 
-BUDGET = 15_000
-
 
 class Leftover(Value):
     """A graph value, stored at `stored` during the conversion at `converted`."""
@@ -40,12 +38,12 @@ def build_graph(vm: Machine, root: Instance, run: Callable[[], Value], converted
     buffers = {
         (layer, name) for layer, name in before if any(isinstance(one, Tensor) for one, _ in options(layer.attrs[name]))
     }
-    left = []
-    with vm.sandbox(Mode(), BUDGET, symbolic=False):
+    left, is_cut_short = [], False
+    with vm.sandbox(Mode(), vm.limits.leftover_steps, symbolic=False):
         try:
             result = run()
-        except (Raised, OutOfBudget):
-            result = UNKNOWN
+        except (Raised, OutOfBudget) as error:
+            result, is_cut_short = UNKNOWN, isinstance(error, OutOfBudget)
         for layer in layers:
             for name, value in layer.attrs.items():
                 old = before.get((layer, name), ())
@@ -53,6 +51,8 @@ def build_graph(vm: Machine, root: Instance, run: Callable[[], Value], converted
                 if new is not None and (layer, name) not in buffers:
                     is_container = isinstance(value, (Seq, Dict))
                     left.append((layer, name, value, new.where if is_container else layer.stores.get(name, new.where)))
+    if is_cut_short:
+        vm.give_up("what the conversion leaves on the layers, as the model is too large", converted)
     for layer, name, value, stored in left:
         leftover = Leftover(stored, converted)
         kept = Seq(vm, value.kind, Items((leftover,), False)) if isinstance(value, Seq) else leftover

@@ -34,7 +34,8 @@ from modellint.libraries.paddle.forms import FLOAT, Form, form_of, of_index, of_
 from modellint.libraries.paddle.functions import CONVERTING, GRAPH_VALUE, VARIABLE
 from modellint.libraries.paddle.layers import CONTEXT
 from modellint.models.tensors import Kind, Origin, Tensor, Use, combine, tensors_in
-from modellint.syntax.nodes import callee_name
+from modellint.syntax.names import References
+from modellint.syntax.nodes import callee_name, uses
 from modellint.tools.paddle_static import branches, facts, syntax, tables
 from modellint.tools.paddle_static import graph_calls as calls
 from modellint.tools.paddle_static.rewriting import why_skipped
@@ -323,7 +324,7 @@ class Static(Recording):
             vm.record(facts.NumberUse(where, tensor, detail or "format"))
         elif use is Use.NUMPY_CALL:
             name = detail.removeprefix("numpy.")
-            delegates = name in tables.NUMPY_DELEGATES and "keepdims" not in where.text
+            delegates = name in tables.NUMPY_DELEGATES and "keepdims" not in References([where.node]).keywords
             if not delegates and name not in tables.NUMPY_SOMETIMES:
                 vm.record(facts.NumpyUse(where, tensor, detail))
 
@@ -333,10 +334,6 @@ class Static(Recording):
             case ast.Subscript(value=ast.Name(id=name)):
                 for node in (node for statement in where.piece.tree() for node in ast.walk(statement)):
                     header = getattr(node, "iter", None) or getattr(node, "test", None)
-                    if (
-                        isinstance(node, ast.stmt)
-                        and header in self.graph_loops
-                        and f"{name}.append(" in where.at(node).text
-                    ):
+                    if isinstance(node, ast.stmt) and header in self.graph_loops and uses(node, f"{name}.append"):
                         return True
         return False

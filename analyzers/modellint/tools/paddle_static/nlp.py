@@ -1,7 +1,6 @@
 """PaddleNLP: its pretrained layers, `export_model`, and `Trainer.compress`."""
 
 import ast
-import re
 from dataclasses import dataclass
 
 from modellint.interpreter import (
@@ -25,6 +24,7 @@ from modellint.interpreter import (
 from modellint.interpreter.described import CLASS_METHODS, PACKAGES, alias, describe_class, handles
 from modellint.interpreter.objects import Opaque
 from modellint.libraries.paddle.layers import PADDLE_LAYER
+from modellint.models import conventions
 from modellint.models.copies import reach
 from modellint.models.events import EVIDENCE, ScriptFact
 from modellint.models.layers import is_layer, method, set_training
@@ -108,7 +108,7 @@ def _strategy(vm: Machine, arguments: Value, node: ast.AST) -> str | None:
 def _mask_position(vm: Machine, model: Value) -> int | None:
     forward = source_method(vm, model, "forward") if is_layer(model) else None
     names = [parameter.arg for parameter in forward.node.args.args[1:]] if forward else []
-    return next((index for index, name in enumerate(names) if re.fullmatch(r"att(ention|n)?_mask", name)), None)
+    return next((index for index, name in enumerate(names) if conventions.ATTENTION_MASK.search(name)), None)
 
 
 @method(f"{TRAINER}.compress")

@@ -30,6 +30,7 @@ from modellint.interpreter.objects import text_key
 from modellint.libraries.paddle.layers import PADDLE_LAYER, PARALLEL
 from modellint.models.events import EVIDENCE, ScriptFact, convert
 from modellint.models.layers import is_layer, method
+from modellint.models.reach import members, reachable
 from modellint.models.tensors import result_of_call
 from modellint.tools.paddle_static.leftovers import build_graph
 from modellint.tools.paddle_static.options import StaticOptions
@@ -89,7 +90,7 @@ def _static_methods(vm: Machine, layer: Instance, node: ast.AST) -> dict[str, Va
     for cls in layer.cls.mro if isinstance(layer.cls, Class) else ():
         if isinstance(cls, Class):
             pieces = cls.piece.members if cls.piece else []
-            names += [*cls.attrs, *[piece.name for piece in pieces if piece.text.lstrip().startswith("@")]]
+            names += [*cls.attrs, *[piece.name for piece in pieces if piece.decorators]]
     others = [name for name in names if static_part(layer.attrs.get(name) or layer.lookup(vm, name))]
     return {name: method_of(vm, layer, name, node) for name in ("forward", *others)}
 
@@ -231,20 +232,16 @@ def _loaded_member(vm: Machine, loaded: Instance, call: Call) -> Value:
     return Plain()
 
 
-def _layers_in(value: Value, node: ast.AST, is_exact: bool, depth: int = 3) -> Iterator[tuple[ast.AST, bool]]:
+def _layers_in(value: Value, node: ast.AST, is_exact: bool) -> Iterator[tuple[ast.AST, bool]]:
     """Where each layer in a value is written, or else the nearest expression around it."""
-    if is_layer(value):
-        yield node, is_exact
-    elif depth and isinstance(value, Seq):
-        items = value.content.values
-        written = node.elts if isinstance(node, (ast.List, ast.Tuple)) and len(node.elts) == len(items) else None
-        for index, item in enumerate(items):
-            yield from _layers_in(item, written[index] if written else node, is_exact and bool(written), depth - 1)
-    elif depth and isinstance(value, Dict):
-        pairs = zip(node.keys, node.values) if isinstance(node, ast.Dict) else ()
-        nodes = {key.value: part for key, part in pairs if isinstance(key, ast.Constant)}
-        for key, item in value.table.items():
-            yield from _layers_in(item, nodes.get(key, node), is_exact and key in nodes, depth - 1)  # type: ignore[call-overload]
+    items, written = list(members(value)) if isinstance(value, (Seq, Dict)) else [], []
+    if isinstance(node, (ast.List, ast.Tuple, ast.Dict)):
+        written = node.values if isinstance(node, ast.Dict) else node.elts
+    if items and len(items) == len(written):
+        for item, part in zip(items, written):
+            yield from _layers_in(item, part, is_exact)
+    elif is_layer(value) or (items and any(map(is_layer, reachable(value)))):
+        yield node, is_exact and is_layer(value)
 
 
 @handles("paddle.save")

@@ -53,23 +53,22 @@ def example_for(vm: Machine, spec: Value | None, node: ast.AST) -> Call | None:
     """The call that a spec describes. Its tensors have the role `spec` and sit where their spec was written."""
     if not isinstance(spec, Seq) or not spec.content.exact:
         return None
-    return Call([_argument(vm, item, 3) for item in spec.content.values], {}, node)
+    return Call([_argument(vm, item, {}) for item in spec.content.values], {}, node)
 
 
-def _argument(vm: Machine, item: Value, depth: int) -> Value:
+def _argument(vm: Machine, item: Value, done: dict[int, Value]) -> Value:
     if isinstance(item, InputSpec):
         tensor = Tensor(item.where, Origin.INPUT)
         tensor.extra, tensor.role = item.form, "spec"
         return tensor
-    if depth and isinstance(item, Seq):
-        return Seq(
-            vm,
-            item.kind,
-            Items(tuple(_argument(vm, part, depth - 1) for part in item.content.values), item.content.exact),
-        )
-    if depth and isinstance(item, Dict):
-        return Dict(vm, {key: _argument(vm, part, depth - 1) for key, part in item.table.items()})
-    return item
+    if id(item) not in done:
+        done[id(item)] = item  # A container may hold itself.
+        if isinstance(item, Seq):
+            parts = tuple(_argument(vm, part, done) for part in item.content.values)
+            done[id(item)] = Seq(vm, item.kind, Items(parts, item.content.exact))
+        elif isinstance(item, Dict):
+            done[id(item)] = Dict(vm, {key: _argument(vm, part, done) for key, part in item.table.items()})
+    return done[id(item)]
 
 
 def input_form(example: Tensor) -> Form:

@@ -1,9 +1,10 @@
 """`jit.save` takes the value of every tensor that the graph reads from the root's state, and finds nothing else."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
-from modellint.interpreter import ANY, Dict, Function, Instance, Machine, Partial, Seq, Value, Where, options
+from modellint.interpreter import ANY, Function, Instance, Machine, Partial, Value, Where, options
 from modellint.models.layers import descendants, is_layer
+from modellint.models.reach import members, reachable
 from modellint.models.tensors import Origin, Tensor
 from modellint.tools.paddle_static.facts import NewParameter, Unregistered
 
@@ -42,12 +43,19 @@ class State:
     def _report(self, vm: Machine, thing: Instance | Tensor, where: Where) -> None:
         for layer in self.layers:
             for name, value in layer.attrs.items():
-                if not any(is_layer(one) for one, _ in options(value)) and _holds(value, thing, 4):
+                if not any(is_layer(one) for one, _ in options(value)) and self._holds(value, thing):
                     vm.record(Unregistered(where, thing, layer.stores.get(name), value, name))
                     return
         # Anything else may have been registered by code that was not followed.
         if thing.where.frame.function is None and not is_layer(thing.where.frame.receiver):
             vm.record(Unregistered(where, thing, None, None, ""))
+
+    def _holds(self, container: Value, thing: Instance | Tensor) -> bool:
+        """A way that leads back through the model does not count."""
+        return any(
+            value is thing or (isinstance(value, Tensor) and isinstance(thing, Tensor) and value.where is thing.where)
+            for value in reachable(container, lambda one: () if is_layer(one) and one in self.layers else _parts(one))
+        )
 
 
 def _own_tensors(layer: Instance) -> Iterator[Tensor]:
@@ -56,20 +64,9 @@ def _own_tensors(layer: Instance) -> Iterator[Tensor]:
         yield from (option for option, _ in options(value) if isinstance(option, Tensor))
 
 
-def _holds(container: Value, thing: Instance | Tensor, depth: int) -> bool:
-    for value, _ in options(container):
-        if value is thing or (isinstance(value, Tensor) and isinstance(thing, Tensor) and value.where is thing.where):
-            return True
-        if isinstance(value, Seq):
-            parts = list(value.content.values)
-        elif isinstance(value, Dict):
-            parts = list(value.table.values())
-        elif isinstance(value, Function):
-            parts = list(value.captures().values())
-        elif isinstance(value, Partial):
-            parts = [*value.args, *value.kwargs.values()]
-        else:
-            parts = list(value.attrs.values()) if isinstance(value, Instance) else []
-        if depth and any(_holds(part, thing, depth - 1) for part in parts):
-            return True
-    return False
+def _parts(value: Value) -> Iterable[Value]:
+    if isinstance(value, Function):
+        return value.captures().values()
+    if isinstance(value, Partial):
+        return [*value.args, *value.kwargs.values()]
+    return value.attrs.values() if isinstance(value, Instance) else members(value)

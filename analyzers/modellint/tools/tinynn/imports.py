@@ -7,10 +7,8 @@ from functools import cached_property
 from modellint.interpreter import Instance, Machine, Where
 from modellint.models.events import Conversion
 from modellint.project import Module
-from modellint.syntax import Piece
+from modellint.syntax.nodes import callee_name
 from modellint.tools.tinynn.calls import PATCHED
-
-MOST_MODULES = 300
 
 
 class PatchedImports:
@@ -23,9 +21,8 @@ class PatchedImports:
         self._uses = [
             (script, piece)
             for script in sorted(scripts, key=lambda module: module.path)
-            if script.source is not None and PATCHED in script.source.text
-            for piece in script.source.pieces
-            if piece.kind != "import" and PATCHED in piece.text
+            if script.source is not None
+            for piece in script.source.index.callers(PATCHED)
         ]
 
     @property
@@ -39,7 +36,7 @@ class PatchedImports:
             return False
         outermost = [taken, *taken.callers()][-1]
         module = outermost.frame.namespace.module
-        if any(_is_patcher(node, outermost.piece) for node in outermost.enclosing()):
+        if any(_is_patcher(node) for node in outermost.enclosing()):
             return True
         if module.path in self._imported_before:
             return False
@@ -55,7 +52,7 @@ class PatchedImports:
             for script, piece in self._uses
             for statement in piece.tree()
             for block in ast.walk(statement)
-            if _is_patcher(block, piece)
+            if _is_patcher(block)
             for module in self._modules_of(script, ast.walk(block))
         )
 
@@ -86,7 +83,7 @@ class PatchedImports:
         found: dict[str, str] = {}
         queue = list(modules)
         for module in queue:
-            if module.path in found or len(found) >= MOST_MODULES:
+            if module.path in found:
                 continue
             found[module.path] = module.name
             if self._project.is_editable(module.path) and module.source is not None:
@@ -95,5 +92,5 @@ class PatchedImports:
         return found
 
 
-def _is_patcher(node: ast.AST, piece: Piece) -> bool:
-    return isinstance(node, ast.With) and any(PATCHED in piece.text_of(item.context_expr) for item in node.items)
+def _is_patcher(node: ast.AST) -> bool:
+    return isinstance(node, ast.With) and any(callee_name(item.context_expr) == PATCHED for item in node.items)

@@ -1,18 +1,18 @@
 """Compile whatever `torch.jit.script` is given."""
 
 import ast
-import re
+import builtins
 
-from modellint.interpreter import Class, Function, Instance, Machine, Unfollowed
+from modellint.interpreter import Function, Instance, Machine, Unfollowed
+from modellint.lint.references import classes_of
 from modellint.models.events import Conversion
 from modellint.models.layers import descendants, is_layer
+from modellint.syntax.nodes import dotted, walk
 from modellint.tools.torchscript.calls import Scripting
 from modellint.tools.torchscript.compiler.modules import Compiler
 from modellint.tools.torchscript.compiler.signatures import Signature, implicit_optional_words
 from modellint.tools.torchscript.compiler.types import TENSOR
 from modellint.tools.torchscript.facts import Rejected
-
-_MAY_LOOK_UP = re.compile(r"[\])]\(|(?<![\w.])getattr\(|\w\[self\.\w+(\.\w+)?\]|\.get\(self\.|_(act\w*|fn)\(self\.")
 
 
 def run(vm: Machine, conversion: Conversion) -> None:
@@ -31,12 +31,23 @@ def run(vm: Machine, conversion: Conversion) -> None:
 
 def _may_look_up(root: Instance) -> bool:
     """Whether any method besides a constructor has the look of a lookup, so that compiling is worth its time."""
-    classes = {base for part in descendants(root) if isinstance(part.cls, Class) for base in part.cls.mro}
-    for cls in classes:
-        if isinstance(cls, Class):
-            pieces = cls.piece.members if cls.piece else [cls.where.piece]
-            if any(piece.name != "__init__" and _MAY_LOOK_UP.search(piece.text) for piece in pieces):
-                return True
+    kinds = {part.cls: part for part in descendants(root)}
+    classes = {cls for part in kinds.values() for cls in classes_of(part)}
+    methods = (piece for cls in classes for piece in cls.members or [cls] if piece.name != "__init__")
+    return any(_is_lookup(node) for piece in methods for node in walk(piece.tree()))
+
+
+def _is_lookup(node: ast.AST) -> bool:
+    """A call of what was just looked up, or anything that picks by an attribute of the model."""
+    match node:
+        case ast.Call(func=ast.Subscript() | ast.Call() | ast.Name(id="getattr")):
+            return True
+        case ast.Call(func=ast.Name(id=name)) if hasattr(builtins, name):
+            return False
+        case ast.Subscript(slice=key) | ast.Call(func=ast.Name() | ast.Attribute(attr="get"), args=[key, *_]):
+            return dotted(key).startswith("self.")
+        case ast.Call(args=[key], keywords=[]):
+            return dotted(key).startswith("self.")
     return False
 
 

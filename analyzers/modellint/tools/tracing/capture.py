@@ -1,11 +1,11 @@
 """What jit.trace, export and Dynamo have in common: shapes are known, and tensor values are not."""
 
 import ast
-import re
 from dataclasses import dataclass
 from typing import Any
 
 from modellint.interpreter import Call, Fact, Instance, Machine, Value, Where
+from modellint.lint.references import mentions
 from modellint.models.events import Conversion, Options
 from modellint.models.inputs import root_call
 from modellint.models.layers import is_layer
@@ -16,7 +16,7 @@ from modellint.tools.tracing.mode import Tracing
 COMPILING = frozenset({"torch.compiler.is_compiling", "torch._dynamo.is_compiling", "torch._utils.is_compiling"})
 EXTRACTED = (Kind.NUMBER, Kind.LIST, Kind.ARRAY)
 TAKEN_OUT = "this takes values out of a tensor"
-_PACKED = re.compile("pack_padded_sequence|pack_sequence|PackedSequence")
+_PACKED = ("pack_padded_sequence", "pack_sequence", "PackedSequence")
 
 
 @dataclass(frozen=True)
@@ -98,7 +98,9 @@ class Capture(Tracing):
             node = operand.where.node
             is_data = isinstance(node, ast.Attribute) and node.attr == "data" and operand.traced
             # A PackedSequence passes for a tensor here, and its `data` is an ordinary field.
-            if is_data and not operand.is_guess and not _PACKED.search(operand.where.piece.source.text):
+            if is_data and not operand.is_guess and mentions(operand.where, *_PACKED):
+                vm.give_up("whether this `.data` is that of a tensor or of a packed sequence", operand.where)
+            elif is_data and not operand.is_guess:
                 vm.record(DataRead(operand.where, operand))
 
     def call_external(self, vm: Machine, name: str, call: Call) -> Value | None:

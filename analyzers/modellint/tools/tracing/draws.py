@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from modellint.interpreter import Call, Const, Fact, Instance, Machine, Where
 from modellint.interpreter.where import span
 from modellint.models.layers import is_layer, training_flag
+from modellint.syntax.nodes import occurrences
 
 _SEEDS = {
     "torch.manual_seed": "torch", "torch.random.manual_seed": "torch", "numpy.random.seed": "numpy",
@@ -36,7 +37,8 @@ class Draws:
 
     def _is_seeded(self, name: str, where: Where) -> bool:
         if any(keyword.arg == "generator" for keyword in getattr(where.node, "keywords", ())):
-            return ".manual_seed(" in where.piece.text[: span(where.node)[1]]
+            seeds = occurrences(where.piece.tree(), ".manual_seed")
+            return any(span(seed)[0] < span(where.node)[1] for seed in seeds)
         return name.partition(".")[0] in self._seeded
 
 

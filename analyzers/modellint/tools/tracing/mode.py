@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from modellint.interpreter import Call, Fact, Instance, Machine, Value, Where, constant
 from modellint.interpreter.described import each
+from modellint.lint.references import mentions
 from modellint.models.events import Conversion
 from modellint.models.tensors import Kind, Tensor, tensors_in
 from modellint.tools.tracing.constants import Constants, Literals
@@ -86,7 +87,7 @@ class Tracing(Recording):
             self._constants.accumulated(vm, tensor, call.values()[1:], call.node)
         elif name in DISTRIBUTIONS and (traced := [one for one in tensors_in(call.values()) if one.traced]):
             where, switch = vm.where(call.node), call.get(None, "validate_args")
-            is_default = switch is None and not call.more and "validate_args(" not in where.piece.source.text
+            is_default = switch is None and not call.more and not mentions(where, "set_default_validate_args")
             validates = is_default or constant(switch) is True
             vm.record(DistributionBuilt(where, name, max(traced, key=lambda one: one.origin), validates))
 

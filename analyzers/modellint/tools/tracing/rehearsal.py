@@ -31,7 +31,6 @@ from modellint.models.layers import Hook, hooks, run_with_hooks
 from modellint.models.mode import Mode
 from modellint.models.tensors import Origin, Tensor, result_of_call, tensors_in
 
-BUDGET = 60_000
 LeafTest = Callable[[Machine, Instance], bool | None]
 
 
@@ -63,13 +62,16 @@ def any_arguments(vm: Machine, callee: Value, node: ast.AST) -> Call:
     return Call([Plain(label=n) if n in defaults else stand_in(vm, node, i) for i, n in enumerate(found[1])], {}, node)
 
 
-def rehearse(vm: Machine, mode: Mode, run: Callable[[], Value]) -> tuple[Value, bool]:
+def rehearse(vm: Machine, mode: Mode, where: Where, run: Callable[[], Value]) -> tuple[Value, bool]:
     """The result of `run` under `mode`, and whether all of it could be followed."""
     steps, active, budget = vm.steps, vm.summaries.active, vm.budget
     try:
-        with vm.sandbox(mode, BUDGET) as facts:
+        with vm.sandbox(mode, vm.limits.rehearsal_steps) as facts:
             return run(), not any(isinstance(fact, Unfollowed) for fact in facts)
-    except (Raised, OutOfBudget):
+    except Raised:
+        return UNKNOWN, False
+    except OutOfBudget:
+        vm.give_up("what the converted model keeps, as the model is too large", where)
         return UNKNOWN, False
     finally:
         vm.steps, vm.summaries.active = steps, active  # A dry run costs the evaluation nothing.
@@ -175,7 +177,7 @@ def usage_of(
     given = call or any_arguments(vm, entry, node)
     arguments = [stand_in(vm, node) if isinstance(value, Tensor) else value for value in given.args]
     result, usage.complete = rehearse(
-        vm, usage, lambda: callee.call(vm, Call(arguments, given.kwargs, node, given.rest))
+        vm, usage, vm.where(node), lambda: callee.call(vm, Call(arguments, given.kwargs, node, given.rest))
     )
     usage.consume(list(tensors_in([result])))
     return usage
@@ -202,7 +204,7 @@ def hook_effect(vm: Machine, layer: Instance, hook: Hook) -> str:
             kept.extend(tensor.source is not None and tensor.source[0] is hook.where for tensor in stored)
         return result
 
-    result, _ = rehearse(vm, Mode(), run)
+    result, _ = rehearse(vm, Mode(), hook.where, run)
     if any(isinstance(one, (Tensor, Seq)) and not _is_given(one, hook) for one, _ in options(result)):
         return "changes"
     return "records" if any(kept) else ""
@@ -240,7 +242,7 @@ def only_forwards(vm: Machine, outer: Value, inner: Value | None, node: ast.AST)
     if not isinstance(inner, Bound) or not isinstance(inner.receiver, Instance):
         return False
     stub = _Stub(inner.function, inner.receiver)
-    result, complete = rehearse(vm, stub, lambda: outer.call(vm, any_arguments(vm, outer, node)))
+    result, complete = rehearse(vm, stub, vm.where(node), lambda: outer.call(vm, any_arguments(vm, outer, node)))
     results = [one for one, _ in options(result) if one is not NONE]
     if not stub.reached or stub.altered or any(isinstance(one, Tensor) and one.extra is not stub for one in results):
         return False

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ast
-import re
 from collections.abc import Collection
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -13,7 +12,6 @@ from modellint.interpreter import (
     TAINTED,
     UNKNOWN,
     Call,
-    Class,
     Descriptor,
     External,
     Function,
@@ -24,18 +22,20 @@ from modellint.interpreter import (
     constant,
 )  # fmt: skip
 from modellint.interpreter.described import describe_class, handles
+from modellint.lint.references import classes_of
 from modellint.models.clone import clone
 from modellint.models.events import Conversion, ScriptFact
 from modellint.models.layers import children, descendants, is_layer, method, state, training_flag
 from modellint.models.tensors import Tensor
+from modellint.syntax.nodes import callee_name, dotted, uses, walk
 from modellint.tools.tracing.rehearsal import Usage
 
 GRAPH, SCRIPT = "torch.fx.GraphModule", "torch.jit.RecursiveScriptModule"
 describe_class(GRAPH, "torch.nn.Module")
 describe_class(SCRIPT, "torch.nn.Module")
 _OWN = frozenset({"code", "graph", "meta", "save", "recompile", "define", "original_name"})
-_KEPT_BY_JIT = re.compile(r"^\s*@[\w.]*\b(?:export|ignore|unused|script_method)\b", re.MULTILINE)
-_CATCH_ALL = re.compile(r"AttributeError|Exception")
+_KEPT_BY_JIT = frozenset({"export", "ignore", "unused", "script_method"})
+_CATCH_ALL = frozenset({"AttributeError", "Exception", "BaseException"})
 
 
 @dataclass(eq=False)
@@ -216,13 +216,19 @@ def _add_submodule(vm: Machine, layer: Instance, call: Call) -> Value:
 
 def _is_marked(member: Value) -> bool:
     function = member.function if isinstance(member, Descriptor) else member
-    return not isinstance(function, Function) or bool(_KEPT_BY_JIT.search(function.where.piece.text))
+    return not isinstance(function, Function) or _keeps(function.node)
+
+
+def _keeps(node: ast.AST) -> bool:
+    """Whether it is a definition that is marked for TorchScript."""
+    decorators = getattr(node, "decorator_list", ())
+    return any((callee_name(one) or dotted(one).rpartition(".")[2]) in _KEPT_BY_JIT for one in decorators)
 
 
 def _is_expected(where: Where) -> bool:
     """Whether a `try` of the same function catches the AttributeError."""
     handlers = [handler for node in where.enclosing() if isinstance(node, ast.Try) for handler in node.handlers]
-    return any(h.type is None or _CATCH_ALL.search(where.piece.text_of(h.type)) for h in handlers)
+    return any(h.type is None or any(uses(h.type, name) for name in _CATCH_ALL) for h in handlers)
 
 
 def graph_module(vm: Machine, conversion: Conversion, usage: Usage) -> Converted:
@@ -265,8 +271,8 @@ def with_all_state(vm: Machine, conversion: Conversion, usage: Usage | None = No
 
 
 def _has_exports(layer: Instance) -> bool:
-    bases = [base for base in layer.cls.mro if isinstance(base, Class)] if isinstance(layer.cls, Class) else []
-    return any(_KEPT_BY_JIT.search((base.piece or base.where.piece).text) for base in bases)
+    pieces = [one for cls in classes_of(layer) for one in cls.members or [cls] if one.decorators or not cls.members]
+    return any(_keeps(node) for piece in pieces for node in walk(piece.tree()))
 
 
 def scripted(vm: Machine, conversion: Conversion, methods: Collection[str] | None) -> Converted:

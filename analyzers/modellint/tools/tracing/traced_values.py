@@ -7,8 +7,10 @@ from modellint.interpreter import (
     Where,
 )
 from modellint.lint.rule import Run
+from modellint.models import conventions
 from modellint.models.inputs import varying_axes
 from modellint.models.tensors import Kind, Origin, Tensor
+from modellint.syntax.nodes import dotted
 from modellint.tools.tracing.capture import CaptureOptions
 
 
@@ -80,8 +82,7 @@ def only_reports(where: Where) -> bool:
         for line in (*statement.body, *statement.orelse)
         if isinstance(line, ast.Expr) and isinstance(line.value, ast.Call)
     ]
-    names = [getattr(callee, "attr", None) or getattr(callee, "id", "") for callee in calls]
-    is_quiet = all(name.startswith(("print", "warn", "info", "debug", "error", "log")) for name in names)
+    is_quiet = all(conventions.REPORTS.search(getattr(callee, "attr", None) or dotted(callee)) for callee in calls)
     return is_quiet and len(calls) == len(statement.body) + len(statement.orelse)
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from modellint.interpreter import Dict, Fact, Instance, Machine, OneOf, Seq, Value, Where, options
 from modellint.models.layers import descendants, is_layer, state
+from modellint.models.reach import reachable
 from modellint.models.tensors import Tensor
 
 
@@ -70,17 +71,11 @@ class Registry:
     def holder(self, is_wanted: Callable[[Value], bool]) -> Where | None:
         for owner in self.layers:
             for name, value in owner.attrs.items():
-                if isinstance(value, (Seq, Dict, OneOf)) and _holds(value, is_wanted, 3):
+                if isinstance(value, (Seq, Dict, OneOf)) and any(map(is_wanted, _items(value))):
                     return owner.stores.get(name)
         return None
 
 
-def _holds(container: Value, is_wanted: Callable[[Value], bool], depth: int) -> bool:
-    for value, _ in options(container):
-        items = (
-            value.content.values if isinstance(value, Seq) else value.table.values() if isinstance(value, Dict) else ()
-        )
-        for item in items:
-            if any(is_wanted(one) for one, _ in options(item)) or (depth and _holds(item, is_wanted, depth - 1)):
-                return True
-    return False
+def _items(container: Value) -> list[Value]:
+    """What plain containers hold. An option of the attribute itself is not held by one."""
+    return [item for one, _ in options(container) for item in reachable(one) if item is not one]

@@ -11,6 +11,7 @@ from modellint.interpreter.where import span
 from modellint.lint.editor import Editor, NoFix, one_line
 from modellint.models.layers import is_layer
 from modellint.models.tensors import Tensor
+from modellint.syntax.names import References
 from modellint.syntax.nodes import COMPREHENSIONS
 from modellint.text.lines import LINE_END
 from modellint.tools.copying import catalog
@@ -19,9 +20,7 @@ from modellint.tools.copying.names import is_decoration
 
 SAME = "same outputs, same checkpoint keys"
 _LOOPS = (ast.For, ast.While, *COMPREHENSIONS)
-_TIED_TO_ITS_PLACE = re.compile(
-    r"\b(?:super|locals|vars|eval|exec)\(\s*[)'\"]|\b__class__\b|\bnonlocal\b|\.__\w*[^\W_]\b"
-)
+_READ_THEIR_SCOPE = frozenset({"super", "locals", "vars", "eval", "exec", "__class__"})
 
 
 class _Captures(NamedTuple):
@@ -32,7 +31,7 @@ class _Captures(NamedTuple):
 
 def hoist(function: Function, editor: Editor, hint: str = "") -> Fix:
     where, node = function.where, function.node
-    if function.attrs or _TIED_TO_ITS_PLACE.search(where.piece.text_of(node)) or getattr(node, "decorator_list", None):
+    if function.attrs or _is_tied_to_its_place(node) or getattr(node, "decorator_list", None):
         raise NoFix
     if isinstance(node, ast.AsyncFunctionDef) or (
         function.owner is not None and not function.is_local and node.args.defaults
@@ -63,7 +62,18 @@ def hoist(function: Function, editor: Editor, hint: str = "") -> Fix:
     )
     if captures.vary:
         return editor.unsafe(f"{what} (each then keeps its own value of the loop's variable, not the last one)")
+    known = function.captures()
+    is_scriptable = all(isinstance(known.get(name), (Function, External)) for name in captures.names)
+    if arguments and is_scriptable and not isinstance(node, ast.Lambda):
+        editor.changes("TorchScript cannot compile a partial")
     return editor.safe(f"{what} ({SAME})")
+
+
+def _is_tied_to_its_place(function: ast.AST) -> bool:
+    """Whether it reads its scope by reflection, rebinds an outer variable, or has a name that its class mangles."""
+    found = References([function])
+    is_mangled = any(name.startswith("__") and not name.endswith("__") for name in found.attributes)
+    return is_mangled or ast.Nonlocal in found.kinds or not _READ_THEIR_SCOPE.isdisjoint(found.globals)
 
 
 def add_wraps(wrapper: Function, editor: Editor) -> Fix:

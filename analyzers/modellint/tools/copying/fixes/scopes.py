@@ -4,9 +4,11 @@ import ast
 import re
 from collections.abc import Iterator
 
-from modellint.interpreter import Frame, Where
+from modellint.interpreter import Where
 from modellint.interpreter.where import span
 from modellint.lint.editor import NoFix
+from modellint.lint.queries import parent
+from modellint.lint.references import references
 from modellint.syntax import Piece
 from modellint.syntax.nodes import COMPREHENSIONS
 from modellint.text.lines import LINE_END
@@ -115,45 +117,22 @@ def assigned_attribute(store: Where | None) -> tuple[str, ast.expr]:
     raise NoFix
 
 
-def mentions(piece: Piece, attribute: str) -> int:
-    """How often the file has `.attribute`, or its name in quotes."""
-    name = re.escape(attribute)
-    return len(re.findall(rf"\.{name}\b", piece.source.skeleton)) + len(
-        re.findall(rf"attr\(\w+, ['\"]{name}['\"]", piece.source.text)
-    )
-
-
-def attribute_uses(where: Where, cls: Piece, attribute: str) -> list[tuple[Where, ast.AST]]:
-    """Each `self.attribute` in the methods of a class, with the node around it."""
-    uses = []
-    for piece in cls.members:
-        frame = Frame(where.frame.namespace, piece, {})
-        for parent in (node for top in piece.tree() for node in ast.walk(top)) if attribute in piece.text else ():
-            for node in ast.iter_child_nodes(parent):
-                if isinstance(node, ast.Attribute) and node.attr == attribute and ast.unparse(node.value) == "self":
-                    uses.append((Where(frame, node), parent))
-    return uses
-
-
-def all_reads(store: Where) -> list[tuple[Where, ast.AST]]:
-    """The other uses of the attribute that `store` sets. There must be none outside its class."""
+def all_reads(store: Where) -> list[tuple[Where, ast.AST | None]]:
+    """The other uses of the attribute that `store` sets, each with the node around it. All must be in its class."""
     name, _ = assigned_attribute(store)
-    uses = attribute_uses(store, own_method(store)[0], name)
-    if len(uses) != mentions(store.piece, name):
+    own = references(store, f"self.{name}", [own_method(store)[0]])
+    by_name = (
+        piece for callee in ("getattr", "hasattr", "setattr") for piece in store.piece.source.index.callers(callee)
+    )
+    if len(own) != len(references(store, f".{name}")) or any(name in piece.references.strings for piece in by_name):
         raise NoFix
-    return [(use, parent) for use, parent in uses if parent is not store.node]
+    return [(use, parent(use)) for use in own if parent(use) is not store.node]
 
 
 def block_text(where: Where, start: int) -> str:
     """The lines of a statement from an offset of its piece on, dedented and in units of four spaces."""
     piece, end = where.piece, span(where.node)[1]
     text = piece.text
-    for node in ast.walk(where.node):
-        is_string = isinstance(node, ast.JoinedStr) or (
-            isinstance(node, ast.Constant) and isinstance(node.value, (str, bytes))
-        )
-        if is_string and LINE_END.search(piece.text_of(node)):
-            raise NoFix
     margin = piece.margin(where.node)
     if margin.strip():
         raise NoFix

@@ -10,21 +10,9 @@ from modellint.lint.editor import Editor, NoFix, one_line
 from modellint.models.layers import is_layer
 from modellint.syntax import Piece
 from modellint.tools.copying import catalog
-from modellint.tools.copying.catalog import Sort
+from modellint.tools.copying.catalog import Renewal, Sort
 from modellint.tools.copying.facts import Obstacle
 from modellint.tools.copying.fixes.scopes import assigned_attribute, free_names, local_names, own_method
-
-_STATELESS = (
-    "a lock",
-    "a condition variable",
-    "a thread pool",
-    "a standard stream",
-    "a Paddle place",
-    "finfo",
-    "iinfo",
-)
-"""A new one is as good as the old."""
-_EMPTY_WHEN_NEW = ("an event", "a semaphore", "a queue", "thread-local storage", "a weak ", "`multiprocessing.")
 
 
 class _Entry(NamedTuple):
@@ -53,19 +41,23 @@ def leave_out(fact: Obstacle, editor: Editor) -> Fix:
             raise NoFix
     if name.startswith("__") or (link is not fact.step and fact.sort is not Sort.RESOURCE):
         raise NoFix
-    nouns = {
-        other: noun for other, value in owner.attrs.items() if (noun := _noun(value)) and not other.startswith("__")
+    renewals = {
+        other: row.renewal
+        for other, value in owner.attrs.items()
+        if (row := _row(value)) and not other.startswith("__")
     }
-    if "__getstate__" in cls.bindings or name not in nouns:
-        nouns = {name: fact.noun if link is fact.step else ""}
-    stores = {other: link.store if other == name else owner.stores.get(other) for other in nouns}
+    if "__getstate__" in cls.bindings or name not in renewals:
+        renewals = {name: fact.renewal if link is fact.step else Renewal.NEVER}
+    stores = {other: link.store if other == name else owner.stores.get(other) for other in renewals}
     entries = [
-        _entry(other, nouns[other], store, editor)
+        _entry(other, renewals[other], store, editor)
         for other, store in stores.items()
         if store and store.piece.parent is cls
     ]
-    forward = "".join(piece.code for piece in cls.bindings.get("forward", ()))
-    if fact.sort is not Sort.GRAPH_TENSOR and any(not e.remake and f"self.{e.name}" in forward for e in entries):
+    missing = [f"self.{entry.name}" for entry in entries if not entry.remake]
+    if fact.sort is not Sort.GRAPH_TENSOR and any(
+        p.uses(one) for p in cls.bindings.get("forward", ()) for one in missing
+    ):
         raise NoFix  # The copy could not run.
     _write_getstate(editor, link.store, cls, entries)
     _write_setstate(editor, link.store, cls, entries, is_layer(owner))
@@ -80,25 +72,24 @@ def leave_out(fact: Obstacle, editor: Editor) -> Fix:
     return editor.unsafe(f"leave {listed} out of the saved state (a copy gets {' and '.join(effects)})")
 
 
-def _noun(value: Value) -> str:
+def _row(value: Value) -> catalog.Row | None:
     name = (
         value.cls.name if isinstance(value, Instance) else value.name if isinstance(value, (Opaque, External)) else ""
     )
     row = (catalog.NAMED if isinstance(value, External) else catalog.MADE).get(name)
-    return row.noun if row is not None and row.sort is Sort.RESOURCE else ""
+    return row if row is not None and row.sort is Sort.RESOURCE else None
 
 
-def _entry(name: str, noun: str, store: Where, editor: Editor) -> _Entry:
+def _entry(name: str, renewal: Renewal, store: Where, editor: Editor) -> _Entry:
     try:
         _, value = assigned_attribute(store)
         _, method = own_method(store)
     except NoFix:
         return _Entry(name, "", False)
-    is_exact = any(word in noun for word in _STATELESS)
     needs = {used.id for used in free_names(value)} & local_names(store).keys()
     is_always_set = method.name == "__init__" and store.node in method.body
-    if needs <= {"self"} and is_always_set and (is_exact or any(word in noun for word in _EMPTY_WHEN_NEW)):
-        return _Entry(name, one_line(editor.text(value, store.piece)), is_exact)
+    if needs <= {"self"} and is_always_set and renewal is not Renewal.NEVER:
+        return _Entry(name, one_line(editor.text(value, store.piece)), renewal is Renewal.SAME)
     return _Entry(name, "", False)
 
 
@@ -124,7 +115,8 @@ def _write_getstate(editor: Editor, store: Where, cls: Piece, entries: list[_Ent
         editor.add_method(cls, "\n    ".join(["def __getstate__(self):", *body]))
         return
     last, _ = existing
-    is_a_copy = any(sign in last.piece.code for sign in (".copy()", "dict(", "{"))
+    found = last.piece.references
+    is_a_copy = found.callees.keys() & {"copy", "dict"} or found.kinds & {ast.Dict, ast.DictComp}
     if not is_a_copy or not isinstance(last.node, ast.Return) or not isinstance(last.node.value, ast.Name):
         raise NoFix
     editor.insert_before(last, "\n".join(lines(last.node.value.id)))

@@ -41,6 +41,7 @@ class CopyingRule(Rule[Obstacle]):
             self.advice,
             silent=not fact.error,
             info=fact.mild,
+            possible=fact.guessed,
             conditions=tuple(conditions),
             trail=fact.step.path(),
         )

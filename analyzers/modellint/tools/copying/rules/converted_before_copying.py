@@ -1,10 +1,10 @@
 import ast
 
 from modellint.findings import Fix
-from modellint.interpreter import Where
+from modellint.interpreter import External, Instance, Where
 from modellint.lint.editor import Editor
 from modellint.lint.rule import Report, Run
-from modellint.tools.copying.catalog import Sort
+from modellint.tools.copying.catalog import SCRIPT_MODULE, Sort
 from modellint.tools.copying.facts import Obstacle
 from modellint.tools.copying.fixes.scopes import all_reads, assigned_attribute, local_names, locals_used, own_method
 from modellint.tools.copying.rules.base import CopyingRule
@@ -86,7 +86,8 @@ class ConvertedBeforeCopying(CopyingRule):
 
     def fix(self, fact: Obstacle, run: Run, editor: Editor) -> Fix | None:
         store, conversion = fact.step.store, run.conversion
-        if fact.step.parent is None and "TorchScript" in fact.noun and conversion and conversion.tool == "torch.save":
+        is_scripted = isinstance(fact.value, Instance) and fact.value.cls == External(SCRIPT_MODULE)
+        if fact.step.parent is None and is_scripted and conversion and conversion.tool == "torch.save":
             return _save_as_archive(conversion.where, editor)
         if store is None or not isinstance(fact.value, ScriptFunction):
             return None

@@ -1,15 +1,18 @@
 import ast
-import re
 
 from modellint.findings import Fix
 from modellint.lint.editor import Editor
+from modellint.lint.references import mentions
 from modellint.lint.rule import Report, Run
 from modellint.tools.copying.catalog import Sort
 from modellint.tools.copying.facts import Obstacle
 from modellint.tools.copying.rules.base import CopyingRule, consequence
 from modellint.tools.copying.weights import SPECTRAL_NORM, UTILS, WEIGHT_NORM
 
-_NEEDS_THE_HOOK = r"remove_\w+_norm|\.weight_(?:g|v|u|orig)\b|quantiz|pickle\.|Pool\(|Process|spawn"
+_NEEDS_THE_HOOK = (
+    "remove_weight_norm", "remove_spectral_norm", "weight_g", "weight_v", "weight_u", "weight_orig", "quantization",
+    "quantize_dynamic", "prepare_fx", "prepare_qat_fx", "pickle", "Pool", "Process", "ProcessPoolExecutor", "spawn",
+)  # fmt: skip
 """Signs of code that would fail with a parametrization."""
 
 
@@ -91,7 +94,7 @@ class HookComputedWeight(CopyingRule):
             or not isinstance(node, ast.Call)
         ):
             return None
-        if re.search(_NEEDS_THE_HOOK, editor.source.skeleton):
+        if mentions(editor.where, *_NEEDS_THE_HOOK):
             return None
         editor.replace(fact.where.at(node.func), editor.name_for(f"{UTILS}.parametrizations.{name}"))
         return editor.unsafe(

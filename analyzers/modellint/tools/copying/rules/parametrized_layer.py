@@ -1,8 +1,9 @@
 import ast
-import re
 
 from modellint.findings import Fix
 from modellint.lint.editor import Editor
+from modellint.lint.queries import parent
+from modellint.lint.references import mentions, references
 from modellint.lint.rule import Report, Run
 from modellint.tools.copying.catalog import Sort
 from modellint.tools.copying.facts import Obstacle
@@ -75,9 +76,10 @@ class ParametrizedLayer(CopyingRule):
         node = fact.where.node
         if not fact.detail.endswith("spectral_norm") or not isinstance(node, ast.Call):
             return None
-        if re.search(
-            r"deepcopy|AveragedModel|\.parametrizations\.weight\b|remove_parametrizations", editor.source.skeleton
-        ):
+        reads_parts = any(
+            getattr(parent(use), "attr", "") == "weight" for use in references(editor.where, ".parametrizations")
+        )
+        if reads_parts or mentions(editor.where, "deepcopy", "AveragedModel", "remove_parametrizations"):
             return None
         editor.replace(fact.where.at(node.func), editor.name_for(SPECTRAL_NORM))
         return editor.unsafe("use the hook-based `spectral_norm` (checkpoint keys change; no deep copy after training)")

@@ -1,19 +1,30 @@
 import ast
-import re
 
 from modellint.findings import Fix
 from modellint.interpreter import Where
 from modellint.interpreter.where import span, spanning
 from modellint.lint.editor import Editor
+from modellint.lint.queries import parent
+from modellint.lint.references import is_assigned, references
 from modellint.lint.rule import Report, Run
+from modellint.models import conventions
+from modellint.syntax.names import References
+from modellint.syntax.nodes import callee_name, dotted
 from modellint.tools.copying.catalog import Sort
 from modellint.tools.copying.facts import Obstacle
 from modellint.tools.copying.fixes.hoisting import SAME
 from modellint.tools.copying.rules.base import CopyingRule
 from modellint.tools.copying.spelling import stored_expression
 
-_FINITE = re.compile(r"\.(?:keys|values|items|(?:named_)?(?:parameters|buffers|children|modules|sublayers))\(")
-_ENDLESS = re.compile(r"\b(?:count|cycle|repeat|iter)\(|rand|loader")
+_FINITE = frozenset(
+    {"keys", "values", "items"}
+    | {
+        prefix + name
+        for prefix in ("", "named_")
+        for name in ("parameters", "buffers", "children", "modules", "sublayers")
+    }
+)
+_ADDS = ("append", "add", "update", "pop", "register")
 
 
 class StoredIterator(CopyingRule):
@@ -80,7 +91,6 @@ class StoredIterator(CopyingRule):
         report = super().describe(fact, run)
         if fact.guessed:
             report.message += f" Only if `{fact.where.text}` is the usual method of a dict or layer."
-            report.possible = True
         return report
 
     def fix(self, fact: Obstacle, run: Run, editor: Editor) -> Fix | None:
@@ -89,12 +99,14 @@ class StoredIterator(CopyingRule):
             where = store.at(stored)
         elif store is not None and where.statement() is not store.node:
             return None
-        code, source = editor.text(where.node, where.piece), fact.where.text
-        if not _FINITE.search(source) and not isinstance(fact.where.node, ast.GeneratorExp):
+        code, source = editor.text(where.node, where.piece), References([fact.where.node])
+        if _FINITE.isdisjoint(source.callees) and not isinstance(fact.where.node, ast.GeneratorExp):
             return None
-        if _ENDLESS.search(source) or not isinstance(where.node, ast.expr):
+        names = [*source.callees, *source.attributes, *source.globals]
+        if conventions.suggests(conventions.ENDLESS, names) or not isinstance(where.node, ast.expr):
             return None
-        is_stepped = re.search(rf"next\(\w+\.{re.escape(fact.step.attribute)}\b", editor.source.skeleton)
+        reads = references(where, f".{fact.step.attribute}") if fact.step.attribute else []
+        is_stepped = any(callee_name(parent(use)) == "next" for use in reads)
         start, end = span(where.node)
         is_comprehension = isinstance(where.node, ast.GeneratorExp) and code.startswith("(") and code.endswith(")")
         before, after = ("[", "]") if is_comprehension else ("list(", ")")
@@ -107,10 +119,12 @@ class StoredIterator(CopyingRule):
 
 def _changes_later(where: Where) -> bool:
     """Whether the rest of the function may add to what is being iterated."""
-    rest = where.piece.text[span(where.node)[1] :]
-    for owner in re.findall(r"([\w.]+)\.\w+\(", where.text):
-        if re.search(
-            rf"\b{re.escape(owner)}(?:(?:\.\w+|\[[^]]*\]) = |\.(?:append|add\w*|update|pop|register\w*)\()", rest
-        ):
-            return True
+    calls = [node.func for node in ast.walk(where.node) if isinstance(node, ast.Call)]
+    for owner in filter(None, (dotted(callee.value) for callee in calls if isinstance(callee, ast.Attribute))):
+        for use in references(where, owner, [where.piece]):
+            member = parent(use)
+            if span(use.node)[0] < span(where.node)[1] or not isinstance(member, (ast.Attribute, ast.Subscript)):
+                continue
+            if is_assigned(use.at(member)) or getattr(member, "attr", "").startswith(_ADDS):
+                return True
     return False

@@ -1,13 +1,16 @@
 import ast
-import re
 
 from modellint.findings import Fix
 from modellint.interpreter import Class, Function
 from modellint.interpreter.where import span
+from modellint.lint.attributes import walks_children
 from modellint.lint.editor import Editor, NoFix, one_line
+from modellint.lint.queries import is_within
+from modellint.lint.references import assignments
 from modellint.lint.rule import Run
 from modellint.models.layer_containers import LIST, MAPPING
 from modellint.models.layers import framework_of, is_layer
+from modellint.syntax.nodes import occurrences
 from modellint.tools.copying.catalog import Sort
 from modellint.tools.copying.facts import Obstacle
 from modellint.tools.copying.fixes.hoisting import SAME, hoist, is_identity
@@ -127,10 +130,8 @@ def _may_be_child(fact: Obstacle) -> bool:
         or store.piece.parent is None
     ):
         return False
-    if (
-        "children()" in store.piece.parent.code
-        or "__init__(" not in store.piece.text[: span(store.node)[0]].partition(":")[2]
-    ):
+    is_initialised = any(span(call)[0] < span(store.node)[0] for call in occurrences(store.piece.tree(), ".__init__"))
+    if walks_children(store.piece.parent) or not is_initialised:
         return False
     try:
         name, value = assigned_attribute(store)
@@ -138,15 +139,15 @@ def _may_be_child(fact: Obstacle) -> bool:
         return False
     if fact.where.node not in (value, *((value.body, value.orelse) if isinstance(value, ast.IfExp) else ())):
         return False
-    assignment = re.compile(rf"\.{name}\s*=(?!=)")
     choice = store.node
     for parent in store.enclosing():
         if not isinstance(parent, ast.If):
             break
         choice = parent
-    in_branches = len(assignment.findall(store.piece.text_of(choice)))
+    stores = assignments(store, f".{name}", [store.piece.parent])
+    in_branches = sum(use.piece is store.piece and is_within(use.node, choice) for use in stores)
     is_exclusive = in_branches <= 1 + sum(isinstance(node, ast.If) and bool(node.orelse) for node in ast.walk(choice))
-    return is_exclusive and len(assignment.findall(store.piece.parent.code)) == in_branches
+    return is_exclusive and len(stores) == in_branches
 
 
 def _define_in_place(function: Function, statement: ast.Assign, name: str, editor: Editor) -> Fix:

@@ -1,6 +1,7 @@
 import ast
 
 from modellint.findings import Fix
+from modellint.interpreter.objects import Opaque
 from modellint.lint.editor import Editor, one_line
 from modellint.lint.rule import Run
 from modellint.tools.copying.catalog import Sort
@@ -72,10 +73,11 @@ class StoredNativeObject(CopyingRule):
 
     def fix(self, fact: Obstacle, run: Run, editor: Editor) -> Fix | None:
         store, node = fact.step.store, fact.where.node
-        if "view" in fact.noun and isinstance(node, ast.Call):
+        maker = fact.value.name if isinstance(fact.value, Opaque) else ""
+        if maker == "types.MappingProxyType" and isinstance(node, ast.Call):
             editor.replace(fact.where.at(node.func), "dict")
             return editor.unsafe("store a copy of the dict (it can be changed, and does not follow the original)")
-        if store is None or "info`" not in fact.noun or locals_used(store) <= {"self"}:
+        if store is None or not maker.endswith((".finfo", ".iinfo")) or locals_used(store) <= {"self"}:
             return leave_out(fact, editor)
         name, value = assigned_attribute(store)
         parents = [parent for _, parent in all_reads(store)]

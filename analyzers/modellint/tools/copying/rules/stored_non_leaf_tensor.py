@@ -4,11 +4,14 @@ from modellint.findings import Fix
 from modellint.interpreter import Class, Where
 from modellint.interpreter.where import span
 from modellint.lint.editor import Editor, as_operand, one_line
+from modellint.lint.queries import parent
+from modellint.lint.references import references
 from modellint.lint.rule import Report, Run
+from modellint.models import conventions
 from modellint.models.tensors import Tensor
+from modellint.syntax.nodes import callee_name, occurrences, uses
 from modellint.tools.copying.catalog import Sort
 from modellint.tools.copying.facts import Obstacle
-from modellint.tools.copying.fixes.scopes import attribute_uses
 from modellint.tools.copying.fixes.state import leave_out
 from modellint.tools.copying.rules.base import CopyingRule, consequence, holding, on_same_line
 from modellint.tools.copying.spelling import stored_expression
@@ -101,10 +104,9 @@ class StoredNonLeafTensor(CopyingRule):
                 f"compute inside `Parameter` (`{link.attribute}` is then trained, and is a new checkpoint key)"
             )
         # A running value is read before it is set, so a copy cannot start without it.
-        is_running = f"self.{link.attribute}" in where.piece.text[: span(where.node)[0]] + editor.text(
-            value, where.piece
-        )
-        needs_graph = "loss" in link.attribute or _is_read(where, link.attribute)
+        own = occurrences(where.piece.tree(), f"self.{link.attribute}")
+        is_running = any(span(use)[0] < span(where.node)[0] for use in own) or uses(value, f"self.{link.attribute}")
+        needs_graph = conventions.LOSS.search(link.attribute) or _is_read(where, link.attribute)
         if where.piece.name != "__init__" and needs_graph and not is_running:
             return leave_out(fact, editor)
         code = one_line(editor.text(value, where.piece))
@@ -118,18 +120,18 @@ def _writer(fact: Obstacle) -> tuple[Where, ast.expr | None]:
     if link is None or link.owner is None:
         return where, None
     if fact.step.owner is not None:
-        is_buffer = isinstance(where.node, ast.Call) and len(where.node.args) == 2 and "register_buffer" in where.text
-        return where, where.node.args[1] if is_buffer and isinstance(where.node, ast.Call) else _tensor(
-            stored_expression(where)
-        )
+        match where.node:
+            case ast.Call(func=ast.Attribute(attr="register_buffer"), args=[_, buffer]):
+                return where, buffer
+        return where, _tensor(stored_expression(where))
     cls = link.owner.cls.piece if isinstance(link.owner.cls, Class) else None
-    for use, parent in attribute_uses(where, cls, link.attribute) if cls and cls.source is where.piece.source else ():
-        statement = use.statement()
+    for use in references(where, f"self.{link.attribute}", [cls] if cls and cls.source is where.piece.source else []):
+        statement, holder = use.statement(), parent(use)
         match statement:
-            case ast.Assign(targets=[ast.Subscript() as target], value=value) if target is parent:
+            case ast.Assign(targets=[ast.Subscript() as target], value=value) if target is holder:
                 return use.at(statement), _tensor(value)
             case ast.Expr(value=ast.Call(func=ast.Attribute(attr="append") as method, args=[value])) if (
-                method is parent
+                method is holder
             ):
                 return use.at(statement), _tensor(value)
     return where, None
@@ -141,16 +143,14 @@ def _tensor(value: ast.expr | None) -> ast.expr | None:
 
 def _parameter_in(value: ast.expr) -> ast.Call | None:
     """The one `Parameter(data)` in an expression that is otherwise constant."""
-    calls = [
-        node for node in ast.walk(value) if isinstance(node, ast.Call) and ast.unparse(node.func).endswith("Parameter")
-    ]
+    calls = [node for node in ast.walk(value) if isinstance(node, ast.Call) and callee_name(node) == "Parameter"]
     is_simple = len(calls) == 1 and len(calls[0].args) == 1 and all(k.arg == "requires_grad" for k in calls[0].keywords)
     return calls[0] if is_simple else None
 
 
 def _is_read(where: Where, attribute: str) -> bool:
     assert where.piece.parent is not None
-    for use, _ in attribute_uses(where, where.piece.parent, attribute):
+    for use in references(where, f"self.{attribute}", [where.piece.parent]):
         statement = use.statement()
         is_store = isinstance(statement, ast.Assign) and span(use.node)[1] <= span(statement.value)[0]
         if not is_store and statement is not where.node:

@@ -1,8 +1,8 @@
 import ast
-import re
 
 from modellint.findings import Fix
 from modellint.lint.editor import Editor
+from modellint.lint.references import assignments
 from modellint.lint.rule import Run
 from modellint.tools.copying.catalog import Sort
 from modellint.tools.copying.facts import Obstacle
@@ -77,7 +77,7 @@ class StoredPythonModule(CopyingRule):
         is_fixed = method.name == "__init__" and store.node in method.body and name not in cls.bindings
         if not is_fixed or locals_used(store.at(value)) or not is_defined_above(store, value):
             return None
-        if not isinstance(value, (ast.Name, ast.Attribute)) or len(re.findall(rf"\.{name}\s*=(?!=)", cls.code)) > 1:
+        if not isinstance(value, (ast.Name, ast.Attribute)) or len(assignments(store, f".{name}", [cls])) > 1:
             return None
         if method.decorator_list or len(method.body) == 1:
             return None

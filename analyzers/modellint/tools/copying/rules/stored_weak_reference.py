@@ -1,9 +1,11 @@
 import ast
+from dataclasses import replace
 
 from modellint.findings import Fix
+from modellint.interpreter.python.wrappers import WeakReference
 from modellint.lint.editor import Editor, one_line
 from modellint.lint.rule import Report, Run
-from modellint.tools.copying.catalog import Sort
+from modellint.tools.copying.catalog import Renewal, Sort
 from modellint.tools.copying.facts import Obstacle
 from modellint.tools.copying.fixes.hoisting import SAME
 from modellint.tools.copying.fixes.scopes import all_reads, assigned_attribute
@@ -84,6 +86,8 @@ class StoredWeakReference(CopyingRule):
 
     def fix(self, fact: Obstacle, run: Run, editor: Editor) -> Fix | None:
         store = fact.step.store
+        if isinstance(fact.value, WeakReference):
+            fact = replace(fact, renewal=Renewal.EMPTY)
         if fact.value.type_name() != "weakref.ref" or store is None:
             return leave_out(fact, editor)
         name, value = assigned_attribute(store)

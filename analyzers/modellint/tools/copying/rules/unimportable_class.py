@@ -1,10 +1,10 @@
 import ast
-import re
 
 from modellint.findings import Fix
 from modellint.interpreter import Class, Where
 from modellint.interpreter.where import span
 from modellint.lint.editor import Editor, one_line
+from modellint.lint.references import references
 from modellint.lint.rule import Report, Run
 from modellint.tools.copying.catalog import Sort
 from modellint.tools.copying.facts import Obstacle
@@ -123,10 +123,7 @@ class UnimportableClass(CopyingRule):
 def _move_out(statement: Where, name: str, code: str, editor: Editor) -> Fix | None:
     outer, local = statement.enclosing()[0], local_names(statement)
     piece = statement.piece
-    word = re.compile(rf"\b{name}\b")
-    is_unique = len(word.findall(editor.source.skeleton)) == len(
-        word.findall(editor.source.skeleton, piece.start, piece.end)
-    )
+    is_unique = name not in editor.source.bindings and all(use.piece is piece for use in references(statement, name))
     if (
         not isinstance(outer, ast.FunctionDef)
         or not is_unique

@@ -1,10 +1,11 @@
 import ast
-import re
 
 from modellint.findings import Fix
 from modellint.interpreter import External
 from modellint.lint.editor import Editor
+from modellint.lint.references import references
 from modellint.lint.rule import Report, Run
+from modellint.syntax.nodes import dotted
 from modellint.tools.copying.catalog import Sort
 from modellint.tools.copying.facts import Obstacle
 from modellint.tools.copying.fixes.hoisting import SAME
@@ -88,8 +89,10 @@ class UnpicklableLibraryFunction(CopyingRule):
         ):
             return None
         code = editor.text(node, where.piece)
-        if re.search(rf"(?:\bis|==|!=|\bin) +[(\[]?{re.escape(code)}\b", editor.source.skeleton):
-            return None
+        if any(
+            isinstance(outer, ast.Compare) for use in references(where, dotted(node)) for outer in use.enclosing()[:2]
+        ):
+            return None  # The new function would not be equal to it.
         name = editor.fresh(f"_{fact.value.name.removesuffix('.default').rpartition('.')[2]}")
         editor.add_top_level(f"def {name}(*args, **kwargs):\n    return {code}(*args, **kwargs)", where.piece)
         editor.replace(where.at(node), name)

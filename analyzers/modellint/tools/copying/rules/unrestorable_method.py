@@ -1,10 +1,10 @@
 import ast
-import re
 
 from modellint.findings import Fix
-from modellint.interpreter import Bound, Frame, Function, Where
-from modellint.interpreter.where import spanning
+from modellint.interpreter import Bound, Function, Where
+from modellint.interpreter.where import span, spanning
 from modellint.lint.editor import Editor, one_line
+from modellint.lint.references import mentions, references
 from modellint.lint.rule import Report, Run
 from modellint.tools.copying.catalog import Sort
 from modellint.tools.copying.facts import Obstacle
@@ -126,10 +126,11 @@ def _make_protected(method: Function, editor: Editor) -> Fix | None:
     if (
         cls is None
         or editor.fresh(method.name[1:]) != method.name[1:]
-        or f"{cls.name}{method.name}" in editor.source.text
+        or mentions(editor.where, f"_{cls.name.lstrip('_')}{method.name}")
     ):
         return None
-    whole = Where(Frame(method.where.frame.namespace, cls, {}), method.node)
-    for match in re.finditer(rf"\b{method.name}\b", editor.source.skeleton[cls.start : cls.end]):
-        editor.replace(whole.at(spanning(*match.span())), method.name[1:])
+    editor.replace(method.where.heading(), method.name[1:])
+    for use in (use for name in (method.name, f".{method.name}") for use in references(method.where, name, [cls])):
+        end = span(use.node)[1]
+        editor.replace(use.at(spanning(end - len(method.name), end)), method.name[1:])
     return editor.safe(f"rename it to `{method.name[1:]}` ({SAME})")

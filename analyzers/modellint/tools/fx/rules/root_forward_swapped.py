@@ -3,8 +3,10 @@ import ast
 from modellint.findings import Fix
 from modellint.interpreter import Bound, Frame, Function, Where
 from modellint.lint.editor import Editor, NoFix, one_line
+from modellint.lint.references import assignments
 from modellint.lint.rule import Report, Rule, Run
 from modellint.syntax import Piece
+from modellint.syntax.nodes import dotted, uses
 from modellint.tools.fx.root import RootSwap
 from modellint.tools.tracing.fixes.wrapping import NEW_KEYS, add_wrapper, rebindable, wrap_root
 
@@ -106,7 +108,7 @@ class RootForwardSwapped(Rule[RootSwap]):
         owner: ast.expr | None = None
         match fact.where.node if editor.where is fact.where else None:
             case ast.Assign(targets=[ast.Attribute(value=ast.Name() as owner)], value=value):
-                if isinstance(value, ast.Attribute) and editor.text(value.value) == editor.text(owner):
+                if isinstance(value, ast.Attribute) and dotted(value.value) == dotted(owner):
                     for attempt in (_branch_in_forward, _replace_by_wrapper):
                         try:
                             return attempt(fact, Editor(editor.where), owner, value.attr)
@@ -127,7 +129,7 @@ def _replace_by_wrapper(fact: RootSwap, editor: Editor, owner: ast.expr, method:
 def _branch_in_forward(fact: RootSwap, editor: Editor, owner: ast.expr, method: str) -> Fix:
     cls = fact.where.piece.parent
     old, new = (value.function if isinstance(value, Bound) else None for value in (fact.original, fact.swap))
-    if editor.text(owner) != "self" or cls is None or not isinstance(old, Function) or not isinstance(new, Function):
+    if dotted(owner) != "self" or cls is None or not isinstance(old, Function) or not isinstance(new, Function):
         raise NoFix
     parameters = [parameter.arg for parameter in old.node.args.args]
     is_plain = not (
@@ -136,10 +138,11 @@ def _branch_in_forward(fact: RootSwap, editor: Editor, owner: ast.expr, method: 
     same_signature = is_plain and ast.dump(old.node.args) == ast.dump(new.node.args) and parameters[:1] == ["self"]
     if old.where.piece.parent is not cls or not same_signature or isinstance(old.node, ast.Lambda):
         raise NoFix
-    if ".forward(" in new.where.piece.code or cls.code.count("self.forward =") != 1:
+    if new.where.piece.uses(".forward") or len(assignments(fact.where, "self.forward", [cls])) != 1:
         raise NoFix
     flag = editor.fresh(f"use_{method.lstrip('_')}")
     _set_flag(fact.where, editor, cls, flag)
+    editor.needs_attribute(flag)
     branch = f"if self.{flag}:\n    return self.{method}({', '.join(parameters[1:])})"
     editor.insert_before(old.where.at(old.node.body[0]), branch)
     return editor.unsafe(
@@ -159,7 +162,7 @@ def _set_flag(swap: Where, editor: Editor, cls: Piece, flag: str) -> None:
     elif isinstance(guard, ast.If) and guard in function.body and guard.body == [swap.node] and not guard.orelse:
         editor.replace(guard, f"self.{flag} = bool({one_line(editor.text(guard.test))})")
     else:
-        base = next((line for line in function.body if ".__init__(" in init.text_of(line)), None)
+        base = next((line for line in function.body if uses(line, ".__init__")), None)
         if not isinstance(base, ast.Expr):
             raise NoFix
         editor.insert_after(Where(Frame(swap.frame.namespace, init, {}), base), f"self.{flag} = False")

@@ -3,7 +3,9 @@ import ast
 from modellint.findings import Fix
 from modellint.lint.editor import Editor, one_line
 from modellint.lint.evidence import line_of
+from modellint.lint.queries import targets_of
 from modellint.lint.rule import Report, Rule, Run
+from modellint.syntax.nodes import root_name, uses
 from modellint.tools.nncase.calls import OptionChanged
 from modellint.tools.nncase.settings import assigned
 
@@ -87,9 +89,9 @@ class OptionSetTooLate(Rule[OptionChanged]):
             ast.literal_eval(assigned(late))
         except (ValueError, TypeError):
             return None
-        owner = editor.text(late.node).partition(".")[0]
+        owner = root_name(targets_of(late.node)[0])
         same_block = late.enclosing()[:1] == reader.enclosing()[:1] and late.frame.function is reader.frame.function
-        if not same_block or f"({owner})" not in reader.text:
+        if not same_block or not uses(reader.node, owner):
             return None
         editor.insert_before(reader, one_line(editor.text(late.node)))
         editor.remove(late)

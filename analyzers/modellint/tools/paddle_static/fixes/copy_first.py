@@ -1,12 +1,12 @@
 """The fix that several rules share: hand the tool a copy, so that it changes the copy."""
 
 import ast
-import re
 
 from modellint.findings import Fix
 from modellint.interpreter import Where
 from modellint.lint.editor import Editor
-from modellint.syntax.nodes import callee_name
+from modellint.lint.references import references
+from modellint.syntax.nodes import callee_name, dotted
 from modellint.tools.paddle_static.syntax import parent
 
 
@@ -21,10 +21,11 @@ def convert_a_copy(converted: Where, editor: Editor) -> Fix | None:
     model = converted.at(given[0])
     if callee_name(call) == "to_static":
         holder = parent(converted)
-        rebinds = isinstance(holder, ast.Assign) and any(converted.at(t).text == model.text for t in holder.targets)
-        if rebinds or isinstance(holder, (ast.Expr, ast.Return)) or model.text.endswith("forward"):
+        rebinds = isinstance(holder, ast.Assign) and dotted(model.node) in map(dotted, holder.targets)
+        if rebinds or isinstance(holder, (ast.Expr, ast.Return)) or dotted(model.node).endswith("forward"):
             return None
-        if re.search(rf"jit\.save\(\s*{re.escape(model.text)}\s*,", converted.piece.source.text):
+        calls = [parent(use) for use in references(converted, dotted(model.node))]
+        if any(isinstance(other, ast.Call) and callee_name(other) == "save" for other in calls):
             return None
     editor.replace(model, f"{editor.name_for('copy.deepcopy')}({model.text})")
     return editor.unsafe("convert a copy (same outputs and keys, but it no longer shares the original's weights)")

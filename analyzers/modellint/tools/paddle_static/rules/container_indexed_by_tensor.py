@@ -5,6 +5,7 @@ from modellint.interpreter import Dict, Instance, Seq, constant
 from modellint.lint.editor import Editor, one_line
 from modellint.lint.rule import Report, Rule, Run
 from modellint.models.layers import is_layer
+from modellint.syntax.nodes import dotted
 from modellint.tools.paddle_static.facts import KeyUse
 from modellint.tools.paddle_static.graph_values import STOPS, what_it_is
 from modellint.tools.paddle_static.syntax import parent
@@ -98,9 +99,9 @@ class ContainerIndexedByTensor(Rule[KeyUse]):
         if not isinstance(container, Instance) or container.class_name != "LayerList" or not isinstance(call, ast.Call):
             return None
         kinds = {(layer.cls, layer.where.node) for layer in container.attrs.values() if is_layer(layer)}
-        if call.func is not node or call.keywords or len(kinds) != 1 or "for" in members:
+        if call.func is not node or call.keywords or len(kinds) != 1 or not dotted(node.value):
             return None
-        layer = editor.fresh("layer", within=fact.where.piece.code)
+        layer = editor.fresh("layer", within=fact.where.piece.text)
         arguments = ", ".join(editor.text(argument) for argument in call.args)
         outputs = f"{editor.name_for('paddle.stack')}([{layer}({arguments}) for {layer} in {members}])"
         editor.replace(call, one_line(f"{outputs}[{editor.text(node.slice)}]"))

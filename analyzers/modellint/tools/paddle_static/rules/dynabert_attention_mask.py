@@ -89,7 +89,7 @@ class DynabertAttentionMask(Rule[PlainMask]):
         ):
             return None
         before = [part for part in (*call.args, *call.keywords) if span(part) < span(keyword)]
-        if not before or "#" in editor.text(call):
+        if not before:
             return None
         start = max(span(part)[1] for part in before)
         editor.replace(spanning(start, span(keyword)[1]), "")

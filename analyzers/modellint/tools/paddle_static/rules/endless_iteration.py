@@ -102,10 +102,11 @@ class EndlessIterationRule(Rule[EndlessIteration]):
         if not only_feeds(where.at(node), "stack", "concat"):
             return None
         is_whole = isinstance(statement, ast.Assign) and statement.value is node
-        name = editor.text(statement.targets[0]) if is_whole else editor.fresh("rows", within=where.piece.code)  # type: ignore[union-attr]
+        name = editor.text(statement.targets[0]) if is_whole else editor.fresh("rows", within=where.piece.text)  # type: ignore[union-attr]
         target, source, item = (one_line(editor.text(part)) for part in (clause.target, clause.iter, node.elt))
         loop = f"{name} = []\nfor {target} in {source}:\n    {name}.append({item})"
-        if is_whole and not where.piece.text[: statement.col_offset].rpartition("\n")[2].strip():
+        editor.require_own_line(statement)
+        if is_whole:
             editor.replace(statement, loop)
         else:
             editor.insert_before(statement, loop)

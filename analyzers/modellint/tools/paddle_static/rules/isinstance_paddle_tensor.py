@@ -3,6 +3,7 @@ import ast
 from modellint.findings import Fix
 from modellint.lint.editor import Editor, one_line
 from modellint.lint.rule import Report, Rule, Run
+from modellint.syntax.nodes import dotted
 from modellint.tools.paddle_static.facts import TypeTest
 from modellint.tools.paddle_static.graph_values import STOPS
 
@@ -80,10 +81,8 @@ class IsinstancePaddleTensor(Rule[TypeTest]):
             case ast.Call(func=ast.Name(id="isinstance"), args=[_, ast.Tuple(elts=[*_, last])]):
                 editor.replace(last, f"{editor.text(last)}, {editor.name_for('paddle.pir.Value')}")
                 return editor.safe("accept `paddle.pir.Value` too (same outputs, same checkpoint keys)")
-            case ast.Call(func=ast.Name(id="isinstance"), args=[value, cls]) if editor.text(cls).endswith("Tensor"):
+            case ast.Call(func=ast.Name(id="isinstance"), args=[value, cls]) if dotted(cls).endswith("Tensor"):
                 negation = ""
-                if "|" in editor.text(cls):
-                    return None
             case ast.Compare(left=ast.Call(args=[value]), ops=[operator]):
                 negation = "not " if isinstance(operator, (ast.IsNot, ast.NotEq)) else ""
             case _:

@@ -2,7 +2,9 @@ import ast
 import re
 
 from modellint.findings import Fix
+from modellint.lint.attributes import self_attribute
 from modellint.lint.editor import Editor, one_line
+from modellint.lint.queries import targets_of
 from modellint.lint.rule import Report, Rule, Run
 from modellint.syntax.nodes import callee_name
 from modellint.tools.paddle_static.facts import NewParameter
@@ -83,10 +85,10 @@ class ParameterBuiltInForward(Rule[NewParameter]):
             return None
         if any(isinstance(node, (ast.For, ast.While, ast.ListComp, ast.GeneratorExp)) for node in blocks_around(where)):
             return None
-        if re.match(r"self\.\w+ *=", where.at(where.statement()).text):
+        if any(map(self_attribute, targets_of(where.statement()))):
             return None
         wanted = re.sub(r"(?<=[a-z])(?=[A-Z][a-z])", "_", callee_name(call)).lower().removeprefix("create_")
-        name = editor.fresh(wanted, within=cls.code)
-        editor.add_to_init(cls, f"self.{name} = {one_line(editor.text(call))}")
+        name = editor.fresh(wanted, within=cls.text)
+        editor.add_attribute(cls, name, one_line(editor.text(call)))
         editor.replace(call, f"self.{name}")
         return editor.unsafe("build it in `__init__` (adds checkpoint keys; its weights now persist and are trained)")

@@ -2,6 +2,7 @@ import ast
 
 from modellint.findings import Fix
 from modellint.lint.editor import Editor, as_operand, one_line
+from modellint.lint.queries import is_elif
 from modellint.lint.rule import Report, Rule, Run
 from modellint.tools.paddle_static.facts import RaiseUnderTest
 from modellint.tools.paddle_static.graph_values import STOPS
@@ -75,14 +76,7 @@ class RaiseUnderTensorTest(Rule[RaiseUnderTest]):
         guard, error = parent(fact.where), fact.where.node
         if editor.where is not fact.where or not isinstance(guard, ast.If) or not isinstance(error, ast.Raise):
             return None
-        text = editor.text(guard)
-        if (
-            guard.test is not fact.test.node
-            or guard.orelse
-            or guard.body != [error]
-            or not text.startswith("if")
-            or "#" in text
-        ):
+        if guard.test is not fact.test.node or guard.orelse or guard.body != [error] or is_elif(fact.where.at(guard)):
             return None
         match guard.test:
             case ast.UnaryOp(op=ast.Not(), operand=operand):

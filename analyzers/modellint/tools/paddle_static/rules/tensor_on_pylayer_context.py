@@ -3,6 +3,7 @@ import ast
 from modellint.findings import Fix
 from modellint.interpreter import Frame, Where
 from modellint.lint.editor import Editor, one_line
+from modellint.lint.references import references
 from modellint.lint.rule import Report, Rule, Run
 from modellint.tools.paddle_static.facts import ContextAttribute
 from modellint.tools.paddle_static.graph_values import STOPS
@@ -88,14 +89,14 @@ class TensorOnPylayerContext(Rule[ContextAttribute]):
 
     def fix(self, fact: ContextAttribute, run: Run, editor: Editor) -> Fix | None:
         where, cls = fact.where, fact.where.piece.parent
-        if editor.where is not where or cls is None or run.conversion is None or "save_for_backward" in cls.code:
+        if editor.where is not where or cls is None or run.conversion is None or cls.uses(".save_for_backward"):
             return None
         kept = {
             f.where.node
             for f in run.conversion.facts
             if isinstance(f, ContextAttribute) and f.where.piece is where.piece
         }
-        if len(kept) > 1 or where.piece.code.count(f".{fact.how}") > 1 or "backward" not in cls.bindings:
+        if len(kept) > 1 or len(references(where, f".{fact.how}", [where.piece])) > 1 or "backward" not in cls.bindings:
             return None
         match where.node:
             case ast.Assign(targets=[ast.Attribute(value=ast.Name(id=context))], value=value):

@@ -1,9 +1,10 @@
 import ast
-import re
 
 from modellint.findings import Fix
 from modellint.interpreter import Dict, Instance, Seq, Where
+from modellint.lint.attributes import may_become_container, self_attribute
 from modellint.lint.editor import Editor, one_line
+from modellint.lint.queries import targets_of
 from modellint.lint.rule import Report, Rule, Run
 from modellint.models.layers import is_layer
 from modellint.models.tensors import Tensor
@@ -107,7 +108,7 @@ class UnregisteredPaddleState(Rule[Unregistered]):
         if (
             node.value is None
             or not isinstance(container, (Seq, Dict))
-            or not holder.text.startswith(f"self.{fact.name}")
+            or [*map(self_attribute, targets_of(node))] != [fact.name]
         ):
             return None
         members = list(container.content.values if isinstance(container, Seq) else container.table.values())
@@ -120,9 +121,7 @@ class UnregisteredPaddleState(Rule[Unregistered]):
         else:
             return None
         has_other_keys = isinstance(container, Dict) and not all(isinstance(key, str) for key in container.table)
-        if has_other_keys or re.search(
-            rf"\.{fact.name}(?: *[+*]|\.(?:get|index|reverse|sort|copy)\()", holder.piece.source.text
-        ):
+        if has_other_keys or not may_become_container(holder, fact.name):
             return None
         content = editor.text(node.value)
         if isinstance(node.value, ast.Tuple) and not content.startswith("("):
@@ -138,7 +137,7 @@ def _register_buffers(name: str, holder: Where, editor: Editor) -> Fix | None:
     cls = holder.piece.parent
     if cls is None or holder.piece.name != "__init__":
         return None
-    index, tensor = (editor.fresh(word, within=holder.piece.code) for word in ("index", "tensor"))
+    index, tensor = (editor.fresh(word, within=holder.piece.text) for word in ("index", "tensor"))
     register = f'self.register_buffer(f"{name}_{{{index}}}", {tensor}, persistable=False)'
     editor.add_to_init(cls, f"for {index}, {tensor} in enumerate(self.{name}):\n    {register}")
     return editor.safe("register them as buffers (same outputs, same checkpoint keys)")

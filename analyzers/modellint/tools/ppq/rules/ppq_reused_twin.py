@@ -4,6 +4,7 @@ from modellint.findings import Fix
 from modellint.interpreter.where import span, spanning
 from modellint.lint.editor import Editor
 from modellint.lint.rule import Report, Rule, Run
+from modellint.syntax.nodes import callee_name
 from modellint.tools.onnx.twins import INPUTS_HELP_SINCE
 from modellint.tools.ppq.mode import TwinExecuted
 
@@ -114,12 +115,10 @@ class ReusedTwinParameter(Rule[TwinExecuted]):
             not run.real
             or not isinstance(call, ast.Call)
             or version < INPUTS_HELP_SINCE
-            or "keep_initializers" in export.text
+            or any(keyword.arg == "keep_initializers_as_inputs" for keyword in call.keywords)
         ):
             return None
-        if not export.piece.text_of(call.func).endswith("export") or not (
-            call.args or any(k.arg for k in call.keywords)
-        ):
+        if callee_name(call) != "export" or not (call.args or any(k.arg for k in call.keywords)):
             return None
         last = max([*call.args, *[keyword for keyword in call.keywords if keyword.arg]], key=span)
         end = span(last)[1]

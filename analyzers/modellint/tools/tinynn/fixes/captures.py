@@ -1,14 +1,16 @@
 """Replace a captured builtin by something that TinyNN sees: a layer, a direct call, or a function that makes one."""
 
 import ast
-import re
 
 from modellint.findings import Fix
 from modellint.interpreter import Bound, Function, Instance, Partial, Where
 from modellint.interpreter.where import span, spanning
 from modellint.lint.activations import LAYERS, layer_for_partial
-from modellint.lint.attributes import SAME, can_become_layer, in_piece, self_attribute
+from modellint.lint.attributes import SAME, can_become_layer, self_attribute
 from modellint.lint.editor import Editor, NoFix
+from modellint.lint.queries import parent
+from modellint.lint.references import references
+from modellint.syntax.nodes import callee_name
 from modellint.tools.tinynn.mode import LostBuiltin
 
 
@@ -21,7 +23,7 @@ def store_layer(fact: LostBuiltin, editor: Editor) -> Fix | None:
     if store.piece is not editor.where.piece and store.piece.source is not editor.source:
         return None
     is_imported = isinstance(taken, ast.ImportFrom) and isinstance(value, ast.Name) and value.id not in store.frame.vars
-    is_partial = isinstance(value, ast.Call) and value.args[:1] == [taken] and "partial" in store.at(value.func).text
+    is_partial = isinstance(value, ast.Call) and value.args[:1] == [taken] and callee_name(value) == "partial"
     is_direct = _is_fixed(taken) and (
         value is taken or (isinstance(value, ast.IfExp) and taken in (value.body, value.orelse))
     )
@@ -100,10 +102,12 @@ def call_directly(fact: LostBuiltin, editor: Editor) -> Fix | None:
     code = f"{editor.name_for(space)}.{last}"
     for site in calls:
         editor.replace(site, code)
-    mentions = len(re.findall(rf"(?<![\w.]){called.id}\b", editor.source.skeleton))
-    if mentions == len(calls) + 1 and len(statement.names) == 1 and not editor.source.path.endswith("__init__.py"):
+    is_unused = len(references(editor.where, called.id)) == len(calls) and called.id not in (
+        editor.source.index.exports or ()
+    )
+    if is_unused and len(statement.names) == 1 and not editor.source.path.endswith("__init__.py"):
         editor.remove(fact.taken)
-    elif mentions == len(calls) + 1 and len(statement.names) > 1 and "#" not in editor.text(statement):
+    elif is_unused and len(statement.names) > 1:
         editor.replace(fact.taken.at(_with_comma(statement.names, alias)), "")
     return editor.safe(f"call `{code}` by its full name {SAME}")
 
@@ -116,17 +120,12 @@ def _with_comma(aliases: list[ast.alias], alias: ast.alias) -> ast.AST:
 
 
 def _calls_of(where: Where, name: str) -> list[Where]:
-    source, calls = where.piece.source, []
-    pieces = [part for piece in source.pieces for part in (piece.members if piece.kind == "class" else [piece])]
-    for piece in pieces:
-        nodes = [node for statement in piece.tree() for node in ast.walk(statement)] if name in piece.text else []
-        names = [node for node in nodes if isinstance(node, ast.Name) and node.id == name]
-        callees = [node.func for node in nodes if isinstance(node, ast.Call) and node.func in names]
-        if callees and (
-            len(names) > len(callees) or any(isinstance(node, ast.arg) and node.arg == name for node in nodes)
-        ):
+    found = references(where, name)
+    calls = [use for use in found if getattr(parent(use), "func", None) is use.node]
+    for piece in {call.piece for call in calls}:
+        is_parameter = any(isinstance(node, ast.arg) and node.arg == name for node in ast.walk(piece.tree()[0]))
+        if is_parameter or any(use.piece is piece and use not in calls for use in found):
             raise NoFix  # It may be a local variable here.
-        calls += [in_piece(where, piece, callee) for callee in callees]
     return calls
 
 
@@ -141,7 +140,7 @@ def wrap_in_function(fact: LostBuiltin, editor: Editor) -> Fix | None:
     ):
         return None
     is_class_attribute = taken.piece.parent is not None and taken.piece.kind == "other"
-    if is_class_attribute or "partial" in taken.at(taken.enclosing()[0]).text.partition("(")[0]:
+    if is_class_attribute or callee_name(parent(taken)) == "partial":
         return None  # As a class attribute, a function would be given `self`.
     name = editor.fresh(f"_{taken.node.attr}")
     editor.add_top_level(

@@ -4,6 +4,7 @@ from modellint.findings import Fix
 from modellint.libraries.torch.names import is_c_builtin, short_name
 from modellint.lint.editor import Editor, as_operand
 from modellint.lint.rule import Report, Rule, Run
+from modellint.syntax.nodes import callee_name
 from modellint.tools.tinynn.mode import InPlaceFunction
 
 _HAVE_FLAG = frozenset({"celu_", "elu_", "hardtanh_", "leaky_relu_", "selu_", "threshold_"})
@@ -84,7 +85,7 @@ class TinynnInPlaceFunction(Rule[InPlaceFunction]):
         call, last = fact.where.node, fact.name.rpartition(".")[2]
         if editor.where is not fact.where or not isinstance(call, ast.Call) or not call.args:
             return None
-        if not editor.text(call.func).endswith(last) or isinstance(call.args[0], ast.Starred):
+        if callee_name(call) != last or isinstance(call.args[0], ast.Starred):
             return None
         first, *rest = map(editor.text, [*call.args, *call.keywords])
         if is_c_builtin(f"torch.Tensor.{last}"):

@@ -4,7 +4,8 @@ import ast
 import re
 from collections.abc import Callable
 
-from modellint.interpreter import Class, External, Instance, Machine, Seq, constant, options
+from modellint.interpreter import Class, External, Function, Instance, Machine, Seq, constant, options
+from modellint.syntax.names import References
 from modellint.tools.torchscript.compiler.types import (
     ANY,
     BOOL,
@@ -19,6 +20,7 @@ from modellint.tools.torchscript.compiler.types import (
     optional,
 )
 
+_TYPE_COMMENT = re.compile(r"#\s*type:\s*\(")
 _SIMPLE = {"Tensor": TENSOR, "int": INT, "float": FLOAT, "bool": BOOL, "str": STR, "device": DEVICE, "dtype": DTYPE}
 _NEED_ITEMS = frozenset({"list", "tuple", "dict", "List", "Dict"})
 _REFUSED = frozenset(
@@ -66,24 +68,36 @@ def _union(members: list[Type]) -> Type:
     return optional(others[0]) if NONE in members else others[0]
 
 
-def class_annotation(instance: Instance, name: str) -> str:
-    """The text of an attribute's annotation in the class body, where TorchScript looks for it."""
-    pattern = re.compile(rf"\s*{re.escape(name)}\s*:([^=\n]*)")
+def class_annotation(instance: Instance, name: str) -> ast.expr | None:
+    """An attribute's annotation in the class body, where TorchScript looks for it."""
     for base in instance.cls.mro if isinstance(instance.cls, Class) else ():
         if not isinstance(base, Class):
             continue
-        if base.piece is None:
-            for node in getattr(base.where.node, "body", ()):
-                if isinstance(node, ast.AnnAssign) and isinstance(node.target, ast.Name) and node.target.id == name:
-                    return base.where.piece.text_of(node.annotation)
-        else:
-            for member in base.piece.members:
-                if member.kind == "other" and (found := pattern.match(member.text)):
-                    return found[1].partition("#")[0].strip()
-            for member in base.piece.bindings.get("__annotations__", ()):
-                if found := re.search(rf"""["']{re.escape(name)}["']:(.*)""", member.text):
-                    return found[1].strip()
-    return ""
+        body = getattr(base.where.node, "body", ())
+        if base.piece is not None:
+            pieces = [*base.piece.bindings.get(name, ()), *base.piece.bindings.get("__annotations__", ())]
+            body = [node for piece in pieces if not piece.name for node in piece.tree()]
+        for node in body:
+            match node:
+                case ast.AnnAssign(target=ast.Name(id=target)) if target == name:
+                    return node.annotation
+                case ast.Assign(targets=[ast.Name(id="__annotations__")], value=ast.Dict(keys=keys, values=values)):
+                    for key, value in zip(keys, values):
+                        if isinstance(key, ast.Constant) and key.value == name:
+                            return value
+    return None
+
+
+def annotation_names(instance: Instance, name: str) -> set[str]:
+    """The last word of each type in that annotation: `Optional` and `Tensor` for `Optional[torch.Tensor]`."""
+    chains = References(filter(None, [annotation := class_annotation(instance, name)])).globals
+    has_none = annotation is not None and any(getattr(node, "value", ...) is None for node in ast.walk(annotation))
+    return {chain.rpartition(".")[2] for chain in chains} | ({"Optional"} if has_none else set())
+
+
+def has_type_comment(function: Function) -> bool:
+    """TorchScript reads a signature from `# type: (...) -> ...`, so this comment is code to it."""
+    return _TYPE_COMMENT.search(function.where.piece.text_of(function.node)) is not None
 
 
 def listed_in(vm: Machine, instance: Instance, listing: str, name: str) -> bool:
@@ -98,4 +112,4 @@ def listed_in(vm: Machine, instance: Instance, listing: str, name: str) -> bool:
 
 
 def is_final(vm: Machine, instance: Instance, name: str) -> bool:
-    return "Final" in class_annotation(instance, name) or listed_in(vm, instance, "__constants__", name)
+    return "Final" in annotation_names(instance, name) or listed_in(vm, instance, "__constants__", name)

@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import ast
-import re
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeGuard
 
 from modellint.interpreter import (
     UNKNOWN,
@@ -22,8 +21,10 @@ from modellint.interpreter import (
     may_be_absent,
     options,
 )  # fmt: skip
+from modellint.lint.references import assignments, classes_of
 from modellint.models.stock_layers import stock_name
-from modellint.tools.torchscript.compiler.annotations import class_annotation, is_final, listed_in
+from modellint.syntax.nodes import callee_name, walk
+from modellint.tools.torchscript.compiler.annotations import annotation_names, is_final, listed_in
 from modellint.tools.torchscript.compiler.heap import container_kind, entries, is_data, is_module, value_type
 from modellint.tools.torchscript.compiler.storage import why_not_stored
 from modellint.tools.torchscript.compiler.terms import Method, Term, type_of
@@ -51,7 +52,6 @@ _EAGER_ONLY = frozenset({
     "__class__", "__dict__", "_buffers", "_modules", "_parameters", "add_module", "apply", "cuda", "eval",
     "load_state_dict", "parameters", "register_buffer", "requires_grad_", "state_dict", "to", "train",
 })  # fmt: skip
-_OPTIONAL_TENSOR = re.compile(r"(typing\.)?Optional\[(torch\.)?Tensor\]|(torch\.)?Tensor \| None")
 
 
 def read_attribute(body: Body, node: ast.Attribute) -> Term:
@@ -144,7 +144,7 @@ def _stored(body: Body, owner: Instance, name: str, node: ast.expr) -> Term:
     if may_be_absent(value) and body.depth and not body.is_unsure:
         _sometimes_missing(body, owner, name, node)
     if body.is_declared(owner, name):
-        return optional(TENSOR) if _OPTIONAL_TENSOR.fullmatch(class_annotation(owner, name)) else ANY
+        return optional(TENSOR) if annotation_names(owner, name) == {"Optional", "Tensor"} else ANY
     if is_inherited(owner, name):
         return TENSOR if name == "weight" and value_type(value) == TENSOR else ANY
     if is_final(vm, owner, name) and not is_module(value):
@@ -162,7 +162,7 @@ def _stored(body: Body, owner: Instance, name: str, node: ast.expr) -> Term:
 def is_inherited(owner: Instance, name: str) -> bool:
     """Whether the constructor of a torch.nn layer set it, which converts its arguments in ways not modelled here."""
     store = owner.stores.get(name)
-    is_by_call = store is None or (isinstance(store.node, ast.Call) and "register_" not in store.text[:40])
+    is_by_call = store is None or (isinstance(store.node, ast.Call) and not _registers(store.node))
     return is_by_call and stock_name(owner) is not None
 
 
@@ -170,10 +170,16 @@ def _missing(body: Body, owner: Instance, name: str, node: ast.expr) -> None:
     """Only an attribute that the class sets somewhere is surely missing: any other may be added from outside."""
     if owner.unlisted(body.vm) is not None or body.is_unsure or not isinstance(owner.cls, Class):
         return
-    store = re.compile(rf"""\bself\.{name}\s*(:[^=\n]*)?=(?!=)|\b(add_module|register_\w+)\(\s*["']{name}["']""")
-    is_set = any(isinstance(b, Class) and store.search(b.where.piece.text) for b in owner.cls.mro)
+    classes = classes_of(owner)
+    methods = [piece for cls in classes for piece in cls.members or [cls] if name in piece.references.strings]
+    keys = [key for piece in methods for call in walk(piece.tree()) if _registers(call) for key in call.args[:1]]
+    is_set = assignments(owner.where, f"self.{name}", classes) or any(getattr(k, "value", None) == name for k in keys)
     if (is_set or body.flag is not None) and _is_fully_built(owner):
         body.reject("missing-attribute", node, name=name, cls=owner.class_name)
+
+
+def _registers(node: ast.AST) -> TypeGuard[ast.Call]:
+    return callee_name(node) in ("add_module", "register_module", "register_buffer", "register_parameter")
 
 
 def _is_fully_built(owner: Instance) -> bool:

@@ -28,7 +28,7 @@ from modellint.interpreter import (
 )  # fmt: skip
 from modellint.models.layers import is_layer
 from modellint.tools.torchscript.compiler import expressions, statements
-from modellint.tools.torchscript.compiler.annotations import class_annotation
+from modellint.tools.torchscript.compiler.annotations import annotation_names, class_annotation
 from modellint.tools.torchscript.compiler.conditions import Test, compile_test
 from modellint.tools.torchscript.compiler.heap import is_module, value_type
 from modellint.tools.torchscript.compiler.scope import Scope
@@ -168,8 +168,8 @@ class Body:
 
     def is_declared(self, owner: Instance, name: str) -> bool:
         """Whether a class annotation gives this attribute its type, in place of its value."""
-        annotation = class_annotation(owner, name)
-        return bool(annotation) and "Final" not in annotation and not is_module(owner.attrs.get(name))
+        is_annotated = class_annotation(owner, name) is not None
+        return is_annotated and "Final" not in annotation_names(owner, name) and not is_module(owner.attrs.get(name))
 
     def term_of(self, value: Value) -> Term:
         """A stored value. Where it may be None, the code that reads it is taken to have ruled that out."""

@@ -1,7 +1,6 @@
 """Compile a model as `torch.jit.script` does: every registered module, called or not, and what its methods reach."""
 
 import ast
-import re
 
 from modellint.interpreter import (
     UNKNOWN,
@@ -14,7 +13,6 @@ from modellint.interpreter import (
     Instance,
     Machine,
     Partial,
-    Unfollowed,
     Value,
     Where,
     options,
@@ -26,12 +24,10 @@ from modellint.tools.torchscript.compiler.layers import check_hooks, check_stock
 from modellint.tools.torchscript.compiler.signatures import Signature
 from modellint.tools.torchscript.facts import Rejected
 
-DEEPEST = 40
 _LEFT_OUT = frozenset(
     {"torch.jit.ignore", "torch.jit.unused", "torch._jit_internal.unused", "torch._jit_internal._drop"}
 )
 _HIDES_GLOBALS = frozenset({"torch.no_grad", "torch.enable_grad", "torch.inference_mode"})
-_COMPILED_UNASKED = re.compile(r"^\s*@(?:\w+\.)*(export|property)\s*$", re.MULTILINE)
 
 
 class Compiler:
@@ -92,10 +88,9 @@ class Compiler:
         """Exported methods, and every property."""
         vm, found = self.vm, []
         for base in module.cls.mro if isinstance(module.cls, Class) else ():
-            if not isinstance(base, Class) or not _COMPILED_UNASKED.search(base.where.piece.text):
+            if not isinstance(base, Class):
                 continue
-            pieces = base.piece.members if base.piece else ()
-            for name in [p.name for p in pieces if p.kind == "def" and _COMPILED_UNASKED.search(p.text)] or base.attrs:
+            for name in [piece.name for piece in base.piece.members if piece.decorators] if base.piece else base.attrs:
                 member = module.lookup(vm, name)
                 if isinstance(member, Function) and "torch.jit.export" in self.decorators(member):
                     found.append(member)
@@ -137,8 +132,8 @@ class Compiler:
         decorators = self.decorators(function)
         if not isinstance(function.node, ast.FunctionDef) or not _LEFT_OUT.isdisjoint(decorators):
             return None
-        if self._depth >= DEEPEST:
-            vm.record(Unfollowed(reached, f"the call of `{function.qualname}`, which is nested too deeply"))
+        if self._depth >= vm.limits.script_calls:
+            vm.give_up(f"the call of `{function.qualname}`, which is nested too deeply", reached)
             return None
         body = Body(self, function, function.node, receiver)
         body.hidden_by = next((node for name, node in decorators.items() if name in _HIDES_GLOBALS), None)
@@ -172,11 +167,9 @@ class Compiler:
 
 def unwrapped(function: Function) -> Function:
     """TorchScript reads the source of the function that `functools.wraps` names, and never runs the wrapper."""
-    for _ in range(8):
-        inner = function.attrs.get("__wrapped__")
-        if not isinstance(inner, Function):
-            break
-        function = inner
+    seen = {function}
+    while isinstance(inner := function.attrs.get("__wrapped__"), Function) and inner not in seen:
+        seen.add(function := inner)
     return function
 
 
@@ -190,4 +183,4 @@ def _is_overloaded(function: Function) -> bool:
     """Whether stubs before it give its signatures, as in torchvision's DenseNet."""
     piece = function.where.piece
     namesakes = (piece.parent or piece.source).bindings.get(function.name, ())
-    return any("_overload" in other.text.partition("def ")[0] for other in namesakes)
+    return any(name.endswith(("_overload", "_overload_method")) for other in namesakes for name in other.decorators)

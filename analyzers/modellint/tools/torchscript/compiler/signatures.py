@@ -3,19 +3,16 @@
 from __future__ import annotations
 
 import ast
-import re
 from typing import TYPE_CHECKING, NamedTuple
 
 from modellint.interpreter import Const, Dict, Seq, Where
-from modellint.tools.torchscript.compiler.annotations import declared_type
+from modellint.tools.torchscript.compiler.annotations import declared_type, has_type_comment
 from modellint.tools.torchscript.compiler.heap import value_type
 from modellint.tools.torchscript.compiler.terms import Term, type_of
 from modellint.tools.torchscript.compiler.types import ANY, FLOAT, INT, NONE, TENSOR, Type, accepts, optional, present
 
 if TYPE_CHECKING:
     from modellint.tools.torchscript.compiler.body import Body
-
-_TYPE_COMMENT = re.compile(r"#\s*type:\s*\(")
 
 
 class Parameter(NamedTuple):
@@ -46,7 +43,7 @@ def read_parameters(body: Body, *, is_method: bool) -> tuple[Parameter, ...]:
     for node, written in zip(arguments.kwonlyargs, arguments.kw_defaults):
         if written is not None:
             body.reject("keyword-only-default", node, name=node.arg)
-    typed_elsewhere = body.is_overloaded or _TYPE_COMMENT.search(vm.frame.piece.text_of(body.node))
+    typed_elsewhere = body.is_overloaded or has_type_comment(body.function)
     defaults = body.function.defaults(vm)
     parameters = []
     for node in [*arguments.posonlyargs, *arguments.args, *arguments.kwonlyargs][int(is_method) :]:

@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import ast
-import re
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING
 
 from modellint.interpreter import Const, Plain, Value
+from modellint.lint.queries import integer
+from modellint.models import conventions
+from modellint.syntax.names import References
+from modellint.syntax.nodes import callee_name, uses
 from modellint.tools.torchscript.compiler.attributes import assign_attribute
 from modellint.tools.torchscript.compiler.conditions import Test, compile_test
 from modellint.tools.torchscript.compiler.containers import check_item_store, loop_items
@@ -34,8 +37,8 @@ if TYPE_CHECKING:
     from modellint.tools.torchscript.compiler.body import Body
 
 # TorchScript turns a tensor of one element into a number, so a float can total reductions, and an int can total counts.
-_MAY_REDUCE = re.compile(r"\b(sum|mean|max|min|norm|std|var|prod)\([^,=\n\d-]*\)|\b(dot|trace)\(|loss|criterion", re.I)
-_MAY_COUNT = re.compile(r"count|mask|correct|length|argmax|\.(long|int|eq|ne|gt|lt)\(|[=<>][^\n:]*[=<>][^\n:]*\.sum\(")
+_REDUCTIONS = frozenset({"sum", "mean", "max", "min", "norm", "std", "var", "prod"})
+_TO_INTEGERS = frozenset({"argmax", "long", "int", "eq", "ne", "gt", "lt", "count_nonzero"})
 
 
 def compile_block(body: Body, statements: Sequence[ast.stmt]) -> bool:
@@ -120,6 +123,25 @@ def _unpacked(body: Body, target: ast.expr, parts: list[ast.expr], term: Term) -
     return [element(found) if found.kind == "list" else ANY] * len(parts)
 
 
+def _may_fit(body: Body, loop: ast.AST, is_int: bool) -> bool:
+    """Whether what a loop computes may be a single number of that type, which TorchScript converts."""
+    found, nodes = References([loop]), list(ast.walk(loop))
+    parameters = [parameter.arg for parameter in body.node.args.args if uses(loop, parameter.arg)]
+    names = [*found.callees, *found.attributes, *parameters]
+    if is_int:
+        counts_tests = ast.Compare in found.kinds and "sum" in found.callees
+        return (
+            counts_tests
+            or not _TO_INTEGERS.isdisjoint(found.callees)
+            or conventions.suggests(conventions.COUNTS, names)
+        )
+    calls = [node for node in nodes if isinstance(node, ast.Call) and callee_name(node) in _REDUCTIONS]
+    reduces_all = any(
+        not call.keywords and len(call.args) < 2 and None in map(integer, call.args or [call]) for call in calls
+    )
+    return reduces_all or bool(found.callees.keys() & {"dot", "trace"}) or conventions.suggests(conventions.LOSS, names)
+
+
 def _assign_name(body: Body, name: str, term: Term, statement: ast.AST) -> None:
     scope, where = body.scope, body.vm.where(statement)
     kept, given = scope.enclosing_type(name), type_of(term)
@@ -128,8 +150,7 @@ def _assign_name(body: Body, name: str, term: Term, statement: ast.AST) -> None:
     causes = {"set": scope.sites[name]} if name in scope.sites else {}
     if kept in (INT, FLOAT) and given == TENSOR:
         loop = body.loops[-1] if body.loops else None
-        may_fit = _MAY_COUNT if kept == INT else _MAY_REDUCE
-        if loop is not None and not body.flags and not may_fit.search(where.piece.text_of(loop)):
+        if loop is not None and not body.flags and not _may_fit(body, loop, kept == INT):
             body.reject("number-given-tensor", statement, causes, None, name=name, first=str(kept))
             scope.blur_everywhere(name)
         term = ANY

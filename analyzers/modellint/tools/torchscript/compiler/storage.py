@@ -22,7 +22,8 @@ from modellint.interpreter.objects import Opaque, payload, python_or
 from modellint.interpreter.python.wrappers import WeakReference, Wrapped
 from modellint.libraries.torch.names import is_storable, short_name
 from modellint.models.layers import is_layer, is_layer_class
-from modellint.tools.torchscript.compiler.heap import DEEPEST, value_type
+from modellint.tools.torchscript.compiler.annotations import has_type_comment
+from modellint.tools.torchscript.compiler.heap import value_type
 from modellint.tools.torchscript.compiler.types import ANY, NONE, TENSOR
 from modellint.tools.tracing.lookups import is_function
 
@@ -69,7 +70,11 @@ def why_not_stored(vm: Machine, value: Value, depth: int = 0) -> str:
         return ""
     if isinstance(value, Instance) and value.payload is None:
         return "" if is_layer(value) else _why_not_object(vm, value)
-    return _why_not_container(vm, payload(value), depth) if depth < DEEPEST else ""
+    if depth < vm.limits.script_nesting:
+        return _why_not_container(vm, payload(value), depth)
+    if isinstance(payload(value), (Seq, Dict)):
+        vm.give_up("the type of a container that is nested so deeply", vm.where(vm.frame.piece.tree()[0]))
+    return ""
 
 
 def _is_numpy_scalar(value: Opaque) -> bool:
@@ -110,7 +115,7 @@ def _why_not_object(vm: Machine, instance: Instance) -> str:
     if "__dataclass_fields__" in cls.attrs or any(name.endswith("Config") for name in cls.described):
         return found
     initialiser = cls.lookup(vm, "__init__")
-    if not isinstance(initialiser, Function) or "# type:" in initialiser.where.piece.text:
+    if not isinstance(initialiser, Function) or has_type_comment(initialiser):
         return ""
     arguments = initialiser.node.args
     if arguments.vararg or arguments.kwarg:

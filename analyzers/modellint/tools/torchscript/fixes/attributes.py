@@ -1,13 +1,14 @@
 """Replace what a scripted module cannot hold."""
 
 import ast
-import re
 
 from modellint.findings import Fix
 from modellint.interpreter import Class, Const, External, Function, Instance, Partial, Seq
 from modellint.lint.activations import layer_for_partial
-from modellint.lint.attributes import SAME, can_become_layer, fresh_attribute, in_piece, own_class, uses_of
+from modellint.lint.attributes import SAME, can_become_layer, fresh_attribute, own_class
 from modellint.lint.editor import Editor, one_line
+from modellint.lint.queries import parent
+from modellint.lint.references import assignments, references
 from modellint.tools.torchscript.facts import Rejected
 
 
@@ -50,9 +51,9 @@ def register_layers(fact: Rejected, editor: Editor) -> Fix | None:
     match fact.where.node:
         case ast.Assign(value=ast.List() | ast.ListComp() | ast.Dict() | ast.DictComp() as value):
             kind = "ModuleList" if isinstance(fact.subject, Seq) else "ModuleDict"
-            text = editor.text(value)
+            is_empty = not any(ast.iter_child_nodes(value)) or (isinstance(value, ast.List) and not value.elts)
             editor.replace(
-                value, f"{editor.name_for(f'torch.nn.{kind}')}({'' if text in ('[]', '{}') else one_line(text)})"
+                value, f"{editor.name_for(f'torch.nn.{kind}')}({'' if is_empty else one_line(editor.text(value))})"
             )
             return editor.unsafe(
                 f"use `nn.{kind}` (the layers join the checkpoint and `parameters()`, and follow `eval()`)"
@@ -63,21 +64,23 @@ def register_layers(fact: Rejected, editor: Editor) -> Fix | None:
 def copy_fields(fact: Rejected, config: Instance, editor: Editor) -> Fix | None:
     """`self.args.heat` becomes `self.heat`, in every method but the constructor."""
     cls, name = own_class(fact.where), fact.words["name"]
-    reads = [(piece, parent) for piece, _, parent in uses_of(cls, name) if piece.name != "__init__"]
+    reads = [use for use in references(fact.where, f"self.{name}", [cls]) if use.piece.name != "__init__"]
     if not reads or fact.owner is None or fact.where.piece.name != "__init__":
         return None
     if isinstance(config.cls, Class) and "__dataclass_fields__" not in config.cls.attrs:
         return None  # TorchScript may compile its class, and then trips over the object even if nothing reads it.
     copies: dict[str, str] = {}
-    for piece, read in reads:
+    for use in reads:
+        read = parent(use)
         if not isinstance(read, ast.Attribute) or not isinstance(config.attrs.get(read.attr), Const):
             return None
-        if re.search(rf"\.{name}\.{read.attr}\s*[-+*/]?=(?!=)", cls.text):
+        if assignments(use, f"self.{name}.{read.attr}", [cls]):
             return None
         if read.attr not in copies:
             copies[read.attr] = fresh_attribute(editor, fact.owner, read.attr)
-        editor.replace(in_piece(fact.where, piece, read), f"self.{copies[read.attr]}")
-    editor.add_to_init(cls, "\n".join(f"self.{copy} = self.{name}.{field}" for field, copy in copies.items()))
+        editor.replace(use.at(read), f"self.{copies[read.attr]}")
+    for field, copy in copies.items():
+        editor.add_attribute(cls, copy, f"self.{name}.{field}")
     return editor.unsafe(
         f"copy the fields in `__init__` (same outputs and keys; later changes to `self.{name}` are not seen)"
     )

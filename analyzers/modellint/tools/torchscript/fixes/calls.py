@@ -46,11 +46,11 @@ def build_in_init(fact: Rejected, editor: Editor) -> Fix | None:
         return None
     settings = settings_read(fact.where, fact.where.node, fact.owner)
     name = fresh_attribute(editor, fact.owner, layer.name.rpartition(".")[2].lower())
-    editor.add_to_init(own_class(fact.where), f"self.{name} = {one_line(editor.text(fact.where.node))}")
+    editor.add_attribute(own_class(fact.where), name, one_line(editor.text(fact.where.node)))
     editor.replace(fact.where, f"self.{name}")
-    if all(is_set_once(editor, setting) for setting in settings):
-        return editor.safe(f"create it in `__init__`, as `self.{name}` {SAME}")
-    return editor.unsafe(f"create it in `__init__`, as `self.{name}` (later changes to its arguments are not seen)")
+    if not all(is_set_once(editor, setting) for setting in settings):
+        editor.changes("later changes to its arguments are not seen")
+    return editor.unsafe(f"create it in `__init__`, as `self.{name}` {SAME}")
 
 
 def use_equivalent(fact: Rejected, editor: Editor) -> Fix | None:
@@ -58,9 +58,7 @@ def use_equivalent(fact: Rejected, editor: Editor) -> Fix | None:
     match fact.where.node:
         case ast.Call(func=ast.Attribute(attr="bool") as method, args=[]) as call if fact.reason == "tensor-method":
             code = f"to({editor.name_for('torch.bool')})"
-            editor.replace(
-                spanning(span(method)[1] - len("bool"), fact.where.piece.text.index(")", span(method)[1]) + 1), code
-            )
+            editor.replace(spanning(span(method)[1] - len("bool"), span(call)[1]), code)
         case ast.Call(args=[_], keywords=[]) as call if name in _SAME_IN_MATH and fact.words.get("given") in (
             "int",
             "float",
@@ -79,8 +77,7 @@ def guard_for_eager(fact: Rejected, editor: Editor) -> Fix | None:
     """Neither a log message nor checkpointing changes a result, so a scripted model can do without."""
     name, statement = fact.subject.name if isinstance(fact.subject, External) else "", fact.where.statement()
     if name.startswith("logging.") and isinstance(statement, ast.Expr) and statement.value is fact.where.node:
-        if fact.where.piece.text[: span(statement)[0]].rpartition("\n")[2].strip():
-            return None
+        editor.require_own_line(statement)
         guard = f"not {editor.name_for('torch.jit.is_scripting')}()"
         editor.replace(statement, f"if {guard}:\n    {one_line(editor.text(statement))}")
         return editor.safe(f"log only when `{guard}` {SAME}")

@@ -10,8 +10,6 @@ from modellint.lint.editor import Editor, NoFix
 from modellint.tools.torchscript.compiler.annotations import class_annotation
 from modellint.tools.torchscript.facts import Flag
 
-_POSTPONED = re.compile(r"^from __future__ import .*\bannotations\b", re.MULTILINE)
-
 
 def spell(annotation: str, editor: Editor) -> str:
     """A type as this file writes it."""
@@ -30,9 +28,10 @@ def declare(editor: Editor, owner: Instance, name: str, annotation: str) -> None
     if not isinstance(cls, Class) or cls.piece is None or class_annotation(owner, name) or name in cls.piece.bindings:
         raise NoFix
     first = next((member for member in cls.piece.members if member.kind == "def"), None)
-    if first is None or _POSTPONED.search(cls.piece.source.text):  # A postponed annotation is only a string.
+    is_postponed = any(one.module == "__future__" and "annotations" in one.names for one in cls.piece.source.imports)
+    if first is None or is_postponed:  # A postponed annotation is only a string.
         raise NoFix
-    fields = [member for member in cls.piece.members if member.start < first.start and member.code.strip()]
+    fields = [member for member in cls.piece.members if member.start < first.start and member.bound]
     anchor = fields[-1] if fields else first
     start = len(anchor.text) - len(anchor.text.lstrip())
     statement = Where(Frame(cls.where.frame.namespace, anchor, {}), spanning(start, len(anchor.text.rstrip())))

@@ -28,15 +28,14 @@ def move_to_init(lookup: Where, owner: Instance, source: Value | None, editor: E
     entries = _entries(source)
     if any(isinstance(entry, Partial) or (isinstance(entry, Function) and entry.is_lambda) for entry in entries):
         raise NoFix  # Stored, these would neither compile nor pickle.
-    name = fresh_attribute(editor, owner, "act_fn" if "act" in owner.attrs or "act_fn" in cls.text else "act")
-    editor.add_to_init(cls, f"self.{name} = {one_line(editor.text(node))}")
-    text = editor.text(node)
+    name = fresh_attribute(editor, owner, "act_fn" if "act" in owner.attrs or cls.uses(".act_fn") else "act")
+    editor.add_attribute(cls, name, one_line(editor.text(node)))
     for twin in ast.walk(lookup.piece.tree()[0]):
-        if type(twin) is type(node) and editor.text(twin) == text:
+        if type(twin) is type(node) and ast.dump(twin) == ast.dump(node):
             editor.replace(twin, f"self.{name}")
     done = f"look it up once, in `__init__`, as `self.{name}`"
     if entries and all(map(is_harmless, entries)) and all(is_set_once(editor, setting) for setting in settings):
-        return editor.safe(f"{done} {SAME}")
+        return editor.unsafe(f"{done} {SAME}")
     return editor.unsafe(
         f"{done} (the name is then fixed, any weights join the checkpoint, and TinyNN loses a C builtin)"
     )

@@ -12,6 +12,7 @@ from modellint.tools.torchscript.fixes.declarations import make_flag_final
 
 Reasons = dict[str, tuple[str, str]]
 _UNKNOWN_TYPE = re.compile(r"(?<=[\[ ])Any(?=[\], ])")
+_POSSIBLE = ("omitted-tensor", "number-given-tensor")
 _ROLES = {
     "called": "called here", "decided": "decided here", "declared": "declared here", "defined": "defined here",
     "returned": "the other return",
@@ -51,4 +52,4 @@ def report(fact: Rejected, reasons: Reasons) -> Report:
     if fact.flag is not None:
         message += f" It compiles the branch that `self.{fact.flag.name}` switches off, too."
         advice += f"; or declare `{fact.flag.name}: torch.jit.Final[bool]` in the class"
-    return Report(message, causes=causes, advice=advice, possible=fact.reason == "omitted-tensor")
+    return Report(message, causes=causes, advice=advice, possible=fact.reason in _POSSIBLE)

@@ -81,7 +81,7 @@ class GlobalValue(ScriptRule):
         if fact.reason != "global-value" or not is_constant or not isinstance(node, ast.Name) or fact.owner is None:
             return None
         name = fresh_attribute(editor, fact.owner, node.id.lower().strip("_"))
-        editor.add_to_init(cls, f"self.{name} = {node.id}")
+        editor.add_attribute(cls, name, node.id)
         for use in ast.walk(ast.Module(fact.where.piece.tree()[0].body, [])):  # type: ignore[attr-defined]
             if isinstance(use, ast.Name) and use.id == node.id:
                 editor.replace(use, f"self.{name}")

@@ -4,6 +4,7 @@ from typing import ClassVar
 from modellint.findings import Fix
 from modellint.lint.attributes import SAME
 from modellint.lint.editor import Editor, NoFix, as_operand
+from modellint.syntax.nodes import dotted
 from modellint.tools.torchscript.facts import Rejected
 from modellint.tools.torchscript.fixes.declarations import declare, spell
 from modellint.tools.torchscript.rules.base import Reasons, ScriptRule
@@ -117,7 +118,7 @@ class InconsistentType(ScriptRule):
             case "number-given-tensor", ast.Assign(targets=[ast.Name()], value=ast.Constant() as number):
                 editor.replace(number, f"{editor.name_for('torch.tensor')}({editor.text(number)})")
                 for node in ast.walk(fact.where.piece.tree()[0]):
-                    if isinstance(node, ast.AugAssign) and editor.text(node.target) == name:
+                    if isinstance(node, ast.AugAssign) and dotted(node.target) == name:
                         _spell_out(node, name, editor)
                 return editor.unsafe(f"start `{name}` as a tensor (it is one even when the loop does not run)")
         return None

@@ -1,11 +1,11 @@
 import ast
-import re
 from typing import ClassVar
 
 from modellint.findings import Fix
 from modellint.interpreter.where import span, spanning
 from modellint.lint.attributes import SAME
 from modellint.lint.editor import Editor
+from modellint.lint.queries import is_shape
 from modellint.tools.torchscript.facts import Rejected
 from modellint.tools.torchscript.rules.base import Reasons, ScriptRule
 
@@ -26,7 +26,6 @@ _TAKE_SIZES = frozenset(
         "zeros",
     }
 )
-_SHAPE = re.compile(r"\.(shape|size\(\))(\[[^][]*:[^][]*\])?$")
 
 
 class StarOfList(ScriptRule):
@@ -94,7 +93,7 @@ class StarOfList(ScriptRule):
         if not others:
             editor.replace(star, sizes)
             return editor.safe(f"pass `{sizes}` itself {SAME}")
-        if any(isinstance(other, ast.Starred) for other in others) or not _SHAPE.search(sizes):
+        if any(isinstance(other, ast.Starred) for other in others) or not is_shape(star.value):
             return None
         rest = ", ".join(map(editor.text, others)) + "," * (len(others) == 1)
         editor.replace(spanning(span(star)[0], span(others[-1])[1]), f"{sizes} + ({rest})")

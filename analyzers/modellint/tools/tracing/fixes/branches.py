@@ -8,7 +8,7 @@ from modellint.interpreter.where import span, spanning
 from modellint.lint import queries as common
 from modellint.lint.editor import Editor, NoFix
 from modellint.lint.queries import SAME, bare, require, text
-from modellint.syntax.nodes import callee_name
+from modellint.syntax.nodes import callee_name, dotted
 
 _ELEMENTWISE = frozenset(
     "abs clamp clamp_min clamp_max exp gelu log neg relu sigmoid sign silu softplus sqrt square tanh zeros_like".split()  # noqa: SIM905
@@ -40,8 +40,7 @@ def select_with_where(where: Where, editor: Editor) -> Fix:
             prefix = f"{name} = "
         case _:
             raise NoFix
-    code = where.piece.text_of(replaced)
-    require("#" not in code and not code.startswith("elif"))
+    require((replaced is holder and isinstance(holder, ast.IfExp)) or not common.is_elif(where.at(statement)))
     shaped = _shaping(where, yes)
     require(len(shaped) == 1 and shaped == _shaping(where, no))
     arguments = ", ".join(bare(where, node) for node in (test, yes, no))
@@ -80,8 +79,9 @@ def _shaping(where: Where, node: ast.AST) -> set[str]:
         case ast.Call() if _is_reduction(node):
             return set()
         case ast.Call(func=ast.Attribute(value=owner, attr=name), args=arguments) if name in _ELEMENTWISE:
-            require(text(where, owner) != "self")
-            operands = arguments if text(where, owner) in ("torch", "F") else [owner, *arguments]
+            require(dotted(owner) != "self")
+            is_function = where.piece.source.index.origin(dotted(owner)) in ("torch", "torch.nn.functional")
+            operands = arguments if is_function else [owner, *arguments]
             return set().union(*(_shaping(where, operand) for operand in operands))
     raise NoFix
 
@@ -90,13 +90,9 @@ def accept_proxy(where: Where, editor: Editor) -> Fix:
     proxy = editor.name_for("torch.fx.Proxy")
     match where.node:
         case ast.Call(args=[_, classes]) if common.is_builtin(where, where.node, "isinstance"):
-            listed = (
-                [text(where, item) for item in classes.elts]
-                if isinstance(classes, ast.Tuple)
-                else [text(where, classes)]
-            )
-            require(any(name.endswith("Tensor") for name in listed))
-            editor.replace(classes, f"({', '.join([*listed, proxy])})")
+            listed = classes.elts if isinstance(classes, ast.Tuple) else [classes]
+            require(any(dotted(item).rpartition(".")[2] == "Tensor" for item in listed))
+            editor.replace(classes, f"({', '.join([*(text(where, item) for item in listed), proxy])})")
         case ast.Call(args=[subject]) if callee_name(where.node) == "is_tensor":
             editor.replace(where, f"isinstance({text(where, subject)}, ({editor.name_for('torch.Tensor')}, {proxy}))")
         case _:
@@ -107,7 +103,7 @@ def accept_proxy(where: Where, editor: Editor) -> Fix:
 def skip_while_compiling(where: Where, editor: Editor) -> Fix:
     statement = where.statement()
     require(isinstance(statement, ast.Expr) and statement.value is where.node)
-    require(not where.piece.margin(statement).strip())
+    editor.require_own_line(statement)
     editor.replace(
         statement, f"if not {editor.name_for('torch.compiler.is_compiling')}():\n    {text(where, statement)}"
     )

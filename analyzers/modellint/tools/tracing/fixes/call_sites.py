@@ -64,7 +64,8 @@ def _concrete_args(where: Where, editor: Editor, name: str, value: str) -> Fix:
             addition = f", {entry}"
         case _:
             raise NoFix
-    require(f'"{name}":' not in where.piece.text_of(call))
+    keys = [key for node in ast.walk(call) if isinstance(node, ast.Dict) for key in node.keys]
+    require(not any(isinstance(key, ast.Constant) and key.value == name for key in keys))
     editor.replace(spanning(span(last)[1], span(last)[1]), addition)
     return editor.unsafe(f"trace with `{name}` fixed at {value} (same checkpoint keys; the graph takes no other value)")
 

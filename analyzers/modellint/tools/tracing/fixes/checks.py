@@ -3,8 +3,9 @@
 import ast
 
 from modellint.findings import Fix
-from modellint.interpreter import Where
+from modellint.interpreter import Const, Instance, Plain, Where
 from modellint.lint import queries as common
+from modellint.lint.attributes import self_attribute
 from modellint.lint.editor import Editor, NoFix
 from modellint.lint.queries import SAME, bare, require, text
 from modellint.syntax.nodes import callee_name
@@ -32,7 +33,7 @@ def assert_on_values(where: Where, editor: Editor) -> Fix:
     # Only a tensor will do, and the result of a hidden function may be a number.
     require(isinstance(reduced, ast.Call) and isinstance(reduced.func, ast.Attribute))
     require(callee_name(reduced) in (common.REDUCTIONS if is_comparison else ("all", "any")))
-    require(not message.startswith("f") and all(callee_name(node) != "item" for node in ast.walk(test)))
+    require(all(callee_name(node) != "item" for node in ast.walk(test)))
     condition = bare(where, test) if holds else f"~{common.operand(where, test)}"
     call = f"{editor.name_for('torch._assert_async')}({condition}, {message or _quoted(condition)})"
     editor.replace(where.statement(), call)
@@ -43,8 +44,7 @@ def assert_on_values(where: Where, editor: Editor) -> Fix:
 def _parts(where: Where) -> tuple[ast.expr, bool, str, str]:
     """The test, the truth that it must have, the message, and the exception."""
     statement = where.statement()
-    code = where.piece.text_of(statement)
-    require("#" not in code and not code.startswith("elif"))
+    require(not common.is_elif(where.at(statement)))
     match statement:
         case ast.Assert(test=test, msg=message):
             return test, True, _message(where, message), "AssertionError"
@@ -56,14 +56,19 @@ def _parts(where: Where) -> tuple[ast.expr, bool, str, str]:
 
 
 def _message(where: Where, node: ast.expr | None) -> str:
-    """It will be built on every call, so it must be cheap, and must not fail on a Proxy."""
+    """It will be built on every call, and once while tracing, where a traced value would read "Proxy(getitem_1)"."""
     if node is None:
         return ""
-    require(isinstance(node, ast.JoinedStr) or (isinstance(node, ast.Constant) and isinstance(node.value, str)))
-    for part in ast.walk(node):
-        require(not isinstance(part, ast.Call) or callee_name(part) in ("size", "dim"))
-        require(not (isinstance(part, ast.FormattedValue) and part.format_spec))
+    for part in node.values if isinstance(node, ast.JoinedStr) else [node]:
+        is_text = isinstance(part, ast.Constant) and isinstance(part.value, str)
+        require(is_text or (isinstance(part, ast.FormattedValue) and _is_setting(where, part.value)))
     return bare(where, node)
+
+
+def _is_setting(where: Where, node: ast.expr) -> bool:
+    """Whether it is a plain attribute of the model. A variable may be traced in another call."""
+    owner, name = where.frame.receiver, self_attribute(node)
+    return isinstance(owner, Instance) and isinstance(owner.attrs.get(name), (Const, Plain))
 
 
 def _quoted(condition: str) -> str:

@@ -26,7 +26,7 @@ def traceable_layer(where: Where, editor: Editor, kind: str) -> Fix:
         raise NoFix
     (function, settings), name, bindings = _LAYERS[kind], f"Traceable{kind}", editor.source.bindings
     if name in bindings:
-        require(f"{function}(x, {settings}" in bindings[name][-1].text)
+        require(bindings[name][-1].uses("self.axes_lengths") and bindings[name][-1].uses("self.pattern"))
     else:
         pieces = editor.source.pieces[: editor.source.pieces.index(common.top_level(where.piece)) + 1]
         base = common.text(where, call.func)
@@ -38,7 +38,7 @@ def traceable_layer(where: Where, editor: Editor, kind: str) -> Fix:
             require(local not in bindings)
             statement = f"from einops import {function}" + (f" as {local}" if local != function else "")
             editor.insert_before(common.at_piece(where, imports[-1]), statement)
-        if f'wrap("{local}")' not in editor.source.text:
+        if local not in map(common.wrapped_name, editor.source.index.callers("wrap")):
             common.wrap_name(where, editor, local)
         last_import = max(index for index, piece in enumerate(pieces) if piece.kind == "import")
         editor.add_top_level(

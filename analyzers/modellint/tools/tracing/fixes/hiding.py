@@ -1,7 +1,6 @@
 """Moves code that calls no layer behind `torch.fx.wrap`, where it gets real values each time the graph runs."""
 
 import ast
-import re
 from collections.abc import Sequence
 
 from modellint.findings import Fix
@@ -53,6 +52,7 @@ def _is_number(node: ast.AST) -> bool:
 def hide_statement(where: Where, editor: Editor) -> Fix:
     """The statement that holds the place. If it returns, the rest of the function goes with it."""
     function, statement = common.function_of(where), _whole_statement(where)
+    editor.require_own_line(statement)
     nodes: Sequence[ast.AST] = [statement]
     returns = any(isinstance(node, ast.Return) for node in walk([statement]))
     if returns and not _always_returns([statement]):
@@ -109,9 +109,8 @@ def _counts_a_loop(where: Where) -> bool:
 
 def _whole_statement(where: Where) -> ast.AST:
     statement = where.statement()
-    while where.piece.text_of(statement).startswith("elif"):
+    while common.is_elif(where.at(statement)):
         statement = common.parent(where.at(statement)) or where.node
-    require(not where.piece.margin(statement).strip())
     return statement
 
 
@@ -208,7 +207,7 @@ def _moved(where: Where, nodes: Sequence[ast.AST], given: list[Operand], names: 
     for (first, last), name in sorted(changes, reverse=True):
         code = code[: first - start] + name + code[last - start :]
     first_line, *rest = LINE_END.split(code)
-    require(len(rest) < MOST_LINES and not (rest and re.search("\"\"\"|'''|\\\\\\s", code)))
+    require(len(rest) < MOST_LINES and not any(line.endswith("\\") for line in (first_line, *rest)))
     function = common.function_of(where)
     outer = _indent(where.piece.margin(where.at(nodes[0]).statement()))
     unit = _indent(where.piece.margin(function.body[0])) - _indent(where.piece.margin(function))

@@ -11,10 +11,9 @@ from modellint.lint import queries as common
 from modellint.lint.editor import NoFix
 from modellint.lint.queries import is_within, loads, require, stores, walk
 from modellint.models.tensors import Kind, Tensor
-from modellint.syntax.nodes import callee_name
+from modellint.tools.tracing.fixes.integers import is_integer
 
 _LOOPS = (ast.For, ast.While)
-_MATH_INTEGERS = ("floor", "ceil", "size", "numel", "dim", "len", "min", "max", "int", "abs")
 
 
 class Operand(NamedTuple):
@@ -72,16 +71,16 @@ def annotation(where: Where, operand: Operand) -> str | None:
         if parameter.arg == operand.code and parameter.annotation:
             is_kept = all(span(name) > span(where.node) for name in stores(function.body) if name.id == operand.code)
             if is_kept:
-                return common.text(where, parameter.annotation)
+                return None if _is_narrowed(where, operand.code) else common.text(where, parameter.annotation)
+    assigned = [node for node in walk(function.body) if isinstance(node, ast.Assign) and _binds(node, operand.code)]
     match operand.value:
         case Tensor(kind=Kind.TENSOR) as tensor:
             # What a hidden function returns is taken for a tensor, so the assignments have the last word.
-            assigned = [
-                node for node in walk(function.body) if isinstance(node, ast.Assign) and _binds(node, operand.code)
-            ]
             if any(is_integer(where, node.value) for node in assigned):
                 return "int"
             return None if assigned and tensor.is_guess else ""
+        case _ if any(isinstance(node, ast.Pow) for node in walk(assigned)):
+            return None  # In TorchScript `int ** int` is a float.
         case Const(value=bool() | int() | float() | str() as constant):
             return type(constant).__name__
         case Plain(type=type() as kind) if kind in (bool, int, float, str):
@@ -89,29 +88,16 @@ def annotation(where: Where, operand: Operand) -> str | None:
     return "int" if is_integer(where, ast.Name(operand.code)) else None
 
 
-def is_integer(where: Where, node: ast.AST, depth: int = 4) -> bool:
-    """Whether an expression is surely an int when the model runs eagerly."""
-    match node:
-        case ast.Constant(value=number):
-            return type(number) is int
-        case ast.BinOp(op=ast.Add() | ast.Sub() | ast.Mult() | ast.FloorDiv() | ast.Mod()):
-            return is_integer(where, node.left, depth) and is_integer(where, node.right, depth)
-        case ast.UnaryOp(op=ast.USub()):
-            return is_integer(where, node.operand, depth)
-        case ast.Subscript(value=ast.Attribute(attr="shape") | ast.Call(func=ast.Attribute(attr="size"))):
-            return not isinstance(node.slice, ast.Slice)
-        case ast.Call(args=arguments) if (name := callee_name(node)) in _MATH_INTEGERS:
-            if isinstance(node.func, ast.Attribute) and getattr(node.func.value, "id", "") != "math":
-                return name in ("numel", "dim") or (name == "size" and bool(arguments))
-            return name not in ("min", "max", "abs") or all(is_integer(where, a, depth) for a in arguments)
-        case ast.Name(id=name) if depth:
-            value = where.frame.vars.get(name)
-            if isinstance(value, Tensor) and value.kind is Kind.SIZE:
-                return _is_measured(where, name, depth - 1)
-            return _holds_int(value)
-        case ast.Attribute(value=ast.Name(id=name), attr=attribute):
-            owner = where.frame.vars.get(name)
-            return attribute == "ndim" or (isinstance(owner, Instance) and _holds_int(owner.attrs.get(attribute)))
+def _is_narrowed(where: Where, name: str) -> bool:
+    """Whether an earlier test may have told TorchScript more of a variable than its annotation does."""
+    start = span(where.statement())[0]
+    for node in walk(common.function_of(where).body):
+        match node:
+            case (
+                ast.Compare(left=ast.Name(id=tested), ops=[ast.Is() | ast.IsNot()])
+                | ast.Call(func=ast.Name(id="isinstance"), args=[ast.Name(id=tested), _])
+            ) if tested == name and span(node)[0] < start:
+                return True
     return False
 
 
@@ -126,31 +112,6 @@ def is_always_set(owner: Instance, name: str) -> bool:
 
 def _binds(statement: ast.Assign, name: str) -> bool:
     return any(isinstance(target, ast.Name) and target.id == name for target in statement.targets)
-
-
-def _holds_int(value: Value | None) -> bool:
-    return (isinstance(value, Const) and type(value.value) is int) or (isinstance(value, Plain) and value.type is int)
-
-
-def _is_measured(where: Where, name: str, depth: int) -> bool:
-    """Whether every assignment of a traced size keeps it whole. Sizes include their ratios and comparisons."""
-    function = common.function_of(where)
-    annotations = {p.arg: getattr(p.annotation, "id", "") for p in common.parameters_of(function)}
-    if annotations.get(name, "int") != "int":
-        return False
-    for node in walk(function.body):
-        for target in common.targets_of(node):
-            if name not in [bound.id for bound in common.bound_by(target)]:
-                continue
-            if not isinstance(node, ast.Assign):
-                return False
-            pairs = [(target, node.value)]
-            if isinstance(target, ast.Tuple) and isinstance(node.value, ast.Tuple):
-                pairs = list(zip(target.elts, node.value.elts))
-            for part, value in pairs:
-                if isinstance(part, ast.Name) and part.id == name and not is_integer(where, value, depth):
-                    return False
-    return True
 
 
 def _parts(target: ast.expr) -> Iterator[ast.expr]:

@@ -10,7 +10,8 @@ from modellint.lint import queries as common
 from modellint.lint.editor import Editor, NoFix
 from modellint.lint.queries import SAME, bare, operand, require, text
 from modellint.models.tensors import Kind, Tensor
-from modellint.syntax.nodes import callee_name
+from modellint.syntax.nodes import callee_name, dotted
+from modellint.tools.tracing.fixes.integers import may_be_negative
 from modellint.tools.tracing.fixes.operands import is_integer
 
 _SIGNS = {ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/"}
@@ -41,13 +42,13 @@ def _is_always_tensor(where: Where, node: ast.expr, tensor: Tensor) -> bool:
     function = common.function_of(where)
     for call in ast.walk(function):
         if isinstance(call, ast.Call) and callee_name(call) in ("isinstance", "is_tensor") and call.args:
-            require(text(where, call.args[0]) != node.id)
+            require(dotted(call.args[0]) != node.id)
     changes = [span(name)[0] for name in common.stores(function.body) if name.id == node.id]
     parameter = next((one for one in common.parameters_of(function) if one.arg == node.id), None)
     if parameter is None or any(change < span(node)[0] for change in changes):
         return not tensor.is_guess
     if parameter.annotation:
-        return text(where, parameter.annotation) in ("Tensor", "torch.Tensor")
+        return where.piece.source.index.origin(dotted(parameter.annotation)) == "torch.Tensor"
     unconditional = [s for s in function.body if not isinstance(s, ast.If) and all(span(s)[0] <= c for c in changes)]
     return any(
         isinstance(use, ast.Attribute) and getattr(use.value, "id", "") == node.id and use.attr not in _SEQUENCE_METHODS
@@ -55,17 +56,20 @@ def _is_always_tensor(where: Where, node: ast.expr, tensor: Tensor) -> bool:
     )
 
 
-def floor_division(where: Where, editor: Editor) -> Fix:
+def floor_division(where: Where, editor: Editor, *, only_safe: bool = False) -> Fix:
     """`int(size / 2)`, and `int(size)`. Without a subtraction, sizes give nothing negative to round the other way."""
     require(common.is_builtin(where, where.node, "int"))
     match where.node:
         case ast.Call(args=[argument], keywords=[]) if is_integer(where, argument):
-            code = bare(where, argument)
+            operands, code = [argument], bare(where, argument)
         case ast.Call(args=[ast.BinOp(left=left, op=ast.Div(), right=right)], keywords=[]):
-            require(is_integer(where, left) and is_integer(where, right) and not _subtracts(where.node))
-            argument, code = where.node.args[0], f"{text(where, left)} // {text(where, right)}"
+            require(is_integer(where, left) and is_integer(where, right) and not may_be_negative(where, where.node))
+            operands, argument, code = [left, right], where.node.args[0], f"{text(where, left)} // {text(where, right)}"
         case _:
             raise NoFix
+    if not all(is_integer(where, part, always=True) for part in operands):
+        require(not only_safe)
+        editor.changes("a float among its operands would now give a float")
     is_bound_tightly = isinstance(common.parent(where), (ast.BinOp, ast.UnaryOp, ast.Attribute))
     editor.replace(where, f"({code})" if is_bound_tightly and isinstance(argument, (ast.BinOp, ast.UnaryOp)) else code)
     return editor.safe(f"use `{code}` ({SAME})")
@@ -75,18 +79,11 @@ def math_floor(where: Where, editor: Editor) -> Fix:
     """`int(size * 0.5)`. FX records the functions of `math`."""
     match where.node:
         case ast.Call(func=callee, args=[_], keywords=[]) if common.is_builtin(where, where.node, "int"):
-            require(not _subtracts(where.node))
+            require(not may_be_negative(where, where.node))
         case _:
             raise NoFix
     editor.replace(callee, editor.name_for("math.floor"))
     return editor.safe(f"use `math.floor` ({SAME})")
-
-
-def _subtracts(node: ast.AST) -> bool:
-    indices = set(common.walk(part.slice for part in ast.walk(node) if isinstance(part, ast.Subscript)))
-    indices |= set(common.walk(p for c in ast.walk(node) if callee_name(c) == "size" for p in getattr(c, "args", ())))
-    signs = [part.op for part in ast.walk(node) if isinstance(part, (ast.BinOp, ast.UnaryOp)) and part not in indices]
-    return any(isinstance(sign, (ast.Sub, ast.USub)) for sign in signs)
 
 
 def math_for_numpy(where: Where, editor: Editor, function: str, tensor: Tensor) -> Fix:
@@ -225,7 +222,8 @@ def draw_on_device(where: Where, editor: Editor) -> Fix:
     call = where.node
     if not isinstance(call, ast.Call) or not call.args or call.keywords:
         raise NoFix
-    require(text(where, call.func) in ("torch.rand", "torch.randn", "torch.randint", "torch.randperm"))
+    function = where.piece.source.index.origin(dotted(call.func))
+    require(function in ("torch.rand", "torch.randn", "torch.randint", "torch.randperm"))
     require(isinstance(common.parent(where), ast.BinOp) and not isinstance(where.statement(), (ast.If, ast.While)))
     values = [(name.id, where.frame.vars.get(name.id)) for name in common.loads([where.statement()])]
     traced = [

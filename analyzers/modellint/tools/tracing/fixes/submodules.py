@@ -6,12 +6,13 @@ import re
 from modellint.findings import Fix
 from modellint.interpreter import Class, Const, Dict, Instance, Seq, Where, options
 from modellint.lint import queries as common
+from modellint.lint.attributes import fresh_attribute, is_set_once, may_become_container, self_attribute, walks_children
 from modellint.lint.editor import Editor, NoFix
 from modellint.lint.queries import SAME, bare, require, text
 from modellint.models.layers import is_layer
 from modellint.models.tensors import Tensor
 from modellint.syntax import Piece
-from modellint.syntax.nodes import COMPREHENSIONS, callee_name
+from modellint.syntax.nodes import COMPREHENSIONS, callee_name, dotted, uses
 from modellint.tools.tracing.fixes.operands import is_always_set
 
 _DROPOUTS = {
@@ -30,23 +31,22 @@ def dropout_module(where: Where, editor: Editor, function: str) -> Fix:
         k.arg or "**": k.value for k in call.keywords
     }
     require("input" in given and "training" in given and "**" not in given)
-    require(text(where, given["training"]) == "self.training")
+    require(self_attribute(given["training"]) == "training")
     settings = [text(where, given["p"])] if "p" in given else []
     settings += [f"inplace={text(where, given['inplace'])}"] if "inplace" in given else []
     read = _settled_attributes(where, [given[key] for key in ("p", "inplace") if key in given])
     for holder in where.enclosing():  # Behind `if self.rate:`, the rate may be None.
-        if isinstance(holder, (ast.If, ast.IfExp)) and any(f"self.{name}" in text(where, holder.test) for name in read):
-            require(re.search(r"[<>]", text(where, holder.test)) and "None" not in text(where, holder.test))
+        if isinstance(holder, (ast.If, ast.IfExp)) and any(uses(holder.test, f"self.{name}") for name in read):
+            kinds = {type(node) for node in ast.walk(holder.test)}
+            require(kinds & {ast.Lt, ast.LtE, ast.Gt, ast.GtE} and not kinds & {ast.Is, ast.IsNot})
     layer = f"{editor.name_for(f'torch.nn.{kind}')}({', '.join(settings)})"
     stem = (
         re.sub(r"_?(p|prob|rate|ratio|dropout|drop)$", "", read[0]).removesuffix("dropout").strip("_") if read else ""
     )
     name = _register(where, editor, f"{stem}_drop".lstrip("_"), layer)
     editor.replace(where, f"self.{name}({bare(where, given['input'])})")
-    if changing := [attribute for attribute in read if _is_reassigned(where, attribute)]:
-        return editor.unsafe(
-            f"use an `nn.{kind}` submodule (same checkpoint keys; it ignores later changes of `{changing[0]}`)"
-        )
+    if changing := [attribute for attribute in read if not is_set_once(editor, attribute)]:
+        editor.changes(f"it ignores later changes of `{changing[0]}`")
     return editor.safe(f"use an `nn.{kind}` submodule ({SAME})")
 
 
@@ -65,8 +65,8 @@ def build_in_init(where: Where, editor: Editor, layer: Instance, has_state: bool
         return editor.unsafe(
             "make it once, in `__init__` (its weights are now kept and trained, and add checkpoint keys)"
         )
-    is_modal = isinstance(layer.cls, Class) or re.search("Dropout|Norm|RReLU", layer.class_name)
-    if is_modal or any(_is_reassigned(where, attribute) for attribute in read):
+    is_modal = isinstance(layer.cls, Class) or any(kind in layer.class_name for kind in ("Dropout", "Norm", "RReLU"))
+    if is_modal or not all(is_set_once(editor, attribute) for attribute in read):
         return editor.unsafe("make it once, in `__init__` (it now follows .eval(), and keeps its first arguments)")
     return editor.safe(f"make it once, in `__init__` ({SAME})")
 
@@ -96,12 +96,7 @@ def module_container(where: Where, editor: Editor) -> Fix:
     if isinstance(value, ast.Name):  # The container copies the list, so it would miss later changes.
         later = common.loads(common.function_of(where).body)
         require(all(use.id != value.id or use.col_offset <= value.col_offset for use in later))
-    # The module containers have no `+`, `sort`, `get` and so on.
-    uses = re.findall(
-        rf"\+\s*self\.{name}\b(?!\[)|self\.{name}(?:\s*\+(?!=)|\.(?:get|sort|reverse|index|copy|setdefault)\b|\s*=(?!=))",
-        editor.source.text,
-    )
-    require(len(uses) == 1)
+    require(may_become_container(where, name))
     container = editor.name_for(f"torch.nn.{kind}")
     if isinstance(value, (ast.List, ast.Dict)) and not any(ast.iter_child_nodes(value)):
         editor.replace(value, f"{container}()")
@@ -137,10 +132,7 @@ def _owner(where: Where) -> tuple[Instance, Class, Piece]:
     if not isinstance(layer, Instance) or cls is None or cls.piece is None or where.piece.parent is not cls.piece:
         raise NoFix
     require(where.frame.vars.get("self") is layer and "torch.nn.Module" in cls.described)
-    # A new submodule would join whatever goes through all of them.
-    require(
-        not cls.described & _CONTAINERS and not re.search(r"self\.(named_)?children\(|self\._modules", cls.piece.text)
-    )
+    require(not cls.described & _CONTAINERS and not walks_children(cls.piece))
     return layer, cls, cls.piece
 
 
@@ -165,32 +157,25 @@ def _settled_attributes(where: Where, nodes: list[ast.expr]) -> list[str]:
     return read
 
 
-def _is_reassigned(where: Where, attribute: str) -> bool:
-    """Whether anything in the file but a constructor assigns an attribute of this name."""
-    pattern = re.compile(rf"\.{attribute}\s*[-+*/]?=(?!=)")
-    pieces = [member for piece in where.piece.source.pieces for member in piece.members or [piece]]
-    return any(piece.name != "__init__" and pattern.search(piece.text) for piece in pieces)
-
-
 def _register(where: Where, editor: Editor, wanted: str, code: str, *, reuse: bool = True) -> str:
     """The name of an attribute that `__init__` sets to this layer."""
     layer, _, piece = _owner(where)
     initial = piece.bindings.get("__init__", [None])[-1]
     if initial is not None:
-        require(not re.search(rf"\bself(\.forward\w*|\.{where.piece.name})?\(", initial.code))
-        known = re.search(rf"self\.(\w+) = {re.escape(code)}\s*$", initial.code, re.MULTILINE)
-        if reuse and known and known[1].startswith(wanted) and is_always_set(layer, known[1]):
-            return known[1]
-    taken = {*layer.attrs, *piece.bindings, *re.findall(r"\bself\.(\w+)", piece.text)}
-    for base in layer.cls.mro if isinstance(layer.cls, Class) else ():
-        taken |= set(base.piece.bindings) if isinstance(base, Class) and base.piece else set()
-    name = editor.fresh(wanted, "", taken)
+        callees = {dotted(node.func) for node in common.walk(initial.tree()) if isinstance(node, ast.Call)}
+        require(callees.isdisjoint(("self", "self.forward", f"self.{where.piece.name}")))
+        for known, store in layer.stores.items() if reuse else ():
+            is_same = isinstance(store.node, ast.Assign) and store.at(store.node.value).text == code
+            if is_same and known.startswith(wanted) and store.piece is initial and is_always_set(layer, known):
+                return known
+    name = fresh_attribute(editor, layer, wanted)
     if initial is not None:
-        editor.add_to_init(piece, f"self.{name} = {code}")
+        editor.add_attribute(piece, name, code)
         return name
     require(isinstance(layer.cls, Class) and not any(isinstance(base, Class) for base in layer.cls.mro[1:]))
     first = next(member for member in piece.members if member.kind == "def")
-    require(not first.text.lstrip().startswith("@"))
+    require(not first.decorators)
+    editor.needs_attribute(name)
     editor.insert_before(
         common.at_piece(where, first), f"def __init__(self):\n    super().__init__()\n    self.{name} = {code}\n"
     )

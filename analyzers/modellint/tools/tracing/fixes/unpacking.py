@@ -93,7 +93,7 @@ def regroup_assignment(where: Where, editor: Editor) -> Fix:
     """`b, n, _, h = *x.shape, heads` and `*_, h, w = x.shape`."""
     match where.statement():
         case ast.Assign(targets=[ast.Tuple(elts=names) | ast.List(elts=names)], value=value) as statement:
-            require("#" not in where.piece.text_of(statement))
+            pass
         case _:
             raise NoFix
     values = value.elts if isinstance(value, ast.Tuple) else [ast.Starred(value)]

@@ -69,7 +69,9 @@ def _takes_any_root(conversion: Conversion) -> bool:
     """The other tools, and these options, name parts of the root or need the same root again."""
     if conversion.tool not in ("symbolic_trace", "torch.jit.trace") and not conversion.tool.startswith("prepare"):
         return False
-    return not conversion.options.concrete_args and "module_name" not in conversion.where.piece.text
+    named = conversion.where.piece.references
+    by_name = any("module_name" in word for word in (*named.callees, *named.keywords, *named.strings))
+    return not conversion.options.concrete_args and not by_name
 
 
 def rebindable(statement: Where, owner: ast.expr) -> str:

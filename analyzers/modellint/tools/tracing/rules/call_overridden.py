@@ -4,6 +4,7 @@ from modellint.findings import Fix
 from modellint.interpreter import Bound, Function
 from modellint.lint.editor import Editor, NoFix
 from modellint.lint.rule import Report, Rule, Run
+from modellint.syntax.nodes import callee_name, dotted
 from modellint.tools.tracing.fixes.wrapping import wrap_root
 from modellint.tools.tracing.swaps import CallOverridden
 
@@ -98,7 +99,7 @@ def _rename(fact: CallOverridden, editor: Editor, run: Run) -> Fix:
     inner = [
         node for node in ast.walk(call.node) if isinstance(node, ast.Attribute) and node.attr in ("__call__", "forward")
     ]
-    if any(not editor.text(node.value, call.where.piece).startswith(("super(", "self")) for node in inner):
+    if any(callee_name(node.value) != "super" and dotted(node.value) != "self" for node in inner):
         raise NoFix
     callee = "super().forward"
     if isinstance(forward, Function) and forward.owner is owner:

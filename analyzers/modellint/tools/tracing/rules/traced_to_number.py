@@ -1,6 +1,8 @@
+from functools import partial
+
 from modellint.findings import Fix
 from modellint.lint.editor import Editor
-from modellint.lint.queries import first_fix
+from modellint.lint.queries import Rewrite, first_fix
 from modellint.lint.rule import Report, Rule, Run
 from modellint.models.mode import TensorUse
 from modellint.models.tensors import Kind, Use
@@ -92,5 +94,6 @@ class TracedToNumber(Rule[TensorUse]):
             return None
         if fact.use is not Use.NUMBER:
             return first_fix(fact.where, editor, hiding.hide_statement)
-        on_sizes = [operations.floor_division, operations.math_floor] if fact.tensor.kind is Kind.SIZE else []
+        divide = partial(operations.floor_division, only_safe=True)
+        on_sizes: list[Rewrite] = [divide, operations.math_floor] if fact.tensor.kind is Kind.SIZE else []
         return first_fix(fact.where, editor, *on_sizes, hiding.wrap_builtin, hiding.hide_expression)

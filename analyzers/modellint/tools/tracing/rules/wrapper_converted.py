@@ -1,12 +1,18 @@
 import ast
-import re
 
 from modellint.findings import Fix
 from modellint.lint.editor import Editor, as_operand, one_line
 from modellint.lint.rule import Report, Rule, Run
+from modellint.models import conventions
+from modellint.syntax.names import References
 from modellint.tools.tracing.wrappers import WrapperConverted
 
-_WRAPPER_TEST = re.compile(r"isinstance|hasattr|type\(|is_\w*(parallel|wrap)", re.IGNORECASE)
+
+def _tells_wrappers_apart(test: ast.AST) -> bool:
+    callees = References([test]).callees.keys()
+    return bool(callees & {"isinstance", "hasattr", "type"}) or conventions.suggests(
+        conventions.TELLS_WRAPPERS_APART, callees
+    )
 
 
 class WrapperTraced(Rule[WrapperConverted]):
@@ -72,7 +78,7 @@ class WrapperTraced(Rule[WrapperConverted]):
     fact = WrapperConverted
 
     def check(self, fact: WrapperConverted, run: Run) -> Report | None:
-        if any(_WRAPPER_TEST.search(condition.describe()) for condition in fact.where.conditions):
+        if any(_tells_wrappers_apart(condition.where.node) for condition in fact.where.conditions):
             return None  # The script tells wrappers apart in a way that was not followed.
         wrapper = "what `torch.compile` returns" if fact.attribute == "_orig_mod" else f"a `{fact.wrapper.class_name}`"
         return Report(
