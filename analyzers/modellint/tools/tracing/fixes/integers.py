@@ -37,10 +37,10 @@ def is_integer(where: Where, node: ast.AST, *, always: bool = False, seen: froze
         case ast.Attribute(attr="ndim"):
             return True
         case ast.Attribute(value=ast.Name(id=name), attr=attribute):
-            owner = where.frame.vars.get(name)
-            if not isinstance(owner, Instance) or not _holds_int(owner.attrs.get(attribute)):
+            holder = where.frame.vars.get(name)
+            if not isinstance(holder, Instance) or not _holds_int(holder.attrs.get(attribute)):
                 return False
-            store = owner.stores.get(attribute)
+            store = holder.stores.get(attribute)
             return not always or (store is not None and _stores_integer(store, seen))
     return False
 

@@ -11,8 +11,7 @@ from modellint.lint.editor import Editor, NoFix
 from modellint.lint.queries import SAME, bare, operand, require, text
 from modellint.models.tensors import Kind, Tensor
 from modellint.syntax.nodes import callee_name, dotted
-from modellint.tools.tracing.fixes.integers import may_be_negative
-from modellint.tools.tracing.fixes.operands import is_integer
+from modellint.tools.tracing.fixes.integers import is_integer, may_be_negative
 
 _SIGNS = {ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/"}
 _IN_PLACE = {ast.Add: "add_", ast.Sub: "sub_", ast.Mult: "mul_", ast.Div: "div_", ast.Pow: "pow_"}
