@@ -143,7 +143,7 @@ def _comments(text):
 
 
 def _signatures(scope, prefix=""):
-    """The parameters and defaults of each public function. An annotation changes no call."""
+    """The parameters and defaults of each public function. An annotation changes no call, nor does naming a lambda."""
     found = set()
     for node in scope.body:
         if isinstance(node, ast.ClassDef):
@@ -151,6 +151,10 @@ def _signatures(scope, prefix=""):
         elif isinstance(node, ast.FunctionDef) and (node.name.endswith("__") or not node.name.startswith("_")):
             for parameter in ast.walk(node.args):
                 parameter.annotation = None
+            node.args.defaults = [
+                ast.Constant(...) if isinstance(one, (ast.Lambda, ast.Name, ast.Attribute, ast.Call)) else one
+                for one in node.args.defaults
+            ]
             found.add(f"{prefix}{node.name}({ast.unparse(node.args)})")
     return found
 

@@ -173,8 +173,9 @@ _rows(
 )
 _rows(MADE, Sort.WEAK_REFERENCE, ("weakref.WeakMethod", "a weak reference to a method", cannot("WeakMethod")))
 _STATELESS = [
-    *each("threading", "Lock RLock Condition"), *each("torch", "finfo iinfo"), *each("sys", "stdout stderr"),
-    *each("paddle", "finfo iinfo CPUPlace set_device device.set_device"), "concurrent.futures.ThreadPoolExecutor",
+    *each("threading", "Lock RLock Condition"), *each("torch", "finfo iinfo"), "concurrent.futures.ThreadPoolExecutor",
+    *each("sys", "stdout stderr stdout.write stderr.write"),
+    *each("paddle", "finfo iinfo CPUPlace set_device device.set_device"),
 ]  # fmt: skip
 _EMPTY_WHEN_NEW = [
     *each("threading", "Event Semaphore BoundedSemaphore local"), *each("multiprocessing", " ".join(SHARED)),
