@@ -3,7 +3,7 @@
 import ast
 from pathlib import Path
 
-from modellint import semantics
+from modellint.engine.loading import load
 from modellint.engine.stack import run_deep
 from modellint.interpreter import (
     ANY,
@@ -26,7 +26,7 @@ BUDGET = 20_000
 
 
 def world_of(folder: Path) -> World:
-    return World(Project(str(folder)), semantics.load(), Observer)
+    return World(Project(str(folder)), load(), Observer)
 
 
 def interpret(world: World, file: Path, name: str, *arguments: Value) -> object:

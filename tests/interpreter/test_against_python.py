@@ -16,28 +16,14 @@ from modellint.interpreter import Plain
 from tests.interpreter.harness import covers, functions, interpret, world_of
 
 PROGRAMS = Path(__file__).with_name("programs")
-# Where the interpreter is knowingly wrong, because being right would cost time or cause false alarms.
-LIMITS = {
-    "covered_a_call_in_a_long_run_sees_a_changed_variable": "a summary is keyed on arguments only",
-    "covered_a_module_variable_keeps_the_value_of_its_time": "a module variable has only its last value",
-    "covered_failed_conversion": "described functions are taken not to raise",
-    "covered_new_returns_another_type": "`__new__` is not run",
-    "open_raise_ends_one_way": "a handler runs only for an exception that is certain",
-    "open_alias_written": "a write through one of several values goes to them all",
-    "open_alias_attribute_written": "a write through one of several values goes to them all",
-}
 
 
 def cases(prefix):
     return [
-        pytest.param(file, name, id=f"{file.stem}.{name}", marks=limit(name))
+        pytest.param(file, name, id=f"{file.stem}.{name}")
         for file in sorted(PROGRAMS.glob("*.py"))
         for name in functions(file, prefix)
     ]
-
-
-def limit(name):
-    return [pytest.mark.xfail(reason=LIMITS[name], strict=True)] if name in LIMITS else []
 
 
 @pytest.fixture

@@ -51,9 +51,7 @@ def is_script(world: World, namespace: Namespace, source: Source) -> bool:
 def run_script(vm: Machine, namespace: Namespace, source: Source) -> None:
     """Run the top-level statements as `__main__`. Definitions and plain imports are still evaluated on demand."""
     variables = vm.globals[namespace.module.path] = {"__name__": Const("__main__")}
-    tables = {
-        piece for name, pieces in source.bindings.items() if namespace.registries.is_table(name) for piece in pieces
-    }
+    tables = {piece for name in namespace.registries.tables for piece in source.bindings[name]}
     vm.imported.add(namespace)
     vm.run_pieces(namespace, [p for p in source.pieces if p.kind == "other" and p not in tables], variables)
 

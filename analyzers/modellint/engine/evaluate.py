@@ -24,7 +24,6 @@ from modellint.interpreter import (
     World,
     instantiate,
 )
-from modellint.interpreter.facts import Unfinished
 from modellint.interpreter.limits import Limits
 from modellint.interpreter.where import spanning
 from modellint.models.events import EVIDENCE, Eager
@@ -122,8 +121,7 @@ class _FileJob:
                     vm.run_registrations(self.namespace)
                 result = work(vm, heading)
             except (Raised, OutOfBudget) as error:
-                where = error.where if isinstance(error, Raised) and error.where else heading
-                vm.record(Unfinished(where, "the construction of the model, which does not finish"))
+                vm.stopped(error, heading)
                 built = [one for one in vm.instances if isinstance(one.cls, Class) and one.cls.piece is piece]
                 result = built[0] if built else NONE
             vm.conditions, vm.scopes = (), ()

@@ -4,13 +4,13 @@ from collections.abc import Hashable
 from fnmatch import fnmatchcase
 
 from modellint.engine.builds import Builds
+from modellint.engine.construction import gaps_of
 from modellint.engine.gaps import Surveyor
 from modellint.engine.reporting import Reporter
 from modellint.engine.results import EntryKind, EntryResult, Judgement, Reach
 from modellint.engine.roots import returned_examples, roots
 from modellint.interpreter import (
     FALSE,
-    UNRESOLVED,
     Call,
     Class,
     Const,
@@ -18,12 +18,10 @@ from modellint.interpreter import (
     Instance,
     Machine,
     Plain,
-    Unfollowed,
     Value,
     Where,
     source_method,
 )
-from modellint.interpreter.facts import Overgrown, Unfinished
 from modellint.lint.rule import Run
 from modellint.models import runner
 from modellint.models.events import Conversion, Eager, ScriptFact
@@ -35,8 +33,6 @@ from modellint.tools import TOOLS
 
 HEADLINE_TARGETS = tuple(name for name, tool in TOOLS.items() if tool.headline)
 VERDICT_TARGETS = tuple(name for name, tool in TOOLS.items() if not tool.toolchain)
-MOST_BUILDS = 4
-MOST_JUDGED_BUILDS = 12
 
 
 class Judge:
@@ -48,7 +44,6 @@ class Judge:
         self._path = path
         self._reporter = Reporter(project)
         self._wanted = settings.targets or HEADLINE_TARGETS + (VERDICT_TARGETS if settings.verdicts else ())
-        self._earlier: dict[str, dict[Hashable, Value]] = {}
         self._builds: dict[Class, set[Hashable]] = {}
         self._build_numbers: dict[Hashable, int] = {}
         self._judged_builds: dict[tuple[str, str], dict[Hashable, tuple[Judgement, ...]]] = {}
@@ -57,6 +52,7 @@ class Judge:
         if self._is_checked(conversion.target):
             conversion.settings = self._settings
             runner.run(vm, conversion, TOOLS[conversion.target])
+            conversion.facts += gaps_of(vm, conversion.model)
 
     def entry(
         self, vm: Machine, eager: Eager, kind: EntryKind, heading: Where, result: Value, seen: set[str]
@@ -72,7 +68,7 @@ class Judge:
         for root in chosen:
             done = {c.target for c in conversions if c.real and is_layer(c.model) and _covers(c.model, root)}
             examples = eager.calls.get(root) or returned_examples(result, root)
-            conversions += self._assume(vm, root, [t for t in self._wanted if t not in done], examples, kind == "class")
+            conversions += self._assume(vm, root, [t for t in self._wanted if t not in done], examples)
         judgements = self._judge(vm, conversions) + self._judge_script(vm, _key(chosen[0]) if len(chosen) == 1 else "")
         root_keys = tuple(dict.fromkeys(filter(None, map(_key, [*chosen, *[c.model for c in eager.conversions]]))))
         used = tuple(sorted(({function.key for function in vm.called} | _constructed(vm, layers, kind)) - {key}))
@@ -105,7 +101,7 @@ class Judge:
             targets = ("fx",) if "fx" in self._wanted and _differs_as_root(vm, layer) else ()
         # For `info` only its own `forward` matters: each child has a turn of its own.
         is_child = not is_named and not self._settings.verdicts
-        conversions = self._assume(vm, layer, list(targets), [], False, is_child)
+        conversions = self._assume(vm, layer, list(targets), [], is_child)
         judgements = self._judge(vm, conversions, is_child)
         reaches = self._reaches(vm, conversions, layer.cls.key, layer.cls.name) if is_named else ()
         location = layer.cls.where.heading().location()
@@ -124,20 +120,19 @@ class Judge:
             build = builds.of(layer, exact=key in suspects)
             for target in [target for target in dict.fromkeys(self._wanted) if target in troubled]:
                 judged = self._judged_builds.setdefault((key, target), {})
-                if build not in judged and len(judged) < MOST_JUDGED_BUILDS:
+                if build not in judged and len(judged) < vm.limits.builds:
                     judged[build] = tuple(map(_as_part, self._judge(vm, self._assume(vm, layer, [target], []))))
-                skipped = f"more than {MOST_JUDGED_BUILDS} ways of building `{layer.cls.name}` in one file"
+                skipped = f"more than {vm.limits.builds} ways of building `{layer.cls.name}` in one file"
                 parts += judged.get(build, [Judgement(key, target, False, (), (skipped,))])
         return tuple(dict.fromkeys(parts))
 
     def _reaches(self, vm: Machine, conversions: list[Conversion], key: str, name: str) -> tuple[Reach, ...]:
         surveyor, reaches = Surveyor(vm.world), []
-        built = {id(model): _gaps(vm, model) for model in {id(one.model): one.model for one in conversions}.values()}
         for conversion in conversions:
             model = conversion.model
             # A function that exports whatever it is given hides nothing when every model is checked anyway.
             if not (self._settings.targets and name and type(model) is Plain and model.label):
-                reaches.append(surveyor.reach(conversion, [*conversion.facts, *built[id(model)]], key, name))
+                reaches.append(surveyor.reach(conversion, conversion.facts, key, name))
         # Under `--model` the user has said which models matter.
         return tuple(dict.fromkeys(reach for reach in reaches if reach.key or not self._settings.models))
 
@@ -151,13 +146,13 @@ class Judge:
         return any(fnmatchcase(name, glob) for glob in self._settings.models for name in names)
 
     def _named(self, outermost: list[Instance], layers: list[Instance]) -> list[Instance]:
-        """The roots under `--model`: also a few instances of each class that are built differently."""
+        """The roots under `--model`: also an instance for each way that a class is built."""
         chosen = [layer for layer in outermost if self._is_named(layer)]
         for layer in layers:
             if isinstance(layer.cls, Class) and self._is_named(layer):
                 builds = self._builds.setdefault(layer.cls, set())
                 has_own_turn = not builds and layer.cls.where.path == self._path
-                if len(builds) < MOST_BUILDS and (build := _build_of(layer)) not in builds:
+                if (build := _build_of(layer)) not in builds:
                     builds.add(build)
                     chosen += [] if has_own_turn or layer in chosen else [layer]
         return chosen
@@ -168,10 +163,8 @@ class Judge:
         root: Instance,
         targets: list[str],
         examples: list[Call],
-        may_reuse: bool = False,
         alone: bool = False,
     ) -> list[Conversion]:
-        settings = self._settings
         conversions = [
             Conversion(name, root, root.where, examples=examples, alone=alone)
             for name, tool in TOOLS.items()
@@ -181,11 +174,7 @@ class Judge:
             set_training(vm, root, FALSE)
         for conversion in conversions:
             self._project.checkpoint()
-            if may_reuse and not settings.verdicts:
-                vm.summaries.earlier = self._earlier.setdefault(conversion.target, {})
             self.run_tool(vm, conversion)
-            self._earlier.get(conversion.target, {}).update(vm.summaries.costly)
-            vm.summaries.earlier, vm.summaries.costly = None, {}
         return conversions
 
     def _judge(self, vm: Machine, conversions: list[Conversion], is_child: bool = False) -> tuple[Judgement, ...]:
@@ -194,7 +183,7 @@ class Judge:
             run, model = Run(conversion.target, conversion, self._project), conversion.model
             every_family = bool(settings.targets) or conversion.real
             found = reporter.judge(conversion.facts, run, every_family, settings.verdicts, is_child)
-            unknown = reporter.unfollowed([*conversion.facts, *_gaps(vm, model)]) if settings.verdicts else ()
+            unknown = reporter.unfollowed(conversion.facts) if settings.verdicts else ()
             is_real = conversion.real and (is_layer(model) or bool(found))
             if found or is_real or (settings.verdicts and is_layer(model)):
                 judgements.append(Judgement(_key(model), conversion.target, is_real, found, unknown))
@@ -256,12 +245,3 @@ def _constructed(vm: Machine, layers: list[Instance], kind: EntryKind) -> set[st
                 *[base.key for base in bases if kind != "class" or not source_method(vm, base, "forward")],
             }
     return keys
-
-
-def _gaps(vm: Machine, model: Value) -> list[Unfollowed]:
-    """What was not followed while the model was built."""
-    gaps: list[Unfollowed] = [fact for fact in vm.facts if isinstance(fact, (Unfinished, Overgrown))]
-    for layer in descendants(model) if is_layer(model) else ():
-        if isinstance(layer.cls, Class) and UNRESOLVED in layer.cls.mro:
-            gaps.append(Unfollowed(layer.cls.where, f"a base class of `{layer.cls.name}`"))
-    return gaps

@@ -24,10 +24,10 @@ def merge(results: Sequence[FileResult], reported: Collection[str], settings: Se
         entry for entry in entries if entry.kind != "function" or entry.key not in used or _is_listed(entry, settings)
     ]
     real_roots = {key for entry in entries if entry.kind != "class" and entry.key not in used for key in entry.roots}
-    groups: dict[tuple[str, Location], list[Finding]] = {}
+    groups: dict[tuple[str, Location], list[Candidate]] = {}
     for entry in entries:
-        for finding in _findings(entry, reported, entry.key in used, entry.key in real_roots):
-            groups.setdefault((finding.code, finding.location), []).append(finding)
+        for candidate in _shown(entry, reported, entry.key in used, entry.key in real_roots):
+            groups.setdefault((candidate.finding.code, candidate.finding.location), []).append(candidate)
     findings = sorted(map(_unite, groups.values()), key=lambda finding: (finding.location, finding.code))
     inferred = {j.target for entry in entries for j in entry.judgements if j.real}
     models = _models(entries, reported, used, real_roots, settings) if settings.verdicts else ()
@@ -40,41 +40,37 @@ def _is_listed(entry: EntryResult, settings: Settings) -> bool:
     return settings.every_factory and bool(entry.roots)
 
 
-def _findings(entry: EntryResult, reported: Collection[str], is_used: bool, is_real_root: bool) -> Iterator[Finding]:
+def _shown(entry: EntryResult, reported: Collection[str], is_used: bool, is_real_root: bool) -> Iterator[Candidate]:
     if is_real_root or (is_used and entry.kind == "function"):
         return
     is_child = is_used and not entry.named
     for judgement in entry.judgements:
-        for finding, root_only, reportable in judgement.candidates:
-            if not reportable or finding.location.filename not in reported:
+        for candidate in judgement.candidates:
+            if not candidate.reportable or candidate.finding.location.filename not in reported:
                 continue
             if not is_child:
-                yield finding
-            elif root_only and judgement.model == entry.key:
-                message = f"{finding.message} This applies only if {entry.name} is converted on its own."
-                yield finding._replace(severity="info", message=message, fix=None)
+                yield candidate
+            elif candidate.root_only and judgement.model == entry.key:
+                caveats = (*candidate.caveats, f"This applies only if {entry.name} is converted on its own.")
+                yield candidate._replace(finding=candidate.finding._replace(severity="info", fix=None), caveats=caveats)
 
 
-def _unite(findings: list[Finding]) -> Finding:
+def _unite(candidates: list[Candidate]) -> Finding:
     """One finding for a rule and place. It names only the targets for which it is as grave as it says."""
-    findings.sort(key=lambda finding: (_RANK[finding.severity], " Only if " in finding.message))
-    first = findings[0]
-    by_target: dict[str, Finding] = {}
-    for finding in findings:
-        if (finding.severity == "info") == (first.severity == "info"):
-            by_target.setdefault(finding.targets[0], finding)
+    candidates.sort(key=lambda one: (_RANK[one.finding.severity], len(one.caveats)))
+    first = candidates[0].finding
+    by_target: dict[str, Candidate] = {}
+    for one in candidates:
+        if (one.finding.severity == "info") == (first.severity == "info"):
+            by_target.setdefault(one.finding.targets[0], one)
     targets = in_order(set(by_target))
-    if len(targets) == 1:
-        return first
-    parts = [by_target[target] for target in targets]
-    sentences = list(dict.fromkeys(s for part in [first, *parts] for s in _SENTENCE_END.split(part.message)))
-    sentences.sort(key=lambda sentence: sentence.startswith(("Only if ", "This applies only")))
-    fixes = [part.fix for part in [first, *parts] if part.fix]
+    parts = [candidates[0], *(by_target[target] for target in targets)]
+    sentences = [sentence for part in parts for sentence in _SENTENCE_END.split(part.finding.message)]
     return first._replace(
-        message=" ".join(sentences),
+        message=" ".join(dict.fromkeys(sentences + [caveat for part in parts for caveat in part.caveats])),
         targets=targets,
-        silent=all(part.silent for part in parts),
-        fix=fixes[0] if fixes else None,
+        silent=all(part.finding.silent for part in parts),
+        fix=next((part.finding.fix for part in parts if part.finding.fix), None),
     )
 
 
@@ -125,7 +121,7 @@ def _verdict(target: str, judgements: list[Judgement], is_child: bool) -> Verdic
     candidates: list[Candidate] = [candidate for judgement in judgements for candidate in judgement.candidates]
     counted = {
         (finding.code, finding.location): finding
-        for finding, root_only, _ in candidates
+        for finding, root_only, *_ in candidates
         if finding.severity != "info" and not (root_only and is_child)
     }.values()
     silent = sum(finding.silent for finding in counted)

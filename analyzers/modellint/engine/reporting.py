@@ -17,6 +17,7 @@ from modellint.tools import TOOLS
 
 HEADLINE = ("ML1", "ML2", "ML3")
 MOST_CONDITIONS = 2
+MOST_REASONS = 5
 LONGEST_CHAIN = 6
 
 
@@ -73,13 +74,16 @@ class Reporter:
                 self._finding(placed, run, installed.get(key, []), not is_child),
                 placed.report.root_only,
                 every_family or placed.rule.code.startswith(HEADLINE),
+                _caveats(placed.conditions),
             )
             for key, placed in best.items()
             if placed.report.root_only or not is_child
         )
 
     def unfollowed(self, facts: Sequence[Fact]) -> tuple[str, ...]:
-        return tuple(dict.fromkeys(f"{f.what} ({self._line(f.where)})" for f in facts if isinstance(f, Unfollowed)))[:5]
+        gaps = {(fact.where.node, fact.what): fact for fact in facts if isinstance(fact, Unfollowed)}
+        told = [f"{gap.what} ({self._line(gap.where)}){gap.advice and '. '}{gap.advice}" for gap in gaps.values()]
+        return tuple(dict.fromkeys(told))[:MOST_REASONS]
 
     def _line(self, where: Where) -> str:
         return f"{self._project.display(where.path)}:{where.location().start.row}"
@@ -107,16 +111,12 @@ class Reporter:
         location = place.heading().location()
         related = {site.heading().location(): text for site, text in reversed(causes + steps)}
         order = dict.fromkeys(site.heading().location() for site, _ in causes + steps)
-        message = report.message
-        if conditions:
-            more = ", among other conditions" if len(conditions) > MOST_CONDITIONS else ""
-            message += f" Only if {' and '.join(c.describe() for c in conditions[:MOST_CONDITIONS])}{more}."
         severity: Severity = "warning" if conditions or report.possible or not run.real else "error"
         return Finding(
             rule.code,
             rule.name,
             "info" if report.info else severity,
-            message,
+            report.message,
             (run.target,),
             report.silent,
             location,
@@ -161,6 +161,12 @@ class Reporter:
         if len(names) > LONGEST_CHAIN:
             names[2 : 3 - LONGEST_CHAIN] = ["..."]
         return " > ".join(start + names)
+
+
+def _caveats(conditions: list[Condition]) -> tuple[str, ...]:
+    shown = " and ".join(condition.describe() for condition in conditions[:MOST_CONDITIONS])
+    more = ", among other conditions" if len(conditions) > MOST_CONDITIONS else ""
+    return (f"Only if {shown}{more}.",) if conditions else ()
 
 
 def _caught(report: Report, handler: Where) -> Report:

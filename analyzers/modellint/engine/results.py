@@ -15,6 +15,8 @@ class Candidate(NamedTuple):
     """It arises only because the model is the root."""
     reportable: bool
     """False when it only counts towards a verdict."""
+    caveats: tuple[str, ...] = ()
+    """Sentences that end its message and say when it holds. They are added when targets have been united."""
 
 
 class Judgement(NamedTuple):

@@ -9,12 +9,15 @@ from modellint.tools.tracing.results import Converted
 from modellint.tools.tracing.wrappers import held_as
 
 
-def layers_in(value: Value, depth: int = 3) -> Iterator[Instance]:
-    if is_layer(value):
-        yield value
-    elif depth:
-        for part in _parts(value):
-            yield from layers_in(part, depth - 1)
+def layers_in(*values: Value) -> Iterator[Instance]:
+    """The outermost layers that these hold. A shared part is visited once."""
+    pending, seen = list(values)[::-1], set()
+    while pending:
+        if is_layer(value := pending.pop()):
+            yield value
+        elif id(value) not in seen:
+            seen.add(id(value))
+            pending += _parts(value)[::-1]
 
 
 def _parts(value: Value) -> list[Value]:
@@ -33,13 +36,13 @@ def roots(vm: Machine, result: Value) -> list[Instance]:
     loose = [i for i in vm.instances if is_layer(i) and i not in returned and _is_model(i) and not _built_by_layer(i)]
     if len(returned) + len(loose) < 2:
         return returned + loose
+    is_loose = set(loose).__contains__
     held = {
         layer
         for owner in vm.instances
         if is_layer(owner) and not held_as(owner)
-        for value in owner.attrs.values()
-        for layer in layers_in(value)
-        if layer is not owner and (layer in loose or any(layer is child for _, child in children(owner)))
+        for layer in [*filter(is_loose, layers_in(*owner.attrs.values())), *(child for _, child in children(owner))]
+        if layer is not owner
     }
     return [layer for layer in returned + loose if layer not in held] or returned
 

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import ast
+import functools
 from collections.abc import Callable, Hashable, Iterable
 from typing import TYPE_CHECKING
 
-from modellint.interpreter.values import TAINTED, UNKNOWN, Call, Items, Plain, Raised, Value, boolean
+from modellint.interpreter.values import TAINTED, UNKNOWN, Call, Const, Items, Plain, Raised, Value, boolean
 from modellint.interpreter.where import Conditions
 
 if TYPE_CHECKING:
@@ -75,8 +76,17 @@ class OneOf(Value):
         return answers.pop() if len(answers) == 1 else None
 
     def set_attribute(self, vm: Machine, name: str, value: Value, node: ast.AST) -> None:
-        for option, _ in self.feasible(vm):
-            option.set_attribute(vm, name, value, node)
+        self._write(vm, lambda option: option.set_attribute(vm, name, value, node))
+
+    def _write(self, vm: Machine, write: Callable[[Value], None]) -> None:
+        """Only one of the options is written to. One that exists only on its own way certainly is."""
+        feasible = self.feasible(vm)
+        if len(feasible) == 1 or all(_is_made_under(*option) for option in feasible):
+            for option, _ in feasible:
+                write(option)
+        else:
+            outcomes = vm.explore([(conditions, functools.partial(write, option)) for option, conditions in feasible])
+            vm.settle(outcomes, outcomes)
 
     def read_from(self, vm: Machine, owner: Instance, name: str, node: ast.AST) -> Value:
         if not vm.conditions and not any(value.reactive for value, _ in self.options):
@@ -93,8 +103,7 @@ class OneOf(Value):
         return self._map(vm, lambda value: value.item(vm, key, node)) or UNKNOWN
 
     def set_item(self, vm: Machine, key: Value, value: Value, node: ast.AST) -> None:
-        for option, _ in self.feasible(vm):
-            option.set_item(vm, key, value, node)
+        self._write(vm, lambda option: option.set_item(vm, key, value, node))
 
     def iterate(self, vm: Machine, node: ast.AST, how: str) -> Items:
         def items(value: Value) -> Items | None:
@@ -130,6 +139,13 @@ class OneOf(Value):
 
 
 _SCALARS = {"builtins.NoneType", "builtins.int", "builtins.float", "builtins.bool"}
+
+
+def _is_made_under(value: Value, conditions: Conditions) -> bool:
+    if value.runtime or isinstance(value, Const):
+        return True
+    where = getattr(value, "where", None)
+    return where is not None and bool(conditions) and all(condition in where.conditions for condition in conditions)
 
 
 def options(value: Value) -> tuple[Option, ...]:
@@ -188,9 +204,12 @@ def _join_items(given: list[tuple[Items, Conditions]]) -> Items:
 
 
 def representatives(values: Iterable[Value]) -> Items:
-    """Inexact items, with values that merge kept once."""
+    """Inexact items, with values that merge kept once. An unknown one stands for those past the limit."""
     kept: dict[Hashable, Option] = {}
+    rest: dict[Value, None] = {}
     for value in values:
-        if len(kept) < MOST_OPTIONS:
-            _add(kept, value, ())
-    return Items(tuple(value for value, _ in kept.values()), False)
+        _add(kept, value, ())
+        if len(kept) > MOST_OPTIONS:
+            dropped = TAINTED if kept.popitem()[1][0].symbolic() else UNKNOWN
+            rest[dropped] = None
+    return Items((*[value for value, _ in kept.values()], *rest), False)

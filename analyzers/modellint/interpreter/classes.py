@@ -6,7 +6,7 @@ import ast
 from collections.abc import Hashable
 from typing import TYPE_CHECKING, Any, cast
 
-from modellint.interpreter.choice import ABSENT, join, may_be_absent
+from modellint.interpreter.choice import ABSENT, OneOf, join, may_be_absent
 from modellint.interpreter.containers import ANY, Dict, present, tuple_of
 from modellint.interpreter.externals import External
 from modellint.interpreter.functions import Descriptor, Function
@@ -21,12 +21,14 @@ from modellint.interpreter.values import (
     OutOfBudget,
     Plain,
     Raised,
+    Unknown,
     Unlisted,
     Value,
 )
 from modellint.interpreter.where import Variables, Where
 
 if TYPE_CHECKING:
+    from modellint.interpreter.facts import Unfollowed
     from modellint.interpreter.machine import Machine
     from modellint.interpreter.world import Memo
     from modellint.syntax import Piece
@@ -48,7 +50,8 @@ class Class(Value):
     """`piece` is set when the members are evaluated on demand; those of a local class are in `attrs`."""
 
     __slots__ = (
-        "attrs", "bases", "described", "epoch", "intercepts", "members", "mro", "name", "piece", "qualname", "where",
+        "allocates", "attrs", "bases", "described", "epoch", "gaps", "intercepts", "members", "mro", "name", "piece",
+        "qualname", "where",
     )  # fmt: skip
 
     def __init__(
@@ -65,10 +68,11 @@ class Class(Value):
         self.mro = _linearise(vm, self)
         self.described = frozenset(base.name for base in self.mro if isinstance(base, External))
         """The qualified names of all its described ancestors."""
-        text = "" if piece is None else piece.text
-        self.intercepts: bool = (piece is None or "__setattr__" in text or ".setter" in text) or any(
-            isinstance(base, Class) and base.intercepts for base in self.bases
-        )
+        inherited = [base for base in self.bases if isinstance(base, Class)]
+        self.intercepts: bool = any(base.intercepts for base in inherited) or piece is None or _intercepts(piece)
+        self.allocates: bool = any(base.allocates for base in inherited) or piece is None or "__new__" in piece.bindings
+        self.gaps: tuple[Unfollowed, ...] = tuple(dict.fromkeys(gap for base in inherited for gap in base.gaps))
+        """What was not followed in defining it."""
 
     @property
     def key(self) -> str:
@@ -114,9 +118,24 @@ class Class(Value):
         special = vm.library.construct(vm, self, call)
         if special is not None:
             return special
+        if self.allocates and (new := source_method(vm, self, "__new__")):
+            return self._allocate(vm, new, call)
         if vm.library.may_share(self):
             return vm.summaries.construct(self, call)
         return instantiate(vm, self, call)
+
+    def _allocate(self, vm: Machine, new: Function, call: Call) -> Value:
+        """The `__new__` of a base that is not read is taken to give an ordinary instance."""
+
+        def initialise(made: Value) -> Value:
+            if isinstance(made, (Unknown, Plain)):
+                return instantiate(vm, self, call)
+            if isinstance(made, Instance) and isinstance(made.cls, Class) and self in made.cls.mro:
+                return _initialise(vm, made, call)
+            return made
+
+        made = new.call(vm, call.with_args([self, *call.args]))
+        return made.each(vm, initialise) if isinstance(made, OneOf) else initialise(made)
 
     def truth(self, vm: Machine, node: ast.AST) -> bool | None:
         return True
@@ -156,6 +175,10 @@ class Class(Value):
 
     def fresh(self) -> Value | None:
         return self if self.piece else None
+
+
+def _intercepts(piece: Piece) -> bool:
+    return "__setattr__" in piece.bindings or piece.uses(".setter")
 
 
 def _linearise(vm: Machine, cls: Class) -> list[Class | External]:
@@ -285,7 +308,7 @@ class Instance(Value):
             return super().call(vm, call)
         # A container that holds itself recurses without running one statement.
         if vm.nesting >= vm.limits.calls:
-            raise OutOfBudget
+            raise OutOfBudget(vm.where(call.node))
         vm.nesting += 1
         try:
             return method.bind(vm, self, self.cls, call.node).call(vm, call)
@@ -351,7 +374,11 @@ class _Attributes(Dict):
 
 
 def instantiate(vm: Machine, cls: Class | External, call: Call) -> Instance:
-    instance = Instance(vm, cls, call.node)
+    return _initialise(vm, Instance(vm, cls, call.node), call)
+
+
+def _initialise(vm: Machine, instance: Instance, call: Call) -> Instance:
+    instance.where = vm.where(call.node) if instance.where.node is not call.node else instance.where
     vm.instances.append(instance)
     initialiser = instance.lookup(vm, "__init__")
     if initialiser is not None:

@@ -7,7 +7,19 @@ from collections.abc import Hashable, Iterable
 from typing import TYPE_CHECKING
 
 from modellint.interpreter.choice import ABSENT, OneOf, join, join_options, may_be_absent, representatives
-from modellint.interpreter.values import FALSE, NONE, TRUE, UNKNOWN, Const, Items, Plain, Raised, Unknown, Value
+from modellint.interpreter.values import (
+    FALSE,
+    NONE,
+    TAINTED,
+    TRUE,
+    UNKNOWN,
+    Const,
+    Items,
+    Plain,
+    Raised,
+    Unknown,
+    Value,
+)
 from modellint.interpreter.where import Condition, Where, shorten
 
 if TYPE_CHECKING:
@@ -59,7 +71,9 @@ class Seq(Value):
         if self.kind == "tuple":
             for value in content.values:
                 weight += 1 + value.weight
-        self.content, self.weight = (content, weight) if weight <= HEAVIEST else (Items((UNKNOWN,), False), 1)
+        self.content, self.weight = content, weight
+        if weight > HEAVIEST:
+            self.content, self.weight = Items((TAINTED if self.symbolic() else UNKNOWN,), False), 1
 
     def replace(self, vm: Machine, content: Items) -> None:
         vm.heap.set_field(self.epoch, self, "content", content)

@@ -6,16 +6,18 @@ import ast
 from typing import TYPE_CHECKING
 
 from modellint.interpreter.assignment import bind_name, mangle
-from modellint.interpreter.choice import OneOf
+from modellint.interpreter.choice import OneOf, options
 from modellint.interpreter.classes import Class
 from modellint.interpreter.externals import External, SourceModule
+from modellint.interpreter.facts import Unfollowed
 from modellint.interpreter.functions import Function
-from modellint.interpreter.values import UNKNOWN, Const, OutOfBudget, Plain, Raised, Unknown, Value
+from modellint.interpreter.limits import EXACT_ADVICE
+from modellint.interpreter.objects import Opaque
+from modellint.interpreter.values import UNKNOWN, Const, Foreign, OutOfBudget, Plain, Raised, Unknown, Value
+from modellint.interpreter.where import shorten
 
 if TYPE_CHECKING:
     from modellint.interpreter.machine import Machine
-
-DECORATOR_BUDGET = 400
 
 
 def define_function(vm: Machine, node: ast.FunctionDef | ast.AsyncFunctionDef) -> None:
@@ -31,10 +33,15 @@ def define_function(vm: Machine, node: ast.FunctionDef | ast.AsyncFunctionDef) -
 
 def define_class(vm: Machine, node: ast.ClassDef) -> None:
     frame = vm.frame
-    bases = [_likeliest(vm.evaluate_or_unknown(base)) for base in node.bases]
+    choices = [_telling(vm.evaluate_or_unknown(base)) for base in node.bases]
+    bases = [choice[0] for choice in choices]
     prefix = f"{vm.owner.qualname}." if vm.owner else f"{frame.name}.<locals>." if frame.function else ""
     on_demand = frame.piece.kind == "class" and not node.body
     cls = Class(vm, node.name, bases, node, frame.piece if on_demand else None, prefix + node.name)
+    for base, choice in zip(node.bases, choices):
+        if len(choice) > 1:
+            what = f"each class that the base `{shorten(vm.where(base).text)}` may be"
+            cls.gaps += (Unfollowed(vm.where(base), what, "Derive from the one that you use."),)
     if not on_demand:
         variables, closure, owner = frame.vars, frame.closure, vm.owner
         frame.vars, frame.closure, vm.owner = {}, (variables, *closure), cls
@@ -46,35 +53,48 @@ def define_class(vm: Machine, node: ast.ClassDef) -> None:
     bind_name(vm, node.name, decorate(vm, cls, node.decorator_list))
 
 
-def _likeliest(base: Value) -> Value:
-    """Of `A if flag else object`, the one that says more."""
-    if isinstance(base, OneOf):
-        return next((value for value, _ in base.options if value != External("builtins.object")), UNKNOWN)
-    return base
+def _telling(base: Value) -> list[Value]:
+    """Of `A if flag else object`, the options that say more."""
+    return [value for value, _ in options(base) if value != External("builtins.object")] or [
+        External("builtins.object")
+    ]
 
 
 def decorate(vm: Machine, value: Value, decorators: list[ast.expr]) -> Value:
-    """A decorator that cannot be followed is taken to leave the definition as it is."""
-    if not decorators:
-        return value
+    """A decorator that cannot be followed leaves the definition as it is, with a gap for whoever uses it."""
     owner, frame, budget = vm.owner, vm.frame, vm.budget
     for decorator in reversed(decorators):
         if frame.function is None and frame.namespace.registries.registers(decorator, frame.piece):
             continue
-        vm.allow(min(DECORATOR_BUDGET, budget - vm.steps))
+        vm.allow(min(vm.limits.decorator_steps, budget - vm.steps))
+        advice, facts = "Install the package that it comes from, or apply it outside the model.", len(vm.facts)
         try:
             callee = vm.evaluate(decorator)
             vm.owner = None
             result = vm.call(callee, decorator, value)
-        except (Raised, OutOfBudget):
-            continue
+        except (Raised, OutOfBudget) as error:
+            callee = result = UNKNOWN
+            advice = (
+                EXACT_ADVICE if isinstance(error, OutOfBudget) else "It seems to raise: apply it outside the model."
+            )
         finally:
-            vm.owner = owner
+            vm.owner, vm.frame = owner, frame
             vm.allow(budget - vm.steps)
         replaces_class = isinstance(value, Class) and not isinstance(result, Class)
         if not isinstance(result, (Unknown, Plain, Const, OneOf)) and not replaces_class:
             value = result
+        elif isinstance(value, (Function, Class)) and not _is_harmless(callee, result):
+            where = vm.where(decorator)
+            value.gaps += (Unfollowed(where, f"the decorator `@{shorten(where.text)}`", advice),)
+            vm.facts[facts:] = [fact for fact in vm.facts[facts:] if not isinstance(fact, Unfollowed)]
     return value
+
+
+def _is_harmless(callee: Value, result: Value) -> bool:
+    """A described decorator has a handler if it changes what runs. One that returns None only registers."""
+    if isinstance(result, Foreign):
+        return False
+    return isinstance(result, (Const, Opaque)) or isinstance(callee, (External, Opaque))
 
 
 def run_import(vm: Machine, node: ast.Import) -> None:

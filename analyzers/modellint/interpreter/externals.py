@@ -7,6 +7,7 @@ from collections.abc import Hashable
 from typing import TYPE_CHECKING, Any, Protocol
 
 from modellint.interpreter.choice import ABSENT
+from modellint.interpreter.conventions import Convention
 from modellint.interpreter.values import UNKNOWN, Call, Items, Plain, Unknown, Value
 from modellint.interpreter.where import Where
 
@@ -49,9 +50,6 @@ class Library(Protocol):
 
     def may_share(self, cls: Class) -> bool:
         """Whether instances built from like arguments may be one object in a large evaluation."""
-
-    def may_skip(self, function: Function, call: Call) -> bool:
-        """Whether a large evaluation may leave this function out."""
 
     def is_plumbing(self, wrapper: Function) -> bool:
         """Whether this wrapper only passes the call on, as far as any tool can tell."""
@@ -120,8 +118,8 @@ class External(Value):
         return Items((Plain(),), False)
 
     def is_instance(self, vm: Machine, classes: list[Value], node: ast.AST) -> Value:
-        last = self.name.rpartition(".")[2]
-        return vm.library.is_subclass("builtins.type" if last[:1].isupper() else "builtins.function", classes)
+        kind = "builtins.type" if Convention.CLASS.fits(self.name) else "builtins.function"
+        return vm.library.is_subclass(kind, classes)
 
     def merge(self, other: Value) -> Value | None:
         return self if self == other else None
@@ -132,8 +130,7 @@ class External(Value):
 
 def callable_name(name: str) -> bool:
     """Whether a name is that of a function or class, rather than of a flag or setting."""
-    last = name.rpartition(".")[2]
-    return not last.isupper() and not last.startswith(("is_", "has_", "use_", "enabled", "_"))
+    return not Convention.SETTING.fits(name)
 
 
 class SourceModule(Value):

@@ -31,10 +31,12 @@ class Unfollowed(Fact):
     what: str
     advice: str = ""
     """What the user can do about it."""
+    reader: Frame | None = None
+    """Where its result was used again, when that had been kept from earlier."""
 
 
 class Unfinished(Unfollowed):
-    """An entry raised, or ran out of steps."""
+    """Code raised, or ran out of steps, so what comes after it did not run."""
 
 
 class Overgrown(Unfollowed):

@@ -4,15 +4,16 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Hashable
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from modellint.interpreter.choice import OneOf, join
+from modellint.interpreter.choice import OneOf
 from modellint.interpreter.containers import ANY, Dict, Iterator, Seq, present
-from modellint.interpreter.facts import Unfinished, Unfollowed
+from modellint.interpreter.facts import Unfollowed
 from modellint.interpreter.managers import Halves, Paused
 from modellint.interpreter.values import (
     NO_ITEMS,
-    NONE,
+    TAINTED,
     UNKNOWN,
     Call,
     Const,
@@ -21,7 +22,6 @@ from modellint.interpreter.values import (
     Raised,
     Unknown,
     Value,
-    unfollowed_call,
 )
 from modellint.interpreter.where import Frame, Variables, Where
 
@@ -37,8 +37,8 @@ class Function(Value):
     """A `def` or a lambda. `where` is its definition."""
 
     __slots__ = (
-        "_accepted", "_defaults", "_depth", "_is_generator", "_names", "attrs", "closure", "epoch", "halves", "name",
-        "node", "owner", "qualname", "where",
+        "_accepted", "_defaults", "_depth", "_is_generator", "_names", "attrs", "closure", "epoch", "gaps", "halves",
+        "name", "node", "owner", "qualname", "where",
     )  # fmt: skip
 
     def __init__(self, vm: Machine, node: Definition, closure: tuple[Variables, ...], owner: Class | None) -> None:
@@ -59,6 +59,8 @@ class Function(Value):
         self._accepted = {*self._names, *[parameter.arg for parameter in node.args.kwonlyargs]}
         self.halves: Halves | None = None
         """Set when it is made a context manager."""
+        self.gaps: tuple[Unfollowed, ...] = ()
+        """Its decorators that were not followed."""
         self._depth = 0
         self._is_generator: bool | None = None
         # The defaults of a local function may name locals, so they cannot wait until the first call.
@@ -97,7 +99,11 @@ class Function(Value):
             return self._defaults
         if self._defaults is None:
             frame = self.where.frame
-            self._defaults = vm.world.force(frame.namespace, frame.piece, self._evaluate_defaults, {}, self.owner)
+            self._defaults, memo = {}, None  # A default may call this very function.
+            try:
+                memo = vm.world.force(frame.namespace, frame.piece, self._evaluate_defaults, {}, self.owner)
+            finally:
+                self._defaults = memo
         return vm.world.use(self._defaults)
 
     def _evaluate_defaults(self, vm: Machine) -> Variables:
@@ -148,6 +154,8 @@ class Function(Value):
         result = vm.observer.enter(vm, self, call)
         if result is not None:
             return result
+        if self.gaps and (vm.symbolic_run or self.owner is not None):  # A script's `main` gets open arguments anyway.
+            vm.facts += [replace(gap, reader=self._frame(vm, {}, call)) for gap in self.gaps]
         if vm.summaries.active:
             return vm.summaries.call_function(self, call)
         return self.run(vm, self.bind_arguments(vm, call), call)
@@ -156,14 +164,13 @@ class Function(Value):
         """Run the body with its parameters already bound."""
         if self._depth and self.owner is None and _is_open(call):
             return UNKNOWN  # Recursion on values that are not known would take the same ways again.
-        if self._depth >= vm.limits.recursion or vm.depth >= vm.limits.calls:
-            vm.record(Unfollowed(vm.where(call.node), f"the recursion in `{self.qualname}`"))
-            return unfollowed_call(vm, call)
+        if vm.depth >= vm.limits.calls or (self._depth >= vm.limits.recursion and self._is_stuck(vm, variables)):
+            what = f"the call of `{self.qualname}`, which is nested too deeply"
+            vm.give_up(what, vm.where(call.node), "Turn it into a loop, or check the inner layers with `--model`.")
+            return TAINTED if any(value.symbolic() for value in call.values()) else UNKNOWN
         home, caller, conditions = self.where.frame, vm.frame, vm.conditions
-        frame = Frame(home.namespace, home.piece, variables, self.closure, self, caller, call.node)
-        if self.owner is not None:
-            frame.receiver = call.args[0] if call.args and not self.closure else home.receiver or call.get(0)
-        elif not self.closure:
+        frame = self._frame(vm, variables, call)
+        if self.owner is None and not self.closure:
             vm.called.add(self)
             vm.run_registrations(home.namespace)
         if self._is_generator is None:
@@ -180,7 +187,7 @@ class Function(Value):
             is_certain = not (conditions or vm.guarded or vm.symbolic_run or self.name.startswith("__"))
             if not is_certain or not caller.name.endswith(".__init__"):
                 raise
-            vm.record(Unfinished(error.where or self.where, f"the call of `{self.qualname}`, which seems to raise"))
+            vm.stopped(error, self.where)
             result = UNKNOWN
         finally:
             vm.frame, vm.conditions, vm.owner = caller, conditions, owner
@@ -191,6 +198,23 @@ class Function(Value):
         if isinstance(frame.yields, Seq):
             return Iterator(vm, "generator", frame.yields.content, call.node)
         return result
+
+    def _frame(self, vm: Machine, variables: Variables, call: Call) -> Frame:
+        home = self.where.frame
+        frame = Frame(home.namespace, home.piece, variables, self.closure, self, vm.frame, call.node)
+        if self.owner is not None:
+            frame.receiver = call.args[0] if call.args and not self.closure else home.receiver or call.get(0)
+        return frame
+
+    def _is_stuck(self, vm: Machine, variables: Variables) -> bool:
+        """A walk down objects that were there before it began does end, however deep they are nested."""
+        frames = [site.frame for site in (vm.running(), *vm.running().callers()) if site.frame.function is self]
+        for name, value in variables.items():
+            if getattr(value, "stores", None) and not any(frame.vars.get(name) is value for frame in frames):
+                made: Where = value.where  # type: ignore[attr-defined]
+                if not any(site.frame in frames for site in (made, *made.callers())):
+                    return False
+        return True
 
     def truth(self, vm: Machine, node: ast.AST) -> bool | None:
         return True
@@ -317,7 +341,3 @@ class Descriptor(Value):
 
     def call(self, vm: Machine, call: Call) -> Value:
         return self.function.call(vm, call)
-
-
-def result_of(frame: Frame) -> Value:
-    return join([value for value, _ in frame.returns]) if frame.returns else NONE

@@ -23,6 +23,7 @@ class Epoch:
 class Mark(NamedTuple):
     position: int
     number: int
+    version: int = 0
 
 
 Write = tuple[Epoch, Any, Hashable, Any]
@@ -38,6 +39,10 @@ class Heap:
         """The epoch of tables that have no owner."""
         self.epoch = Epoch(self, 0)
         self.journal: list[Write] = []
+        self.version = 0
+        """Grows when state changes that an earlier call may have read. Filling a new object does not count."""
+        self.floor = 0
+        """Objects of earlier epochs are not new: the running tool found them."""
         self.notes: dict[Hashable, Value] = {}
         """State kept about things that are not objects, such as a file's content by its path."""
 
@@ -45,6 +50,7 @@ class Heap:
         """Set a key, or remove it when the value is ABSENT."""
         if epoch is not self.epoch:
             self.journal.append((epoch, table, key, table.get(key, ABSENT)))
+            self.version += epoch.heap is not self or epoch.number < self.floor or key in table
             if epoch.heap is not self:
                 self._borrow(epoch)
         if value is ABSENT:
@@ -55,6 +61,7 @@ class Heap:
     def set_field(self, epoch: Epoch, owner: object, field: str, value: Any) -> None:
         if epoch is not self.epoch:
             self.journal.append((epoch, owner, field, getattr(owner, field)))
+            self.version += epoch.heap is not self or epoch.number < self.floor
             if epoch.heap is not self:
                 self._borrow(epoch)
         setattr(owner, field, value)
@@ -68,7 +75,7 @@ class Heap:
         hidden = []
         for epoch, table, key, old in reversed(self.journal):
             if epoch.heap is not self and epoch.heap is not None:
-                hidden.append((epoch, table, key, _read(table, key)))
+                hidden.append((epoch, table, key, read(table, key)))
                 _put(table, key, old)
         return hidden
 
@@ -79,7 +86,7 @@ class Heap:
 
     def mark(self) -> Mark:
         self.epoch = Epoch(self, self.epoch.number + 1)
-        return Mark(len(self.journal), self.epoch.number)
+        return Mark(len(self.journal), self.epoch.number, self.version)
 
     def rewind(self, mark: Mark) -> Changes:
         """Undo the writes since the mark to objects older than it. Returns what they had set."""
@@ -87,9 +94,10 @@ class Heap:
         for epoch, table, key, old in reversed(self.journal[mark.position :]):
             if epoch.heap is self and epoch.number >= mark.number:
                 continue
-            changes.setdefault((id(table), key), (epoch, table, key, _read(table, key)))
+            changes.setdefault((id(table), key), (epoch, table, key, read(table, key)))
             _put(table, key, old)
         del self.journal[mark.position :]
+        self.version += self.version != mark.version
         return dict(reversed(changes.items()))
 
     def release(self) -> Changes:
@@ -102,7 +110,7 @@ class Heap:
         """Make the heap the join of what these paths left."""
         places = {place: write for changes, _ in paths for place, write in changes.items()}
         for place, (epoch, table, key, last) in places.items():
-            old = _read(table, key)
+            old = read(table, key)
             values = [(changes[place][3] if place in changes else old, c) for changes, c in paths]
             joinable = len(paths) > 1 and isinstance(last, Value) and all(isinstance(v, Value) for v, _ in values)
             value = join_options(values) if joinable else last
@@ -121,5 +129,5 @@ def _put(table: Any, key: Hashable, value: Any) -> None:
         table[key] = value
 
 
-def _read(table: Any, key: Hashable) -> Any:
+def read(table: Any, key: Hashable) -> Any:
     return table.get(key, ABSENT) if type(table) is dict else getattr(table, str(key))

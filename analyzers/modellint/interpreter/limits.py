@@ -12,14 +12,15 @@ class Limits(NamedTuple):
     """Steps after which like layers and like calls are worked out once. See `summaries`."""
     detours: int = 1_000
     """Steps spent on other ways than the first, after which a model's code takes only the first."""
-    listed_parts: int = 24
-    """A longer walk over a model's parts visits each distinct part once."""
+    builds: int = 12
+    """Ways of building one class that get a verdict of their own, in one file."""
 
     # Budgets, in steps, which make every evaluation end. `exact` raises them.
     entry_steps: int = 60_000
     tool_steps: int = 30_000
     global_steps: int = 20_000
     """For one module variable or class member."""
+    decorator_steps: int = 5_000
 
     rehearsal_steps: int = 60_000
     """For the dry run that tells what a converted model keeps of the original."""
@@ -31,14 +32,16 @@ class Limits(NamedTuple):
     # Bounds, which keep values small and the stack shallow. They hold in both modes.
     rounds: int = 64
     """Of a `while` loop whose test is known."""
+    open_rounds: int = 5
+    """Of a loop whose length is not known, until its values stop changing."""
     recursion: int = 6
-    """Open calls of one function."""
+    """Open calls of one function on the same objects."""
     calls: int = 64
     """Open calls in all."""
-    open_globals: int = 100
-    """Module variables and class members that wait for each other."""
     star_modules: int = 400
     """Modules searched for a name that `import *` may have brought."""
+    copy_depth: int = 1_000
+    """Objects inside each other in what is deep-copied."""
 
     repairs: int = 8
     """Times that FX starts again, to look behind a type test that raises."""
@@ -51,7 +54,8 @@ class Limits(NamedTuple):
     def exact(cls) -> Limits:
         fast, never = cls(), sys.maxsize
         budgets = {name: 50 * getattr(fast, name) for name in cls._fields if name.endswith("_steps")}
-        return cls(summarise_after=never, detours=never, listed_parts=never)._replace(**budgets)
+        return cls(summarise_after=never, detours=never, builds=never)._replace(**budgets)
 
 
 FAST = Limits()
+EXACT_ADVICE = "Run with `--exact`, which is slower and goes further."

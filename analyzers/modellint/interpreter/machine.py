@@ -4,18 +4,21 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from modellint.interpreter import operators, statements
 from modellint.interpreter.choice import join_options
+from modellint.interpreter.exceptions import Attempt, Escape
 from modellint.interpreter.expressions import EVALUATE
-from modellint.interpreter.facts import Fact, Observer, Overgrown, Unfollowed
+from modellint.interpreter.facts import Fact, Observer, Overgrown, Unfinished, Unfollowed
 from modellint.interpreter.functions import Definition, Function
 from modellint.interpreter.heap import Changes, Heap
+from modellint.interpreter.limits import EXACT_ADVICE
 from modellint.interpreter.summaries import Summaries
 from modellint.interpreter.values import NONE, UNKNOWN, Call, Const, Negation, OutOfBudget, Plain, Raised, Value
-from modellint.interpreter.where import Condition, Conditions, Frame, Variables, Where, spanning
+from modellint.interpreter.where import Condition, Conditions, Frame, Variables, Where, shorten, spanning
 
 if TYPE_CHECKING:
     from modellint.interpreter.classes import Class, Instance
@@ -24,7 +27,9 @@ if TYPE_CHECKING:
     from modellint.syntax import Piece
 
 SCRIPT_DEPTH = 3
-_SANDBOXED = ("observer", "facts", "frame", "conditions", "scopes", "symbolic_run", "guarded", "depth", "detours")
+_SANDBOXED = (
+    "observer", "facts", "frame", "conditions", "scopes", "symbolic_run", "guarded", "attempt", "depth", "detours",
+)  # fmt: skip
 Way = tuple[Conditions, Callable[[], Any]]
 
 
@@ -40,6 +45,7 @@ class Outcome(NamedTuple):
 class Machine:
     def __init__(self, world: World, frame: Frame, budget: int, observer: Observer) -> None:
         self.world = world
+        world.running = self
         self.library = world.library
         self.limits = world.limits
         self.frame = frame
@@ -64,6 +70,7 @@ class Machine:
         """Whether a tool is running a model."""
         self.guarded = 0
         """How many `try` blocks with handlers are open."""
+        self.attempt: Attempt | None = None
         self.handling: Raised | None = None
         """What a bare `raise` raises again."""
         self._built: dict[object, Value] = {}
@@ -79,12 +86,39 @@ class Machine:
     def where(self, node: ast.AST) -> Where:
         return Where(self.frame, node, self.conditions, self.scopes)
 
+    def running(self) -> Where:
+        """The function that is running, or else the top-level statement."""
+        return self.where(self.frame.function.node if self.frame.function else spanning(0, 0)).heading()
+
     def record(self, fact: Fact) -> None:
         self.facts.append(fact)
 
     def give_up(self, what: str, where: Where, advice: str = "") -> None:
         """Record a gap. `what` completes "could not follow ...", and `advice` says what the user can do about it."""
         self.record(Unfollowed(where, what, advice))
+
+    def stopped(self, error: Raised | OutOfBudget, where: Where) -> None:
+        """Record the gap that this leaves. `where` is the code that was being run."""
+        if isinstance(error, OutOfBudget):
+            what, advice, where = (
+                "the code from here on, as the limit of steps was reached",
+                EXACT_ADVICE,
+                error.where or where,
+            )
+        else:
+            where = error.where or where
+            what = f"the code after `{shorten(where.text)}`, which raises {error.name} with the values in sight"
+            advice = "Build and call the model in a script, with arguments that get past this line."
+        self.record(Unfinished(where, what, advice))
+
+    def inherit(self, gaps: Sequence[Unfollowed]) -> None:
+        """A result that was kept is used again, and with it what was not followed in working it out."""
+        self.facts += [replace(gap, reader=self.frame) for gap in gaps]
+
+    def gaps_since(self, position: int) -> list[Unfollowed]:
+        """Each once, however often it was met."""
+        gaps = [fact for fact in self.facts[position:] if isinstance(fact, Unfollowed)]
+        return list({(gap.where.node, gap.where.frame.receiver, gap.what): gap for gap in gaps}.values())
 
     @contextmanager
     def sandbox(self, observer: Observer, budget: int | None = None, symbolic: bool = True) -> Iterator[list[Fact]]:
@@ -99,12 +133,14 @@ class Machine:
         self.observer, self.facts, self.summaries.results = observer, [], {}
         self.symbolic_run |= symbolic
         self.guarded = self.detours = 0
+        floor, self.heap.floor, self.attempt = self.heap.floor, mark.number, None
         if budget is not None:
             self.allow(budget)
         try:
             yield self.facts
         finally:
             self.heap.rewind(mark)
+            self.heap.floor = floor
             del self.instances[instances:]
             vars(self).update(saved)
             self.summaries.results = results
@@ -120,7 +156,7 @@ class Machine:
         self.steps += steps
         if self.steps >= self.checkpoint:
             if self.steps >= self.budget:
-                raise OutOfBudget
+                raise OutOfBudget(self.running())
             self.summaries.active = True
             self.checkpoint = self.budget
 
@@ -136,14 +172,19 @@ class Machine:
     def execute(self, body: Sequence[ast.stmt]) -> statements.Flow:
         return statements.run_block(self, body)
 
+    def branch(self, ways: Sequence[Way]) -> statements.Flow:
+        return statements.branch(self, ways)
+
     def run_pieces(self, namespace: Namespace, pieces: list[Piece], variables: Variables) -> None:
         """Top-level statements, each whether or not those before it raise."""
         frame = self.frame
         try:
             for piece in pieces:
                 self.frame = Frame(namespace, piece, variables)
-                with suppress(Raised):
+                try:
                     self.execute(piece.tree())
+                except Raised as error:
+                    self.stopped(error, self.running())
         finally:
             self.frame = frame
 
@@ -212,6 +253,7 @@ class Machine:
         before = variables.copy()
         outcomes: list[Outcome] = []
         error: Raised | None = None
+        escapes: list[Escape] = []
         for extra, run in ways:
             if outcomes and self._is_overgrown():
                 break
@@ -221,14 +263,17 @@ class Machine:
                 result = run()
                 outcomes.append(Outcome(extra, result, variables.copy(), self.heap.rewind(mark)))
             except Raised as raised:
-                error = raised
-                self.heap.rewind(mark)
+                error, changes = raised, self.heap.rewind(mark)
+                if self.attempt is not None:
+                    escapes.append(Escape(raised, self.conditions, self.attempt.variables.copy(), changes))
             finally:
                 if is_detour:
                     self.detours = detours + self.steps - steps
                 self.conditions = conditions
                 variables.clear()
                 variables.update(before)
+        if self.attempt is not None:
+            self.attempt.escapes.extend(escapes if outcomes else escapes[:-1])
         if error is not None and not outcomes:
             raise error
         return outcomes
@@ -239,13 +284,10 @@ class Machine:
             self.depth <= SCRIPT_DEPTH and not self.symbolic_run and not self.frame.receiver
         ):
             return False
-        if not self.facts or not isinstance(self.facts[-1], Overgrown):
-            self.record(
-                Overgrown(
-                    self.where(self.frame.function.node if self.frame.function else spanning(0, 0)),
-                    "every combination of the open options",
-                )
-            )
+        last = self.facts[-1] if self.facts else None
+        if not isinstance(last, Overgrown) or last.where.frame.receiver is not self.frame.receiver:
+            advice = "Build the model in a script with the arguments that you use, or run with `--exact`."
+            self.record(Overgrown(self.running(), "every combination of the options that are left open", advice))
         return True
 
     def settle(self, outcomes: list[Outcome], continuing: list[Outcome]) -> None:

@@ -1,37 +1,57 @@
 """Results of described calls that need no handler of their own, and Python objects as abstract values."""
 
-from typing import Any
+from __future__ import annotations
 
-from modellint.interpreter import ANY, Call, Const, Dict, Instance, Items, Machine, Plain, Seq, Slice, Value, Where
+from typing import TYPE_CHECKING, Any
 
-DEEPEST = 8
+from modellint.interpreter.classes import Instance
+from modellint.interpreter.containers import ANY, HEAVIEST, Dict, Seq, Slice
+from modellint.interpreter.values import Call, Const, Foreign, Items, Made, Plain, Value
+from modellint.interpreter.where import Where
+
+if TYPE_CHECKING:
+    from modellint.interpreter.machine import Machine
 
 
-class Opaque(Plain):
+class Opaque(Made):
     """What a described function without a handler returned: `open(...)`, `threading.Lock()`, `np.zeros(3)`."""
 
-    __slots__ = ("made_by", "name", "where")
+    __slots__ = ("made_by", "name")
 
     def __init__(self, name: str, made_by: Call, where: Where) -> None:
-        super().__init__()
+        super().__init__(where)
         self.name = name
         self.made_by = made_by
-        self.where = where
 
 
-def to_python(value: Value, depth: int = 0) -> Any:
-    """The Python object for a value that is known in full. Raises ValueError otherwise."""
-    if isinstance(value, Const):
-        return value.value
-    if depth < DEEPEST:
-        if isinstance(value, Seq) and value.content.exact:
-            items = [to_python(item, depth + 1) for item in value.content.values]
-            return tuple(items) if value.kind == "tuple" else items
-        if isinstance(value, Dict) and value.exact:
-            return {key: to_python(item, depth + 1) for key, item in value.table.items()}
-        if isinstance(value, Slice) and (known := value.known()):
+class Unread(Opaque, Foreign):
+    """What a function returned whose package is neither installed nor described."""
+
+    __slots__ = ()
+
+
+def to_python(value: Value) -> Any:
+    """The Python object for a value that is known in full. Raises ValueError otherwise.
+
+    A shared part counts each time that it occurs, as comparing or printing the result would visit it each time.
+    """
+    left = HEAVIEST
+
+    def convert(part: Value) -> Any:
+        nonlocal left
+        left -= 1
+        if isinstance(part, Const):
+            return part.value
+        if left > 0 and isinstance(part, Seq) and part.content.exact:
+            items = [convert(item) for item in part.content.values]
+            return tuple(items) if part.kind == "tuple" else items
+        if left > 0 and isinstance(part, Dict) and part.exact:
+            return {key: convert(item) for key, item in part.table.items()}
+        if isinstance(part, Slice) and (known := part.known()):
             return known
-    raise ValueError
+        raise ValueError
+
+    return convert(value)
 
 
 def python_or(value: Value | None, default: Any = None) -> Any:

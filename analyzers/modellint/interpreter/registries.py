@@ -6,16 +6,15 @@ Globals are evaluated on demand and in any order, so such a table is built in on
 from __future__ import annotations
 
 import ast
-import re
+from collections.abc import Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from modellint.interpreter.conventions import Convention
+from modellint.syntax.nodes import dotted, root_name, walk
+
 if TYPE_CHECKING:
     from modellint.syntax import Piece, Source
-
-_DECORATOR = re.compile(r"^@(\w+)(\.?)", re.MULTILINE)
-_REGISTRATION = re.compile(r"""[\w.]*register\w*\(\s*['"][^'"]*['"],\s*(\w+)""")
-_FILLED = re.compile(r"(?<![\w.])(\w+)(?:\[[^\n]*\] *=(?!=)|\.(?:append|add|setdefault|update)\()")
 
 
 class Registries:
@@ -23,54 +22,69 @@ class Registries:
         self._source = source
 
     @cached_property
+    def _decorated(self) -> list[Piece]:
+        return [piece for piece in self._source.pieces if piece.decorators] if self._source else []
+
+    @cached_property
     def _filled_by(self) -> dict[str, set[str]]:
         """The tables that each decorator name fills."""
-        if self._source is None:
-            return {}
-        bindings = self._source.bindings
-        assigned = {name for name, pieces in bindings.items() if pieces[0].kind == "other"}
         tables: dict[str, set[str]] = {}
-        for name, dot in set(_DECORATOR.findall(self._source.text)):
-            if name in assigned and dot:
+        for chain in {chain for piece in self._decorated for chain in piece.decorators}:
+            name, dot, _ = chain.partition(".")
+            if dot and self._defined_by(name, "other"):
                 tables[name] = {name}
-            elif name in bindings and bindings[name][0].kind == "def":
-                tables[name] = assigned.intersection(_FILLED.findall(bindings[name][0].code))
+            elif function := self._defined_by(name, "def"):
+                outer = {used.partition(".")[0] for used in function.references.globals}
+                tables[name] = {one for one in outer.intersection(_filled(function)) if self._defined_by(one, "other")}
         return {name: filled for name, filled in tables.items() if filled}
+
+    def _defined_by(self, name: str, kind: str) -> Piece | None:
+        pieces = self._source.bindings.get(name) if self._source else None
+        return pieces[0] if pieces and pieces[0].kind == kind else None
 
     @cached_property
     def calls(self) -> list[Piece]:
         """Statements such as `register_block("name", Block)`, which fill another file's table on import."""
-        source = self._source
-        pieces = [piece for piece in source.pieces if piece.kind == "other"] if source else []
-        return [piece for piece in pieces if _registers_on_import(piece)]
+        pieces = self._source.pieces if self._source else []
+        return [piece for piece in pieces if piece.kind == "other" and _registers_on_import(piece)]
+
+    @cached_property
+    def tables(self) -> set[str]:
+        return {table for tables in self._filled_by.values() for table in tables}
 
     def registers(self, decorator: ast.expr, piece: Piece) -> bool:
-        return piece.parent is None and piece.kind != "other" and _root(decorator) in self._filled_by
-
-    def is_table(self, name: str) -> bool:
-        return any(name in tables for tables in self._filled_by.values())
+        return piece.parent is None and piece.kind != "other" and root_name(decorator) in self._filled_by
 
     def entries(self, table: str) -> list[tuple[Piece, ast.expr]]:
         """Each definition that goes into the table, with the decorator that puts it there."""
-        names = {name for name, tables in self._filled_by.items() if table in tables}
-        if not names or self._source is None:
+        if not self._defined_by(table, "other") or table not in self.tables:
             return []
+        names = {name for name, tables in self._filled_by.items() if table in tables}
         return [
             (piece, decorator)
-            for piece in self._source.pieces
-            if piece.kind in ("def", "class") and any(name in names for name, _ in _DECORATOR.findall(piece.text))
+            for piece in self._decorated
+            if any(chain.partition(".")[0] in names for chain in piece.decorators)
             for definition in piece.tree()
             for decorator in getattr(definition, "decorator_list", ())
-            if _root(decorator) in names
+            if root_name(decorator) in names
         ]
 
 
+def _filled(function: Piece) -> Iterator[str]:
+    for node in walk(function.tree()):
+        match node:
+            case ast.Assign(targets):
+                yield from (root_name(target) for target in targets if isinstance(target, ast.Subscript))
+            case ast.Call(ast.Attribute(ast.Name(name), "append" | "add" | "setdefault" | "update")):
+                yield name
+
+
 def _registers_on_import(piece: Piece) -> bool:
-    match = _REGISTRATION.match(piece.text)
-    return match[1] in piece.source.bindings if match else piece.text.startswith("copyreg.pickle(")
-
-
-def _root(node: ast.expr) -> str:
-    while isinstance(node, (ast.Call, ast.Attribute)):
-        node = node.func if isinstance(node, ast.Call) else node.value
-    return node.id if isinstance(node, ast.Name) else ""
+    if "register" not in piece.text and "pickle" not in piece.text:  # Saves parsing it.
+        return False
+    match piece.tree():
+        case [ast.Expr(ast.Call(callee, [ast.Constant(str()), registered, *_]))]:
+            return Convention.REGISTERS.fits(dotted(callee)) and root_name(registered) in piece.source.bindings
+        case [ast.Expr(ast.Call(callee))]:
+            return piece.source.index.origin(dotted(callee)) == "copyreg.pickle"
+    return False

@@ -3,17 +3,16 @@
 from __future__ import annotations
 
 import ast
-import builtins
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
-from modellint.interpreter import definitions
+from modellint.interpreter import definitions, exceptions, loops
 from modellint.interpreter.assignment import assign, bind_name, mangle, narrowed
-from modellint.interpreter.classes import Class, Instance
+from modellint.interpreter.classes import Instance
 from modellint.interpreter.containers import Seq
 from modellint.interpreter.expressions import EVALUATE
 from modellint.interpreter.managers import Paused
-from modellint.interpreter.values import NONE, UNKNOWN, Items, Plain, Raised, Value, boolean
+from modellint.interpreter.values import NONE, UNKNOWN, Items, Plain, Value, boolean
 
 if TYPE_CHECKING:
     from modellint.interpreter.machine import Machine, Way
@@ -33,7 +32,7 @@ def run_block(vm: Machine, body: Sequence[ast.stmt]) -> Flow:
     return NEXT
 
 
-def _branch(vm: Machine, ways: Sequence[Way], subject: Value | None = None, node: ast.AST | None = None) -> Flow:
+def branch(vm: Machine, ways: Sequence[Way], subject: Value | None = None, node: ast.AST | None = None) -> Flow:
     """Take every way, and go on with those that reach the next statement."""
     outcomes = vm.explore(ways)
     if subject is not None and node is not None:
@@ -84,7 +83,7 @@ def _if(vm: Machine, node: ast.If) -> Flow:
         (vm.assume(test, True, node.test), narrowed(vm, node.test, True, lambda: run_block(vm, node.body))),
         (vm.assume(test, False, node.test), narrowed(vm, node.test, False, lambda: run_block(vm, node.orelse))),
     ]
-    return _branch(vm, ways, test, node)
+    return branch(vm, ways, test, node)
 
 
 def _rejoin(vm: Machine, flow: Flow, known: int, entered: int) -> None:
@@ -103,12 +102,18 @@ def _for(vm: Machine, node: ast.For | ast.AsyncFor) -> Flow:
     if items.exact:
         flow = _rounds(vm, node, items)
     else:
-        flow = _branch(vm, [((), lambda: _rounds(vm, node, items)), ((), lambda: NEXT)])
+        flow = NEXT
+        loops.repeat(vm, node, lambda: _rounds(vm, node, Items(tuple(map(_another, items.values)), False)))
     flow = RETURN if flow == RETURN else NEXT if flow == BREAK else run_block(vm, node.orelse)
     if len(vm.frame.left) > known:
         flow = NEXT if any(way.result == BREAK for way in vm.frame.left[known:]) else flow
         _rejoin(vm, BREAK, known, entered)
     return flow
+
+
+def _another(item: Value) -> Value:
+    """What one round assumes about its item says nothing of the next one's."""
+    return Plain(item.type, item.label) if type(item) is Plain else item
 
 
 def _rounds(vm: Machine, node: ast.For | ast.AsyncFor, items: Items) -> Flow:
@@ -134,7 +139,7 @@ def _while(vm: Machine, node: ast.While) -> Flow:
         test = vm.evaluate(node.test)
         truth = test.truth(vm, node.test)
         if truth is None or (truth and not rounds_left):
-            _branch(vm, [((), lambda: run_block(vm, node.body) and NEXT), ((), lambda: NEXT)], test, node)
+            _open_while(vm, node, test)
         if not truth or not rounds_left:
             flow = run_block(vm, node.orelse)
             break
@@ -143,10 +148,27 @@ def _while(vm: Machine, node: ast.While) -> Flow:
         may_have_left, vm.conditions = vm.conditions is not conditions, conditions
         if ended >= BREAK or may_have_left:
             flow = RETURN if ended == RETURN else NEXT
+            if ended < BREAK:
+                _open_while(vm, node, None)
             break
     for early in (CONTINUE, BREAK):
         _rejoin(vm, early, known, len(conditions))
     return flow
+
+
+def _open_while(vm: Machine, node: ast.While, test: Value | None) -> None:
+    """`test` is given when that of the first round has been evaluated."""
+    is_tested = test is not None
+
+    def run() -> None:
+        nonlocal is_tested
+        known, entered = len(vm.frame.left), len(vm.conditions)
+        if is_tested or vm.evaluate(node.test).truth(vm, node.test) is not False:
+            is_tested = False
+            run_block(vm, node.body)
+            _rejoin(vm, CONTINUE, known, entered)
+
+    loops.repeat(vm, node, run, test)
 
 
 def _with(vm: Machine, node: ast.With | ast.AsyncWith) -> Flow:
@@ -169,73 +191,6 @@ def _with(vm: Machine, node: ast.With | ast.AsyncWith) -> Flow:
         elif isinstance(manager, Paused):
             manager.finish(vm)
     return flow
-
-
-def _try(vm: Machine, node: ast.Try) -> Flow:
-    try:
-        flow = _attempt(vm, node)
-    except Raised:
-        if flow := run_block(vm, node.finalbody):
-            return flow
-        raise
-    return run_block(vm, node.finalbody) or flow
-
-
-def _attempt(vm: Machine, node: ast.Try) -> Flow:
-    """Handlers run only for an exception that is certain."""
-    try:
-        vm.guarded += bool(node.handlers)
-        try:
-            flow = run_block(vm, node.body)
-        finally:
-            vm.guarded -= bool(node.handlers)
-    except Raised as error:
-        handler = next((handler for handler in node.handlers if _catches(handler, error)), None)
-        if handler is None:
-            raise
-        if handler.name:
-            bind_name(vm, handler.name, UNKNOWN)
-        outer, vm.handling = vm.handling, error
-        try:
-            return run_block(vm, handler.body)
-        finally:
-            vm.handling = outer
-    return flow or run_block(vm, node.orelse)
-
-
-def _catches(handler: ast.ExceptHandler, error: Raised) -> bool:
-    if handler.type is None:
-        return True
-    names = {error.name, *error.bases, "Exception", "BaseException"}
-    names |= {base.__name__ for name in names for base in getattr(getattr(builtins, name, None), "__mro__", ())}
-    if error.name == "ImportError":  # It stands for a missing module too.
-        names.add("ModuleNotFoundError")
-    kinds = handler.type.elts if isinstance(handler.type, ast.Tuple) else [handler.type]
-    return any(_last_name(kind) in names for kind in kinds)
-
-
-def _last_name(node: ast.expr | None) -> str:
-    node = node.func if isinstance(node, ast.Call) else node
-    return node.id if isinstance(node, ast.Name) else node.attr if isinstance(node, ast.Attribute) else "Exception"
-
-
-def _raise(vm: Machine, node: ast.Raise) -> Flow:
-    error = Raised(_last_name(node.exc), vm.where(node))
-    kind = node.exc.func if isinstance(node.exc, ast.Call) else node.exc
-    if kind is None and vm.handling is not None:
-        error.name, error.bases = vm.handling.name, vm.handling.bases
-    elif vm.guarded and kind is not None and isinstance(cls := vm.evaluate_or_unknown(kind), Class):
-        error.bases = tuple(base.name.rpartition(".")[2] for base in cls.mro)
-    vm.observer.raised(vm, error)
-    raise error
-
-
-def _assert(vm: Machine, node: ast.Assert) -> None:
-    """An assertion that seems to fail is more often our imprecision, so it ends only a path that is assumed."""
-    if vm.evaluate(node.test).truth(vm, node.test) is False:
-        error = Raised("AssertionError", vm.where(node))
-        vm.observer.raised(vm, error)
-        vm.impossible(error.name, node)
 
 
 def _delete(vm: Machine, node: ast.Delete) -> None:
@@ -271,7 +226,7 @@ def _match(vm: Machine, node: ast.Match, start: int = 0, subject: Value | None =
             return run_block(vm, case.body)
         if truth is None:
             taken = (vm.assume(test, True, node.subject), lambda: run_block(vm, case.body))  # noqa: B023
-            return _branch(vm, [taken, ((), lambda: _match(vm, node, index + 1, subject))])  # noqa: B023
+            return branch(vm, [taken, ((), lambda: _match(vm, node, index + 1, subject))])  # noqa: B023
     return NEXT
 
 
@@ -308,10 +263,10 @@ _EXECUTE: dict[type, Callable[[Machine, Any], Flow | None]] = {
     ast.While: _while,
     ast.With: _with,
     ast.AsyncWith: _with,
-    ast.Try: _try,
-    ast.TryStar: _try,
-    ast.Raise: _raise,
-    ast.Assert: _assert,
+    ast.Try: exceptions.run_try,
+    ast.TryStar: exceptions.run_try,
+    ast.Raise: exceptions.run_raise,
+    ast.Assert: exceptions.run_assert,
     ast.Delete: _delete,
     ast.Global: _outer_names,
     ast.Nonlocal: _outer_names,

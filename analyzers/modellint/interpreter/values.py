@@ -7,7 +7,7 @@ from collections.abc import Hashable
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from modellint.interpreter.facts import Unfollowed
-from modellint.interpreter.where import Where
+from modellint.interpreter.where import Where, shorten
 
 if TYPE_CHECKING:
     from modellint.interpreter.classes import Instance
@@ -30,6 +30,9 @@ class Raised(Exception):
 
 class OutOfBudget(Exception):
     """An evaluation used up its steps."""
+
+    def __init__(self, where: Where | None = None) -> None:
+        self.where = where
 
 
 class Call:
@@ -301,7 +304,10 @@ class Plain(Value):
         vm.heap.write(vm.heap.origin, vm.heap.notes, (self, name), value)
 
     def call(self, vm: Machine, call: Call) -> Value:
-        return unfollowed_call(vm, call) if any(value.symbolic() for value in call.values()) else Plain()
+        if any(value.symbolic() for value in call.values()):
+            return unfollowed_call(vm, call)
+        # An argument that is left open, and then called, makes a layer or whatever else its caller likes.
+        return Foreign(vm.where(call.node)) if self.label.isidentifier() else Plain()
 
     def item(self, vm: Machine, key: Value, node: ast.AST) -> Value:
         if key.symbolic():
@@ -333,10 +339,36 @@ class Plain(Value):
         return None
 
     def outline(self, numbers: dict[object, int]) -> Hashable:
-        return (Plain, self.type)
+        return (isinstance(self, Foreign), Plain, self.type)
 
     def fresh(self) -> Value:
         return self
+
+
+class Made(Plain):
+    """The result of the call at `where`."""
+
+    __slots__ = ("where",)
+
+    def __init__(self, where: Where) -> None:
+        super().__init__()
+        self.where = where
+
+
+class Foreign(Made):
+    """Made by code that was not read. It may hold anything, and so may what it makes."""
+
+    __slots__ = ()
+
+    def derive(self, key: Hashable, type: type | None = None, label: str = "") -> Plain:
+        if type is None:
+            self._derived = self._derived or {}
+            return self._derived.setdefault(key, Foreign(self.where))
+        return super().derive(key, type, label)
+
+    def call(self, vm: Machine, call: Call) -> Value:
+        result = super().call(vm, call)
+        return Foreign(vm.where(call.node)) if type(result) is Plain else result
 
 
 class Unlisted(Plain):
@@ -371,6 +403,8 @@ class Unknown(Value):
         return self.tainted
 
     def truth(self, vm: Machine, node: ast.AST) -> bool | None:
+        if self.tainted and not any(isinstance(fact, Unfollowed) for fact in vm.facts):
+            vm.give_up("what this test depends on", vm.where(node), "Test a value that takes fewer forms.")
         return None
 
     def attribute(self, vm: Machine, name: str, node: ast.AST) -> Value | None:
@@ -411,5 +445,5 @@ def unfollowed_call(vm: Machine, call: Call) -> Value:
     if not any(value.symbolic() for value in call.values()):
         return UNKNOWN
     where = vm.where(call.node.func if isinstance(call.node, ast.Call) else call.node)
-    vm.record(Unfollowed(where, f"the call of `{where.text[:60]}`"))
+    vm.give_up(f"the call of `{shorten(where.text)}`", where)
     return TAINTED

@@ -8,15 +8,16 @@ from __future__ import annotations
 
 import ast
 import builtins
-import re
-from collections.abc import Callable
+import sys
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Generic, TypeVar
 
 from modellint.interpreter.classes import Class
 from modellint.interpreter.containers import Seq
 from modellint.interpreter.definitions import import_module
 from modellint.interpreter.externals import External, Library, SourceModule
-from modellint.interpreter.facts import Observer
+from modellint.interpreter.facts import Observer, Unfollowed
 from modellint.interpreter.heap import Heap
 from modellint.interpreter.limits import FAST, Limits
 from modellint.interpreter.machine import Machine
@@ -27,16 +28,27 @@ from modellint.project import Module, Project
 from modellint.syntax import Piece
 
 T = TypeVar("T")
+_STACKED = 50
+"""More evaluations that wait for each other are taken off Python's stack."""
 _BUILTINS = frozenset(dir(builtins))
 
 
 class Memo(Generic[T]):
-    __slots__ = ("reads", "seen_by", "value")
+    __slots__ = ("gaps", "reads", "seen_by", "value")
 
-    def __init__(self, value: T, reads: set[str]) -> None:
+    def __init__(self, value: T, reads: set[str], gaps: Sequence[Unfollowed] = ()) -> None:
         self.value = value
+        self.gaps = gaps
         self.reads = reads
         self.seen_by: set[str] | None = None
+
+
+class _Postponed(Exception):
+    """Work this out first, and then start again."""
+
+    def __init__(self, work: Callable[[], Value | None], waiting: list[object]) -> None:
+        self.work = work
+        self.waiting = waiting
 
 
 class Namespace:
@@ -60,10 +72,13 @@ class World:
         self.library = library
         self.borrowers: list[Heap] = []
         """The running evaluations that have changed a shared object."""
+        self.running: Machine | None = None
         self._observer = observer
         self._namespaces: dict[str, Namespace] = {}
         self._forcing: list[object] = []
-        self._cycle = self.limits.open_globals
+        self._unstacked = 0
+        """How many of those are not on Python's stack."""
+        self._cycle = sys.maxsize
         """The outermost open evaluation that was asked for from within itself."""
         self._in_cycle: dict[object, Memo[Value | None]] = {}
         """Values that met a cycle. They serve until the outermost evaluation ends."""
@@ -89,6 +104,8 @@ class World:
         if memo.seen_by is not reads:
             memo.seen_by = reads
             reads |= memo.reads
+        if memo.gaps and self.running is not None:
+            self.running.inherit(memo.gaps)
         return memo.value
 
     def force(
@@ -98,35 +115,60 @@ class World:
         outer, self.project.reads = self.project.reads, {namespace.module.path}
         borrowers, self.borrowers = self.borrowers, []
         hidden = [write for heap in reversed(borrowers) for write in heap.hide()]
+        running = self.running
         vm = Machine(self, Frame(namespace, piece, {}), self.limits.global_steps, self._observer())
         vm.owner = owner
         if owner is None:
             vm.globals[namespace.module.path] = vm.frame.vars
         try:
             value = work(vm)
-        except (Raised, OutOfBudget):
+        except (Raised, OutOfBudget) as error:
             value = fallback
+            if isinstance(error, OutOfBudget):
+                vm.stopped(error, vm.running())
         finally:
             vm.heap.release()
             Heap.restore(hidden)
-            self.borrowers = borrowers
+            self.borrowers, self.running = borrowers, running
             reads, self.project.reads = self.project.reads, outer
         namespace.reads |= reads
-        return Memo(value, reads)
+        return Memo(value, reads, vm.gaps_since(0))
 
     def _memoised(
         self, memos: dict[str, Memo[Value | None]], name: str, compute: Callable[[], Memo[Value | None]]
     ) -> Value | None:
         """A value that met a cycle is kept only by the evaluation that the cycle began with."""
         key, depth = (id(memos), name), len(self._forcing)
-        if key in self._forcing or depth >= self.limits.open_globals:
-            self._cycle = min(self._cycle, self._forcing.index(key) if key in self._forcing else depth)
+        if key in self._forcing:
+            self._cycle = min(self._cycle, self._forcing.index(key))
             return None
-        if not depth:
-            self._stars_left, self._in_cycle = self.limits.star_modules, {}
-        elif key in self._in_cycle:
+        if depth and key in self._in_cycle:
             self._cycle = 0
             return self.use(self._in_cycle[key])
+        work = partial(self._work_out, memos, name, compute)
+        if depth - self._unstacked >= _STACKED:
+            raise _Postponed(work, list(self._forcing))
+        if depth:
+            return work()
+        self._stars_left, self._in_cycle = self.limits.star_modules, {}
+        pending = [_Postponed(work, [])]
+        try:
+            while True:
+                self._forcing, self._unstacked = list(pending[-1].waiting), len(pending[-1].waiting)
+                try:
+                    value = pending[-1].work()
+                except _Postponed as postponed:
+                    pending.append(postponed)
+                    continue
+                if not pending.pop().waiting:
+                    return value
+        finally:
+            self._forcing, self._unstacked = [], 0
+
+    def _work_out(
+        self, memos: dict[str, Memo[Value | None]], name: str, compute: Callable[[], Memo[Value | None]]
+    ) -> Value | None:
+        key, depth = (id(memos), name), len(self._forcing)
         self._forcing.append(key)
         try:
             memo = compute()
@@ -137,7 +179,7 @@ class World:
         else:
             self._in_cycle[key] = memo
         if self._cycle >= depth:
-            self._cycle = self.limits.open_globals
+            self._cycle = sys.maxsize
         return self.use(memo)
 
     def variable(self, vm: Machine, name: str, node: ast.AST) -> Value:
@@ -146,9 +188,13 @@ class World:
         if vm.owner is not None and vm.frame.function is None and (member := vm.owner.own(vm, name)):
             return member
         if vm.globals and (own := vm.globals.get(namespace.module.path)) and name in own:
+            vm.summaries.impure += 1
             return own[name]
         memo = namespace.memos.get(name)
-        value = self.lookup(namespace, name) if memo is None else self.use(memo)
+        if vm.frame.function is None and (earlier := _before_rebinding(namespace, name, vm.frame.piece)):
+            value = self._earlier_value(namespace, name, earlier)
+        else:
+            value = self.lookup(namespace, name) if memo is None else self.use(memo)
         if value is not None:
             return value
         if name == "__debug__":
@@ -156,6 +202,12 @@ class World:
         if name == "__name__":
             return Const(namespace.module.name)
         return Plain(str) if name == "__file__" else UNKNOWN
+
+    def _earlier_value(self, namespace: Namespace, name: str, pieces: list[Piece]) -> Value | None:
+        key = f"{name} {len(pieces)}"
+        if key in namespace.memos:
+            return self.use(namespace.memos[key])
+        return self._memoised(namespace.memos, key, lambda: self._compute_global(namespace, name, pieces))
 
     def lookup(self, namespace: Namespace, name: str) -> Value | None:
         """A global of a module, or else the builtin."""
@@ -171,16 +223,13 @@ class World:
             return self.library.named(vm, f"{module.name}.{name}", None)
         own = vm.globals.get(module.path)
         if own and name in own:
+            vm.summaries.impure += 1
             return own[name]
         source = module.source
         is_bound = source is not None and name in source.bindings
         if not is_bound and module.is_package and (child := self.project.submodule(module, name)):
-            is_hidden = (
-                source is not None
-                and f".{name} import *" in source.text
-                and child.source
-                and name in child.source.bindings
-            )
+            stars = _star_imports(source.stars) if source else []
+            is_hidden = any(node.module == name for _, node in stars) and child.source and name in child.source.bindings
             return self.member(vm, child, name) if is_hidden else SourceModule(child)
         value = self.lookup(self.namespace(module), name)
         if isinstance(value, External) and not is_bound and value.name == f"builtins.{name}":
@@ -189,16 +238,15 @@ class World:
             return SourceModule(child)
         return value
 
-    def _compute_global(self, namespace: Namespace, name: str) -> Memo[Value | None]:
+    def _compute_global(self, namespace: Namespace, name: str, pieces: list[Piece] | None = None) -> Memo[Value | None]:
         module = namespace.module
-        pieces = module.source.bindings.get(name) if module.source else None
+        pieces = pieces or (module.source.bindings.get(name) if module.source else None)
         if pieces and self.library.replaces(f"{module.name}.{name}"):
             return self.force(
                 namespace, pieces[0], lambda vm: self.library.named(vm, f"{module.name}.{name}", None), None
             )
         if pieces and pieces[0].kind == "import":  # What a script does with `torch` or `F` does not change them.
-            rebinds = re.compile(rf"\bimport\b|(?<![\w.]){name} *=(?!=)")
-            pieces = [piece for piece in pieces if piece.kind != "other" or rebinds.search(piece.code)]
+            pieces = [piece for piece in pieces if piece.bound[name]]
         builtin = External(f"builtins.{name}") if name in _BUILTINS and not name.startswith("__") else None
         if pieces:
             memo: Memo[Value | None]
@@ -218,8 +266,9 @@ class World:
             vm.frame = Frame(namespace, piece, variables)
             try:
                 vm.execute(piece.tree())
-            except Raised:
-                variables.setdefault(name, UNKNOWN)
+            except Raised as error:
+                if variables.setdefault(name, UNKNOWN) is not UNKNOWN:
+                    vm.stopped(error, vm.running())
             vm.conditions = ()
         if vm.owner is None:
             for piece, decorator in namespace.registries.entries(name):
@@ -229,22 +278,18 @@ class World:
 
     def _from_stars(self, vm: Machine, name: str, pieces: list[Piece]) -> Value | None:
         namespace = vm.frame.namespace
-        imports = [
-            (piece, node)
-            for piece in reversed(pieces)
-            for statement in piece.tree()
-            for node in ast.walk(statement)
-            if isinstance(node, ast.ImportFrom) and node.names[0].name == "*"
-        ]
+        imports = _star_imports(pieces)[::-1]
         # A package that gathers hundreds of modules names them after what they define: try those first.
         plain = name.lower().replace("_", "")
         imports.sort(key=lambda item: -_shared_prefix(plain, item[1].module or ""))
         described: Value | None = None
         for piece, node in imports:
+            vm.frame = Frame(namespace, piece, {})
             if self._stars_left <= 0:
+                what = f"where `{name}` comes from, after {self.limits.star_modules} modules"
+                vm.give_up(what, vm.where(node), "Import it by name.")
                 break
             self._stars_left -= 1
-            vm.frame = Frame(namespace, piece, {})
             module = import_module(vm, node.module or "", node.level, node)
             if isinstance(module, SourceModule) and (value := self.member(vm, module.module, name)):
                 if self._exports(vm, module.module, name):
@@ -256,7 +301,7 @@ class World:
 
     def _exports(self, vm: Machine, module: Module, name: str) -> bool:
         bindings = module.source.bindings if module.source else {}
-        is_decorated = name in bindings and bindings[name][-1].text.startswith("@")
+        is_decorated = name in bindings and bindings[name][-1].decorators
         if "__all__" not in bindings or is_decorated:
             return True
         listed = self.lookup(self.namespace(module), "__all__")
@@ -274,6 +319,21 @@ class World:
             return self.force(namespace, pieces[0], lambda vm: self._run_bindings(vm, name, pieces), UNKNOWN, cls)
 
         return self._memoised(cls.members, name, compute)
+
+
+def _star_imports(pieces: list[Piece]) -> list[tuple[Piece, ast.ImportFrom]]:
+    nodes = [(piece, node) for piece in pieces for node in piece.references.imports]
+    return [(piece, node) for piece, node in nodes if isinstance(node, ast.ImportFrom) and node.names[0].name == "*"]
+
+
+def _before_rebinding(namespace: Namespace, name: str, reader: Piece) -> list[Piece]:
+    """The statements that make the value which `reader` sees, if a later one gives the name another."""
+    source = namespace.module.source
+    pieces = source.bindings.get(name, []) if source and reader.source is source else []
+    if len(pieces) < 2 or pieces[0].start >= reader.start or pieces[0].kind == "import":
+        return []
+    later = (at for at, piece in enumerate(pieces) if piece.end > reader.start and piece.bound[name])
+    return pieces[: next(later, 0)]
 
 
 def _shared_prefix(name: str, module: str) -> int:

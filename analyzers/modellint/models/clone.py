@@ -4,8 +4,6 @@ from modellint.interpreter import Bound, Call, Dict, Instance, Items, Machine, O
 from modellint.models.layers import hooks
 from modellint.models.tensors import Tensor
 
-DEEPEST = 60
-
 
 def clone(vm: Machine, value: Value) -> Value:
     """An independent copy. As in Python, functions and classes are shared, and so is whatever they capture."""
@@ -20,8 +18,12 @@ class _Cloner:
     def copy(self, value: Value, depth: int) -> Value:
         if id(value) in self.memo:
             return self.memo[id(value)]
-        if depth > DEEPEST:
+        if depth > self.vm.limits.copy_depth:
+            what = f"a copy of objects that are nested more than {depth - 1:,} deep"
+            self.vm.give_up(what, self.vm.running(), "Keep them in a flat list.")
             return value
+        if not len(self.memo) % 64:
+            self.vm.spend()
         result = self.memo[id(value)] = self._copy(value, depth + 1)
         return result
 

@@ -1,6 +1,5 @@
 """How a call hands the models in its arguments to `pickle` or `deepcopy`."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,8 +8,6 @@ from modellint.interpreter.objects import payload
 from modellint.models.clone import clone
 from modellint.models.events import Options, convert
 from modellint.models.layers import is_layer
-
-DEEPEST = 4
 
 
 @dataclass(frozen=True)
@@ -25,16 +22,19 @@ class CopyOptions(Options):
     between_processes: bool = False
 
 
-def models_in(value: Value, depth: int = DEEPEST) -> Iterator[Value]:
+def models_in(value: Value, known: dict[int, list[Value]] | None = None) -> list[Value]:
     """The outermost layers in a value. An object that holds one stands for it, since it may leave it out."""
-    if all(is_layer(option) for option, _ in options(value)):
-        yield value
-    elif depth and isinstance(value, Instance) and value.payload is None:
-        if any(next(models_in(part, depth - 1), None) for part in value.attrs.values()):
-            yield value
-    elif depth:
-        for part in _parts(payload(value)):
-            yield from models_in(part, depth - 1)
+    known = {} if known is None else known
+    if id(value) not in known:
+        known[id(value)] = []
+        if all(is_layer(option) for option, _ in options(value)):
+            known[id(value)] = [value]
+        elif isinstance(value, Instance) and value.payload is None:
+            known[id(value)] = [value] if any(models_in(part, known) for part in value.attrs.values()) else []
+        else:
+            found = (model for part in _parts(payload(value)) for model in models_in(part, known))
+            known[id(value)] = list(dict.fromkeys(found))
+    return known[id(value)]
 
 
 def _parts(value: Value) -> list[Value]:

@@ -1,7 +1,6 @@
 """Answer the interpreter's questions from the tables."""
 
 import ast
-import re
 import sys
 from functools import cache
 from typing import Any
@@ -18,7 +17,6 @@ from modellint.interpreter import (
     Instance,
     Iterator,
     Machine,
-    Partial,
     Plain,
     Unknown,
     Value,
@@ -29,15 +27,16 @@ from modellint.interpreter import (
 from modellint.interpreter import described as registry
 from modellint.interpreter.described import BASES, FAMILIES, HANDLERS, PROPERTIES, REPLACED, SCOPES, VALUES, canonical
 from modellint.interpreter.externals import callable_name
-from modellint.interpreter.objects import Opaque, to_python
+from modellint.interpreter.objects import Opaque, Unread, to_python
 from modellint.interpreter.python.records import construct_enum
 from modellint.models.layers import is_layer_class
 from modellint.models.operations import shaped
 from modellint.models.tensors import Tensor, Use, mode_of, tensor_behind
 
 _UNHASHABLE = ("builtins.list", "builtins.dict", "builtins.set")
-_WEIGHT_INITIALISER = re.compile(
-    r"(?!get_|make_)\w*(init\w*_weights?|weights?_init|reset_parameters|(trunc|lecun)_normal)\w*"
+_MAKE_ANYTHING = frozenset(
+    """builtins.eval builtins.__import__ importlib.import_module pydoc.locate pkgutil.resolve_name
+    hydra.utils.instantiate hydra.utils.call hydra.utils.get_class hydra.utils.get_method torch.hub.load""".split()  # noqa: SIM905
 )
 
 
@@ -68,7 +67,8 @@ class Semantics:
             return shaped(vm, name, call, result)
         if any(value.symbolic() for value in call.values()):
             return unfollowed_call(vm, call)
-        return Opaque(name, call, vm.where(call.node))
+        is_known = self.describes(name.partition(".")[0]) and name not in _MAKE_ANYTHING
+        return (Opaque if is_known else Unread)(name, call, vm.where(call.node))
 
     def member(self, class_name: str, name: str) -> Value | None:
         return _member(class_name, name)
@@ -96,13 +96,6 @@ class Semantics:
 
     def may_share(self, cls: Class) -> bool:
         return is_layer_class(cls)
-
-    def may_skip(self, function: Function, call: Call) -> bool:
-        """Weight initialisers, and walks such as `named_apply(initialiser, model)`."""
-        first = call.args[0] if call.args else None
-        while isinstance(first, (Partial, Bound)):
-            first = first.function
-        return _initialises_weights(function.name) or (isinstance(first, Function) and _initialises_weights(first.name))
 
     def is_plumbing(self, wrapper: Function) -> bool:
         return wrapper.where.frame.namespace.module.name in registry.PLUMBING
@@ -160,8 +153,3 @@ def _resolved(name: str) -> str:
         if isinstance(found, _Method) and isinstance(found.function, External):
             return found.function.name
     return name
-
-
-@cache
-def _initialises_weights(name: str) -> bool:
-    return bool(_WEIGHT_INITIALISER.fullmatch(name))

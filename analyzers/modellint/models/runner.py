@@ -36,8 +36,6 @@ def _isolated(vm: Machine, conversion: Conversion, runner: Runner) -> Mode | Non
         vm.facts, vm.frame = conversion.facts, conversion.where.frame
         try:
             runner(vm, conversion)
-        except Raised as error:
-            vm.give_up(f"the code after a {error.name} that seems certain", error.where or conversion.where)
-        except OutOfBudget:
-            vm.give_up(f"the rest of the model, after {vm.limits.tool_steps:,} steps", conversion.where)
+        except (Raised, OutOfBudget) as error:
+            vm.stopped(error, conversion.where)
         return vm.observer if isinstance(vm.observer, Mode) else None

@@ -1,7 +1,6 @@
 """Classes that the standard library writes for you: dataclasses, named tuples, enums and namespaces."""
 
 import ast
-import re
 
 from modellint.interpreter import (
     ANY,
@@ -25,8 +24,8 @@ from modellint.interpreter import (
 )  # fmt: skip
 from modellint.interpreter.described import alias, describe_class, each, handles, returns
 from modellint.interpreter.objects import Opaque, python_or
+from modellint.syntax.nodes import uses
 
-_ANNOTATED = re.compile(r"\s*(\w+)\s*:(?!=)(?!\s*(?:\w+\.)?ClassVar)")
 DATACLASS = External("dataclasses.<dataclass>")
 
 alias(r"enum\.(?:IntEnum|StrEnum|Flag|IntFlag)", "enum.Enum")
@@ -53,13 +52,18 @@ def fields(cls: Class | External) -> list[str]:
         if not isinstance(base, Class):
             continue
         if base.piece is not None:
-            names += [match[1] for p in base.piece.members if p.kind == "other" and (match := _ANNOTATED.match(p.text))]
+            names += _annotated([node for part in base.piece.members if part.kind == "other" for node in part.tree()])
         elif isinstance(base.where.node, ast.ClassDef):
-            targets = [line.target for line in base.where.node.body if isinstance(line, ast.AnnAssign)]
-            names += [target.id for target in targets if isinstance(target, ast.Name)]
+            names += _annotated(base.where.node.body)
         else:
             names += python_or(base.attrs.get("_fields"), ())
     return list(dict.fromkeys(names))
+
+
+def _annotated(body: list[ast.stmt]) -> list[str]:
+    lines = [line for line in body if isinstance(line, ast.AnnAssign)]
+    shared = [line for line in lines if uses(line.annotation, "ClassVar") or uses(line.annotation, ".ClassVar")]
+    return [line.target.id for line in lines if isinstance(line.target, ast.Name) and line not in shared]
 
 
 @handles("dataclasses.dataclass")

@@ -6,7 +6,20 @@ import posixpath
 from collections.abc import Callable
 from typing import Any
 
-from modellint.interpreter import FALSE, Call, Const, External, Instance, Machine, OneOf, Plain, Value, boolean, join
+from modellint.interpreter import (
+    FALSE,
+    Call,
+    Const,
+    External,
+    Instance,
+    Machine,
+    OneOf,
+    Plain,
+    Raised,
+    Value,
+    boolean,
+    join,
+)
 from modellint.interpreter.described import HANDLERS, VALUES, Handler, handles
 from modellint.interpreter.objects import from_python, to_python
 from modellint.interpreter.operators import LONGEST_TEXT, WIDE_FORMAT
@@ -53,8 +66,14 @@ def folded(vm: Machine, function: Callable[..., Any], call: Call, otherwise: typ
     if call.rest or call.more:
         return Plain(otherwise)
     try:
-        result = function(*map(to_python, call.args), **{name: to_python(v) for name, v in call.kwargs.items()})
-    except (ValueError, TypeError, ArithmeticError, LookupError, AttributeError):
+        args, keywords = list(map(to_python, call.args)), {name: to_python(v) for name, v in call.kwargs.items()}
+    except ValueError:
+        return Plain(otherwise)
+    try:
+        result = function(*args, **keywords)
+    except (ValueError, TypeError, ArithmeticError, LookupError, AttributeError) as error:
+        if vm.guarded:
+            raise Raised(type(error).__name__, vm.where(call.node)) from None
         return Plain(otherwise)
     return Plain(str) if isinstance(result, str) and len(result) > LONGEST_TEXT else from_python(vm, result)
 

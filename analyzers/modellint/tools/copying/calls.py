@@ -58,7 +58,7 @@ def _place(destination: Value) -> Hashable:
 
 def _write(vm: Machine, value: Value, destination: Value) -> Value:
     if destination is not UNKNOWN:
-        kept = clone(vm, value) if next(models_in(value), None) else Plain()
+        kept = clone(vm, value) if models_in(value) else Plain()
         vm.heap.write(vm.heap.origin, vm.heap.notes, _place(destination), kept)
     return NONE
 

@@ -24,9 +24,11 @@ from modellint.interpreter import (
     Unknown,
     Value,
     Where,
+    shorten,
 )  # fmt: skip
-from modellint.interpreter.objects import Opaque
+from modellint.interpreter.objects import Opaque, Unread
 from modellint.interpreter.python.wrappers import WeakReference, Wrapped
+from modellint.interpreter.values import Foreign
 from modellint.models.copies import CopyOptions
 from modellint.models.events import Conversion
 from modellint.models.hooks import HANDLE
@@ -141,15 +143,26 @@ class _Walk:
         else:
             self.visit_described(value, step)
 
+    def visit_unread(self, value: Value, step: Step) -> None:
+        """What came from code that was not read may hold anything."""
+        if isinstance(value, Unread):
+            if value.name not in catalog.MADE:
+                self.vm.give_up(f"what `{value.name}` returns", value.where)
+        elif isinstance(value, Foreign):
+            self.vm.give_up(f"what `{shorten(value.where.text)}` returns", value.where)
+        elif isinstance(value, Unknown):
+            store = next((link.store for link in step.chain() if link.store), self.conversion.where)
+            where = store.at(spelling.stored_expression(store) or store.node)
+            self.vm.give_up(f"what `{shorten(where.text)}` holds", where)
+
     def visit_described(self, value: Value, step: Step) -> None:
+        self.visit_unread(value, step)
         if isinstance(value, External):
             self.report_row(_near(value.where, step), catalog.named(value.name), value, step)
         elif isinstance(value, SourceModule):
             self.report_row(None, Row(Sort.MODULE, f"the module `{value.module.name}`", cannot("module")), value, step)
         elif isinstance(value, Opaque):
             self.report_row(value.where, catalog.MADE.get(value.name), value, step)
-            if value.name not in catalog.MADE and not self.vm.library.describes(value.name.partition(".")[0]):
-                self.vm.give_up(f"what `{value.name}` returns", value.where)
             is_handle = value.name == "torch.Tensor.register_hook" and not self.is_paddle
             if is_handle or value.name.startswith(catalog.KEEP_ARGUMENTS):
                 for argument in value.made_by.values()[is_handle:]:
@@ -289,13 +302,15 @@ class _Walk:
                     self.follow(item, Step(step, f".{name}", owner, restored=restored), f".{key}")
                 continue
             store = owner.stores.get(name)
-            if kind is Plain or kind is Unknown:
+            if kind in (Plain, Foreign, Unknown):
                 if store and (row := spelling.row_by_spelling(spelling.stored_expression(store), self.is_paddle)):
                     link = Step(step, f".{name}", owner, store, restored=restored)
                     if found := self.report_row(
                         store.at(spelling.stored_expression(store) or store.node), row, value, link
                     ):
                         found.guessed = True
+                elif kind is not Plain:
+                    self.visit_unread(value, Step(step, f".{name}", owner, store))
             elif isinstance(value, OneOf):
                 for option, held in value.options:
                     if type(option) is not Const and vm.allows(held):

@@ -1,0 +1,28 @@
+"""What names are taken to mean where the code gives no better evidence.
+
+Only names of an API count here: those of functions, classes, attributes and parameters, never of a local variable.
+"""
+
+from __future__ import annotations
+
+import re
+from enum import Enum
+
+
+class Convention(Enum):
+    """Each pattern must match a whole name."""
+
+    SETTING = r"[^a-z]*[A-Z][^a-z]*|(is_|has_|use_|enabled|_).*"
+    """A name in a package that is not read is a flag or a constant, rather than a function or class."""
+    CLASS = r"[A-Z].*"
+    """Such a name is a class."""
+    REGISTERS = r".*register.*"
+    """Called at the top of a module with a string and a definition, it fills a table when the module is imported."""
+    CONFIG_PARAMETER = r"config"
+    """The constructor of a transformers model gets an instance of its config class here."""
+    CONFIG_CLASS = r".*Config"
+    """That class, if the model does not name it: the rest of its name begins the model's own."""
+
+    def fits(self, name: str) -> bool:
+        """Of a dotted name only the last part counts."""
+        return re.fullmatch(self.value, name.rpartition(".")[2]) is not None
