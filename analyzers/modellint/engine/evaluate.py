@@ -31,6 +31,7 @@ from modellint.models.layers import is_layer_class
 from modellint.project import Project
 from modellint.settings import Settings
 from modellint.syntax import Piece, Source
+from modellint.tools.eager.mode import Script
 
 
 class Evaluator:
@@ -112,7 +113,7 @@ class _FileJob:
     def _entry(self, kind: EntryKind, piece: Piece, work: Callable[[Machine, Where], Value]) -> int:
         """Evaluate one entry, and return the steps that it took."""
         self.world.project.checkpoint()
-        eager = Eager(self.judge.run_tool)
+        eager = Script(self.judge.run_tool, self.settings)
         vm = Machine(self.world, Frame(self.namespace, piece, {}), self.world.limits.entry_steps, eager)
         heading = vm.where(piece.tree()[0]).heading() if kind != "module" and piece.tree() else vm.where(spanning(0, 0))
         try:

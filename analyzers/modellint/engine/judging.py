@@ -9,6 +9,8 @@ from modellint.engine.gaps import Surveyor
 from modellint.engine.reporting import Reporter
 from modellint.engine.results import EntryKind, EntryResult, Judgement, Reach
 from modellint.engine.roots import returned_examples, roots
+from modellint.engine.shapes import shapes_in
+from modellint.findings import Shapes
 from modellint.interpreter import (
     FALSE,
     Call,
@@ -30,9 +32,11 @@ from modellint.models.layers import descendants, framework_of, hooks, is_layer, 
 from modellint.project import Project
 from modellint.settings import Settings
 from modellint.tools import TOOLS
+from modellint.tools.eager.mode import TARGET as EAGER
+from modellint.tools.eager.mode import has_shapes
 
 HEADLINE_TARGETS = tuple(name for name, tool in TOOLS.items() if tool.headline)
-VERDICT_TARGETS = tuple(name for name, tool in TOOLS.items() if not tool.toolchain)
+VERDICT_TARGETS = tuple(name for name, tool in TOOLS.items() if tool.verdict and not tool.toolchain)
 
 
 class Judge:
@@ -49,7 +53,7 @@ class Judge:
         self._judged_builds: dict[tuple[str, str], dict[Hashable, tuple[Judgement, ...]]] = {}
 
     def run_tool(self, vm: Machine, conversion: Conversion) -> None:
-        if self._is_checked(conversion.target):
+        if self._is_checked(conversion.target) or conversion.target == EAGER:
             conversion.settings = self._settings
             runner.run(vm, conversion, TOOLS[conversion.target])
             conversion.facts += gaps_of(vm, conversion.model)
@@ -65,10 +69,13 @@ class Judge:
         conversions = [c for c in eager.conversions if self._is_checked(c.target)]
         if self._settings.models:
             conversions = [c for c in conversions if self._is_named(c.model) or not is_layer(c.model)]
+        trials: list[Conversion] = []
         for root in chosen:
-            done = {c.target for c in conversions if c.real and is_layer(c.model) and _covers(c.model, root)}
+            done = {c.target for c in conversions if c.real and is_layer(c.model) and _covers(c.model, root)} | {EAGER}
             examples = eager.calls.get(root) or returned_examples(result, root)
             conversions += self._assume(vm, root, [t for t in self._wanted if t not in done], examples)
+            trials += self._trial(vm, eager, root, examples)
+        conversions += trials if self._is_checked(EAGER) else []
         judgements = self._judge(vm, conversions) + self._judge_script(vm, _key(chosen[0]) if len(chosen) == 1 else "")
         root_keys = tuple(dict.fromkeys(filter(None, map(_key, [*chosen, *[c.model for c in eager.conversions]]))))
         used = tuple(sorted(({function.key for function in vm.called} | _constructed(vm, layers, kind)) - {key}))
@@ -78,6 +85,7 @@ class Judge:
         parts = self._parts(vm, [layer for layer in layers if layer not in chosen], judgements) if wants_parts else ()
         location = heading.location()
         results = [EntryResult(key, kind, name, location, judgements, root_keys, used, is_named, reaches, parts)]
+        results[0] = results[0]._replace(shapes=self.shapes(vm, trials))
         firsts: dict[str, Instance] = {}
         for layer in [*outermost, *layers]:
             cls = layer.cls
@@ -89,6 +97,26 @@ class Judge:
             if own != key and own not in seen
         ]
 
+    def _trial(self, vm: Machine, eager: Eager, root: Instance, examples: list[Call]) -> list[Conversion]:
+        """A plain run of the root, unless the script has made one on inputs whose shapes are known."""
+        if not (self._is_checked(EAGER) or self._settings.shapes):
+            return []
+        if any(map(has_shapes, eager.calls.get(root, ()))) and not self._is_judged(EAGER):
+            return []
+        given = [call for one in eager.conversions if one.model is root for call in one.examples[:1]]
+        return self._assume(vm, root, [EAGER], [*filter(has_shapes, [*examples, *given])] or examples[:1])
+
+    def shapes(self, vm: Machine, trials: list[Conversion]) -> Shapes:
+        facts = [*vm.facts, *(fact for trial in trials for fact in trial.facts)] if self._settings.shapes else []
+        return shapes_in(facts, self._project)
+
+    def _is_judged(self, target: str) -> bool:
+        """Whether it gets a verdict."""
+        return self._settings.verdicts and self._is_counted(target)
+
+    def _is_counted(self, target: str) -> bool:
+        return TOOLS[target].verdict or target in self._settings.targets
+
     def _on_its_own(self, vm: Machine, layer: Instance, is_judged: bool) -> EntryResult:
         """A class as a root, with the arguments that a call site gave it."""
         assert isinstance(layer.cls, Class)
@@ -96,7 +124,7 @@ class Judge:
         if is_judged or (self._settings.models and not is_named):
             targets: tuple[str, ...] = ()
         elif is_named or self._settings.verdicts:
-            targets = self._wanted
+            targets = tuple(target for target in self._wanted if is_named or self._is_counted(target))
         else:
             targets = ("fx",) if "fx" in self._wanted and _differs_as_root(vm, layer) else ()
         # For `info` only its own `forward` matters: each child has a turn of its own.
@@ -128,7 +156,7 @@ class Judge:
 
     def _reaches(self, vm: Machine, conversions: list[Conversion], key: str, name: str) -> tuple[Reach, ...]:
         surveyor, reaches = Surveyor(vm.world), []
-        for conversion in conversions:
+        for conversion in [one for one in conversions if self._is_counted(one.target)]:
             model = conversion.model
             # A function that exports whatever it is given hides nothing when every model is checked anyway.
             if not (self._settings.targets and name and type(model) is Plain and model.label):
@@ -185,7 +213,7 @@ class Judge:
             found = reporter.judge(conversion.facts, run, every_family, settings.verdicts, is_child)
             unknown = reporter.unfollowed(conversion.facts) if settings.verdicts else ()
             is_real = conversion.real and (is_layer(model) or bool(found))
-            if found or is_real or (settings.verdicts and is_layer(model)):
+            if found or is_real or (self._is_judged(conversion.target) and is_layer(model)):
                 judgements.append(Judgement(_key(model), conversion.target, is_real, found, unknown))
         return tuple(judgements)
 

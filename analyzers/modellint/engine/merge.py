@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from modellint.engine.coverage import coverage
 from modellint.engine.results import Candidate, EntryResult, FileResult, Judgement
+from modellint.engine.united_shapes import united
 from modellint.findings import Analysis, Finding, Location, Model, Verdict
 from modellint.settings import Settings
 from modellint.targets import in_order
@@ -29,11 +30,13 @@ def merge(results: Sequence[FileResult], reported: Collection[str], settings: Se
         for candidate in _shown(entry, reported, entry.key in used, entry.key in real_roots):
             groups.setdefault((candidate.finding.code, candidate.finding.location), []).append(candidate)
     findings = sorted(map(_unite, groups.values()), key=lambda finding: (finding.location, finding.code))
-    inferred = {j.target for entry in entries for j in entry.judgements if j.real}
+    inferred = {j.target for entry in entries for j in entry.judgements if j.real and TOOLS[j.target].verdict}
     models = _models(entries, reported, used, real_roots, settings) if settings.verdicts else ()
     roots = [entry for entry in entries if entry.key not in real_roots and (entry.key not in used or entry.named)]
     covered = coverage(results, roots, reported, settings.models)
-    return Analysis(tuple(findings), tuple(models), in_order(inferred), coverage=covered)
+    stand_ins = used | real_roots
+    shapes = united([(entry, entry.key in stand_ins) for entry in entries], reported)
+    return Analysis(tuple(findings), tuple(models), in_order(inferred), coverage=covered, shapes=shapes)
 
 
 def _is_listed(entry: EntryResult, settings: Settings) -> bool:
@@ -112,7 +115,8 @@ def _is_factory(entry: EntryResult) -> bool:
 def _verdicts(judgements: Iterable[Judgement], is_child: bool, settings: Settings) -> tuple[Verdict, ...]:
     by_target: dict[str, list[Judgement]] = {}
     for judgement in judgements:
-        if not TOOLS[judgement.target].toolchain or judgement.real or settings.targets:
+        tool = TOOLS[judgement.target]
+        if settings.targets or (tool.verdict and (judgement.real or not tool.toolchain)):
             by_target.setdefault(judgement.target, []).append(judgement)
     return tuple(_verdict(target, by_target[target], is_child) for target in in_order(set(by_target)))
 

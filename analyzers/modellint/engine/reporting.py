@@ -15,7 +15,7 @@ from modellint.project import Project
 from modellint.rules import catalogue
 from modellint.tools import TOOLS
 
-HEADLINE = ("ML1", "ML2", "ML3")
+HEADLINE = ("ML0", "ML1", "ML2", "ML3")
 MOST_CONDITIONS = 2
 MOST_REASONS = 5
 LONGEST_CHAIN = 6

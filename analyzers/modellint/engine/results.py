@@ -2,7 +2,7 @@
 
 from typing import Literal, NamedTuple
 
-from modellint.findings import Finding, Gap, Location
+from modellint.findings import Finding, Gap, Location, Shapes
 
 EntryKind = Literal["module", "function", "class"]
 
@@ -59,6 +59,7 @@ class EntryResult(NamedTuple):
     reaches: tuple[Reach, ...] = ()
     parts: tuple[Judgement, ...] = ()
     """For verdicts only: the layers inside its roots, each way that they are built."""
+    shapes: Shapes = Shapes()
 
 
 class FileResult(NamedTuple):

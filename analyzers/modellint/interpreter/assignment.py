@@ -32,6 +32,8 @@ def bind_name(vm: Machine, name: str, value: Value) -> None:
 def assign(vm: Machine, target: ast.expr, value: Value, statement: ast.AST) -> None:
     """`statement` is the node that a store is recorded at."""
     if type(target) is ast.Name:
+        if value.reactive:
+            vm.observer.assigned(vm, target, value)
         if vm.frame.outer is None:
             vm.frame.vars[target.id] = value
         else:

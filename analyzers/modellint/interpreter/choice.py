@@ -43,7 +43,9 @@ class OneOf(Value):
         return [option for option in self.options if vm.allows(option[1])] or list(self.options)
 
     def each(self, vm: Machine, action: Callable[[Value], Value]) -> Value:
-        return vm.choose([(conditions, lambda v=value: action(v)) for value, conditions in self.feasible(vm)])
+        ways = self.feasible(vm)
+        with vm.approximately(len(ways) > 1 and not all(conditions for _, conditions in ways)):
+            return vm.choose([(conditions, lambda v=value: action(v)) for value, conditions in ways])
 
     def _map(self, vm: Machine, action: Callable[[Value], Value | None]) -> Value | None:
         """As `each`, for an action that does not write to the heap."""

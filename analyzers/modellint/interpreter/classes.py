@@ -233,6 +233,7 @@ class Instance(Value):
     def store(self, vm: Machine, name: str, value: Value, node: ast.AST) -> None:
         """Set an attribute, past any `__setattr__` or property."""
         value = vm.observer.stored(vm, self, name, value, node)
+        vm.summaries.changed(self, value)
         if name == ANY and ANY in self.attrs:
             value = join([self.attrs[ANY], value])
         where = Where(vm.frame, node, vm.conditions, vm.scopes)

@@ -61,6 +61,9 @@ class Observer:
         """A described function is about to be called. Return a value to stand in for it."""
         return None
 
+    def assigned(self, vm: Machine, target: ast.Name, value: Value) -> None:
+        """A variable is given a tensor, or a choice of values."""
+
     def stored(self, vm: Machine, owner: Instance, name: str, value: Value, node: ast.AST) -> Value:
         """An attribute is being set. Returns the value to keep."""
         return value

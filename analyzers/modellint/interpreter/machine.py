@@ -29,7 +29,9 @@ if TYPE_CHECKING:
 SCRIPT_DEPTH = 3
 _SANDBOXED = (
     "observer", "facts", "frame", "conditions", "scopes", "symbolic_run", "guarded", "attempt", "depth", "detours",
+    "has_skipped",
 )  # fmt: skip
+_APPROXIMATE = "approximate"
 Way = tuple[Conditions, Callable[[], Any]]
 
 
@@ -78,6 +80,8 @@ class Machine:
         self.nesting = 0
         """How many calls of objects are open."""
         self.steps = 0
+        self.has_skipped = False
+        """Whether a way was left out, so that what the others computed is not all that can be."""
         self.detours = 0
         """Steps spent on other ways than the first."""
         self.budget = budget
@@ -146,6 +150,20 @@ class Machine:
             self.summaries.results = results
             if budget is not None:
                 self.allow(left)
+
+    @contextmanager
+    def approximately(self, applies: bool = True) -> Iterator[None]:
+        """Inside, things run that only stand for the real ones, or in an order that is not theirs. No size holds."""
+        scopes = self.scopes
+        self.scopes += (_APPROXIMATE,) * applies
+        try:
+            yield
+        finally:
+            self.scopes = scopes
+
+    @property
+    def is_approximate(self) -> bool:
+        return self.has_skipped or _APPROXIMATE in self.scopes
 
     def allow(self, steps: int) -> None:
         """Grant a new budget."""
@@ -284,6 +302,7 @@ class Machine:
             self.depth <= SCRIPT_DEPTH and not self.symbolic_run and not self.frame.receiver
         ):
             return False
+        self.has_skipped = True
         last = self.facts[-1] if self.facts else None
         if not isinstance(last, Overgrown) or last.where.frame.receiver is not self.frame.receiver:
             advice = "Build the model in a script with the arguments that you use, or run with `--exact`."

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from modellint.interpreter import definitions, exceptions, loops
 from modellint.interpreter.assignment import assign, bind_name, mangle, narrowed
+from modellint.interpreter.choice import OneOf
 from modellint.interpreter.classes import Instance
 from modellint.interpreter.containers import Seq
 from modellint.interpreter.expressions import EVALUATE
@@ -103,7 +104,8 @@ def _for(vm: Machine, node: ast.For | ast.AsyncFor) -> Flow:
         flow = _rounds(vm, node, items)
     else:
         flow = NEXT
-        loops.repeat(vm, node, lambda: _rounds(vm, node, Items(tuple(map(_another, items.values)), False)))
+        with vm.approximately(len(items.values) > 1 or any(isinstance(value, OneOf) for value in items.values)):
+            loops.repeat(vm, node, lambda: _rounds(vm, node, Items(tuple(map(_another, items.values)), False)))
     flow = RETURN if flow == RETURN else NEXT if flow == BREAK else run_block(vm, node.orelse)
     if len(vm.frame.left) > known:
         flow = NEXT if any(way.result == BREAK for way in vm.frame.left[known:]) else flow

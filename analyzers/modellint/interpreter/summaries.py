@@ -1,24 +1,26 @@
 """Do repeated work once.
 
 A small evaluation is exact. Past `Limits.summarise_after` steps it is a real network, made of many like layers,
-and two things change: layers of one class whose arguments differ only in sizes become one object, and a call that
+and two things change: layers that one loop builds from equal arguments become one object, and a call that
 was seen to have no effect is not repeated for like arguments, until something changes that it may have read.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable
+import ast
+from collections.abc import Callable, Hashable, Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
 from modellint.interpreter.classes import Class, Instance, instantiate
 from modellint.interpreter.containers import Seq
 from modellint.interpreter.externals import External
 from modellint.interpreter.functions import Function
-from modellint.interpreter.values import Call, Const, Value
+from modellint.interpreter.values import Call, Const, Value, constant
 
 if TYPE_CHECKING:
     from modellint.interpreter.facts import Unfollowed
     from modellint.interpreter.machine import Machine
+    from modellint.interpreter.where import Frame
 
 
 class _Result(NamedTuple):
@@ -33,19 +35,35 @@ class Summaries:
         self.vm = vm
         self.active = False
         self._instances: dict[Hashable, Instance] = {}
+        self._builds: dict[Instance, list[tuple[Hashable, Instance]]] = {}
+        """For each object, the finished layers whose constructors made it, and their keys."""
+        self._unsure: set[Instance] = set()
+        """Layers that stand for several, of which perhaps only one was changed afterwards."""
         self.results: dict[Hashable, _Result] = {}
         """Holds for one way of running only."""
         self.impure = 0
         """Counts the reads of a script's own variables, whose changes the heap does not see."""
 
     def construct(self, cls: Class, call: Call) -> Instance:
-        key = _outline(cls, call)
+        vm = self.vm
+        key, known = (_outline(cls, call), *_sites(vm.frame, call)), len(vm.instances)
         instance = self._instances.get(key)
         if instance is None or not self.active:
-            instance = self._instances[key] = instantiate(self.vm, cls, call)
+            instance = self._instances[key] = instantiate(vm, cls, call)
+            for part in vm.instances[known:]:
+                self._builds.setdefault(part, []).append((key, instance))
         else:
             instance.shared = True
         return instance
+
+    def changed(self, part: Instance, value: Value) -> None:
+        """An attribute is set. What is set while a model runs is used at once, and a float is taken for no size."""
+        if part not in self._builds or self.vm.nesting or type(constant(value)) is float:
+            return
+        for key, layer in self._builds[part]:
+            self._instances.pop(key, None)
+            if layer.shared:
+                self._unsure.update((layer, part, *([value] if isinstance(value, Instance) else [])))
 
     def call_function(self, function: Function, call: Call) -> Value:
         vm = self.vm
@@ -58,7 +76,12 @@ class Summaries:
     def call_once(self, callee: Instance, call: Call, run: Callable[[], Value]) -> Value:
         """For a callee whose result depends only on the outline of its arguments."""
         self.vm.spend()
-        return self._once(_outline(callee, call), run) if self.active else run()
+        if callee in self._unsure:
+            with self.vm.approximately():
+                return self._once(_outline(callee, call), run)
+        if not self.active:
+            return run()
+        return self._once((_outline(callee, call), self.vm.scopes), run)
 
     def _once(self, key: Hashable, run: Callable[[], Value]) -> Value:
         vm, earlier = self.vm, self.results.get(key)
@@ -74,6 +97,14 @@ class Summaries:
         if is_pure and (copy := result.fresh()) is not None and not (conditions and len(vm.facts) > facts):
             self.results[key] = _Result(copy, vm.heap.version, vm.gaps_since(facts))
         return result
+
+
+def _sites(frame: Frame | None, call: Call) -> Iterator[ast.AST | None]:
+    """Two models that are built by two lines share no part, since the code may go on to change either."""
+    yield call.node
+    while frame is not None:
+        yield frame.call
+        frame = frame.caller
 
 
 def _outline(callee: Value, call: Call) -> Hashable:

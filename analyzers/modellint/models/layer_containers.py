@@ -145,10 +145,11 @@ def _concatenated(vm: Machine, container: Instance, call: Call) -> Value:
 
 @method(f"{SEQUENCE}.forward")
 def _run_in_turn(vm: Machine, container: Instance, call: Call) -> Value:
-    value = call.arg(0, "input")
-    for layer in members(container).values:
-        if layer is not NONE:
-            value = layer.call(vm, Call([value], {}, call.node))
+    value, layers = call.arg(0, "input"), members(container)
+    with vm.approximately(not layers.exact):
+        for layer in layers.values:
+            if layer is not NONE:
+                value = layer.call(vm, Call([value], {}, call.node))
     return value
 
 

@@ -93,7 +93,7 @@ def _common(arguments: list[Any]) -> Any:
 
 def run_rule(vm: Machine, name: str, rule: Rule, call: Call, layer: Instance | None = None) -> Any:
     """What the rule gives, or OPAQUE. The mode hears of its questions, and of a mismatch."""
-    if call.rest is not None or call.more:
+    if call.rest is not None or call.more or vm.is_approximate:
         return OPAQUE
     mode, facts, node = mode_of(vm), facts_of(vm), call.node
     default = vm.heap.notes.get(DEFAULT_DTYPE)

@@ -1,0 +1,171 @@
+"""Run a model with no tool: as the script calls it, or else on its example inputs or on inputs of any size."""
+
+import ast
+from collections.abc import Callable
+
+from modellint.interpreter import FALSE, Call, Function, Instance, Machine, Raised, Value, Where, options
+from modellint.models.events import Conversion, Eager
+from modellint.models.inputs import root_call
+from modellint.models.layers import framework_of, is_layer, run_with_hooks
+from modellint.models.mode import Mode
+from modellint.models.sizing import facts_of
+from modellint.models.tensors import Kind, Tensor, Use, tensors_in
+from modellint.settings import Settings
+from modellint.shapes import ANY_TENSOR, Fault, Meta, Mismatch, Source, Symbol
+from modellint.tools.eager.checks import compared_values, is_expected, size_test
+from modellint.tools.eager.facts import FailedCheck, LayerCall, Misfit, ModelCall, Named
+
+TARGET = "eager"
+MOST_EXAMPLES = 4
+"""Further calls of one model are not tried. The script's own calls all run."""
+
+
+class Checking(Mode):
+    """Records what cannot work and, if the settings ask for shapes, every tensor that gets a name."""
+
+    follows_sizes = False
+    notes_shapes = False
+    _has_failed = False
+    """Whether this call of a model has met a fault. What follows it would never run."""
+    _depth = 0
+    _call: ModelCall | None = None
+
+    def mismatch(
+        self,
+        vm: Machine,
+        mismatch: Mismatch,
+        node: ast.AST,
+        operands: list[Tensor],
+        name: str = "",
+        layer: Instance | None = None,
+    ) -> None:
+        where = vm.where(node)
+        if mismatch.fault is not Fault.LOSS and is_expected(where, mismatch.raises):
+            super().mismatch(vm, mismatch, node, operands, name, layer)
+        elif self._is_certain(vm, where):
+            vm.record(Misfit(where, TARGET, mismatch, [(one, one.meta) for one in operands], name, layer))
+            self._has_failed = mismatch.fault is not Fault.LOSS
+
+    def _is_certain(self, vm: Machine, where: Where) -> bool:
+        """Inside a model, a way that only an open option or size leads to may be one that these sizes never take."""
+        for condition in where.conditions:
+            subject = condition.subject
+            tests_data = isinstance(subject, Tensor) and subject.kind in (Kind.TENSOR, Kind.NUMBER)
+            if not tests_data and (subject.runtime or _is_in_model(condition.where)):
+                return False
+        return not vm.is_approximate and not (self._has_failed and _is_in_model(where))
+
+    def raised(self, vm: Machine, error: Raised) -> None:
+        where = error.where
+        if where is None or any(one.subject.runtime for one in where.conditions) or not self._is_certain(vm, where):
+            return
+        if (test := size_test(where)) and not is_expected(where, error.name):
+            vm.record(FailedCheck(where, TARGET, test, error.name, compared_values(vm, test)))
+            self._has_failed = True
+
+    def call_external(self, vm: Machine, name: str, call: Call) -> Value | None:
+        if name in ("torch._assert", "torch._check") and call.get(0) is FALSE:
+            self.raised(
+                vm, Raised("AssertionError" if name == "torch._assert" else "RuntimeError", vm.where(call.node))
+            )
+        return None
+
+    def call_layer(self, vm: Machine, layer: Instance, call: Call) -> Value | None:
+        super().call_layer(vm, layer, call)
+        if not self._depth:
+            self._has_failed = False
+            self._call = ModelCall(vm.where(call.node), _metas(call.values()), []) if self.notes_shapes else None
+        model_call, row = self._call, LayerCall(layer, self._depth, [])
+        if model_call is not None:
+            model_call.calls.append(row)
+        self._depth += 1
+        try:
+            result = vm.summaries.call_once(layer, call, lambda: run_with_hooks(vm, layer, call))
+        finally:
+            self._depth -= 1
+        if model_call is not None:
+            row.outputs.extend(_metas([result]))
+            vm.facts += [] if self._depth else [model_call]
+        return result
+
+    def assigned(self, vm: Machine, target: ast.Name, value: Value) -> None:
+        if self.notes_shapes:
+            self._note(vm, vm.where(target), target.id, value, is_parameter=False)
+
+    def enter(self, vm: Machine, function: Function, call: Call) -> Value | None:
+        if self.notes_shapes and any(value.reactive for value in call.values()):
+            given, arguments = function.bind_arguments(vm, call), function.node.args
+            for one in (*arguments.posonlyargs, *arguments.args, *arguments.kwonlyargs):
+                self._note(vm, function.where.at(one), one.arg, given[one.arg], is_parameter=True)
+        return None
+
+    def _note(self, vm: Machine, where: Where, name: str, value: Value, *, is_parameter: bool) -> None:
+        for tensor, _ in options(value):
+            if isinstance(tensor, Tensor) and tensor.kind is Kind.TENSOR:
+                vm.record(Named(where, name, tensor, facts_of(vm).resolve(tensor.meta), is_parameter))
+
+
+def _is_in_model(where: Where) -> bool:
+    return any(is_layer(site.frame.receiver) for site in (where, *where.callers()))
+
+
+def _metas(values: list[Value]) -> list[Meta]:
+    held = [value.payload or value if isinstance(value, Instance) else value for value in values]
+    found = [tensor.value if tensor.kind is Kind.PARTS else (tensor.meta,) for tensor in tensors_in(held)]
+    return [meta for metas in found if isinstance(metas, (tuple, list)) for meta in metas if isinstance(meta, Meta)]
+
+
+class Script(Checking, Eager):
+    """The mode of an entry."""
+
+    def __init__(self, run: Callable[[Machine, Conversion], None], settings: Settings) -> None:
+        super().__init__(run)
+        self.notes_shapes = settings.shapes
+
+
+class Trial(Checking):
+    """A model that the script does not call, or calls on inputs that are not known."""
+
+    guesses = True
+
+    def use(
+        self, vm: Machine, use: Use, tensor: Tensor, node: ast.AST, detail: str = "", container: Value | None = None
+    ) -> None:
+        """Real tensors have values."""
+
+
+def has_shapes(call: Call) -> bool:
+    return any(tensor.meta.ranked for tensor in tensors_in(call.values()))
+
+
+def run(vm: Machine, conversion: Conversion) -> None:
+    root, where = conversion.model, conversion.where
+    mode = vm.observer = Trial()
+    mode.notes_shapes = conversion.settings.shapes
+    callee = vm.attribute(root, "forward", where.node)
+    for examples in [[example] for example in conversion.examples[:MOST_EXAMPLES]] or [[]]:
+        call, known = root_call(vm, callee, examples, where), len(vm.facts)
+        is_shaped = has_shapes(call)
+        for tensor in tensors_in(call.values()):
+            tensor.framework = "paddle" if is_layer(root) and framework_of(root) == "paddle" else ""
+            if tensor.meta == ANY_TENSOR:
+                tensor.meta = Meta((), None, None, Symbol("...", Source.GUESS))
+        try:
+            root.call(vm, call)
+        finally:
+            _complete(vm, known)
+    if not is_shaped:
+        vm.give_up(
+            "the sizes of the inputs", where, "call the model on example inputs, or annotate them with jaxtyping"
+        )
+
+
+def _complete(vm: Machine, start: int) -> None:
+    """What the later lines showed of an input's shape holds for the earlier ones too."""
+    facts = facts_of(vm)
+    for fact in vm.facts[start:]:
+        if isinstance(fact, Named):
+            fact.meta = facts.resolve(fact.meta if fact.meta.ranked else fact.tensor.meta)
+        elif isinstance(fact, ModelCall):
+            for metas in (fact.inputs, *(row.outputs for row in fact.calls)):
+                metas[:] = map(facts.resolve, metas)
