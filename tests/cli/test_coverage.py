@@ -60,6 +60,13 @@ def test_a_model_that_is_never_given_its_parts(project: Workspace) -> None:
     assert covered(project, "net.py", targets=("fx",)) == Coverage(("Net",))
 
 
+def test_a_constructor_that_stops_is_the_one_cause(project: Workspace) -> None:
+    code = model("fail()", forward="self.head(self.body(x))")
+    project.write("net.py", code + "\ndef fail():\n    raise ValueError\n")
+    [gap] = covered(project, targets=("export",)).gaps
+    assert gap.location.start.row == 13
+
+
 def test_a_call_whose_model_is_not_found(project: Workspace) -> None:
     project.write("net.py", FIXED)
     project.write("a.py", HEAD + "torch.jit.script(torch.load('net.pt'))\n")

@@ -23,12 +23,14 @@ from modellint.interpreter import (
     Where,
     World,
 )
+from modellint.interpreter.facts import Unfinished
 from modellint.interpreter.objects import Opaque
 from modellint.models.events import Conversion
 from modellint.models.layers import is_layer
 from modellint.syntax.nodes import dotted, root_name, walk
 
-MOST_GAPS = 5
+_MOST_EXPLAINED = 12
+_MOST_TOLD = 3
 _DEPTH = 3
 _LAYER_MODULES = ("torch.nn.", "paddle.nn.")
 _INSTALL = (
@@ -56,14 +58,11 @@ class Surveyor:
             origins = chain(self._origins(model, where), self._assigned(given, where))
             gaps = self._imports(origins, where) or [self._gap("call", message, _NAME_IT, where)]
             return Reach("", "", "", conversion.target, tuple(gaps))
-        found: dict[Gap, None] = {}
-        causes = {(fact.where.node, fact.what): fact for fact in facts if isinstance(fact, Unfollowed)}
-        for fact in list(causes.values())[:MOST_GAPS]:
-            found |= dict.fromkeys(self._explain(fact, where))
+        found = self._causes(facts, where)
         cls = model.cls if isinstance(model, Instance) else None
         if isinstance(cls, Class):
-            return Reach(cls.key, cls.name, cls.dotted, conversion.target, tuple(found))
-        return Reach(entry, entry_name or self._project.display(where.path), "", conversion.target, tuple(found))
+            return Reach(cls.key, cls.name, cls.dotted, conversion.target, found)
+        return Reach(entry, entry_name or self._project.display(where.path), "", conversion.target, found)
 
     def unread_model(self, cls: Class) -> Reach | None:
         """For a class that is written like a model, but whose base class, which would say so, was not read."""
@@ -75,6 +74,15 @@ class Surveyor:
 
     def _has_unread_base(self, model: Instance) -> bool:
         return not is_layer(model) and isinstance(model.cls, Class) and self.unread_model(model.cls) is not None
+
+    def _causes(self, facts: Sequence[Fact], start: Where) -> tuple[Gap, ...]:
+        """The missing imports, and a few other gaps. Code that stopped early is the likely cause of all the others."""
+        causes = {fact.where.node: fact for fact in facts if isinstance(fact, Unfollowed)}.values()
+        stopped: list[Unfollowed] = [fact for fact in causes if isinstance(fact, Unfinished)]
+        explained = {fact: self._explain(fact, start) for fact in [*stopped, *causes][:_MOST_EXPLAINED]}
+        imports = [gap for gaps in explained.values() for gap in gaps if gap.kind == "import"]
+        others = [gap for fact in stopped or causes for gap in explained.get(fact, ()) if gap.kind != "import"]
+        return tuple(dict.fromkeys([*imports, *others[:_MOST_TOLD]]))
 
     def _explain(self, fact: Unfollowed, start: Where) -> list[Gap]:
         where = fact.where
