@@ -108,6 +108,7 @@ def locked_folder() -> None:
 
 
 def interrupted_write() -> None:
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # A suite started in the background ignores it.
     os.fsync = lambda descriptor: signal.raise_signal(signal.SIGINT)
 
 

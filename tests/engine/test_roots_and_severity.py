@@ -1,6 +1,6 @@
 """Which models are judged, with which arguments, and how grave a finding is."""
 
-from modellint import semantics
+from modellint.engine.loading import load
 from modellint.interpreter.described import HANDLERS
 
 FLAGGED = """
@@ -182,7 +182,7 @@ def test_a_table_that_decorators_fill_is_followed(found):
 
 
 def test_reading_an_import_does_not_rerun_the_script(found, monkeypatch):
-    semantics.load()
+    load()
     script = BRANCH + "model = Net()\nfor _ in range(3):\n    F.relu(model(torch.ones(1))).sum().backward()\n"
     ranges, original = [], HANDLERS["builtins.range"]
     monkeypatch.setitem(HANDLERS, "builtins.range", lambda vm, call: ranges.append(1) or original(vm, call))

@@ -9,13 +9,13 @@ import numpy as np
 import paddle
 from paddle import nn
 
-from modellint import semantics
+from modellint.engine.loading import load
 from modellint.interpreter.described import BASES, canonical
 from modellint.libraries.paddle import forms
 from modellint.models.stock_layers import STOCK_LAYERS
 from modellint.tools.paddle_static import tables
 
-LIBRARY = semantics.load()
+LIBRARY = load()
 ARGUMENTS = {"cutoffs": [2], "shape": [2, 2], "weight_shape": [2, 2], "nhead": 2, "num_heads": 2, "num_groups": 2}
 ARGUMENTS |= {"kernel_size": 2, "padding": 1}
 NUMPY_ARGUMENTS = {"clip": (0, 1), "swapaxes": (0, 1), "split": (2,)}
