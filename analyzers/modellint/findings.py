@@ -60,6 +60,10 @@ class Finding(NamedTuple):
     """How the line is reached: `traced at train.py:40 (prepare_qat_fx) > Net.forward > Block.forward`."""
     symbol: str = ""
     """The enclosing definition, such as `Block.forward`. Empty at module level."""
+    cause: Location | None = None
+    """Findings of one file that share it are shown as one."""
+    dormant: bool = False
+    """Nothing asks for its targets, and it is of a kind that is `info` unless the project shows a sign of them."""
 
 
 class Verdict(NamedTuple):

@@ -22,5 +22,7 @@ class Tool(NamedTuple):
     """Whether it runs on every model, for the families that are always checked."""
     toolchain: str = ""
     """For a third-party toolchain, a sentence that says what it is. It gets a verdict only where it is used."""
+    distribution: str = ""
+    """What installs a toolchain, if that is not its name, which is what imports it."""
     verdict: bool = True
     """Whether it is judged for readiness and coverage even when it is not asked for by name."""

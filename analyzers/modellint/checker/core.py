@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from modellint.checker.baseline import Baseline
+from modellint.checker.causes import one_for_each_cause
 from modellint.checker.coverage import whole_coverage
 from modellint.checker.discovery import Discovery, Project
 from modellint.checker.documents import Documents, is_notebook
@@ -72,6 +73,7 @@ class Checker:
         shapes: bool = False,
         exact: bool = False,
         use_baseline: bool = True,
+        every_finding: bool = False,
     ) -> None:
         self.cwd = os.path.abspath(cwd or os.getcwd())
         self.documents = Documents()
@@ -86,6 +88,8 @@ class Checker:
         self._extra: dict[str, Any] = {"verdicts": verdicts, "every_factory": every_factory, "shapes": shapes}
         self._extra |= {"exact": True} if exact else {}
         self._use_baseline = use_baseline
+        self._every_finding = every_finding
+        """Whether findings that share a cause stay apart, as a baseline and suppressions must list them."""
         self._sessions: dict[str, _Live] = {}
         self._baselines: dict[str, tuple[object, Baseline]] = {}
 
@@ -171,7 +175,7 @@ class Checker:
             for path, shown in self._by_file(project, analysis).items():
                 new = baseline.new(shown, self.documents.lines(path)) if baseline and shown else shown
                 baselined += len(shown) - len(new)
-                findings += new
+                findings += new if self._every_finding else one_for_each_cause(new)
         of_folders = all(os.path.isdir(self.absolute(path)) for path in paths)
         united = Analysis(
             tuple(sorted(findings, key=lambda finding: (finding.location, finding.code))),

@@ -27,7 +27,11 @@ if TYPE_CHECKING:
 class CheckRun:
     def __init__(self, paths: Sequence[str], flags: Mapping[str, Any]) -> None:
         self._flags = flags
-        self._checker = make_checker(flags, use_baseline=not (flags["no_baseline"] or flags["write_baseline"]))
+        self._checker = make_checker(
+            flags,
+            use_baseline=not (flags["no_baseline"] or flags["write_baseline"]),
+            every_finding=flags["write_baseline"] or flags["add_ignore"],
+        )
         self._edits = flags["fix"] or flags["diff"] or flags["add_ignore"]
         self._input: Input | None = None
         if flags["stdin_filename"] or "-" in paths:

@@ -9,6 +9,7 @@ from modellint.engine.results import FileResult
 from modellint.engine.stack import collect_and_keep, collect_young
 from modellint.project import Project, Unusable
 from modellint.settings import Settings
+from modellint.tools import TOOLS
 
 if TYPE_CHECKING:
     from modellint.engine.evaluate import Evaluator
@@ -70,7 +71,7 @@ class Runner:
         return problems.of_module(module)
 
     def _imports(self, path: str) -> Any:
-        """The files that the import statements of `path` name."""
+        """The files that the import statements of `path` name, and the toolchains, by their names."""
         project = self.project
         module = project.module(path)
         if module is None or module.source is None:
@@ -82,7 +83,9 @@ class Runner:
                 found.append(project.resolve(module, name.partition(".")[0]))
             elif imported and imported.is_package:
                 found += (project.submodule(imported, member) for member in members if member != "*")
-        return tuple(sorted({one.path for one in found if one}))
+        packages = {name.partition(".")[0] for name, level, _ in module.source.imports if not level}
+        toolchains = {name for name in packages & TOOLS.keys() if TOOLS[name].toolchain}
+        return tuple(sorted({one.path for one in found if one} | toolchains))
 
 
 def _describe(error: Exception) -> str:

@@ -135,6 +135,7 @@ class Session:
             raise Cancelled
 
     def _analyse(self, reported: list[str], paths: list[str], progress: Progress | None, provisional: bool) -> Analysis:
+        from modellint.engine.dormant import hush
         from modellint.engine.merge import merge
 
         started = time.monotonic()
@@ -152,7 +153,17 @@ class Session:
             else:
                 values[job.kind].append(record.value(job.kind))
         analysis = merge(values["result"], frozenset(reported), self._settings)
-        findings = [*analysis.findings, *(finding for found in values["problems"] for finding in found)]
+
+        def imported() -> set[str]:
+            found = self._complete([Job("imports", path) for path in paths])
+            records.update(found)
+            return {name for job, record in found.items() for name in record.value(job.kind) or ()}
+
+        assert self._setup is not None
+        findings = [
+            *hush(analysis.findings, self._setup.environment, imported),
+            *(finding for found in values["problems"] for finding in found),
+        ]
         analysis = analysis._replace(
             findings=tuple(sorted(findings, key=lambda finding: (finding.location, finding.code))),
             failures=(*analysis.failures, *sorted(failures.values())),

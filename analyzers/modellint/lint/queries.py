@@ -191,6 +191,13 @@ def at_piece(where: Where, piece: Piece) -> Where:
     return Where(Frame(where.frame.namespace, piece, {}), piece.tree()[-1])
 
 
+def function_origin(where: Where) -> Where:
+    """The cause behind a stored function: itself, or for an entry of a table, the definition that holds the table."""
+    around = where.enclosing()
+    is_entry = isinstance(where.node, ast.Lambda) and isinstance(parent(where), (ast.Dict, ast.List, ast.Tuple))
+    return where.at(around[-1]) if is_entry else where
+
+
 def top_level(piece: Piece) -> Piece:
     return top_level(piece.parent) if piece.parent else piece
 

@@ -48,6 +48,10 @@ class Report:
     """It may break, for a reason that the message states. Never an error."""
     root_only: bool = False
     """It would not arise if the model were a child."""
+    dormant: bool = False
+    """It is `info` unless the model reaches a real call, or the user asks for the target."""
+    origin: Where | None = None
+    """Reports of any rule that share it have one cause, and are shown as one finding."""
     conditions: Conditions = ()
     """Assumptions beyond those of the fact, of `where` and of the causes."""
     trail: str = ""

@@ -35,6 +35,8 @@ class Environment(NamedTuple):
     hooks: tuple[str, ...] = ()
     versions: tuple[tuple[str, tuple[int, ...]], ...] = ()
     """What is installed, else what the project pins."""
+    named: tuple[str, ...] = ()
+    """Every distribution that is installed or required, with or without a limit on its version."""
     interpreter: str | None = None
     """What may be started to ask about `hooks`. Never one that came with the checked project."""
     python_version: tuple[int, ...] = sys.version_info[:2]
@@ -94,11 +96,13 @@ def _read(root: str, folders: tuple[str, ...], pinned: tuple[str, ...], _stamps:
     found = [sites.read_site(folder) for folder in folders if os.path.isdir(folder)]
     mapped = {name: spelled_like(path, root) for one in reversed(found) for name, path in one.mapped.items()}
     installed = {name: version for one in reversed(found) for name, version in one.versions.items()}
+    versions = pins.read_pins(pinned) | installed
     return Environment(
         tuple(dict.fromkeys(spelled_like(path, root) for one in found for path in one.paths)),
         tuple(mapped.items()),
         tuple(hook for one in found for hook in one.hooks),
-        tuple((pins.read_pins(pinned) | installed).items()),
+        tuple((name, version) for name, version in versions.items() if version),
+        tuple(versions),
     )
 
 

@@ -16,6 +16,7 @@ _LATER = ("pyproject.toml", "environment.yml", "environment.yaml")
 _LARGEST_FILE = 20_000_000
 _LOCKED = re.compile(r'^name = "([^"]+)"\nversion = "([^"]+)"', re.MULTILINE)
 _REQUIREMENT = re.compile(r"""[\s"'-]*(?:[\w.-]+::)?([A-Za-z][\w.-]*)\s*(?:\[[^\]]*\])?([^;#@]*)""")
+_REPOSITORY = re.compile(r"^\s*(?:-e\s+)?git\+\S*/([\w-]+)(?:\.git)?(?:[@#].*)?\s*$")
 _CLAUSE = re.compile(r"(?<![\w.+=<>!~^])([=<>!~^]*)\s*v?(\d{1,9}(?:\.\d{1,9})*)")
 _CONDA_NAMES = {"pytorch": "torch", "pytorch-cpu": "torch", "pytorch-gpu": "torch"}
 _LAST_MINOR = 99
@@ -32,15 +33,15 @@ def pin_files(folder: str) -> list[str]:
     return [os.path.join(folder, name) for name in chosen]
 
 
-def read_pins(files: Iterable[str]) -> dict[str, Version]:
-    """The newest version that is allowed, where there is a limit. The first file to name a distribution decides."""
+def read_pins(files: Iterable[str]) -> dict[str, Version | None]:
+    """The newest version that is allowed, or None without a limit. The first file to name a distribution decides."""
     pins: dict[str, Version | None] = {}
     for path in files:
         found: dict[str, list[Version]] = {}
         for name, specifier in _wishes(os.path.basename(path), read_text(path, _LARGEST_FILE)):
             found.setdefault(_CONDA_NAMES.get(name, canonical(name)), []).extend(_newest(specifier))
         pins = {name: max(versions, default=None) for name, versions in found.items()} | pins
-    return {name: version for name, version in pins.items() if version}
+    return pins
 
 
 def _wishes(name: str, text: str) -> list[Wish]:
@@ -58,7 +59,8 @@ def _wishes(name: str, text: str) -> list[Wish]:
 
 
 def _requirements(lines: Iterable[object]) -> list[Wish]:
-    matches = (_REQUIREMENT.match(line.partition(" --")[0]) for line in lines if isinstance(line, str))
+    named = (_REPOSITORY.sub(r"\1", line) for line in lines if isinstance(line, str))
+    matches = (_REQUIREMENT.match(line.partition(" --")[0]) for line in named)
     return [(match[1], match[2]) for match in matches if match]
 
 

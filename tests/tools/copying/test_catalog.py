@@ -4,7 +4,7 @@ import importlib.util
 
 import pytest
 
-from modellint import semantics
+from modellint.engine.loading import load
 from modellint.tools.copying import catalog
 from tests.proofs.labels import ENTRY, parse
 
@@ -71,7 +71,7 @@ def scenario():
 
 
 def rows(framework):
-    semantics.load()
+    load()
     for table in (catalog.MADE, catalog.NAMED):
         for name, row in table.items():
             lacks_package = "tensorboard" in name and importlib.util.find_spec("tensorboard") is None

@@ -11,6 +11,7 @@ TOOLS = (
         verb="traced",
         runner="modellint.tools.tinynn.mode:run",
         headline=True,
+        distribution="TinyNeuralNetwork",
         toolchain="TinyNN is Alibaba's toolkit for pruning and quantizing torch models, and converting them to TFLite.",
     ),
 )

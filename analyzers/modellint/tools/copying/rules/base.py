@@ -2,8 +2,10 @@
 
 from typing import ClassVar
 
-from modellint.interpreter import ANY, Where
+from modellint.interpreter import ANY, Function, Where
+from modellint.interpreter.python.wrappers import Wrapped
 from modellint.interpreter.where import span
+from modellint.lint.queries import function_origin
 from modellint.lint.rule import Report, Rule, Run
 from modellint.models.layers import is_layer
 from modellint.tools.copying.catalog import Sort
@@ -44,6 +46,7 @@ class CopyingRule(Rule[Obstacle]):
             possible=fact.guessed,
             conditions=tuple(conditions),
             trail=fact.step.path(),
+            origin=function_origin(where) if isinstance(fact.value, (Function, Wrapped)) else None,
         )
 
 

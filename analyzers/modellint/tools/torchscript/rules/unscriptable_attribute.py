@@ -95,6 +95,7 @@ class UnscriptableAttribute(ScriptRule):
             report.advice = next((advice for word, advice in _ADVICE.items() if word in what), _COPY)
             if isinstance(fact.subject, Function) and run.project.is_editable(fact.subject.where.path):
                 report.where, report.causes = fact.subject.where, [(fact.where, "stored here"), *report.causes]
+                report.origin = fact.subject.where
             elif isinstance(fact.subject, (Function, Partial)):
                 report.causes = [(fact.subject.where, "made here"), *report.causes]
         return report

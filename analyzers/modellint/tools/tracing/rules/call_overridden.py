@@ -79,6 +79,7 @@ class LogicInCall(Rule[CallOverridden]):
             advice="move the logic into `forward`",
             silent=fact.forward is not None,
             root_only=run.target == "fx",
+            dormant=True,
             trail=fact.layer.class_name,
         )
 
