@@ -22,13 +22,14 @@ def is_applicable(finding: Finding, unsafe: bool) -> bool:
 def apply_fixes(text: str, findings: Iterable[Finding], *, unsafe: bool = False) -> Applied:
     """One pass over the findings of one file. A fix that clashes with an earlier one waits for the next pass.
 
-    An edit that several fixes share, such as an import, is made once. Safe fixes go first.
+    An edit that several fixes share, such as an import, is made once. The fixes of errors go first, as they mend a
+    call that is known to fail, and otherwise the safe ones.
     """
     taken: list[Edit] = []
     claimed: set[str] = set()
     fixed: list[Finding] = []
     fixes = [(finding.fix, finding) for finding in findings if finding.fix and is_applicable(finding, unsafe)]
-    for fix, finding in sorted(fixes, key=lambda pair: pair[0].applicability != "safe"):
+    for fix, finding in sorted(fixes, key=lambda pair: (pair[1].severity != "error", pair[0].applicability != "safe")):
         fresh = [edit for edit in fix.edits if edit not in taken]
         if fresh and _must_wait(fix, fresh, taken, claimed):
             continue
