@@ -10,6 +10,7 @@ from modellint.shapes.operators import (  # noqa: F401
     linear,
     losses,
     normalization,
+    paddle,
     patterns,
     pointwise,
     pooling,

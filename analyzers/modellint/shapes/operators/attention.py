@@ -32,7 +32,7 @@ def scaled_dot_product_attention(
     for operand in (query, key, value):
         need_rank(ctx, tensor(operand), 2, what="an operand of attention")
     ctx.same(axis_of(key, -1), axis_of(query, -1), Fault.SIZES, "keys have {0} features, but queries have {1}")
-    ctx.same(axis_of(value, -2), axis_of(key, -2), Fault.SIZES, "there are {0} values for {1} keys")
+    ctx.holds(eq(value.size(-2), key.size(-2)))  # Not every kernel checks it.
     dtype = shared_dtype(ctx, query, key, ("the query", "the key"))
     if keywords.get("enable_gqa", False) is not False:
         key, value = (resized(each, -3, query.size(-3)) for each in (key, value))
@@ -93,7 +93,7 @@ class MultiheadAttention(Layer):
         is_causal: object = False,
     ) -> tuple[Meta, Meta | None]:
         need_rank(ctx, query, 2, 3, "the query", "AssertionError")
-        rank = query.ndim if query.ranked else 3
+        rank = len(shape := ctx.shape_of(query, f"{'batch length' if self.batch_first else 'length batch'} features"))
         for name, operand, setting in (("query", query, "embed_dim"), ("key", key, "kdim"), ("value", value, "vdim")):
             need_rank(ctx, tensor(operand), rank, rank, f"the {name}", "AssertionError")
             sides = axis_of(operand, -1), Axis(getattr(self, setting), setting=setting)
@@ -116,7 +116,7 @@ class MultiheadAttention(Layer):
             heads = [(batch[0] if batch else 1) * self.num_heads] * (attn_mask.ndim > 2)
             same_shape(ctx, attn_mask, Meta((*heads, targets, sources)), "attn_mask has shape {0}, but must have {1}")
         dtype = shared_dtype(ctx, query, self.out_proj.weight)
-        output = Meta([*map(query.size, range(-rank, -1)), self.embed_dim], dtype, None)
+        output = Meta([*shape[:-1], self.embed_dim], dtype, None)
         if not need_weights:
             return output, None
         sources += (self.bias_k is not None) + bool(self.add_zero_attn)

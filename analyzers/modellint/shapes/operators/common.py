@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from typing import Any, TypeVar
 
 from modellint.shapes import (
@@ -62,6 +63,8 @@ def stateless(names: str, forward: Rule, /, package: str = "torch.nn", **default
     """The row of layers that keep their constructor's arguments and pass them on to a rule by keyword."""
 
     class Stateless(Layer):
+        buffers = ("_random_samples",)
+
         def __init__(self, *args: Any, **keywords: Any) -> None:
             given = defaults | dict(zip(defaults, args)) | keywords
             if any(value is REQUIRED for value in given.values()):
@@ -198,6 +201,14 @@ def guarded(ctx: Context, predicate: Predicate) -> bool | None:
         return ctx.branch(predicate)
     except Unknowable:
         return None
+
+
+def fixed(ctx: Context, *sizes: object) -> None:
+    """torch takes these as plain numbers, which fixes them in a captured graph."""
+    for size in sizes:
+        if isinstance(size, Expr):
+            with suppress(Unknowable):
+                ctx.specialise(size)
 
 
 def is_integral(dtype: DType) -> bool:

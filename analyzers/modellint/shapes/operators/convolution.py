@@ -159,9 +159,10 @@ class Conv(Layer):
         self.bias = None if bias is False or bias is None else parameter(out_channels, dtype=dtype)
 
     def forward(self, ctx: Context, input: Meta) -> Meta:
-        result = convolve(
-            ctx, self.axes, input, self.weight, None, self.stride, self.padding, self.dilation, self.groups
-        )
+        return self._conv_forward(ctx, input, self.weight, None)
+
+    def _conv_forward(self, ctx: Context, input: Meta, weight: Meta, bias: object) -> Meta:
+        result = convolve(ctx, self.axes, input, weight, bias, self.stride, self.padding, self.dilation, self.groups)
         if not isinstance(self.padding, str):
             for axis, border in zip(range(-self.axes, 0), spread(self.padding, self.axes)):
                 fit_padding(ctx, axis_of(input, axis), (border,), self.padding_mode)

@@ -185,7 +185,7 @@ def _constructor(dtype: DType) -> Rule:
 
 
 def _cast(dtype: DType) -> Rule:
-    return lambda ctx, input, **_: converted(input, dtype)
+    return lambda ctx, input, **keywords: to(ctx, input, dtype, **keywords)
 
 
 def converted(input: Meta, dtype: DType) -> Meta:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 from modellint.shapes import (
@@ -40,6 +41,7 @@ from modellint.shapes.operators.common import (
     need_rank,
     one_axis,
     resized,
+    same_shape,
     tensor,
 )
 from modellint.shapes.operators.creation import of_data
@@ -93,10 +95,7 @@ def _parts(ctx: Context, index: Any) -> list[Any]:
     parts = list(index) if isinstance(index, tuple) else [index]
     for number, part in enumerate(parts):
         if isinstance(part, (list, tuple, range)):
-            data = of_data(ctx, part)
-            parts[number] = data if data.numel else data.to("int64")
-            if data.dtype == "bool" and all(isinstance(item, bool) for item in part):
-                parts[number] = _Chosen(data.shape, sum(part))
+            parts[number] = _Listed(of_data(ctx, part), part)
         elif isinstance(part, Meta):
             need_dtype(ctx, part, (*_INDICES, *_MASKS) if part.sizes else (part.dtype or "",), "an index", "IndexError")
             if part.dtype is None:
@@ -106,12 +105,12 @@ def _parts(ctx: Context, index: Any) -> list[Any]:
     return parts
 
 
-class _Chosen(Meta):
-    """A mask whose values are written out."""
+class _Listed(Meta):
+    """An index whose values are written out."""
 
-    def __init__(self, shape: tuple[Size, ...], count: int) -> None:
-        super().__init__(shape, "bool")
-        self.count = count
+    def __init__(self, data: Meta, items: Sequence[Any]) -> None:
+        super().__init__(data.shape, data.dtype if items else "int64")
+        self.items = items if all(isinstance(item, int) for item in items) else ()
 
 
 def _consumed(part: Any) -> int:
@@ -123,7 +122,7 @@ def _selected(ctx: Context, mask: Meta, input: Meta, first: int) -> Size:
         sides = axis_of(mask, axis), axis_of(input, first + axis)
         message = f"a mask of shape {mask} does not fit a tensor of shape {input}: {{0}} is not {{1}}"
         need(ctx, eq(sides[0].size, sides[1].size), Fault.SIZES, message, *sides, raises="IndexError")
-    return mask.count if isinstance(mask, _Chosen) else ctx.data_size(0, mask.numel)
+    return sum(mask.items) if isinstance(mask, _Listed) and mask.items else ctx.data_size(0, mask.numel)
 
 
 @method("__getitem__")
@@ -172,6 +171,9 @@ def _subscript(ctx: Context, input: Meta, parts: list[Any]) -> Meta:
         elif part.dtype in _MASKS or part.shape:
             indices.append(Meta((_selected(ctx, part, input, axis),)) if part.dtype in _MASKS else part)
             places.add(len(sizes))
+            if isinstance(part, _Listed) and part.items and part.dtype != "bool" and input.numel != 0:
+                for extreme in {min(part.items), max(part.items)}:
+                    _in_range(ctx, extreme, input, axis)
         axis += _consumed(part)
     if not indices:
         return Meta(sizes, input.dtype).with_strides(None if input.strides is None else tuple(strides))
@@ -208,7 +210,7 @@ def narrowed(input: Meta, axis: int, size: Size) -> Meta:
     return resized(input, axis, size).with_strides(input.steps if input.ranked else None)
 
 
-@both("narrow narrow_copy")
+@both("narrow")
 def narrow(ctx: Context, input: Meta, dim: int, start: Any, length: Size) -> Meta:
     need_rank(ctx, input, 1)
     side, start, length = axis_of(input, axis := one_axis(ctx, dim, input)), as_size(start), as_size(length)
@@ -263,8 +265,10 @@ def _same_dtype(ctx: Context, source: Meta, input: Meta) -> None:
 
 
 @both("index_add index_copy index_fill index_reduce")
-def index_write(ctx: Context, input: Meta, dim: int, *_: object, **__: object) -> Meta:
+def index_write(ctx: Context, input: Meta, dim: int, index: Any, source: Any = None, *_: object, **__: object) -> Meta:
     check_axis(ctx, dim, input)
+    if isinstance(index, Meta) and isinstance(source, Meta) and source.sizes and input.ranked and input.sizes:
+        same_shape(ctx, source, index_select(ctx, input, dim, index), "the source has shape {0}, but must have {1}")
     return fresh(input)
 
 

@@ -6,7 +6,8 @@ from collections import namedtuple
 from functools import cache
 from typing import Any
 
-from modellint.shapes import Context, Fault, Meta, Size, axis_of, eq, minimum
+from modellint.shapes import Context, Fault, Meta, Size, Unknowable, axis_of, eq, minimum
+from modellint.shapes.dtypes import promote
 from modellint.shapes.operators.broadcasting import broadcast, result_type
 from modellint.shapes.operators.common import (
     as_size,
@@ -25,6 +26,7 @@ from modellint.shapes.operators.common import (
     under,
 )
 from modellint.shapes.operators.convolution import slid
+from modellint.shapes.operators.joins import fit_padding
 from modellint.shapes.table import Rule
 
 fft = under("torch.fft")
@@ -84,7 +86,9 @@ def slogdet(ctx: Context, input: Meta) -> Any:
 
 @both("pinverse")
 @linalg("pinv")
-def pinv(ctx: Context, input: Meta, *_: object, **__: object) -> Meta:
+def pinv(ctx: Context, input: Meta, rcond: object = None, **_: object) -> Meta:
+    if isinstance(rcond, Meta):
+        raise Unknowable
     return _matrix(ctx, input).with_last(2, (input.size(-1), input.size(-2)))
 
 
@@ -151,7 +155,6 @@ def _transform(kind: str, default_axes: Any) -> Rule:
         if dim is None:
             dim = range(input.ndim) if wanted is None else range(-len(wanted), 0)
         axes = several_axes(ctx, dim, input)
-        need_rank(ctx, input, 1)
         result, dtype = input.with_strides(None), floated(ctx, input.dtype)
         for axis, given in zip(axes, wanted or [-1] * len(axes)):
             size: Size = input.size(axis) if as_size(given) == -1 else as_size(given)
@@ -189,13 +192,15 @@ def stft(
 ) -> Meta:
     need_rank(ctx, input, 1, 2)
     width, hop = as_size(n_fft), as_size(n_fft) // 4 if hop_length is None else as_size(hop_length)
+    fit_padding(ctx, axis_of(input, -1), (width // 2,) if center else (), pad_mode)
     frames = slid(ctx, axis_of(input, -1), width, hop, width // 2 * 2 if center else 0, 1)
     real = all(each.dtype == real_of(each.dtype) for each in (input, window) if isinstance(each, Meta))
     bins = width // 2 + 1 if (real if onesided is None else onesided) else width
+    dtype = promote(input.dtype, window.dtype) if isinstance(window, Meta) else input.dtype
     result = input.with_last(1, (bins, frames)).with_strides(None)
     if return_complex or (return_complex is None and not real):
-        return result.to(complex_of(input.dtype))
-    return result.with_last(0, (2,)).to(real_of(input.dtype))
+        return result.to(complex_of(dtype))
+    return result.with_last(0, (2,)).to(real_of(dtype))
 
 
 @function("block_diag")

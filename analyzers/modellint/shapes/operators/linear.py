@@ -4,15 +4,30 @@ from __future__ import annotations
 
 from typing import Any
 
-from modellint.shapes import UNKNOWN, Axis, Context, DType, Fault, Layer, Meta, Size, axis_of, layer, unknown_like
+from modellint.shapes import (
+    UNKNOWN,
+    Axis,
+    Context,
+    DType,
+    Fault,
+    Layer,
+    Meta,
+    Size,
+    Unknowable,
+    axis_of,
+    layer,
+    unknown_like,
+)
 from modellint.shapes.operators.broadcasting import broadcast, broadcast_into, result_type
 from modellint.shapes.operators.common import (
     both,
     function,
     functional,
+    is_integral,
     linalg,
     method,
     need_dtype,
+    need_floats,
     need_rank,
     need_width,
     parameter,
@@ -24,7 +39,7 @@ from modellint.shapes.operators.common import (
     tensor,
 )
 from modellint.shapes.operators.pointwise import arithmetic, float_arithmetic
-from modellint.shapes.operators.reductions import reduced
+from modellint.shapes.operators.reductions import norm, reduced
 from modellint.shapes.table import Rule
 
 _OPERANDS = ("the first operand", "the second")
@@ -62,7 +77,7 @@ def bilinear(ctx: Context, input1: Meta, input2: Meta, weight: Meta, bias: Meta 
     need_width(ctx, input2, -1, axis_of(weight, 2, "in2_features"), "features")
     message = "the inputs differ in their leading axes: {0} and {1}"
     same_shape(ctx, input1.with_last(1, ()), input2.with_last(1, ()), message)
-    return input1.with_last(1, weight.shape[:1])
+    return input1.with_last(1, weight.shape[:1]).to(shared_dtype(ctx, input1, weight))
 
 
 @layer("torch.nn.Bilinear")
@@ -99,6 +114,8 @@ class Embedding(Layer):
 
 @functional("embedding_bag")
 def embedding_bag(ctx: Context, input: Meta, weight: Meta, offsets: Any = None, *args: Any, **keywords: Any) -> Meta:
+    if not is_integral(input.dtype):
+        raise Unknowable  # torch still accepts the weight first.
     need_rank(ctx, input, 1, 2, raises="ValueError")
     closed = args[6] if len(args) > 6 else keywords.get("include_last_offset", False)
     bags = input.shape[0] if input.ndim == 2 else tensor(offsets).size(-1) - bool(closed)
@@ -137,6 +154,8 @@ def matmul(ctx: Context, input: Meta, other: Meta) -> Meta:
         return other.with_last(2, other.sizes[-1:]).to(dtype)
     if other.ranked and other.ndim == 2:
         return input.with_last(1, other.sizes[-1:]).to(dtype)
+    if len(input.sizes) < 2:
+        return Meta(other.sizes[-1:], dtype, None, unknown_like(input.numel, other.numel))
     batch = broadcast(ctx, input.with_last(2, ()), other.with_last(2, ()))
     result = batch.with_last(0, (input.size(-2), other.size(-1))).to(dtype)
     return result.with_strides(() if len(input.sizes) > 2 else None)
@@ -214,6 +233,7 @@ def kron(ctx: Context, input: Meta, other: Meta) -> Meta:
 def cdist(ctx: Context, x1: Meta, x2: Meta, *_: object, **__: object) -> Meta:
     for operand in (x1, x2):
         need_rank(ctx, operand, 2, what="an operand")
+        need_floats(ctx, operand, "an operand")
     ctx.same(axis_of(x1, -1), axis_of(x2, -1), Fault.SIZES, "points with {0} and {1} coordinates have no distance")
     batch = broadcast(ctx, x1.with_last(2, ()), x2.with_last(2, ()))
     return batch.with_last(0, (x1.size(-2), x2.size(-2))).to(x1.dtype)
@@ -228,7 +248,7 @@ def cosine_similarity(ctx: Context, x1: Meta, x2: Meta, dim: int = 1, eps: objec
 @functional("pairwise_distance")
 @function("pairwise_distance")
 def pairwise_distance(ctx: Context, x1: Meta, x2: Meta, p: object = 2, eps: object = 0, keepdim: bool = False) -> Meta:
-    return reduced(ctx, float_arithmetic(ctx, x1, x2), -1, keepdim)
+    return norm(ctx, float_arithmetic(ctx, x1, x2), 2, -1, keepdim)
 
 
 stateless("CosineSimilarity", cosine_similarity, dim=1, eps=1e-8)

@@ -8,11 +8,13 @@ from modellint.shapes import Context, Fault, Layer, Meta, Unknowable, axis_of, e
 from modellint.shapes.operators.broadcasting import broadcast_into
 from modellint.shapes.operators.common import (
     functional,
+    guarded,
     is_integral,
     need,
     need_dtype,
     need_floats,
     need_rank,
+    real_of,
     same_shape,
     shared_dtype,
     tensor,
@@ -26,11 +28,14 @@ _DIFFERENT = "the target has shape {0}, but the input {1}"
 
 def regression(ctx: Context, input: Meta, target: Meta, **_: object) -> Any:
     """It runs on any shapes that broadcast, but a result larger than both compares each row with every other."""
-    result = arithmetic(ctx, tensor(input), tensor(target))
+    for sizes in zip(tensor(target).sizes, tensor(input).sizes) if input.ranked and target.ranked else ():
+        if not guarded(ctx, eq(*sizes)):  # torch compares the shapes, in order to warn.
+            break
+    result = arithmetic(ctx, input, target)
     if result.ranked and input.ndim != target.ndim and _stretched(input, result) and _stretched(target, result):
         message = f"an input of shape {{0}} and a target of shape {{1}} broadcast to {result}"
         ctx.doubt(Fault.LOSS, f"{message}, so each prediction is compared with every target", input, target)
-    return result
+    return result.to(real_of(result.dtype))
 
 
 def _stretched(operand: Meta, result: Meta) -> bool:
@@ -45,8 +50,10 @@ def binary(ctx: Context, input: Meta, target: Meta, weight: object = None, **_: 
     return input.with_strides(None).to(shared_dtype(ctx, target, input, ("the target", "the input")))
 
 
-def binary_with_logits(ctx: Context, input: Meta, target: Meta, **_: object) -> Meta:
+def binary_with_logits(ctx: Context, input: Meta, target: Meta, **options: object) -> Meta:
     same_shape(ctx, target, input, _DIFFERENT, "ValueError")
+    for name in ("weight", "pos_weight"):
+        broadcast_into(ctx, options.get(name), input, name)
     need_floats(ctx, target, "the target")
     return input.with_strides(None).to(input.dtype if input.dtype == target.dtype else None)
 
@@ -93,11 +100,16 @@ def cross_entropy(ctx: Context, input: Meta, target: Meta, weight: object = None
 
 
 def _broadcasting(ctx: Context, *operands: Meta, **_: object) -> Any:
-    return float_arithmetic(ctx, *map(tensor, operands))
+    result = float_arithmetic(ctx, *map(tensor, operands))
+    return result.to(real_of(result.dtype) if len({operand.dtype for operand in operands}) == 1 else None)
 
 
 def _by_row(ctx: Context, *operands: Meta, **_: object) -> Meta:
     return reduced(ctx, _broadcasting(ctx, *operands), -1)
+
+
+def _by_class(ctx: Context, input: Meta, target: Meta, **_: object) -> Meta:
+    return reduced(ctx, _broadcasting(ctx, input, target), input.ndim - 1)
 
 
 def _by_first(ctx: Context, input: Meta, *_: object, **__: object) -> Meta:
@@ -141,7 +153,7 @@ _row("l1_loss", "L1Loss", regression, _PAIR, _REDUCTION)
 _row("smooth_l1_loss", "SmoothL1Loss", regression, _PAIR, f"{_REDUCTION} beta")
 _row("huber_loss", "HuberLoss", regression, _PAIR, "reduction delta")
 _row("kl_div", "KLDivLoss", regression, _PAIR, f"{_REDUCTION} log_target")
-_row("poisson_nll_loss", "PoissonNLLLoss", regression, _PAIR, "log_input full size_average eps reduce reduction")
+_row("poisson_nll_loss", "PoissonNLLLoss", _broadcasting, _PAIR, "log_input full size_average eps reduce reduction")
 _row("binary_cross_entropy", "BCELoss", binary, _PAIR, f"weight {_REDUCTION}")
 _row(
     "binary_cross_entropy_with_logits",
@@ -155,12 +167,12 @@ _row("cross_entropy", "CrossEntropyLoss", cross_entropy, _PAIR, f"{_CLASSES} lab
 _row("soft_margin_loss", "SoftMarginLoss", _broadcasting, _PAIR, _REDUCTION)
 _row("hinge_embedding_loss", "HingeEmbeddingLoss", _broadcasting, _PAIR, f"margin {_REDUCTION}")
 _row("margin_ranking_loss", "MarginRankingLoss", _broadcasting, "input1 input2 target", f"margin {_REDUCTION}")
-_row("gaussian_nll_loss", "GaussianNLLLoss", lambda ctx, a, b, var, **_: _broadcasting(ctx, a, b), "input target var",
+_row("gaussian_nll_loss", "GaussianNLLLoss", lambda ctx, a, b, var, **_: _broadcasting(ctx, a, b).to(None), "input target var",
      "full eps reduction")  # fmt: skip
 _row("cosine_embedding_loss", "CosineEmbeddingLoss", lambda ctx, a, b, target, **_: _by_row(ctx, a, b),
      "input1 input2 target", f"margin {_REDUCTION}")  # fmt: skip
 _row("triplet_margin_loss", "TripletMarginLoss", _by_row, "anchor positive negative", f"margin p eps swap {_REDUCTION}")
-_row("multilabel_soft_margin_loss", "MultiLabelSoftMarginLoss", _by_row, _PAIR, f"weight {_REDUCTION}")
+_row("multilabel_soft_margin_loss", "MultiLabelSoftMarginLoss", _by_class, _PAIR, f"weight {_REDUCTION}")
 _row("multilabel_margin_loss", "MultiLabelMarginLoss", _by_first, _PAIR, _REDUCTION)
 _row("multi_margin_loss", "MultiMarginLoss", _by_first, _PAIR, f"p margin weight {_REDUCTION}")
 _row("ctc_loss", "CTCLoss", _connectionist, "log_probs targets input_lengths target_lengths", "blank reduction")

@@ -9,9 +9,11 @@ from modellint.shapes.operators.common import (
     REQUIRED,
     as_shape,
     as_size,
+    floated,
     fresh,
     function,
     functional,
+    guarded,
     need,
     need_floats,
     need_rank,
@@ -50,6 +52,8 @@ def batch_norm(
     *_: object,
     **__: object,
 ) -> Meta:
+    if input.numel == 0:
+        return input
     need_rank(ctx, input, 2)
     if training is True and input.ranked:
         _several(ctx, input, product((input.shape[0], *input.shape[2:])), "channel")
@@ -121,6 +125,7 @@ class InstanceNorm(BatchNorm):
         need_rank(ctx, input, *self.ranks, raises="ValueError")
         if input.ranked and (self.running_mean is None or getattr(self, "training", None) is True):
             _several(ctx, input, product(input.shape[1 - self.ranks[0] :]), "channel of an instance")
+        guarded(ctx, eq(input.size(-self.ranks[0]), as_size(self.num_features)))  # Without weights it only warns.
         return _channels(ctx, input, -self.ranks[0], "num_features", self.running_mean, self.weight)
 
 
@@ -199,7 +204,7 @@ class GroupNorm(Layer):
 @functional("local_response_norm")
 def local_response_norm(ctx: Context, input: Meta, *_: object, **__: object) -> Meta:
     need_rank(ctx, input, 3, raises="ValueError")
-    return fresh(input)
+    return fresh(input).to(floated(ctx, input.dtype))
 
 
 stateless("LocalResponseNorm CrossMapLRN2d", local_response_norm, size=REQUIRED, alpha=1e-4, beta=0.75, k=1.0)

@@ -9,9 +9,11 @@ from modellint.shapes.operators.common import (
     REQUIRED,
     as_shape,
     as_size,
+    fixed,
     function,
     functional,
     guarded,
+    need_floats,
     need_rank,
     same_shape,
     shared_dtype,
@@ -53,12 +55,20 @@ def max_pool(
     input = batched(ctx, input, axes)
     if stride is None or (isinstance(stride, (tuple, list)) and not stride):
         stride = kernel_size
-    settings = (spread(setting, axes) for setting in (kernel_size, stride, padding, dilation))
+    settings = [spread(setting, axes) for setting in (kernel_size, stride, padding, dilation)]
+    fixed(ctx, *dict.fromkeys(size for setting in settings for size in setting))
     sizes = tuple(
         pooled(ctx, axis_of(input, axis), kernel, step, border, spacing, ceil_mode)
         for axis, kernel, step, border, spacing in zip(range(-axes, 0), *settings)
     )
     return _with_indices(input.with_last(axes, sizes), return_indices)
+
+
+def _max_pool1d(ctx: Context, input: Meta, *args: Any, **keywords: Any) -> Any:
+    result = max_pool(ctx, 1, input, *args, **keywords)
+    if isinstance(result, Meta):
+        fixed(ctx, input.size(-1))  # The kernel without indices checks its input with plain numbers.
+    return result
 
 
 def _with_indices(result: Meta, wanted: bool) -> Any:
@@ -152,13 +162,14 @@ def fractional_pool(
 
 _WINDOW: dict[str, Any] = {"kernel_size": REQUIRED, "stride": None, "padding": 0}
 for _n in SPATIAL:
-    function(f"max_pool{_n}d")(functional(f"max_pool{_n}d")(over(_n, max_pool)))
+    _max_pool = over(_n, max_pool) if _n > 1 else _max_pool1d
+    function(f"max_pool{_n}d")(functional(f"max_pool{_n}d")(_max_pool))
     functional(f"avg_pool{_n}d")(over(_n, avg_pool))
     functional(f"lp_pool{_n}d")(over(_n, lp_pool))
     functional(f"adaptive_max_pool{_n}d")(over(_n, adaptive_pool))
     functional(f"adaptive_avg_pool{_n}d")(over(_n, adaptive_avg_pool))
     functional(f"max_unpool{_n}d")(over(_n, max_unpool))
-    stateless(f"MaxPool{_n}d", over(_n, max_pool), **_WINDOW, dilation=1, return_indices=False, ceil_mode=False)
+    stateless(f"MaxPool{_n}d", _max_pool, **_WINDOW, dilation=1, return_indices=False, ceil_mode=False)
     stateless(f"AvgPool{_n}d", over(_n, avg_pool), **_WINDOW, ceil_mode=False, count_include_pad=True)
     stateless(f"LPPool{_n}d", over(_n, lp_pool), norm_type=REQUIRED, kernel_size=REQUIRED, stride=None, ceil_mode=False)
     stateless(f"AdaptiveMaxPool{_n}d", over(_n, adaptive_pool), output_size=REQUIRED, return_indices=False)
@@ -199,6 +210,8 @@ def interpolate(
     if isinstance(mode, str) and mode in _MODES:
         rank = _MODES[mode] + 2
         need_rank(ctx, input, rank, rank, f"the input of {mode} interpolation", "NotImplementedError")
+        if input.dtype != "uint8":
+            need_floats(ctx, input, f"the input of {mode} interpolation")
     need_rank(ctx, input, 3, 5, raises="NotImplementedError")
     axes = input.ndim - 2
     result = input.with_last(axes, _scaled_sizes(input, axes, scale_factor) if size is None else spread(size, axes))

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from contextlib import suppress
 from typing import Any
 
-from modellint.shapes import Axis, Context, Layer, Meta, Size, Unknowable, layer
+from modellint.shapes import Axis, Context, Layer, Meta, Size, layer
 from modellint.shapes.operators.common import (
     as_size,
+    fixed,
     need_rank,
     need_width,
     parameter,
@@ -49,13 +49,16 @@ class Recurrent(Layer):
                     setattr(self, f"{name}_l{number}{suffix}", parameter(*shape, dtype=given.get("dtype")))
 
     def forward(self, ctx: Context, input: Meta, hx: Any = None) -> tuple[Meta, Any]:
+        result = self.run(ctx, input, hx)
+        fixed(ctx, result[0].size(-2 if self.batch_first else 0))  # torch unrolls the steps.
+        return result
+
+    def run(self, ctx: Context, input: Meta, hx: Any) -> tuple[Meta, Any]:
         need_rank(ctx, tensor(input), 2, 3, raises="ValueError")
         need_width(ctx, input, -1, Axis(self.input_size, setting="input_size"), "features")
         dtype = shared_dtype(ctx, input, vars(self)["weight_ih_l0"])
         *front, _ = ctx.shape_of(input, "batch length features" if self.batch_first else "length batch features")
-        length, *batch = front[::-1] if self.batch_first else front
-        with suppress(Unknowable):
-            ctx.specialise(length)  # The steps are unrolled.
+        batch = front[:-1] if self.batch_first else front[1:]
         directions, width = 1 + bool(self.bidirectional), self.proj_size or self.hidden_size
         states = [Meta((directions * self.num_layers, *batch, size), dtype) for size in (width, self.hidden_size)]
         _check_states(ctx, hx, *states[: self.states])

@@ -48,6 +48,7 @@ from modellint.shapes.operators.common import (
     stateless,
     tensor,
 )
+from modellint.shapes.sizes import atoms_of, exact_quotient
 
 
 def reshaped(ctx: Context, input: Meta, shape: Shape, count: Size | None = None) -> Shape:
@@ -58,11 +59,25 @@ def reshaped(ctx: Context, input: Meta, shape: Shape, count: Size | None = None)
     if shape.count(-1) > 1 or any(isinstance(size, int) and size < -1 for size in shape):
         ctx.fail(Fault.RESHAPE, message, input)
     if -1 not in shape:
-        ctx.require(eq(count, given), Fault.RESHAPE, f"{message}: it has {count} elements, not {given}", input)
+        ctx.require(
+            eq(*_without_common_factors(ctx, count, given)),
+            Fault.RESHAPE,
+            f"{message}: it has {count} elements, not {given}",
+            input,
+        )
         return shape
     fits = given != 0 and eq(count % given, 0)
     ctx.require(fits, Fault.RESHAPE, f"{message}: {count} elements do not divide by {given}", input)
     return tuple(count // given if size == -1 else size for size in shape)
+
+
+def _without_common_factors(ctx: Context, first: Size, second: Size) -> tuple[Size, Size]:
+    """So that `batch * n == batch * 8` tells what `n` is."""
+    for atom in list(atoms_of(first)):
+        mine, theirs = exact_quotient(first, atom), exact_quotient(second, atom)
+        if mine is not None and theirs is not None and ctx.surely(ge(atom, 1)):
+            first, second = mine, theirs
+    return first, second
 
 
 def _view_strides(shape: Sequence[int], strides: Sequence[int], wanted: Sequence[int]) -> Shape | None:
