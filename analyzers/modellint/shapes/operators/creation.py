@@ -30,6 +30,7 @@ from modellint.shapes.operators.common import (
     as_shape,
     as_size,
     both,
+    fixed,
     fresh,
     function,
     functional,
@@ -124,6 +125,7 @@ def _steps(ctx: Context, *numbers: Any) -> Size:
 def linspace(
     ctx: Context, start: object, end: object, steps: Size, *_: object, dtype: object = None, **__: Any
 ) -> Meta:
+    fixed(ctx, steps)
     return made(ctx, (as_size(steps),), as_dtype(dtype, ctx.default_dtype))
 
 
@@ -134,11 +136,13 @@ def eye(ctx: Context, n: Size, m: Size | None = None, *, dtype: object = None, *
 
 @function("hann_window hamming_window blackman_window bartlett_window kaiser_window")
 def window(ctx: Context, window_length: Size, *_: object, dtype: object = None, **__: object) -> Meta:
+    fixed(ctx, window_length)
     return made(ctx, (as_size(window_length),), as_dtype(dtype, ctx.default_dtype))
 
 
 @function("tril_indices triu_indices")
-def triangle_indices(ctx: Context, *_: object, dtype: object = None, **__: object) -> Meta:
+def triangle_indices(ctx: Context, *sizes: object, dtype: object = None, **_: object) -> Meta:
+    fixed(ctx, *sizes)
     return Meta((2, UNKNOWN), as_dtype(dtype, "int64"))
 
 
@@ -249,6 +253,7 @@ def copy_(ctx: Context, input: Meta, other: object, non_blocking: bool = False) 
 @functional("one_hot")
 def one_hot(ctx: Context, tensor: Meta, num_classes: Size = -1) -> Meta:
     need_dtype(ctx, tensor, ("int64",), "the index")
+    fixed(ctx, num_classes)
     classes = ctx.data_size(1) if as_size(num_classes) == -1 else as_size(num_classes)
     return tensor.with_last(0, (classes,)).to("int64")
 

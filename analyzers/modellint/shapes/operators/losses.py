@@ -108,6 +108,15 @@ def _by_row(ctx: Context, *operands: Meta, **_: object) -> Meta:
     return reduced(ctx, _broadcasting(ctx, *operands), -1)
 
 
+def _gaussian(ctx: Context, input: Meta, target: Meta, var: object, **_: object) -> Any:
+    return _broadcasting(ctx, input, target).to(input.dtype if getattr(var, "dtype", None) == input.dtype else None)
+
+
+def _cosine(ctx: Context, input1: Meta, input2: Meta, target: Meta, **_: object) -> Meta:
+    need_rank(ctx, target, 0, 1, "the target")
+    return _by_row(ctx, input1, input2)
+
+
 def _by_class(ctx: Context, input: Meta, target: Meta, **_: object) -> Meta:
     return reduced(ctx, _broadcasting(ctx, input, target), input.ndim - 1)
 
@@ -167,10 +176,8 @@ _row("cross_entropy", "CrossEntropyLoss", cross_entropy, _PAIR, f"{_CLASSES} lab
 _row("soft_margin_loss", "SoftMarginLoss", _broadcasting, _PAIR, _REDUCTION)
 _row("hinge_embedding_loss", "HingeEmbeddingLoss", _broadcasting, _PAIR, f"margin {_REDUCTION}")
 _row("margin_ranking_loss", "MarginRankingLoss", _broadcasting, "input1 input2 target", f"margin {_REDUCTION}")
-_row("gaussian_nll_loss", "GaussianNLLLoss", lambda ctx, a, b, var, **_: _broadcasting(ctx, a, b).to(None), "input target var",
-     "full eps reduction")  # fmt: skip
-_row("cosine_embedding_loss", "CosineEmbeddingLoss", lambda ctx, a, b, target, **_: _by_row(ctx, a, b),
-     "input1 input2 target", f"margin {_REDUCTION}")  # fmt: skip
+_row("gaussian_nll_loss", "GaussianNLLLoss", _gaussian, "input target var", "full eps reduction")
+_row("cosine_embedding_loss", "CosineEmbeddingLoss", _cosine, "input1 input2 target", f"margin {_REDUCTION}")
 _row("triplet_margin_loss", "TripletMarginLoss", _by_row, "anchor positive negative", f"margin p eps swap {_REDUCTION}")
 _row("multilabel_soft_margin_loss", "MultiLabelSoftMarginLoss", _by_class, _PAIR, f"weight {_REDUCTION}")
 _row("multilabel_margin_loss", "MultiLabelMarginLoss", _by_first, _PAIR, _REDUCTION)

@@ -34,9 +34,11 @@ from modellint.shapes.operators.common import (
     as_size,
     both,
     complex_of,
+    fixed,
     fresh,
     function,
     functional,
+    guarded,
     length,
     method,
     need_rank,
@@ -51,9 +53,16 @@ from modellint.shapes.operators.common import (
 from modellint.shapes.sizes import atoms_of, exact_quotient
 
 
-def reshaped(ctx: Context, input: Meta, shape: Shape, count: Size | None = None) -> Shape:
-    """`shape`, with its -1 worked out. `count` is the number of elements, if only some axes are reshaped."""
-    count = ctx.facts.simplify(input.numel if count is None else count)
+def reshaped(ctx: Context, input: Meta, shape: Shape) -> Shape:
+    """`shape`, with its -1 worked out."""
+    result = _completed(ctx, input, shape)
+    if input.ranked:
+        _match_axes(ctx, input.shape, result, shape)
+    return result
+
+
+def _completed(ctx: Context, input: Meta, shape: Shape) -> Shape:
+    count = ctx.facts.simplify(input.numel)
     given = ctx.facts.simplify(product(size for size in shape if size != -1))
     message = f"a tensor of shape {{0}} cannot be given the shape {Meta(shape)}"
     if shape.count(-1) > 1 or any(isinstance(size, int) and size < -1 for size in shape):
@@ -69,6 +78,21 @@ def reshaped(ctx: Context, input: Meta, shape: Shape, count: Size | None = None)
     fits = given != 0 and eq(count % given, 0)
     ctx.require(fits, Fault.RESHAPE, f"{message}: {count} elements do not divide by {given}", input)
     return tuple(count // given if size == -1 else size for size in shape)
+
+
+def _match_axes(ctx: Context, old: Shape, new: Shape, given: Shape) -> None:
+    """torch pairs off old and new axes from the front, and guards on each pair that is equal in the example."""
+    if all(isinstance(size, int) for size in old + new) or not all(map(example_of, old + new)):
+        return
+    left = list(old)
+    for size, written in zip(new, given):
+        while len(left) > 1 and example_of(left[0] % size):
+            left[:2] = [left[0] * left[1]]
+        if left and example_of(left[0]) == example_of(size):
+            guarded(ctx, written == -1 or eq(left[0], size))
+            del left[0]
+        elif left:
+            left[0] //= size
 
 
 def _without_common_factors(ctx: Context, first: Size, second: Size) -> tuple[Size, Size]:
@@ -305,6 +329,7 @@ def repeat_interleave(ctx: Context, input: Meta, repeats: Any, dim: Any = None, 
 @method("unfold")
 def unfold(ctx: Context, input: Meta, dimension: int, size: Size, step: Size) -> Meta:
     axis = one_axis(ctx, dimension, input)
+    fixed(ctx, size, step)
     sides = Axis(size := as_size(size), setting="size"), Axis(length(input, axis), input, axis)
     ctx.require(le(size, sides[1].size), Fault.RANGE, "a window of {0} does not fit in an axis of size {1}", *sides)
     if input.sizes or not input.ranked:
