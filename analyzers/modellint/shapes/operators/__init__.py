@@ -3,6 +3,7 @@
 from modellint.shapes.operators import (  # noqa: F401
     attention,
     convolution,
+    copies,
     creation,
     indexing,
     joins,

@@ -222,7 +222,7 @@ class Transformer(Layer):
     ) -> None:
         if custom_encoder is not None or custom_decoder is not None:
             raise Unknowable
-        settings = d_model, nhead, dim_feedforward, dropout, activation, *args
+        settings: tuple[Any, ...] = d_model, nhead, dim_feedforward, dropout, activation, *args
         encoding, decoding = EncoderLayer(*settings, **keywords), DecoderLayer(*settings, **keywords)
         self.encoder = Encoder(encoding, num_encoder_layers, copy(encoding.norm1))
         self.decoder = Decoder(decoding, num_decoder_layers, copy(decoding.norm1))

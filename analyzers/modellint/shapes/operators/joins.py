@@ -16,6 +16,7 @@ from modellint.shapes import (
     axis_of,
     ceil_divide,
     eq,
+    example_of,
     ge,
     le,
     lt,
@@ -27,6 +28,7 @@ from modellint.shapes.operators.common import (
     REQUIRED,
     as_shape,
     both,
+    fixed,
     function,
     functional,
     need_rank,
@@ -140,7 +142,10 @@ def split(ctx: Context, input: Any = None, sizes: Any = None, dim: int = 0, **ke
             return (input,)
         ctx.require(ge(sizes, 1), Fault.RANGE, f"an axis cannot be split into pieces of size {sizes}")
         whole = ctx.surely(eq(size % sizes, 0))
-        return _pieces(input, axis, sizes, _count(ctx, size // sizes if whole else ceil_divide(size, sizes)))
+        pieces = _pieces(input, axis, sizes, _count(ctx, size // sizes if whole else ceil_divide(size, sizes)))
+        if example_of(last := pieces[-1].size(axis)) == 1:
+            fixed(ctx, last)  # torch treats a size of 1 apart.
+        return pieces
     sizes = as_shape(sequence(sizes))
     message = f"pieces of sizes {Meta(sizes)} add up to {{1}}, but the axis has size {{0}}"
     ctx.same(axis_of(input, axis), Axis(sum(sizes)), Fault.SIZES, message)

@@ -7,6 +7,7 @@ from typing import Any
 from modellint.shapes import Context, Fault, Layer, Meta, Unknowable, axis_of, eq, is_known, layer, unknown_like
 from modellint.shapes.operators.broadcasting import broadcast_into
 from modellint.shapes.operators.common import (
+    fixed,
     functional,
     guarded,
     is_integral,
@@ -80,6 +81,7 @@ def _classes(ctx: Context, input: Meta, weight: object) -> int:
     axis = min(input.ndim - 1, 1)
     if isinstance(weight, Meta):
         ctx.same(axis_of(weight, -1), axis_of(input, axis), Fault.WIDTH, "there are {0} weights for {1} classes")
+        fixed(ctx, input.size(axis))
     return axis
 
 

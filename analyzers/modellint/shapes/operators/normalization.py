@@ -19,6 +19,7 @@ from modellint.shapes.operators.common import (
     need_rank,
     need_width,
     parameter,
+    same_shape,
     shared_dtype,
     stateless,
 )
@@ -27,11 +28,9 @@ from modellint.shapes.operators.convolution import SPATIAL, lazy, need_groups
 
 def _channels(ctx: Context, input: Meta, axis: int, setting: str, *statistics: object) -> Meta:
     need_floats(ctx, input)
-    for each in statistics:
-        if isinstance(each, Meta):
-            need_width(ctx, input, axis, Axis(each.numel, each, 0, setting), "channels")
-            shared_dtype(ctx, input, each)
-            break
+    for each in dict.fromkeys(each for each in statistics if isinstance(each, Meta)):
+        need_width(ctx, input, axis, Axis(each.numel, each, 0, setting), "channels")
+        shared_dtype(ctx, input, each)
     return fresh(input)
 
 
@@ -146,6 +145,8 @@ def layer_norm(ctx: Context, input: Meta, normalized_shape: Any, weight: object 
     message = f"the input has shape {input}, but must end in {Meta(shape)}"
     for axis in range(-len(shape), 0):
         ctx.same(axis_of(input, axis), Axis(shape[axis], setting="normalized_shape"), Fault.WIDTH, message)
+    if isinstance(weight, Meta):
+        same_shape(ctx, weight, Meta(shape), "the weight has shape {0}, but must have {1}")
     known = tuple(new if is_known(new) else input.size(axis) for axis, new in zip(range(-len(shape), 0), shape))
     return input.with_last(len(shape), known)
 

@@ -113,6 +113,13 @@ def adaptive_pool(ctx: Context, axes: int, input: Meta, output_size: Any, return
     return _with_indices(input.with_last(axes, sizes), return_indices)
 
 
+def adaptive_max_pool(ctx: Context, axes: int, input: Meta, output_size: Any, return_indices: bool = False) -> Any:
+    result = adaptive_pool(ctx, axes, input, output_size, return_indices)
+    if isinstance(output_size, (tuple, list)):
+        fixed(ctx, *[input.size(axis) for axis, size in zip(range(-axes, 0), output_size) if size is None])
+    return result
+
+
 def adaptive_avg_pool(ctx: Context, axes: int, input: Meta, output_size: Any) -> Any:
     """To a size of 1 it is a mean, which takes any number of axes."""
     ones = output_size if isinstance(output_size, (tuple, list)) else [output_size] * axes
@@ -132,6 +139,7 @@ def max_unpool(
     output_size: Any = None,
 ) -> Meta:
     input = batched(ctx, input, axes)
+    same_shape(ctx, indices, input, "the indices have shape {0}, but the input {1}")
     if output_size is not None:
         return input.with_last(axes, as_shape(output_size)[-axes:])
     settings = (spread(setting, axes) for setting in (kernel_size, kernel_size if stride is None else stride, padding))
@@ -166,13 +174,13 @@ for _n in SPATIAL:
     function(f"max_pool{_n}d")(functional(f"max_pool{_n}d")(_max_pool))
     functional(f"avg_pool{_n}d")(over(_n, avg_pool))
     functional(f"lp_pool{_n}d")(over(_n, lp_pool))
-    functional(f"adaptive_max_pool{_n}d")(over(_n, adaptive_pool))
+    functional(f"adaptive_max_pool{_n}d")(over(_n, adaptive_max_pool))
     functional(f"adaptive_avg_pool{_n}d")(over(_n, adaptive_avg_pool))
     functional(f"max_unpool{_n}d")(over(_n, max_unpool))
     stateless(f"MaxPool{_n}d", _max_pool, **_WINDOW, dilation=1, return_indices=False, ceil_mode=False)
     stateless(f"AvgPool{_n}d", over(_n, avg_pool), **_WINDOW, ceil_mode=False, count_include_pad=True)
     stateless(f"LPPool{_n}d", over(_n, lp_pool), norm_type=REQUIRED, kernel_size=REQUIRED, stride=None, ceil_mode=False)
-    stateless(f"AdaptiveMaxPool{_n}d", over(_n, adaptive_pool), output_size=REQUIRED, return_indices=False)
+    stateless(f"AdaptiveMaxPool{_n}d", over(_n, adaptive_max_pool), output_size=REQUIRED, return_indices=False)
     stateless(f"AdaptiveAvgPool{_n}d", over(_n, adaptive_avg_pool), output_size=REQUIRED)
     stateless(f"MaxUnpool{_n}d", over(_n, _unpool_layer), **_WINDOW)
 for _n in (2, 3):

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from typing import Any
 
-from modellint.shapes import UNKNOWN, Context, Expr, Fault, Meta, axis_of, eq
+from modellint.shapes import UNKNOWN, Context, Expr, Fault, Meta, Unknowable, axis_of, eq
 from modellint.shapes.operators import (
+    copies,
     creation,
     indexing,
     joins,
@@ -146,8 +147,8 @@ both("flatten flatten_")(
     lambda ctx, input, start_axis=0, stop_axis=-1: views.flatten(ctx, input, start_axis, stop_axis)
 )
 both("expand broadcast_to")(lambda ctx, input, shape: views.expand(ctx, input, shape))
-both("tile")(lambda ctx, input, repeat_times: views.tile(ctx, input, repeat_times))
-both("repeat_interleave")(views.repeat_interleave)
+both("tile")(lambda ctx, input, repeat_times: copies.tile(ctx, input, repeat_times))
+both("repeat_interleave")(copies.repeat_interleave)
 function("concat")(lambda ctx, input, dim=0: joins.cat(ctx, input, dim))
 function("stack")(lambda ctx, input, dim=0: joins.stack(ctx, input, dim))
 both("unstack")(lambda ctx, input, dim=0, num=None: list(joins.unbind(ctx, input, dim)))

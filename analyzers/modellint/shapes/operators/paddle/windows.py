@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from modellint.shapes import UNKNOWN, Axis, Context, Meta, Shape, Size, Unknowable, ceil_divide, ge
-from modellint.shapes.operators import convolution, joins, pooling, views
+from modellint.shapes.operators import convolution, copies, joins, pooling
 from modellint.shapes.operators.common import as_shape, as_size, need_rank, need_width, sequence, spread
 from modellint.shapes.operators.convolution import SPATIAL, batched, over
 from modellint.shapes.operators.paddle.adapting import channels_first, functional
@@ -173,8 +173,8 @@ def _shuffle(operator: Rule) -> Rule:
     return shuffle
 
 
-pixel_shuffle = functional("pixel_shuffle")(_shuffle(views.pixel_shuffle))
-pixel_unshuffle = functional("pixel_unshuffle")(_shuffle(views.pixel_unshuffle))
+pixel_shuffle = functional("pixel_shuffle")(_shuffle(copies.pixel_shuffle))
+pixel_unshuffle = functional("pixel_unshuffle")(_shuffle(copies.pixel_unshuffle))
 functional("grid_sample")(
     lambda ctx, input, grid, *_, **__: input.new((*input.shape[:2], *grid.shape[1 : input.ndim - 1]))
 )
