@@ -42,6 +42,8 @@ def described(value):
         return (list if isinstance(value, list) else tuple)(map(described, value))
     if isinstance(value, dict):
         return {key: described(item) for key, item in value.items()}
+    if value is NotImplemented:
+        return TypeError()
     if isinstance(value, slice):
         return slice(*described((value.start, value.stop, value.step)))
     plain = value is None or value is ... or type(value) in (bool, int, float, complex, str, range)

@@ -177,6 +177,8 @@ for _name in dir(operator):
 
 
 def unwrapped(value):
+    if isinstance(value, slice):
+        return slice(*unwrapped((value.start, value.stop, value.step)))
     if isinstance(value, (tuple, list)):
         return (list if isinstance(value, list) else tuple)(map(unwrapped, value))
     return value.meta if isinstance(value, Shadow) else value

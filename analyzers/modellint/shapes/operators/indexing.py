@@ -156,6 +156,7 @@ def _subscript(ctx: Context, input: Meta, parts: list[Any]) -> Meta:
     sizes: list[Size] = []
     strides: list[Size] = []
     indices: list[Meta] = []
+    listed: list[tuple[int, int]] = []
     places = set()
     axis = 0
     for part in parts:
@@ -171,12 +172,13 @@ def _subscript(ctx: Context, input: Meta, parts: list[Any]) -> Meta:
         elif part.dtype in _MASKS or part.shape:
             indices.append(Meta((_selected(ctx, part, input, axis),)) if part.dtype in _MASKS else part)
             places.add(len(sizes))
-            if isinstance(part, _Listed) and part.items and part.dtype != "bool" and input.numel != 0:
-                for extreme in {min(part.items), max(part.items)}:
-                    _in_range(ctx, extreme, input, axis)
+            if isinstance(part, _Listed) and part.items and part.dtype != "bool":
+                listed += [(extreme, axis) for extreme in {min(part.items), max(part.items)}]
         axis += _consumed(part)
     if not indices:
         return Meta(sizes, input.dtype).with_strides(None if input.strides is None else tuple(strides))
+    for index, axis in listed if 0 not in sizes else ():
+        _in_range(ctx, index, input, axis)
     place = places.pop() if len(places) == 1 else 0
     return Meta((*sizes[:place], *broadcast(ctx, *indices).shape, *sizes[place:]), input.dtype, None)
 
