@@ -77,7 +77,7 @@ def bundle(target: str) -> None:
     shutil.rmtree(BUNDLE, ignore_errors=True)
     requirements = server_requirements()
     into_bundle = ["--no-compile", "--no-warn-conflicts", "--target", str(LIBS)]
-    # Only libcst's own command line needs its one dependency, PyYAML, which is compiled too.
+    # libcst's one dependency differs by Python version, and only its own command line needs it.
     pip("install", target, OLDEST_PYTHON, *into_bundle, "--no-deps", requirements.pop("libcst"))
     pip("install", target, OLDEST_PYTHON, *into_bundle, *requirements.values())
     add_native_modules(target)

@@ -114,6 +114,14 @@ class OneOf(Value):
         result = self._map(vm, items)
         return result if isinstance(result, Items) else Items((UNKNOWN,), False)
 
+    def keywords(self, vm: Machine, node: ast.AST) -> dict[Hashable, Value] | None:
+        tables = [(value.keywords(vm, node), held) for value, held in self.feasible(vm)]
+        known = [(table, held) for table, held in tables if table is not None]
+        if len(known) < len(tables):
+            return None
+        keys = dict.fromkeys(key for table, _ in known for key in table)
+        return {key: join_options([(table.get(key, ABSENT), held) for table, held in known]) for key in keys}
+
     def length(self, vm: Machine, node: ast.AST) -> Value:
         return self._map(vm, lambda value: value.length(vm, node)) or Plain(int)
 

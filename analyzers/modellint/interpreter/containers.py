@@ -6,7 +6,8 @@ import ast
 from collections.abc import Hashable, Iterable
 from typing import TYPE_CHECKING
 
-from modellint.interpreter.choice import ABSENT, OneOf, join, join_options, may_be_absent, representatives
+from modellint.interpreter.choice import ABSENT, MOST_OPTIONS, OneOf, join, join_options, may_be_absent, representatives
+from modellint.interpreter.provenance import Default, chose
 from modellint.interpreter.values import (
     FALSE,
     NONE,
@@ -263,22 +264,32 @@ class Dict(Value):
         for key, value in list((table if table is not None else {ANY: Plain()}).items()):
             self.put(vm, key, join([self.table[key], value]) if may_be_absent(value) and key in self.table else value)
 
+    def entries(self, vm: Machine) -> dict[Hashable, Value]:
+        """Its table, with what other files register in it."""
+        registered = None if self.epoch.heap is vm.heap else vm.world.registrations.every(vm, self)
+        return registered | self.table if registered else self.table
+
     def find(self, vm: Machine, key: Value, node: ast.AST) -> Value | None:
         """The value under a key, which `may_be_absent`; None when the key is certainly missing."""
+        if isinstance(key, Default) and len(self.entries(vm)) in range(2, MOST_OPTIONS):
+            key = key.open
         known = key_of(key)
         if known != ANY:
-            if known in self.table or ANY not in self.table:
-                return self.table.get(known)
+            found = self.table.get(known)
+            if found is None and isinstance(known, str) and self.epoch.heap is not vm.heap:
+                found = vm.world.registrations.find(vm, self, known)
+            if found is not None or ANY not in self.table:
+                return found and chose(vm, key, found)
             return join([self.table[ANY], ABSENT])
         if isinstance(key, OneOf):
             return join_options([(self.find(vm, one, node) or ABSENT, c) for one, c in key.feasible(vm)])
         vm.library.used_as_key(vm, key, self, node)
-        if not self.table:
+        if not (entries := self.entries(vm)):
             return None
         where = vm.where(node.slice if isinstance(node, ast.Subscript) else node)
         text = key.label if isinstance(key, Plain) and key.label else shorten(where.text)
         ways = []
-        for entry, value in self.table.items():
+        for entry, value in entries.items():
             subject = key.derive(("Eq", entry), bool) if isinstance(key, Plain) else Plain(bool)
             named = isinstance(entry, (str, int)) and entry != ANY and not key.runtime
             ways.append((value, (Condition(where, subject, True, f"`{text}` is {entry!r}"),) if named else ()))
@@ -300,8 +311,8 @@ class Dict(Value):
         found = self.find(vm, key, node)
         if found is not None:
             return present(found)
-        if self.epoch.heap is not vm.heap:  # A module's table may be filled by code that was not run.
-            return UNKNOWN
+        if self.epoch.heap is not vm.heap and not (vm.guarded and self.table):
+            return UNKNOWN  # A module's table may be filled by code that was not run.
         if vm.guarded or key_of(key) != ANY:
             raise Raised("KeyError", vm.where(node))
         return UNKNOWN
@@ -315,7 +326,7 @@ class Dict(Value):
             self.put(vm, known, ABSENT)
 
     def iterate(self, vm: Machine, node: ast.AST, how: str) -> Items:
-        return Items(tuple(value_of(vm, key) for key in self.table), self.exact)
+        return Items(tuple(value_of(vm, key) for key in self.entries(vm)), self.exact)
 
     def keywords(self, vm: Machine, node: ast.AST) -> dict[Hashable, Value] | None:
         return self.table
@@ -325,10 +336,16 @@ class Dict(Value):
 
     def contains(self, vm: Machine, member: Value, node: ast.AST) -> Value:
         known = key_of(member)
-        if known == ANY or (not self.table and self.epoch.heap is not vm.heap):
+        if known == ANY:
             return Plain(bool)
         found = self.find(vm, member, node)
+        if found is None and self.may_be_filled(vm):
+            return Plain(bool)
         return FALSE if found is None else Plain(bool) if may_be_absent(found) else TRUE
+
+    def may_be_filled(self, vm: Machine) -> bool:
+        """Whether it is a module's empty table, and the code that fills it is not in sight."""
+        return not self.table and self.epoch.heap is not vm.heap and not vm.world.registrations.is_complete(vm, self)
 
     def operate(self, vm: Machine, operator: str, other: Value | None, node: ast.AST, reflected: bool) -> Value | None:
         if operator != "BitOr" or other is None:
@@ -393,6 +410,8 @@ class Iterator(Value):
         return Const(len(self.content.values)) if self.content.exact else Plain(int)
 
     def contains(self, vm: Machine, member: Value, node: ast.AST) -> Value:
+        if self.kind == "dict_keys" and self.sources:
+            return self.sources[0].contains(vm, member, node)
         return Seq(vm, "set", self.content).contains(vm, member, node)
 
     def type_name(self) -> str:

@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING
 
 from modellint.interpreter.assignment import bind_name, mangle
 from modellint.interpreter.choice import OneOf, options
-from modellint.interpreter.classes import Class
+from modellint.interpreter.classes import Class, source_method
+from modellint.interpreter.containers import tuple_of
 from modellint.interpreter.externals import External, SourceModule
 from modellint.interpreter.facts import Unfollowed
-from modellint.interpreter.functions import Function
+from modellint.interpreter.functions import Descriptor, Function
 from modellint.interpreter.limits import EXACT_ADVICE
 from modellint.interpreter.objects import Opaque
 from modellint.interpreter.values import UNKNOWN, Const, Foreign, OutOfBudget, Plain, Raised, Unknown, Value
@@ -51,6 +52,26 @@ def define_class(vm: Machine, node: ast.ClassDef) -> None:
         finally:
             frame.vars, frame.closure, vm.owner = variables, closure, owner
     bind_name(vm, node.name, decorate(vm, cls, node.decorator_list))
+
+
+def announce(vm: Machine, cls: Class) -> None:
+    """Tell its bases and its metaclass of a new class. This is done only to see whether they register it."""
+    node = cls.where.node
+    given = {one.arg: vm.evaluate_or_unknown(one.value) for one in getattr(node, "keywords", ()) if one.arg}
+    given.pop("metaclass", None)
+    hook = cls.lookup(vm, "__init_subclass__", cls)
+    if isinstance(hook := hook.function if isinstance(hook, Descriptor) else hook, Function):
+        vm.call(hook, node, cls, **given)
+    for owner in (base for base in cls.mro if isinstance(base, Class)):
+        for keyword in (one for one in getattr(owner.where.node, "keywords", ()) if one.arg == "metaclass"):
+            frame, vm.frame = vm.frame, owner.where.frame
+            meta = vm.evaluate_or_unknown(keyword.value)
+            vm.frame = frame
+            vm.heap.notes["class being made"] = cls
+            for name, first in (("__new__", meta), ("__init__", cls)):
+                if isinstance(meta, Class) and (method := source_method(vm, meta, name)):
+                    vm.call(method, node, first, Const(cls.name), tuple_of(vm, *cls.bases), Plain(dict))
+            return
 
 
 def _telling(base: Value) -> list[Value]:

@@ -134,3 +134,10 @@ def run_assert(vm: Machine, node: ast.Assert) -> None:
         error = Raised("AssertionError", vm.where(node))
         vm.observer.raised(vm, error)
         vm.impossible(error.name, node)
+
+
+def run_suppressing(vm: Machine, node: ast.With | ast.AsyncWith, manager: Opaque) -> int:
+    """`with suppress(A, B):` is a `try` whose handler does nothing."""
+    given = manager.made_by.node
+    kinds = ast.copy_location(ast.Tuple(given.args if isinstance(given, ast.Call) else []), given)
+    return _attempt(vm, ast.Try(node.body, [ast.ExceptHandler(kinds, None, [])], [], []))

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from modellint.interpreter.choice import ABSENT, join_options
 from modellint.interpreter.values import Value
-from modellint.interpreter.where import Conditions
+from modellint.interpreter.where import Conditions, Frame
 
 
 class Epoch:
@@ -43,6 +43,8 @@ class Heap:
         """Grows when state changes that an earlier call may have read. Filling a new object does not count."""
         self.floor = 0
         """Objects of earlier epochs are not new: the running tool found them."""
+        self.home: Frame | None = None
+        """The top-level statement that is being worked out, if its objects are to be shared."""
         self.notes: dict[Hashable, Value] = {}
         """State kept about things that are not objects, such as a file's content by its path."""
 
@@ -112,7 +114,13 @@ class Heap:
         for place, (epoch, table, key, last) in places.items():
             old = read(table, key)
             values = [(changes[place][3] if place in changes else old, c) for changes, c in paths]
-            joinable = len(paths) > 1 and isinstance(last, Value) and all(isinstance(v, Value) for v, _ in values)
+            is_class = key == "cls" and type(table) is not dict  # An object has one class, whatever way was taken.
+            joinable = (
+                len(paths) > 1
+                and not is_class
+                and isinstance(last, Value)
+                and all(isinstance(v, Value) for v, _ in values)
+            )
             value = join_options(values) if joinable else last
             if type(table) is dict:
                 self.write(epoch, table, key, value)

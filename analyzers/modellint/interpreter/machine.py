@@ -21,6 +21,7 @@ from modellint.interpreter.values import NONE, UNKNOWN, Call, Const, Negation, O
 from modellint.interpreter.where import Condition, Conditions, Frame, Variables, Where, shorten, spanning
 
 if TYPE_CHECKING:
+    from modellint.findings import Location
     from modellint.interpreter.classes import Class, Instance
     from modellint.interpreter.world import Namespace, World
     from modellint.project import Module
@@ -68,6 +69,10 @@ class Machine:
         """The class whose body is running."""
         self.wanted: str | None = None
         """The one name that a top-level import statement is being run for."""
+        self.is_registering = False
+        """Whether a statement is being run only to see what it puts into a registry."""
+        self.chosen: dict[Value, Location] = {}
+        """The classes and functions that a config has named, each with the latest place that did."""
         self.symbolic_run = False
         """Whether a tool is running a model."""
         self.guarded = 0

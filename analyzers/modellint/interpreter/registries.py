@@ -6,6 +6,7 @@ Globals are evaluated on demand and in any order, so such a table is built in on
 from __future__ import annotations
 
 import ast
+import re
 from collections.abc import Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -15,6 +16,8 @@ from modellint.syntax.nodes import dotted, root_name, walk
 
 if TYPE_CHECKING:
     from modellint.syntax import Piece, Source
+
+_CALL = re.compile(r"(\w+)\(")
 
 
 class Registries:
@@ -68,6 +71,26 @@ class Registries:
             for decorator in getattr(definition, "decorator_list", ())
             if root_name(decorator) in names
         ]
+
+    def fillers(self, table: str) -> list[str]:
+        """The functions that put something into a variable of this module."""
+        users = self._source.index.users(table) if self._source else []
+        return [piece.name for piece in users if piece.kind == "def" and table in _filled(piece)]
+
+    def loaders(self, table: str) -> list[Piece]:
+        """Statements such as `_scan_configs()`, which fill a table of this module as it is imported."""
+        return self._bare_calls.get(table, [])
+
+    @cached_property
+    def _bare_calls(self) -> dict[str, list[Piece]]:
+        """The top-level calls of this module's functions, by the tables that each function fills."""
+        found: dict[str, list[Piece]] = {}
+        for piece in self._source.pieces if self._source else ():
+            if piece.kind == "other" and (call := _CALL.match(piece.skeleton)):
+                function = self._defined_by(call[1], "def")
+                for table in set(_filled(function)) if function else ():
+                    found.setdefault(table, []).append(piece)
+        return found
 
 
 def _filled(function: Piece) -> Iterator[str]:

@@ -13,6 +13,7 @@ from modellint.interpreter.classes import Instance
 from modellint.interpreter.containers import Seq
 from modellint.interpreter.expressions import EVALUATE
 from modellint.interpreter.managers import Paused
+from modellint.interpreter.objects import Opaque
 from modellint.interpreter.values import NONE, UNKNOWN, Items, Plain, Value, boolean
 
 if TYPE_CHECKING:
@@ -184,7 +185,8 @@ def _with(vm: Machine, node: ast.With | ast.AsyncWith) -> Flow:
                 vm.scopes += (label,)
             if item.optional_vars is not None:
                 assign(vm, item.optional_vars, value, item.optional_vars)
-        flow = run_block(vm, node.body)
+        suppressed = [one for one in managers if isinstance(one, Opaque) and one.name == "contextlib.suppress"]
+        flow = exceptions.run_suppressing(vm, node, suppressed[0]) if suppressed else run_block(vm, node.body)
     finally:
         vm.scopes = scopes
     for manager in reversed(managers):

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import ast
 import builtins
+import os
 import sys
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -21,8 +22,9 @@ from modellint.interpreter.facts import Observer, Unfollowed
 from modellint.interpreter.heap import Heap
 from modellint.interpreter.limits import FAST, Limits
 from modellint.interpreter.machine import Machine
+from modellint.interpreter.registrations import Registrations, Writes, writes_of
 from modellint.interpreter.registries import Registries
-from modellint.interpreter.values import TRUE, UNKNOWN, Const, OutOfBudget, Plain, Raised, Value, constant
+from modellint.interpreter.values import TRUE, UNKNOWN, Const, OutOfBudget, Raised, Value, constant
 from modellint.interpreter.where import Frame
 from modellint.project import Module, Project
 from modellint.syntax import Piece
@@ -34,13 +36,16 @@ _BUILTINS = frozenset(dir(builtins))
 
 
 class Memo(Generic[T]):
-    __slots__ = ("gaps", "reads", "seen_by", "value")
+    __slots__ = ("gaps", "reads", "seen_by", "value", "writes")
 
-    def __init__(self, value: T, reads: set[str], gaps: Sequence[Unfollowed] = ()) -> None:
+    def __init__(
+        self, value: T, reads: set[str], gaps: Sequence[Unfollowed] = (), writes: Writes | None = None
+    ) -> None:
         self.value = value
         self.gaps = gaps
         self.reads = reads
         self.seen_by: set[str] | None = None
+        self.writes = writes or {}
 
 
 class _Postponed(Exception):
@@ -62,6 +67,13 @@ class Namespace:
         self.notes: dict[str, object] = {}
         """Room for what other layers derive from this module's text alone."""
 
+    def special(self, name: str) -> Value | None:
+        """The variables that Python gives every module."""
+        module = self.module
+        package = module.name if module.is_package else module.name.rpartition(".")[0]
+        text = {"__name__": module.name, "__file__": module.path.replace(os.sep, "/"), "__package__": package}
+        return Const(text[name]) if name in text else None
+
 
 class World:
     def __init__(
@@ -73,6 +85,7 @@ class World:
         self.borrowers: list[Heap] = []
         """The running evaluations that have changed a shared object."""
         self.running: Machine | None = None
+        self.registrations = Registrations(self)
         self._observer = observer
         self._namespaces: dict[str, Namespace] = {}
         self._forcing: list[object] = []
@@ -117,7 +130,7 @@ class World:
         hidden = [write for heap in reversed(borrowers) for write in heap.hide()]
         running = self.running
         vm = Machine(self, Frame(namespace, piece, {}), self.limits.global_steps, self._observer())
-        vm.owner = owner
+        vm.owner, vm.heap.home = owner, vm.frame
         if owner is None:
             vm.globals[namespace.module.path] = vm.frame.vars
         try:
@@ -127,12 +140,12 @@ class World:
             if isinstance(error, OutOfBudget):
                 vm.stopped(error, vm.running())
         finally:
-            vm.heap.release()
+            changes = vm.heap.release()
             Heap.restore(hidden)
             self.borrowers, self.running = borrowers, running
             reads, self.project.reads = self.project.reads, outer
         namespace.reads |= reads
-        return Memo(value, reads, vm.gaps_since(0))
+        return Memo(value, reads, vm.gaps_since(0), writes_of(vm, changes))
 
     def _memoised(
         self, memos: dict[str, Memo[Value | None]], name: str, compute: Callable[[], Memo[Value | None]]
@@ -199,9 +212,7 @@ class World:
             return value
         if name == "__debug__":
             return TRUE
-        if name == "__name__":
-            return Const(namespace.module.name)
-        return Plain(str) if name == "__file__" else UNKNOWN
+        return namespace.special(name) or UNKNOWN
 
     def _earlier_value(self, namespace: Namespace, name: str, pieces: list[Piece]) -> Value | None:
         key = f"{name} {len(pieces)}"
@@ -225,6 +236,8 @@ class World:
         if own and name in own:
             vm.summaries.impure += 1
             return own[name]
+        if name.startswith("__") and (special := self.namespace(module).special(name)):
+            return special
         source = module.source
         is_bound = source is not None and name in source.bindings
         if not is_bound and module.is_package and (child := self.project.submodule(module, name)):
@@ -274,6 +287,8 @@ class World:
             for piece, decorator in namespace.registries.entries(name):
                 vm.frame = Frame(namespace, piece, variables)
                 vm.call(vm.evaluate(decorator), decorator, self.lookup(namespace, piece.name) or UNKNOWN)
+            for piece in namespace.registries.loaders(name):
+                vm.run_pieces(namespace, [piece], variables)
         return variables.get(name)
 
     def _from_stars(self, vm: Machine, name: str, pieces: list[Piece]) -> Value | None:

@@ -6,9 +6,15 @@ import time
 from hashlib import sha256
 from typing import Literal, NamedTuple
 
+from modellint.project import outlines
+
 MAX_FILE_BYTES = 10_000_000
 MISSING = ""
 FOLDER = "folder"
+LISTING = os.sep + "*"
+"""After a folder's path, it stands for the names in the folder."""
+OUTLINE = os.sep + "**"
+"""And this for `Files.outline` of the folder."""
 
 # File systems round timestamps, so a file this fresh can change again and keep its stamp.
 _SETTLED_NS = 2_000_000_000
@@ -40,6 +46,8 @@ class Files:
         self._seen: dict[str, _Seen] = {}
         self._listings: dict[str, tuple[dict[str, bool], Stamp | None]] = {}
         self._edited: set[str] = set()
+        self._outlines: dict[str, dict[str, frozenset[str]]] = {}
+        self._words: dict[str, tuple[str, frozenset[str]]] = {}
 
     def set_text(self, path: str, text: str | None) -> None:
         """Takes effect at the next `refresh`."""
@@ -94,6 +102,22 @@ class Files:
             listing = self._listings[folder] = _list(folder)
         return listing[0]
 
+    def outline(self, folder: str) -> dict[str, frozenset[str]]:
+        """`words` of each Python file of a package. Typing inside a function seldom changes it."""
+        if folder not in self._outlines:
+            self._outlines[folder] = {path: self.words(path) for path in outlines.python_files(folder, self.names)}
+        return self._outlines[folder]
+
+    def words(self, path: str) -> frozenset[str]:
+        """Those under which a Python file may register something."""
+        state = self.state(path)
+        if path not in self._words or self._words[path][0] != state:
+            try:
+                self._words[path] = state, outlines.outline(self.text(path))
+            except Unusable:
+                return frozenset()
+        return self._words[path][1]
+
     def refresh(self) -> set[str]:
         """The paths whose state is no longer the one that was given out."""
         suspects, self._edited = self._edited, set()
@@ -101,15 +125,24 @@ class Files:
             if (stamp is None and (names or os.path.isdir(folder))) or stamp != _stamp_of(folder):
                 self._listings[folder] = fresh = _list(folder)
                 suspects.update(os.path.join(folder, name) for name, _ in fresh[0].items() ^ names.items())
+                suspects.add(folder + LISTING)
         suspects.update(path for path, seen in self._seen.items() if not seen.stamp or seen.stamp != _stamp_of(path))
+        touched = [top for top in self._outlines if any(path.startswith(top + os.sep) for path in suspects)]
+        for top in touched:
+            del self._outlines[top]
         changed = set()
-        for path in suspects:
+        for path in (*suspects, *(top + OUTLINE for top in touched)):
             if (old := self._states.pop(path, None)) is not None and old != self.state(path):
                 changed.add(path)
         return changed
 
     def _look(self, path: str) -> str:
         self._seen.pop(path, None)
+        if path.endswith(LISTING):
+            return _digest(ascii(sorted(self.names(path.removesuffix(LISTING)).items())).encode())
+        if path.endswith(OUTLINE):
+            found = self.outline(path.removesuffix(OUTLINE))
+            return _digest(ascii([(file, " ".join(sorted(words))) for file, words in found.items()]).encode())
         if (text := self.buffers.get(path)) is not None:
             # A buffer shares the state of the equal file, unless a declared encoding would read that file otherwise.
             is_special = "\0" in text or (not text.isascii() and "coding" in text[:200])

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from modellint.project import sites
 from modellint.project.environment import Environment
-from modellint.project.files import FOLDER, Files, Unusable
+from modellint.project.files import FOLDER, LISTING, OUTLINE, Files, Unusable
 from modellint.project.paths import is_inside, spelled_like
 
 if TYPE_CHECKING:
@@ -96,6 +96,32 @@ class Project:
             return package in self._checked
         return any(is_inside(path, folder) for folder in (self.root, *self._source_roots, *self._checked))
 
+    def may_read(self, path: str) -> bool:
+        """Whether a path that the code names lies in the project or in an installed package. No other is opened."""
+        return bool(_installed_package(path)) or self.is_editable(path)
+
+    def exists(self, path: str) -> bool:
+        return self.is_file(path) or self.is_folder(path)
+
+    def listing(self, folder: str) -> dict[str, bool]:
+        """A folder's entries, and whether each is a folder."""
+        self.reads.add(folder + LISTING)
+        return self.files.names(folder)
+
+    def top_of(self, module: Module) -> str:
+        """The folder of the top package that holds a module, or else its own file."""
+        stem = module.folders[0] if module.folders else module.path
+        for _ in range(module.name.count(".")):
+            stem = os.path.dirname(stem)
+        return stem
+
+    def mentioning(self, top: str, words: set[str]) -> list[str]:
+        """The files under `top`, which may be one itself, that may register something by one of these words."""
+        is_file = top.endswith(".py")
+        self.reads.add(top if is_file else top + OUTLINE)
+        outline = {top: self.files.words(top)} if is_file else self.files.outline(top)
+        return [path for path, own in outline.items() if not own.isdisjoint(words)]
+
     def version(self, distribution: str) -> tuple[int, ...] | None:
         """What is installed, else the newest that the project's pins allow.
 
@@ -140,21 +166,21 @@ class Project:
         self.reads.update(answer[1])
         return answer[0]
 
-    def _is_file(self, path: str) -> bool:
+    def is_file(self, path: str) -> bool:
         self.reads.add(path)
         return self.files.is_file(path)
 
-    def _is_folder(self, path: str) -> bool:
+    def is_folder(self, path: str) -> bool:
         self.reads.add(path)
         return self.files.state(path) == FOLDER
 
     def _is_package(self, folder: str) -> bool:
-        return self._is_file(os.path.join(folder, _INIT))
+        return self.is_file(os.path.join(folder, _INIT))
 
     def _module(self, path: str) -> Module | None:
-        if self._is_folder(path):
+        if self.is_folder(path):
             return self._package(path)
-        if not self._is_file(path):
+        if not self.is_file(path):
             return None
         folder, file = os.path.split(path)
         if file == _INIT:
@@ -218,7 +244,7 @@ class Project:
 
     def _portions(self, package: Module) -> Module | None:
         """The other folders of a package that extends its `__path__`, as namespace packages did before PEP 420."""
-        if os.path.basename(package.path) != _INIT or not self._is_file(package.path):
+        if os.path.basename(package.path) != _INIT or not self.is_file(package.path):
             return None
         try:
             if not sites.calls_in(self.files.text(package.path), "extend_path", "declare_namespace"):
@@ -227,7 +253,7 @@ class Project:
             return None
         bases = (*self._project_path(package.folders[0]), *self.environment.paths)
         folders = dict.fromkeys(os.path.join(base, *package.name.split(".")) for base in bases)
-        return Module(self, package.path, package.name, tuple(filter(self._is_folder, folders)))
+        return Module(self, package.path, package.name, tuple(filter(self.is_folder, folders)))
 
     def _search_path(self, folder: str, name: str) -> Iterator[str]:
         is_script = not self._is_package(folder) and not _installed_package(folder + os.sep)
@@ -261,11 +287,11 @@ class Project:
         portions: dict[str, None] = {}
         for folder in folders:
             stem = os.path.join(folder, name)
-            if self._is_folder(stem):
+            if self.is_folder(stem):
                 if package := self.module(os.path.join(stem, _INIT)):
                     return package
                 portions[stem] = None
-            if stem + ".py" != shadowed and self._is_file(stem + ".py"):
+            if stem + ".py" != shadowed and self.is_file(stem + ".py"):
                 return self.module(stem + ".py")
         return self._namespace(tuple(portions)) if portions and namespaces else None
 

@@ -14,7 +14,7 @@ from modellint_server.features.lifetime import end_with
 from modellint_server.preferences import Preferences
 from modellint_server.server import Server
 
-_WATCHED = ("*.py", "*.ipynb", "*.toml", ".gitignore", "pyvenv.cfg", "*baseline*")
+_WATCHED = ("*.py", "*.ipynb", "*.toml", "*.yaml", "*.yml", "*.json", ".gitignore", "pyvenv.cfg", "*baseline*")
 # A client that does not answer must not hold back the analysis for ever.
 _ANSWER_SECONDS = 10
 

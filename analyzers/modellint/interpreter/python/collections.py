@@ -151,7 +151,7 @@ def _update(vm: Machine, own: Dict, call: Call) -> None:
 @_dict_method("get")
 def _get(vm: Machine, own: Dict, call: Call) -> Value:
     found, default = own.find(vm, call.arg(1), call.node), call.get(2, "default") or NONE
-    if found is None and not own.table and own.epoch.heap is not vm.heap:
+    if found is None and own.may_be_filled(vm):
         return join([default, UNKNOWN])
     return default if found is None else present(found, default)
 
@@ -175,8 +175,11 @@ def _setdefault(vm: Machine, own: Dict, call: Call) -> Value:
 def _view(kind: str, entry: Callable[[Machine, Hashable, Value], Value]) -> None:
     @_dict_method(kind)
     def view(vm: Machine, own: Dict, call: Call) -> Value:
-        content = Items(tuple(entry(vm, key, present(value)) for key, value in own.table.items()), own.exact)
-        return Iterator(vm, f"dict_{kind}", content, call.node, [call.args[0]])
+        entries = own.entries(vm)
+        if not entries and own.epoch.heap is not vm.heap and vm.world.registrations.has_many(vm, own):
+            entries = {ANY: UNKNOWN}
+        values = tuple(entry(vm, key, present(value)) for key, value in entries.items())
+        return Iterator(vm, f"dict_{kind}", Items(values, own.exact and ANY not in entries), call.node, [call.args[0]])
 
 
 _view("keys", lambda vm, key, value: value_of(vm, key))

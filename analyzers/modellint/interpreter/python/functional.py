@@ -41,7 +41,7 @@ PACKAGES.update(
 )
 passes_through("beartype.beartype", "typeguard.typechecked", "tqdm.tqdm", "tqdm.auto.tqdm")
 returns(lambda: NONE, "warnings.warn")
-returns(Plain, *each("time", "time perf_counter monotonic"), "inspect.signature", "contextlib.nullcontext")
+returns(Plain, *each("time", "time perf_counter monotonic"), "contextlib.nullcontext")
 FAMILIES["logging"] = lambda vm, name, call: NONE if any(value.symbolic() for value in call.values()) else None
 
 

@@ -1,7 +1,6 @@
-"""Builtins that look at or build objects: `isinstance`, `getattr`, `super`, `type`, `property`, `eval`."""
+"""Builtins that look at or build objects: `isinstance`, `getattr`, `super`, `type`, `property`."""
 
 import ast
-import re
 
 from modellint.interpreter import (
     ANY,
@@ -31,17 +30,12 @@ from modellint.interpreter import (
     constant,
     join,
     present,
-    unfollowed_call,
 )  # fmt: skip
-from modellint.interpreter.definitions import import_module
 from modellint.interpreter.described import alias, describe_class, each, handles, passes_through, returns
 from modellint.interpreter.objects import text_key
 from modellint.interpreter.operators import TypeUnion
+from modellint.interpreter.provenance import chose
 from modellint.syntax.nodes import COMPREHENSIONS
-
-_DOTTED = re.compile(r"[A-Za-z_]\w*(\.[A-Za-z_]\w*)*")
-_EVALUATED = re.compile(rf"(?P<name>{_DOTTED.pattern})(?P<call>\(\))?")
-_TEMPLATE = re.compile(rf"(?P<name>{_DOTTED.pattern})\.(?:\{{0?\}}|%s)?(?P<call>\(\))?")
 
 alias(r"typing_extensions\.(.*)", r"typing.\1")
 alias(r"typing\.(List|Tuple|Dict|Set)", r"builtins.\1")
@@ -118,8 +112,8 @@ def _getattr(vm: Machine, call: Call) -> Value:
         vm.library.used_as_key(vm, name, owner, call.node)
         return any_attribute(vm, owner, name, call.node)
     if default is None:
-        return vm.attribute(owner, key, call.node)
-    return attribute_or(vm, owner, key, default, call.node)
+        return chose(vm, name, vm.attribute(owner, key, call.node))
+    return chose(vm, name, attribute_or(vm, owner, key, default, call.node))
 
 
 def any_attribute(vm: Machine, owner: Value, name: Value, node: ast.AST) -> Value:
@@ -198,6 +192,9 @@ def _type(vm: Machine, call: Call) -> Value:
     return External(name) if name else Plain()
 
 
+handles("builtins.type.__new__")(lambda vm, call: vm.heap.notes.get("class being made", UNKNOWN))
+
+
 @handles("builtins.type.__name__", "builtins.type.__qualname__")
 def _name_of(vm: Machine, call: Call) -> Value:
     value = call.arg(0)
@@ -247,34 +244,6 @@ def _locals(vm: Machine, call: Call) -> Value:
 @handles("builtins.globals")
 def _globals(vm: Machine, call: Call) -> Value:
     return Members(SourceModule(vm.frame.namespace.module))
-
-
-@handles("builtins.eval")
-def _eval(vm: Machine, call: Call) -> Value:
-    """Only a dotted name is followed, perhaps called and with its last part open: `eval(f"nn.{name}()")`."""
-    text = constant(call.get(0))
-    is_template = not isinstance(text, str)
-    if is_template:
-        parts = [node.value for node in ast.walk(call.node_of(0)) if isinstance(node, ast.Constant)]
-        text = "".join(part for part in parts if isinstance(part, str))
-    match = (_TEMPLATE if is_template else _EVALUATED).fullmatch(text)
-    if match is None:
-        return unfollowed_call(vm, call)
-    first, *rest = match["name"].split(".")
-    value = vm.evaluate(ast.copy_location(ast.Name(first), call.node))
-    for part in rest:
-        value = vm.attribute(value, part, call.node)
-    if is_template:
-        value = any_attribute(vm, value, Plain(str), call.node)
-    return vm.call(value, call.node) if match["call"] else value
-
-
-@handles("importlib.import_module", "builtins.__import__")
-def _import_module(vm: Machine, call: Call) -> Value:
-    name = constant(call.get(0))
-    if not isinstance(name, str) or not _DOTTED.fullmatch(name.lstrip(".")):
-        return UNKNOWN
-    return import_module(vm, name.lstrip("."), len(name) - len(name.lstrip(".")), call.node)
 
 
 @handles("builtins.property", "functools.cached_property")

@@ -2,8 +2,8 @@
 
 import re
 
-from modellint.interpreter import NONE, Call, External, Instance, Machine, Plain, Value, constant
-from modellint.interpreter.described import HANDLERS, Handler, describe_class
+from modellint.interpreter import NONE, Call, Const, External, Instance, Machine, Plain, Value, constant
+from modellint.interpreter.described import HANDLERS, Handler, describe_class, handles
 from modellint.interpreter.objects import from_python
 from modellint.interpreter.python.scalars import folded
 
@@ -15,9 +15,10 @@ describe_class(MATCH)
 
 def _is_cheap(pattern: object, text: object) -> bool:
     """The pattern comes from the checked code, so it runs only where backtracking cannot blow up."""
-    if not isinstance(pattern, str) or not isinstance(text, str) or len(pattern) > 64 or len(text) > 48:
+    if not isinstance(pattern, str) or not isinstance(text, str) or len(pattern) > 100:
         return False
-    return len(_REPEAT.findall(pattern)) + pattern.count("?") <= 4 and not _REPEATED_GROUP.search(pattern)
+    ways = (len(text) + 1) ** len(_REPEAT.findall(pattern)) * 2 ** (pattern.count("?") + pattern.count("|"))
+    return ways < 10**7 and not _REPEATED_GROUP.search(pattern)
 
 
 def _function(name: str) -> Handler:
@@ -36,6 +37,17 @@ def _function(name: str) -> Handler:
         return match
 
     return run
+
+
+@handles("re.sub")
+def _substitute(vm: Machine, call: Call) -> Value:
+    pattern, replacement, text = (constant(call.get(position)) for position in range(3))
+    try:
+        if len(call.values()) == 3 and isinstance(replacement, str) and _is_cheap(pattern, text):
+            return Const(re.sub(pattern, replacement, text)) if len(text) * len(replacement) < 4096 else Plain(str)
+    except (re.error, OverflowError, IndexError):
+        pass
+    return Plain(str)
 
 
 def _method(name: str) -> Handler:

@@ -22,7 +22,7 @@ from modellint.interpreter import (
     constant,
     instantiate,
 )  # fmt: skip
-from modellint.interpreter.described import alias, describe_class, each, handles, returns
+from modellint.interpreter.described import alias, describe_class, handles, returns
 from modellint.interpreter.objects import Opaque, python_or
 from modellint.syntax.nodes import uses
 
@@ -160,9 +160,3 @@ def store_keywords(vm: Machine, call: Call) -> Value:
     for name, value in (call.kwargs | ({ANY: Plain()} if call.more else {})).items():
         call.args[0].set_attribute(vm, name, value, call.node)
     return NONE
-
-
-describe_class("argparse.ArgumentParser")
-returns(Plain, *each("argparse.ArgumentParser", "add_argument add_argument_group add_subparsers set_defaults"))
-# What a command line gives is left open, defaults included: a user may pass anything.
-returns(lambda: Plain(label="args"), *each("argparse.ArgumentParser", "parse_args parse_known_args"))

@@ -1,8 +1,7 @@
-"""Numbers and text: conversions, `math`, string methods and paths."""
+"""Numbers and text: conversions, `math`, and string methods."""
 
 import ast
 import math
-import posixpath
 from collections.abc import Callable
 from typing import Any
 
@@ -11,18 +10,20 @@ from modellint.interpreter import (
     Call,
     Const,
     External,
-    Instance,
+    Items,
     Machine,
     OneOf,
     Plain,
     Raised,
+    Seq,
     Value,
     boolean,
-    join,
+    join_options,
 )
 from modellint.interpreter.described import HANDLERS, VALUES, Handler, handles
 from modellint.interpreter.objects import from_python, to_python
 from modellint.interpreter.operators import LONGEST_TEXT, WIDE_FORMAT
+from modellint.interpreter.provenance import derived
 
 _TEXT_METHODS = {
     str: "lower upper strip lstrip rstrip replace title capitalize removeprefix removesuffix join format casefold",
@@ -33,7 +34,7 @@ _TEXT_METHODS = {
 
 VALUES.update({f"math.{name}": lambda name=name: Const(getattr(math, name)) for name in ("pi", "e", "inf", "nan")})
 VALUES["typing.TYPE_CHECKING"] = lambda: Const(True)  # Lazy packages spell their imports out only for type checkers.
-VALUES.update(dict.fromkeys(("sys.version_info", "sys.argv", "sys.platform", "sys.modules"), Plain))
+VALUES.update(dict.fromkeys(("sys.version_info", "sys.argv", "sys.platform"), Plain))
 
 
 class _Environment(Plain):
@@ -60,9 +61,8 @@ def _environment_variable(vm: Machine, call: Call) -> Value:
 def folded(vm: Machine, function: Callable[..., Any], call: Call, otherwise: type | None) -> Value:
     """Really call a harmless function when its arguments are all known."""
     if call.args and isinstance(first := call.args[0], OneOf):
-        return join(
-            [folded(vm, function, call.with_args([one, *call.args[1:]]), otherwise) for one, _ in first.options]
-        )
+        ways = [(call.with_args([one, *call.args[1:]]), held) for one, held in first.feasible(vm)]
+        return join_options([(folded(vm, function, way, otherwise), held) for way, held in ways])
     if call.rest or call.more:
         return Plain(otherwise)
     try:
@@ -75,27 +75,26 @@ def folded(vm: Machine, function: Callable[..., Any], call: Call, otherwise: typ
         if vm.guarded:
             raise Raised(type(error).__name__, vm.where(call.node)) from None
         return Plain(otherwise)
-    return Plain(str) if isinstance(result, str) and len(result) > LONGEST_TEXT else from_python(vm, result)
+    if isinstance(result, str) and len(result) > LONGEST_TEXT:
+        return Plain(str)
+    value, source = from_python(vm, result), call.arg(0)
+    if isinstance(value, Seq) and type(source) is not Const:
+        value.content = Items(tuple(derived(source, item) for item in value.content.values), value.content.exact)
+    return derived(source, value)
 
 
 handles("builtins.bool")(lambda vm, call: boolean(bool(call.args) and call.args[0].truth(vm, call.node)))
 handles("builtins.pow")(lambda vm, call: vm.operate("Pow", call.arg(0), call.arg(1), call.node))
 
 
-@handles("builtins.str", "os.fspath", "os.path.abspath", "os.path.expanduser")
+@handles("builtins.str", "os.fspath", "os.path.expanduser")
 def _str(vm: Machine, call: Call) -> Value:
     value = call.arg(0)
+    if isinstance(value, OneOf):
+        return join_options([(_str(vm, call.with_args([one])), held) for one, held in value.feasible(vm)])
     if isinstance(value, Const):
-        return Const(str(value.value))
+        return derived(value, Const(str(value.value)))
     return value if isinstance(value, Plain) and value.type in (str, None) else vm.built_from("text", [value])
-
-
-@handles("os.path.join", "pathlib.Path", "pathlib.PurePath")
-def _path(vm: Machine, call: Call) -> Value:
-    if len(call.args) == 1 and not isinstance(call.args[0], Instance):
-        return call.args[0]
-    known = folded(vm, posixpath.join, call, str)
-    return known if isinstance(known, Const) else vm.built_from("path", call.args)
 
 
 def _text_method(name: str, result: type) -> Handler:

@@ -6,6 +6,7 @@ from modellint.interpreter import UNKNOWN, Call, Function, Machine, SourceModule
 from modellint.interpreter.definitions import import_module
 from modellint.interpreter.described import REPLACED, alias, handles
 from modellint.interpreter.objects import python_or
+from modellint.interpreter.registrations import UNSEARCHED
 from modellint.models.events import EVIDENCE
 
 BUILD, CREATE = "timm.build_model_with_cfg", "timm.create_model"
@@ -18,6 +19,7 @@ _CREATOR_OPTIONS = ("model_name", "checkpoint_path", "scriptable", "exportable",
 alias(r"timm\.models\.(?:_builder\.|helpers\.|_factory\.|factory\.)?(build_model_with_cfg|create_model)", r"timm.\1")
 REPLACED.update((BUILD, CREATE))
 EVIDENCE.add(CREATE)
+UNSEARCHED.add("timm")
 
 
 @handles(BUILD)
@@ -45,7 +47,10 @@ def _create(vm: Machine, call: Call) -> Value:
 
 
 def _factory(vm: Machine, name: str, call: Call) -> Function | None:
-    """The function of this name in one of the modules that `timm.models` gathers."""
+    """The function of this name in one of the modules that `timm.models` gathers, or one that the project registers."""
+    for own in vm.world.registrations.definitions(vm, name):
+        if isinstance(own, Function) and any(one.endswith("register_model") for one in own.where.piece.decorators):
+            return own
     package = import_module(vm, "timm.models", 0, call.node)
     if not isinstance(package, SourceModule) or package.module.source is None:
         return None

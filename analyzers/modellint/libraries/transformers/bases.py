@@ -1,5 +1,7 @@
 """The base classes of transformers, which are far too large to follow. Its models themselves are read as source."""
 
+import ast
+
 from modellint.interpreter import (
     ANY,
     FALSE,
@@ -18,7 +20,6 @@ from modellint.interpreter import (
     Seq,
     Value,
     constant,
-    instantiate,
     tuple_of,
 )  # fmt: skip
 from modellint.interpreter.described import (
@@ -32,6 +33,8 @@ from modellint.interpreter.described import (
     returns,
 )
 from modellint.interpreter.objects import python_or, text_key
+from modellint.interpreter.python.documents import read_file
+from modellint.interpreter.python.paths import locate
 from modellint.interpreter.python.records import fields, initialise_dataclass, store_keywords
 from modellint.interpreter.values import Unlisted
 from modellint.models.layers import LAYER, method, set_training
@@ -65,6 +68,7 @@ returns(Plain, *_RECORDERS)
 returns(lambda: NONE, *each(MODEL, "post_init init_weights tie_weights warn_if_padding_and_no_attention_mask"))
 handles(f"{MODEL}.gradient_checkpointing", is_property=True)(lambda vm, call: FALSE)
 handles(f"{MODEL}.dtype", f"{MODEL}.device", is_property=True)(lambda vm, call: Plain())
+_LOADING_OPTIONS = ("pretrained_model_name_or_path", "cache_dir", "revision", "token", "attn_implementation")
 _CONFIG_DEFAULTS: dict[str, Value] = {
     **dict.fromkeys(("output_attentions", "output_hidden_states", "is_decoder", "add_cross_attention"), FALSE),
     **dict.fromkeys(("return_dict", "use_return_dict"), TRUE),
@@ -94,21 +98,50 @@ CLASS_METHODS.update(each(MODEL, "from_pretrained _from_config") + each(CONFIG, 
 
 @handles(f"{MODEL}.from_pretrained")
 def _from_pretrained(vm: Machine, call: Call) -> Value:
-    """The checkpoint's config is not known, so that of the class stands in."""
+    """Where the checkpoint's config is not in sight, that of the class stands in."""
     cls = call.args[0]
     if not isinstance(cls, Class):
         return UNKNOWN
-    model = vm.call(cls, call.node, call.get(None, "config") or default_config(vm, cls, call) or Plain(label="config"))
+    saved = saved_config(vm, call.arg(1, "pretrained_model_name_or_path"), call.node)
+    config = call.get(None, "config") or default_config(vm, cls, call, saved) or Plain(label="config")
+    if isinstance(config, Instance) and (attention := call.get(None, "attn_implementation")):
+        config.store(vm, "_attn_implementation", attention, call.node)
+    model = vm.call(cls, call.node, config)
     if isinstance(model, Instance) and model.is_a(vm, LAYER):
         set_training(vm, model, FALSE)
     return model
 
 
 handles(f"{MODEL}._from_config")(lambda vm, call: vm.call(call.args[0], call.node, call.arg(1, "config")))
-handles(f"{CONFIG}.from_pretrained")(lambda vm, call: call.args[0].call(vm, call.with_args([])))
 
 
-def default_config(vm: Machine, cls: Class, call: Call) -> Value | None:
+@handles(f"{CONFIG}.from_pretrained")
+def _config_from_pretrained(vm: Machine, call: Call) -> Value:
+    return configured(vm, call.args[0], saved_config(vm, call.arg(1, "pretrained_model_name_or_path"), call.node), call)
+
+
+def saved_config(vm: Machine, folder: Value, node: ast.AST) -> Dict | None:
+    """The `config.json` of a checkpoint that lies in the project."""
+    name = constant(folder)
+    path = (
+        locate(vm, Const(name if name.endswith(".json") else f"{name}/config.json")) if isinstance(name, str) else None
+    )
+    found = path and read_file(vm, path, "json", node, lambda one: one.value(vm))
+    return found if isinstance(found, Dict) else None
+
+
+def configured(vm: Machine, cls: Value, saved: Dict | None, call: Call) -> Value:
+    """The keywords of the call take the place of saved settings."""
+    keywords = {str(key): value for key, value in saved.table.items()} if saved else {}
+    keywords |= {name: value for name, value in call.kwargs.items() if name not in _LOADING_OPTIONS}
+    if isinstance(labels := keywords.get("id2label"), Dict):
+        keywords.setdefault("num_labels", labels.length(vm, call.node))
+    if attention := call.get(None, "attn_implementation"):
+        keywords["_attn_implementation"] = attention
+    return cls.call(vm, Call([], keywords, call.node))
+
+
+def default_config(vm: Machine, cls: Class, call: Call, saved: Dict | None = None) -> Value | None:
     """By convention a module's config class is named like it, and imported there."""
     config = cls.lookup(vm, "config_class")
     namespace = cls.where.frame.namespace
@@ -117,7 +150,11 @@ def default_config(vm: Machine, cls: Class, call: Call) -> Value | None:
         fitting = [name for name in names if cls.name.startswith(name.removesuffix("Config"))]
         config = vm.world.lookup(namespace, max(fitting, key=len)) if fitting else None
     is_config = isinstance(config, Class) and CONFIG in config.described
-    return instantiate(vm, config, Call([], {}, call.node)) if isinstance(config, Class) and is_config else None
+    return (
+        configured(vm, config, saved, call if saved else Call([], {}, call.node))
+        if isinstance(config, Class) and is_config
+        else None
+    )
 
 
 @handles(f"{CONFIG}.__init__")

@@ -30,6 +30,7 @@ from modellint.interpreter import (
 )  # fmt: skip
 from modellint.interpreter.described import PACKAGES, alias, each, handles, passes_through
 from modellint.interpreter.objects import Opaque, python_or
+from modellint.interpreter.python.documents import Contents, File
 
 if TYPE_CHECKING:
     from modellint.tools.onnx.twins import ReusedTwin
@@ -105,7 +106,7 @@ class _Part(Plain):
         return Items((_Part(self.model),), False)
 
 
-class _File(Opaque):
+class _File(File):
     __slots__ = ()
 
     def attribute(self, vm: Machine, name: str, node: ast.AST) -> Value | None:
@@ -159,20 +160,20 @@ def read(vm: Machine, source: Value, node: ast.AST) -> Value:
     return found.copy() if isinstance(found, OnnxModel) else OnnxModel(vm.where(node))
 
 
-@handles(_READ.name, "builtins.str.read_bytes")
+@handles(_READ.name, "builtins.str.read_bytes", "pathlib.Path.read_bytes")
 def _read_file(vm: Machine, call: Call) -> Value:
     file = call.arg(0)
     if _was_written(vm, file):
         return read(vm, file, call.node)
     frozen = vm.heap.notes.get(_LAST_FROZEN)
     if frozen is None or isinstance(_path_of(file), Const):
-        return Plain()
+        return Contents(_path_of(file))
     # A path that went through a branch is no longer recognisable.
     guess = Condition(vm.where(call.node), Plain(bool), True, "the file that is read is the simplified one")
     return join_options([(frozen, (guess,)), (Plain(), ())])
 
 
-@handles(_WRITE.name, "builtins.str.write_bytes")
+@handles(_WRITE.name, "builtins.str.write_bytes", "pathlib.Path.write_bytes")
 def _write_file(vm: Machine, call: Call) -> Value:
     if isinstance(call.arg(1), OnnxModel) or _was_written(vm, call.arg(0)):
         write(vm, call.arg(0), call.arg(1))

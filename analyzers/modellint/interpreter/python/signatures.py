@@ -1,0 +1,92 @@
+"""`inspect`, by which builders decide which keys of a config a constructor gets."""
+
+import ast
+from collections.abc import Sequence
+
+from modellint.interpreter import (
+    NONE,
+    Bound,
+    Call,
+    Class,
+    Const,
+    Dict,
+    External,
+    Function,
+    Instance,
+    Items,
+    Machine,
+    Plain,
+    Seq,
+    Value,
+    boolean,
+    source_method,
+)
+from modellint.interpreter.described import alias, describe_class, handles
+
+SIGNATURE, PARAMETER = "inspect.Signature", "inspect.Parameter"
+_EMPTY = External(f"{PARAMETER}.empty")
+_KINDS = ("POSITIONAL_ONLY", "POSITIONAL_OR_KEYWORD", "VAR_POSITIONAL", "KEYWORD_ONLY", "VAR_KEYWORD")
+
+alias(r"inspect\.(?:_empty|Signature\.empty)", _EMPTY.name)
+describe_class(SIGNATURE)
+describe_class(PARAMETER)
+
+
+def _function(vm: Machine, callee: Value) -> tuple[Function | None, int]:
+    """The function that would run, and how many of its parameters are already bound."""
+    found = source_method(vm, callee, "__init__") if isinstance(callee, Class) else callee
+    bound = isinstance(callee, (Class, Bound))
+    found = found.function if isinstance(found, Bound) else found
+    for _ in range(8):
+        found = found.attrs.get("__wrapped__", found) if isinstance(found, Function) else found
+    return found if isinstance(found, Function) else None, bound
+
+
+def _record(vm: Machine, kind: str, node: ast.AST, **fields: Value) -> Instance:
+    record = Instance(vm, External(kind), node)
+    record.attrs.update(fields)
+    return record
+
+
+@handles("inspect.signature")
+def _signature(vm: Machine, call: Call) -> Value:
+    function, bound = _function(vm, call.arg(0))
+    if function is None or vm.symbolic_run:
+        return Plain()
+    own, defaults = function.node.args, function.defaults(vm)
+    groups: list[Sequence[ast.arg | None]] = [own.posonlyargs, own.args, [own.vararg], own.kwonlyargs, [own.kwarg]]
+    listed = [(one.arg, kind) for kind, group in zip(_KINDS, groups) for one in group if one]
+    kinds: dict[str, Value] = {kind: External(f"{PARAMETER}.{kind}") for kind in _KINDS} | {"empty": _EMPTY}
+    parameters = Dict(vm, {})
+    for name, kind in listed[bound:]:
+        fields = {"name": Const(name), "kind": kinds[kind], "default": defaults.get(name, _EMPTY)}
+        parameters.table[name] = _record(vm, PARAMETER, call.node, **fields, **kinds, annotation=Plain())
+    return _record(vm, SIGNATURE, call.node, parameters=parameters, empty=_EMPTY)
+
+
+@handles("inspect.getfullargspec", "inspect.getargspec")
+def _specification(vm: Machine, call: Call) -> Value:
+    function, _ = _function(vm, call.arg(0))
+    if function is None:
+        return Plain()
+    own, defaults = function.node.args, function.defaults(vm)
+    names = [one.arg for one in (*own.posonlyargs, *own.args)]
+    given = tuple(defaults[name] for name in names if name in defaults)
+    fields: dict[str, Value] = {
+        "args": Seq(vm, "list", Items(tuple(map(Const, names)))),
+        "varargs": Const(own.vararg.arg) if own.vararg else NONE,
+        "varkw": Const(own.kwarg.arg) if own.kwarg else NONE,
+        "defaults": Seq(vm, "tuple", Items(given)) if given else NONE,
+        "kwonlyargs": Seq(vm, "list", Items(tuple(Const(one.arg) for one in own.kwonlyargs))),
+        "kwonlydefaults": Plain(),
+        "annotations": Plain(dict),
+    }
+    record = _record(vm, "typing.NamedTuple", call.node, **fields)
+    record.payload = Seq(vm, "tuple", Items(tuple(fields.values())))
+    return record
+
+
+@handles("inspect.isfunction")
+def _is_function(vm: Machine, call: Call) -> Value:
+    value = call.arg(0)
+    return boolean(isinstance(value, Function) if isinstance(value, (Function, Class, Instance, Const)) else None)

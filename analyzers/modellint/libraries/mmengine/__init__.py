@@ -1,0 +1,1 @@
+"""mmengine, on which the OpenMMLab projects are built."""

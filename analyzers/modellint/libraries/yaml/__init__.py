@@ -1,0 +1,1 @@
+"""PyYAML, and the small libraries that turn its data into objects."""
