@@ -60,6 +60,10 @@ class Finding(NamedTuple):
     """How the line is reached: `traced at train.py:40 (prepare_qat_fx) > Net.forward > Block.forward`."""
     symbol: str = ""
     """The enclosing definition, such as `Block.forward`. Empty at module level."""
+    breaks: tuple[Location, ...] = ()
+    """Where the graph of a plain `torch.compile` call breaks because of it."""
+    site: str = ""
+    """Tells apart the findings of one rule that share a place, because their causes are in an installed package."""
     cause: Location | None = None
     """Findings of one file that share it are shown as one."""
     dormant: bool = False
@@ -76,6 +80,8 @@ class Verdict(NamedTuple):
     """How many of the blockers and silent faults have a fix."""
     unknown: tuple[str, ...] = ()
     """What could not be followed."""
+    breaks: int = 0
+    """On how many lines a plain `torch.compile` call breaks the graph. The model still runs."""
 
 
 class Model(NamedTuple):

@@ -164,7 +164,7 @@ def _selectors(match: re.Match[str], reason: str) -> tuple[str, ...]:
         return ()
     if match["rules"] is None:
         # `ignore=ML301` and `ignore(ML301)` were meant to be narrow, so they must not hide everything.
-        return () if re.match(r"\s*(?:[=:(]|ML\d)", reason) else (EVERY_RULE,)
+        return () if re.match(r"\s*(?:[=:(]|ML[\dD])", reason) else (EVERY_RULE,)
     return tuple(dict.fromkeys(re.findall(r"[^\s,]+", match["rules"]))) if match["closed"] else ()
 
 

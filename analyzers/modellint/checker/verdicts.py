@@ -37,6 +37,7 @@ def verdict_parts(verdict: Verdict) -> list[str]:
     counts = (
         (verdict.blockers, plural(verdict.blockers, "blocker")),
         (verdict.silent, f"{verdict.silent} silent"),
+        (verdict.breaks, plural(verdict.breaks, "break")),
         (verdict.fixable, f"{verdict.fixable} fixable"),
     )
     return [words for count, words in counts if count] or [status(verdict)]

@@ -16,6 +16,7 @@ FAMILIES = {
     "ML7": "Paddle conversion",
     "ML8": "Toolchain calls",
     "ML9": "Problems with the input",
+    "MLD": "Graph breaks and recompiles",
 }
 
 

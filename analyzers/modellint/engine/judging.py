@@ -26,7 +26,7 @@ from modellint.interpreter import (
 )
 from modellint.lint.rule import Run
 from modellint.models import runner
-from modellint.models.events import Conversion, Eager, ScriptFact
+from modellint.models.events import ENDINGS, Conversion, Eager, ScriptFact
 from modellint.models.inputs import unwrapped
 from modellint.models.layers import descendants, framework_of, hooks, is_layer, set_training
 from modellint.project import Project
@@ -62,6 +62,8 @@ class Judge:
         self, vm: Machine, eager: Eager, kind: EntryKind, heading: Where, result: Value, seen: set[str]
     ) -> list[EntryResult]:
         """The entry's own result, then one for each class of this file that it is the first to construct."""
+        for ending in ENDINGS:
+            ending(vm)
         name = heading.piece.name if kind != "module" else ""
         key, layers = f"{self._path}:{name}", [one for one in vm.instances if is_layer(one)]
         outermost = [result] if kind == "class" and isinstance(result, Instance) else roots(vm, result)

@@ -25,10 +25,11 @@ def merge(results: Sequence[FileResult], reported: Collection[str], settings: Se
         entry for entry in entries if entry.kind != "function" or entry.key not in used or _is_listed(entry, settings)
     ]
     real_roots = {key for entry in entries if entry.kind != "class" and entry.key not in used for key in entry.roots}
-    groups: dict[tuple[str, Location], list[Candidate]] = {}
+    groups: dict[tuple[str, Location, str], list[Candidate]] = {}
     for entry in entries:
         for candidate in _shown(entry, reported, entry.key in used, entry.key in real_roots):
-            groups.setdefault((candidate.finding.code, candidate.finding.location), []).append(candidate)
+            key = (candidate.finding.code, candidate.finding.location, candidate.finding.site)
+            groups.setdefault(key, []).append(candidate)
     findings = sorted(map(_unite, groups.values()), key=lambda finding: (finding.location, finding.code))
     inferred = {j.target for entry in entries for j in entry.judgements if j.real and TOOLS[j.target].verdict}
     models = _models(entries, reported, used, real_roots, settings) if settings.verdicts else ()
@@ -126,8 +127,10 @@ def _verdict(target: str, judgements: list[Judgement], is_child: bool) -> Verdic
     counted = {
         (finding.code, finding.location): finding
         for finding, root_only, *_ in candidates
-        if finding.severity != "info" and not (root_only and is_child)
+        if finding.severity != "info" and not (root_only and is_child) and not (finding.silent and finding.breaks)
     }.values()
+    breaks = {(site.filename, site.start.row) for candidate in candidates for site in candidate.finding.breaks}
     silent = sum(finding.silent for finding in counted)
     unknown = tuple(dict.fromkeys(text for judgement in judgements for text in judgement.unknown))
-    return Verdict(target, len(counted) - silent, silent, sum(f.fix is not None for f in counted), unknown[:5])
+    fixable = sum(finding.fix is not None for finding in counted)
+    return Verdict(target, len(counted) - silent, silent, fixable, unknown[:5], len(breaks))

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from modellint.engine.results import Candidate
-from modellint.findings import Finding, Fix, Related, Severity
+from modellint.findings import Finding, Fix, Location, Related, Severity
 from modellint.interpreter import Condition, Fact, Unfollowed, Where
 from modellint.lint.editor import Editor, NoFix
 from modellint.lint.rule import Report, Rule, Run
@@ -55,6 +55,7 @@ class Reporter:
         """Of a child that is tried as the root, only what differs there is shown, and without a fix."""
         best: dict[tuple[object, ...], _Placed] = {}
         installed: dict[tuple[object, ...], list[Where]] = {}
+        breaks: dict[tuple[object, ...], dict[Location, None]] = {}
         for fact in facts:
             for rule in _rules_for(fact, run.target):
                 if not (every_family or for_verdict or rule.code.startswith(HEADLINE)):
@@ -65,13 +66,18 @@ class Reporter:
                 place = None if report is None else self._place(report.where or fact.where, run)
                 if report is not None and place is not None:
                     placed = _Placed(rule, fact, report, place, _conditions(fact, report))
-                    key = (rule.code, place.piece, place.node)
-                    if not report.info and place is not (report.where or fact.where):
-                        installed.setdefault(key, []).append(report.where or fact.where)
+                    cause = report.where or fact.where
+                    key = (report.code or rule.code, place.piece, place.node, _row(cause) if report.apart else "")
+                    if not report.info and place is not cause:
+                        installed.setdefault(key, []).append(cause)
+                    if report.is_break:
+                        breaks.setdefault(key, {})[cause.location()] = None
                     best[key] = min(best.get(key, placed), placed, key=_Placed.doubt)
         return tuple(
             Candidate(
-                self._finding(placed, run, installed.get(key, []), not is_child),
+                self._finding(placed, run, installed.get(key, []), not is_child)._replace(
+                    breaks=tuple(breaks.get(key, ())), site=str(key[-1])
+                ),
                 placed.report.root_only,
                 every_family or placed.rule.code.startswith(HEADLINE),
                 _caveats(placed.conditions),
@@ -112,9 +118,10 @@ class Reporter:
         related = {site.heading().location(): text for site, text in reversed(causes + steps)}
         order = dict.fromkeys(site.heading().location() for site, _ in causes + steps)
         severity: Severity = "warning" if conditions or report.possible or not run.real else "error"
+        named = next(one for one in catalogue() if one.code == report.code) if report.code else rule
         return Finding(
-            rule.code,
-            rule.name,
+            named.code,
+            named.name,
             "info" if report.info else severity,
             report.message,
             (run.target,),
@@ -132,6 +139,7 @@ class Reporter:
             rule.code,
             place.piece,
             place.node,
+            fact.where.node,
             run.target,
             run.conversion.where.node if run.real and run.conversion else None,
         )
@@ -167,6 +175,10 @@ def _caveats(conditions: list[Condition]) -> tuple[str, ...]:
     shown = " and ".join(condition.describe() for condition in conditions[:MOST_CONDITIONS])
     more = ", among other conditions" if len(conditions) > MOST_CONDITIONS else ""
     return (f"Only if {shown}{more}.",) if conditions else ()
+
+
+def _row(where: Where) -> str:
+    return f"{where.path}:{where.location().start.row}"
 
 
 def _caught(report: Report, handler: Where) -> Report:

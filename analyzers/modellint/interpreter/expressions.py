@@ -188,7 +188,9 @@ def _generate(vm: Machine, clauses: list[ast.comprehension], produce: Callable[[
         produce()
         return True
     clause = clauses[0]
-    items = vm.evaluate(clause.iter).iterate(vm, clause.iter, "comprehension")
+    iterable = vm.evaluate(clause.iter)
+    vm.observer.comprehends(vm, iterable, clause.iter)
+    items = iterable.iterate(vm, clause.iter, "comprehension")
     exact = items.exact
     for value in items.values:
         vm.spend()

@@ -71,6 +71,9 @@ class Observer:
     def added(self, vm: Machine, container: Seq | Dict, value: Value, node: ast.AST) -> None:
         """A value is appended to a list, or set in a dict."""
 
+    def comprehends(self, vm: Machine, iterable: Value, node: ast.AST) -> None:
+        """A clause of a comprehension goes through this."""
+
     def joined(self, vm: Machine, subject: Value, node: ast.AST, outcomes: list[Outcome]) -> None:
         """Both sides of a test on `subject` ran. A side that raised has no outcome."""
 

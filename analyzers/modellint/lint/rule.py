@@ -56,6 +56,12 @@ class Report:
     """Assumptions beyond those of the fact, of `where` and of the causes."""
     trail: str = ""
     """Replaces the chain of calls, as in `Net.blocks[0].act`."""
+    code: str = ""
+    """The rule under whose code and name it is shown, if that is another."""
+    is_break: bool = False
+    """It counts as a graph break."""
+    apart: bool = False
+    """Each cause in an installed package gets a finding of its own."""
 
 
 class Rule(Generic[F]):

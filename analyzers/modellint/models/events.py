@@ -74,6 +74,16 @@ class ScriptFact(Fact):
     target: str
 
 
+Ending = Callable[[Machine], None]
+ENDINGS: list[Ending] = []
+
+
+def at_end(ending: Ending) -> Ending:
+    """It runs once an entry has, for a tool that waits for a call which may never come."""
+    ENDINGS.append(ending)
+    return ending
+
+
 class Eager(Mode):
     """The mode of an entry. It passes target calls on to whoever runs the tools."""
 
@@ -84,8 +94,14 @@ class Eager(Mode):
         self.conversions: list[Conversion] = []
         self.calls: dict[Instance, list[Call]] = {}
         """The arguments with which the script calls each model directly."""
+        self.listeners: dict[Instance, Callable[[Machine, Call], None]] = {}
+        """What a tool does before each call of a layer that it has changed in place."""
+        self.kept: dict[type, Any] = {}
+        """Each tool's own record of the entry."""
 
     def call_layer(self, vm: Machine, layer: Instance, call: Call) -> Value | None:
+        if layer in self.listeners:
+            self.listeners[layer](vm, call)
         if not isinstance(vm.frame.receiver, Instance):
             self.calls.setdefault(layer, []).append(call)
         return None

@@ -228,6 +228,7 @@ class Tensor(Value):
         return True if name in _TELLING else False if name in _FIELDS_OF_OUTPUTS else None
 
     def set_attribute(self, vm: Machine, name: str, value: Value, node: ast.AST) -> None:
+        mode_of(vm).attribute_set(vm, self, name, node)
         if name == "requires_grad" and self.role and isinstance(value, Const):
             vm.heap.set_field(vm.heap.origin, self, "grad", bool(value.value))
         elif name == "data":

@@ -130,7 +130,8 @@ def _cell(verdict: Verdict | None, stacked: bool) -> list[tuple[str, str]]:
     if verdict is None:
         return [(_NOT_JUDGED, "dim")]
     lines = verdict_parts(verdict) if stacked else [verdict_text(verdict, fixes=True)]
-    return [(line, _ROLES[status(verdict)]) for line in lines]
+    role = "warning" if verdict.breaks and not verdict.blockers else _ROLES[status(verdict)]
+    return [(line, role) for line in lines]
 
 
 def _record(verdict: Verdict) -> dict[str, object]:

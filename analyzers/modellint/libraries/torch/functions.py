@@ -87,9 +87,7 @@ VALUES.update({name: lambda: Const(3.141592653589793) for name in ("torch.pi", "
 passes_through(
     *each("torch.jit", "ignore unused export script_if_tracing _script_if_tracing _overload_method interface")
 )
-passes_through(
-    "torch.fx.wrap", "torch._dynamo.disable", "torch.compiler.disable", "torch.autograd.function.once_differentiable"
-)
+passes_through("torch.fx.wrap", "torch.autograd.function.once_differentiable")
 returns(lambda: NONE, "torch._assert_async", "torch._C._log_api_usage_once")
 returns(lambda: FALSE, "torch.jit.is_scripting", "torch._jit_internal.is_scripting")
 

@@ -23,6 +23,7 @@ from modellint.models.copies import CopyOptions, deep_copy, models_in, reach
 from modellint.models.events import EVIDENCE
 from modellint.models.hooks import add_hook
 from modellint.models.layers import LAYER, method
+from modellint.models.weights import holds_weights
 
 BY_VALUE = ("dill", "cloudpickle")
 """These pickle functions and classes by value, and much else that `pickle` refuses."""
@@ -58,7 +59,7 @@ def _place(destination: Value) -> Hashable:
 
 def _write(vm: Machine, value: Value, destination: Value) -> Value:
     if destination is not UNKNOWN:
-        kept = clone(vm, value) if models_in(value) else Plain()
+        kept = clone(vm, value) if models_in(value) or holds_weights(value) else Plain()
         vm.heap.write(vm.heap.origin, vm.heap.notes, _place(destination), kept)
     return NONE
 

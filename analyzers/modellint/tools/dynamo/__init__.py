@@ -6,7 +6,7 @@ TOOLS = (
     Tool(
         name="compile",
         rank=60,
-        operation="torch.compile(fullgraph=True)",
+        operation="torch.compile",
         title="torch.compile",
         verb="compiled",
         runner="modellint.tools.dynamo.mode:run",

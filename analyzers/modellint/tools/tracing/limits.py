@@ -7,15 +7,10 @@ from modellint.interpreter import Call, Const, constant
 from modellint.interpreter.described import each
 from modellint.models.layers import LAYER, has_parameters, is_layer
 from modellint.models.tensors import Kind, Tensor
-from modellint.syntax.nodes import method_name
 
 Test = Callable[[Call], bool]
 _OUTSIDE = "move it out of `forward`"
 _MOVE_FIRST = "move the model before calling it"
-_FLOAT_RESULTS = frozenset({
-    "double", "exp", "float", "half", "log", "log_softmax", "mean", "norm", "sigmoid", "softmax", "sqrt", "std", "tanh",
-    "var",
-})  # fmt: skip
 
 
 class Limit(NamedTuple):
@@ -30,11 +25,6 @@ class Limit(NamedTuple):
 def _on_traced_tensor(call: Call) -> bool:
     first = call.get(0)
     return isinstance(first, Tensor) and first.traced and first.kind is Kind.TENSOR
-
-
-def _on_floats(call: Call) -> bool:
-    first = call.get(0)
-    return isinstance(first, Tensor) and _on_traced_tensor(call) and method_name(first.where.node) in _FLOAT_RESULTS
 
 
 def _lacks_classes(call: Call) -> bool:
@@ -56,27 +46,16 @@ def _on_parameter_without_grad(call: Call) -> bool:
     return first.traced and "no_grad" in first.source[0].scopes and first.grad
 
 
-def _compile_only(name: str, advice: str = _OUTSIDE) -> tuple[str, tuple[Limit, ...]]:
-    return name, (Limit(("compile",), f"`{name.removeprefix('builtins.')}`", advice),)
-
-
 LIMITS: dict[str, tuple[Limit, ...]] = {
-    "copy.deepcopy": (
-        Limit(("fx", "export", "compile"), "a deep copy of a tensor", "use `clone()`", _on_traced_tensor),
-    ),
-    "torch.Tensor.backward": (Limit(("export", "compile"), "`backward()`", applies=_on_traced_tensor),),
-    "torch.autograd.grad": (Limit(("export", "compile"), "`torch.autograd.grad`"),),
-    "torch.Tensor.retain_grad": (Limit(("compile",), "`retain_grad()`", applies=_on_traced_tensor),),
+    "copy.deepcopy": (Limit(("fx", "export"), "a deep copy of a tensor", "use `clone()`", _on_traced_tensor),),
+    "torch.Tensor.backward": (Limit(("export",), "`backward()`", applies=_on_traced_tensor),),
+    "torch.autograd.grad": (Limit(("export",), "`torch.autograd.grad`"),),
     "torch.Tensor.register_hook": (Limit(("fx",), "a hook on a tensor", applies=_on_traced_tensor),),
     "torch.Tensor.data_ptr": (Limit(("export",), "`data_ptr()`", applies=_on_traced_tensor),),
-    "torch.Tensor.tolist": (Limit(("compile",), "`tolist()` of a float tensor", "keep it a tensor", _on_floats),),
-    "torch.save": (
-        Limit(("fx", "export"), "`torch.save`", applies=_on_traced_tensor),
-        Limit(("compile",), "`torch.save`"),
-    ),
+    "torch.save": (Limit(("fx", "export"), "`torch.save`", applies=_on_traced_tensor),),
     "torch.cond": (Limit(("fx", "trace"), "`torch.cond`", "use `torch.where`", _on_traced_tensor),),
     "torch.nn.functional.one_hot": (
-        Limit(("export", "compile"), "`one_hot` without `num_classes`", "pass `num_classes`", _lacks_classes),
+        Limit(("export",), "`one_hot` without `num_classes`", "pass `num_classes`", _lacks_classes),
     ),
     f"{LAYER}.to": (
         Limit(
@@ -98,15 +77,6 @@ LIMITS: dict[str, tuple[Limit, ...]] = {
                 "the result runs with gradients on",
             ),
         ),
-    ),
-    **dict(
-        [
-            _compile_only("torch.nn.Parameter", "make it in `__init__`, or use the tensor as it is"),
-            _compile_only("torch.jit.isinstance", "use `isinstance`"),
-            _compile_only("torch.utils.checkpoint.checkpoint_sequential", "call `checkpoint` on each part"),
-            *map(_compile_only, ("builtins.open", "gc.collect", "time.sleep")),
-            *map(_compile_only, each("torch", "manual_seed Generator nn.utils.rnn.pack_padded_sequence")),
-        ]
     ),
 }
 

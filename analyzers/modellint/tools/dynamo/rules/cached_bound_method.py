@@ -1,8 +1,8 @@
-from modellint.lint.rule import Report, Rule, Run
-from modellint.tools.dynamo import mode
+from modellint.lint.rule import Rule
+from modellint.tools.dynamo.facts import Break
 
 
-class CachedBoundMethod(Rule[mode.CachedMethodCall]):
+class CachedBoundMethod(Rule[Break]):
     """`forward` calls a bound method wrapped in `lru_cache`.
 
     ## Why
@@ -59,8 +59,3 @@ class CachedBoundMethod(Rule[mode.CachedMethodCall]):
     code = "ML420"
     name = "cached-bound-method"
     targets = ("compile",)
-    fact = mode.CachedMethodCall
-
-    def check(self, fact: mode.CachedMethodCall, run: Run) -> Report | None:
-        message = "torch.compile stops where this is called: it cannot trace `lru_cache` around a bound method."
-        return Report(message, causes=[(fact.called, "called here")], advice="decorate the method in the class body")

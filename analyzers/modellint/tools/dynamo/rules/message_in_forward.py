@@ -1,12 +1,8 @@
-from modellint.findings import Fix
-from modellint.lint.editor import Editor
-from modellint.lint.queries import first_fix
-from modellint.lint.rule import Report, Rule, Run
-from modellint.tools.dynamo import mode
-from modellint.tools.tracing.fixes import branches
+from modellint.lint.rule import Rule
+from modellint.tools.dynamo.facts import Break
 
 
-class MessageInForward(Rule[mode.SideEffect]):
+class MessageInForward(Rule[Break]):
     """`print`, a logger, a warning or a clock in `forward`.
 
     ## Why
@@ -55,14 +51,3 @@ class MessageInForward(Rule[mode.SideEffect]):
     code = "ML417"
     name = "message-in-forward"
     targets = ("compile",)
-    fact = mode.SideEffect
-
-    def check(self, fact: mode.SideEffect, run: Run) -> Report | None:
-        is_logger = fact.function.startswith("logging.")
-        what = "a logger" if is_logger else f"`{fact.function.removeprefix('builtins.')}`"
-        advice = "move it out of `forward`, or put it under `if not torch.compiler.is_compiling():`"
-        return Report(f"torch.compile stops here: {what} cannot be part of a full graph.", advice=advice)
-
-    def fix(self, fact: mode.SideEffect, run: Run, editor: Editor) -> Fix | None:
-        is_message = not fact.function.startswith("time.")
-        return first_fix(fact.where, editor, branches.skip_while_compiling) if is_message else None

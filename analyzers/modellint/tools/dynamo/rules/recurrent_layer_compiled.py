@@ -1,8 +1,8 @@
-from modellint.lint.rule import Report, Rule, Run
-from modellint.tools.dynamo import mode
+from modellint.lint.rule import Rule
+from modellint.tools.dynamo.facts import Break
 
 
-class RecurrentLayerCompiled(Rule[mode.RecurrentLayerCall]):
+class RecurrentLayerCompiled(Rule[Break]):
     """`nn.RNN`, `nn.LSTM` or `nn.GRU` under `torch.compile(fullgraph=True)`.
 
     ## Why
@@ -57,9 +57,3 @@ class RecurrentLayerCompiled(Rule[mode.RecurrentLayerCall]):
     code = "ML421"
     name = "recurrent-layer-compiled"
     targets = ("compile",)
-    fact = mode.RecurrentLayerCall
-
-    def check(self, fact: mode.RecurrentLayerCall, run: Run) -> Report | None:
-        message = f"torch.compile stops here: it does not trace `{fact.layer.class_name}`."
-        advice = "loop over the matching cell, or compile without `fullgraph=True`"
-        return Report(message, causes=[(fact.layer.where, "made here")], advice=advice)

@@ -79,6 +79,7 @@ class UncompiledMethod(Rule[UncompiledCall]):
             causes=[(fact.compiled, "compiled here")],
             advice="compile the method, or use `model.compile()` if the method calls `self(...)`",
             silent=True,
+            possible=not fact.fullgraph,
             trail=f"compiled at {line_of(fact.compiled, run)}",
         )
 

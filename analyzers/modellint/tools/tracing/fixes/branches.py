@@ -15,10 +15,9 @@ _ELEMENTWISE = frozenset(
 )
 
 
-def select_with_where(where: Where, editor: Editor) -> Fix:
-    """Only when both sides are elementwise in one tensor, so that they surely have one shape."""
+def sides_of(where: Where) -> tuple[ast.AST, str, ast.expr, ast.expr]:
+    """For a test that chooses between two expressions: the code to replace, how that begins, and the two."""
     test, statement = where.node, where.statement()
-    require(_is_scalar_test(test))
     holder, function = common.parent(where), common.function_of(where)
     following = function.body[-1] if function.body[-2:-1] == [statement] else None
     replaced: ast.AST = statement
@@ -41,6 +40,14 @@ def select_with_where(where: Where, editor: Editor) -> Fix:
         case _:
             raise NoFix
     require((replaced is holder and isinstance(holder, ast.IfExp)) or not common.is_elif(where.at(statement)))
+    return replaced, prefix, yes, no
+
+
+def select_with_where(where: Where, editor: Editor) -> Fix:
+    """Only when both sides are elementwise in one tensor, so that they surely have one shape."""
+    test = where.node
+    require(_is_scalar_test(test))
+    replaced, prefix, yes, no = sides_of(where)
     shaped = _shaping(where, yes)
     require(len(shaped) == 1 and shaped == _shaping(where, no))
     arguments = ", ".join(bare(where, node) for node in (test, yes, no))

@@ -15,9 +15,9 @@ _OPPOSITES = {"==": "!=", "!=": "==", "<": ">=", ">=": "<", ">": "<=", "<=": ">"
 
 
 def assert_on_shape(where: Where, editor: Editor) -> Fix:
-    test, holds, message, raised = _parts(where)
+    test, holds, message, raised = parts_of(where)
     function = editor.name_for("torch._assert")
-    lines = [f"{function}({part}, {message or _quoted(part)})" for part in _conjuncts(where, test, holds)]
+    lines = [f"{function}({part}, {message or quoted(part)})" for part in conjuncts(where, test, holds)]
     editor.replace(where.statement(), "\n".join(lines))
     if raised == "AssertionError":
         return editor.safe(f"use `torch._assert` ({SAME})")
@@ -25,7 +25,7 @@ def assert_on_shape(where: Where, editor: Editor) -> Fix:
 
 
 def assert_on_values(where: Where, editor: Editor) -> Fix:
-    test, holds, message, raised = _parts(where)
+    test, holds, message, raised = parts_of(where)
     while isinstance(test, ast.UnaryOp) and isinstance(test.op, ast.Not):
         test, holds = test.operand, not holds
     is_comparison = isinstance(test, ast.Compare) and len(test.ops) == 1 and type(test.ops[0]) in _SYMBOLS
@@ -35,13 +35,13 @@ def assert_on_values(where: Where, editor: Editor) -> Fix:
     require(callee_name(reduced) in (common.REDUCTIONS if is_comparison else ("all", "any")))
     require(all(callee_name(node) != "item" for node in ast.walk(test)))
     condition = bare(where, test) if holds else f"~{common.operand(where, test)}"
-    call = f"{editor.name_for('torch._assert_async')}({condition}, {message or _quoted(condition)})"
+    call = f"{editor.name_for('torch._assert_async')}({condition}, {message or quoted(condition)})"
     editor.replace(where.statement(), call)
     effect = f"it raises RuntimeError, not {raised}, and on a GPU a failure ends the CUDA context"
     return editor.unsafe(f"use `torch._assert_async` ({SAME}; {effect})")
 
 
-def _parts(where: Where) -> tuple[ast.expr, bool, str, str]:
+def parts_of(where: Where) -> tuple[ast.expr, bool, str, str]:
     """The test, the truth that it must have, the message, and the exception."""
     statement = where.statement()
     require(not common.is_elif(where.at(statement)))
@@ -71,17 +71,17 @@ def _is_setting(where: Where, node: ast.expr) -> bool:
     return isinstance(owner, Instance) and isinstance(owner.attrs.get(name), (Const, Plain))
 
 
-def _quoted(condition: str) -> str:
+def quoted(condition: str) -> str:
     return '"expected {}"'.format(condition.replace("\\", "\\\\").replace('"', "'"))
 
 
-def _conjuncts(where: Where, test: ast.expr, holds: bool) -> list[str]:
+def conjuncts(where: Where, test: ast.expr, holds: bool) -> list[str]:
     """Plain comparisons that together say that the test has this truth value. `and` and `not` would branch."""
     match test:
         case ast.UnaryOp(op=ast.Not()):
-            return _conjuncts(where, test.operand, not holds)
+            return conjuncts(where, test.operand, not holds)
         case ast.BoolOp(op=operator) if isinstance(operator, ast.And) == holds:
-            return [part for value in test.values for part in _conjuncts(where, value, holds)]
+            return [part for value in test.values for part in conjuncts(where, value, holds)]
         case ast.Compare(
             ops=[ast.In() | ast.NotIn() as operator], comparators=[ast.Tuple() | ast.List() | ast.Set() as listed]
         ):

@@ -1,0 +1,50 @@
+"""Keeps a test on tensor values in the graph."""
+
+import ast
+
+from modellint.findings import Fix
+from modellint.interpreter import Where
+from modellint.lint.editor import Editor, NoFix
+from modellint.lint.queries import SAME, bare, operand, require
+from modellint.models.tensors import Kind, Tensor
+from modellint.syntax.nodes import callee_name
+from modellint.tools.dynamo.facts import Break
+from modellint.tools.tracing.fixes import branches, checks
+
+_EFFECT = "it raises RuntimeError, not {}, and on a GPU a failure ends the CUDA context"
+
+
+def select_with_cond(where: Where, editor: Editor, fact: Break) -> Fix:
+    require(fact.aliases and fact.where.node is where.node)
+    replaced, prefix, *sides = branches.sides_of(where)
+    yes, no = (
+        f"{operand(where, side)}.clone()" if may_alias else bare(where, side)
+        for side, may_alias in zip(sides, fact.aliases)
+    )
+    cond = editor.name_for("torch.cond")
+    editor.replace(replaced, f"{prefix}{cond}({bare(where, where.node)}, lambda: {yes}, lambda: {no})")
+    return editor.unsafe(f"use `torch.cond` ({SAME}; it compiles even in eager mode, and FX and jit.trace refuse it)")
+
+
+def assert_in_graph(where: Where, editor: Editor, fact: Break) -> Fix:
+    """For a tensor of one truth value `torch._assert_async`, and for numbers and sizes `torch._check`."""
+    subject = fact.subject
+    if not isinstance(subject, Tensor):
+        raise NoFix
+    if callee_name(where.node) == "_assert" and isinstance(where.node, ast.Call):
+        editor.replace(where.node.func, editor.name_for("torch._assert_async"))
+        return editor.unsafe(f"use `torch._assert_async` ({SAME}; {_EFFECT.format('AssertionError')})")
+    test, holds, message, raised = checks.parts_of(where)
+    while isinstance(test, ast.UnaryOp) and isinstance(test.op, ast.Not):
+        test, holds = test.operand, not holds
+    require(test is where.node)
+    if subject.kind in (Kind.NUMBER, Kind.SIZE):
+        lazy = f", lambda: {message}" if message and not message.startswith("f") else ""
+        lines = [f"{editor.name_for('torch._check')}({part}{lazy})" for part in checks.conjuncts(where, test, holds)]
+        editor.replace(where.statement(), "\n".join(lines))
+        return editor.unsafe(f"use `torch._check` ({SAME}; it raises RuntimeError, not {raised})")
+    require(subject.kind is Kind.TENSOR and subject.meta.dtype == "bool" and not message.startswith("f"))
+    condition = bare(where, test) if holds else f"~{operand(where, test)}"
+    call = f"{editor.name_for('torch._assert_async')}({condition}, {message or checks.quoted(condition)})"
+    editor.replace(where.statement(), call)
+    return editor.unsafe(f"use `torch._assert_async` ({SAME}; {_EFFECT.format(raised)})")

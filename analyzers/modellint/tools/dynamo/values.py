@@ -1,0 +1,222 @@
+"""What Dynamo does where Python asks a tensor for its values."""
+
+from __future__ import annotations
+
+import ast
+
+from modellint.interpreter import Call, Instance, Machine, Plain, Seq, Slice, Value, Where, options
+from modellint.libraries.torch.names import result_kind
+from modellint.models.sizing import decide, learn
+from modellint.models.tensors import Kind, Origin, Tensor, Use, tensors_in
+from modellint.shapes import Answer, Asking, Question, Size, Symbol, Test
+from modellint.shapes.dtypes import INTEGERS
+from modellint.shapes.scalars import is_scalar, symbols_of, truth_of
+from modellint.tools.dynamo.facts import Cause, Reason
+from modellint.tools.dynamo.sides import aliases
+from modellint.tools.dynamo.switches import switch
+from modellint.tools.dynamo.table import FIXED_SIZE, KEEP_TENSOR, SYMBOLIC_MATH
+from modellint.tools.dynamo.tracer import Tracer
+from modellint.tools.tracing.capture import TAKEN_OUT
+from modellint.tools.tracing.traced_values import is_check
+
+_ARRAYS = (Kind.TENSOR, Kind.ARRAY)
+_WHERE = "compute both sides and choose with `torch.where`, or use `torch.cond`"
+_MASKED = Reason(Cause.SIZE, "tensor values decide how much this mask selects", FIXED_SIZE)
+_SORTED = Reason(Cause.CALL, "Python cannot sort tensor values", "use `torch.sort`", "ML401")
+_DATA_SET = Reason(Cause.CALL, "it cannot record an assignment to `.data`", "compute a new tensor", "ML512")
+_GRAD_SET = Reason(Cause.CALL, "it cannot record an assignment to `requires_grad`", "set it before the call")
+_COUNTED = {
+    "iteration": ("tensor values decide how many items this has", "work on the whole tensor with a mask", "ML403"),
+    "index": (
+        "this index into a Python container depends on tensor values",
+        "index a stack of the items",
+        "ML415",
+    ),
+    "range": ("`range()` needs a number that depends on tensor values", "loop a fixed number of times", "ML406"),
+    "repetition": ("this repeats a list by a number that depends on tensor values", "use `Tensor.repeat`", "ML406"),
+}
+
+
+def taken_out(what: str, advice: str = KEEP_TENSOR) -> Reason:
+    return Reason(Cause.SCALAR, f"{what} takes a number out of a tensor", advice, "ML406")
+
+
+class Values(Tracer):
+    def read_state(self, vm: Machine, tensor: Tensor, owner: Instance, name: str, node: ast.AST) -> Value:
+        if tensor.traced or tensor.kind is not Kind.TENSOR:
+            return tensor
+        seen = tensor.fresh()
+        seen.traced, seen.source = True, (vm.where(node), f"`{name}` is part of the model's state")
+        seen.origin, seen.meta = max(seen.origin, Origin.BUFFER), seen.meta.settled()
+        return seen
+
+    def operated(self, vm: Machine, operands: list[Tensor], result: Tensor, node: ast.AST) -> None:
+        result.traced = True  # Dynamo folds no tensor, not even a constant one.
+
+    def shaped(self, vm: Machine, name: str, call: Call, result: Value) -> Value:  # type: ignore[override]
+        result = super().shaped(vm, name, call, result)
+        if name.startswith(("torch.is_", "torch.get_")) and not any(tensors_in(call.values())):
+            return Plain() if isinstance(result, Tensor) else result
+        if isinstance(result, Tensor) and result.kind is Kind.TENSOR and result.where.node is call.node:
+            last = name.rpartition(".")[2]
+            if result_kind(name) in ("bool", "int") or last in ("stride", "data_ptr") or last.startswith("is_"):
+                return Plain()
+        return result
+
+    def test(self, vm: Machine, tensor: Tensor, node: ast.AST) -> bool | None:
+        where = vm.where(node)
+        is_asserted = _is_rewritten(where) and switch(vm, "rewrite_assert_with_torch_assert")
+        is_drawn = tensor.kind is Kind.NUMBER and tensor.origin is Origin.RANDOM and tensor.value is None
+        if tensor.kind in _ARRAYS or is_drawn:
+            if not is_asserted and not any(condition.subject is tensor for condition in vm.conditions):
+                self.refuse(vm, _test_reason(where, "a random draw" if is_drawn else "tensor values"), node, tensor)
+                if tensor.kind is Kind.TENSOR and self.breaks and vm.world.project.is_editable(where.path):
+                    self.breaks[-1].aliases = aliases(vm, where)
+            return None
+        if not is_scalar(tensor.value):
+            if tensor.holds_data and tensor.kind is not Kind.PARTS and not is_asserted:
+                self.doubt(vm, node)
+            return None
+        test = truth_of(tensor.value)
+        truth = decide(vm, test, node)
+        if truth is None and isinstance(test, Test) and test.data_dependent:
+            if is_asserted:
+                learn(vm, test)
+            else:
+                what = "tensor values" if tensor.kind is Kind.NUMBER else "a size that tensor values decide"
+                self.guard(vm, _test_reason(where, what), node, test.symbols, tensor)
+        return truth
+
+    def asked(self, vm: Machine, question: Question, node: ast.AST, why: str) -> None:
+        if why == "branch" or question.decision.answer is not Answer.DATA:
+            return
+        if question.asking not in (Asking.BRANCH, Asking.SPECIALISE):
+            return
+        message, advice, code = _COUNTED.get(why) or (
+            f"`{why.rpartition('.')[2]}` must know a size that tensor values decide",
+            FIXED_SIZE,
+            "ML406",
+        )
+        if why in _COUNTED or not question.test.imprecise:
+            self.guard(vm, Reason(Cause.BRANCH, message, advice, code), node, question.test.symbols)
+        else:
+            self.doubt(vm, node)
+
+    def concrete(self, vm: Machine, size: Size, node: ast.AST, why: str) -> Size:
+        return size if why in ("len", "int", "round", "floor", "ceil") else super().concrete(vm, size, node, why)
+
+    def use(
+        self, vm: Machine, use: Use, tensor: Tensor, node: ast.AST, detail: str = "", container: Value | None = None
+    ) -> None:
+        if tensor.kind in _ARRAYS:
+            self._use_tensor(vm, use, tensor, node, detail)
+        elif use is Use.BRANCH:
+            self.test(vm, tensor, node)
+        elif use is Use.MATH and detail not in SYMBOLIC_MATH and (symbols := _unseen(tensor.value)):
+            reason = Reason(
+                Cause.BRANCH, f"`{detail}` needs a number that depends on tensor values", KEEP_TENSOR, "ML406"
+            )
+            self.guard(vm, reason, node, symbols, tensor)
+        elif use in (Use.KEY, Use.RANGE) and tensor.holds_data and tensor.value is None:
+            self.doubt(vm, node)
+
+    def _use_tensor(self, vm: Machine, use: Use, tensor: Tensor, node: ast.AST, detail: str) -> None:
+        if use is Use.BRANCH:
+            self.test(vm, tensor, node)
+        elif use in (Use.ITEM, Use.NUMBER):
+            self.capture(vm, taken_out(f"`{detail}()`"), node, tensor)
+        elif use is Use.TOLIST:
+            self._to_list(vm, tensor, node)
+        elif use in (Use.RANGE, Use.KEY, Use.REPETITION, Use.MATH):
+            is_constant = tensor.origin in (Origin.CONSTANT, Origin.SHAPE, Origin.UNKNOWN)
+            if use is Use.MATH:
+                reason = taken_out(f"`{detail}`", "use the torch function")
+            else:
+                reason = Reason(Cause.SCALAR, *_COUNTED["index" if use is Use.KEY else use.value])
+            self.capture(vm, reason, node, tensor, fails=not is_constant)
+        elif use is Use.ITERATE and detail == "sorted":
+            self.refuse(vm, _SORTED, node, tensor)
+        elif use is Use.ITERATE and detail == "in":
+            is_tested = isinstance(vm.where(node).statement(), (ast.If, ast.While))
+            self.capture(vm, taken_out("`in`", "use `torch.isin`"), node, tensor, fails=is_tested)
+        elif use is Use.ITERATE and tensor.ragged and not tensor.meta.ranked:
+            self.guard(vm, Reason(Cause.BRANCH, *_COUNTED["iteration"]), node, (), tensor)
+
+    def _to_list(self, vm: Machine, tensor: Tensor, node: ast.AST) -> None:
+        dtype = tensor.meta.dtype
+        if dtype is not None and dtype not in INTEGERS:
+            self.refuse(vm, Reason(Cause.CALL, "it traces `tolist()` only on integers", KEEP_TENSOR), node, tensor)
+            return
+        self.capture(vm, taken_out("`tolist()`"), node, tensor)
+        if dtype is None:
+            self.doubt(vm, node)
+        elif tensor.ragged:
+            symbols = [symbol for size in tensor.meta.sizes for symbol in _unseen(size)]
+            self.guard(vm, Reason(Cause.BRANCH, *_COUNTED["iteration"]), node, symbols, tensor)
+
+    def extract(self, vm: Machine, use: Use, tensor: Tensor, kind: Kind, node: ast.AST, function: str) -> Value:
+        if not tensor.traced:  # A global.
+            tensor = tensor.fresh()
+            tensor.traced = True
+        result = super().extract(vm, use, tensor, kind, node, function)
+        if isinstance(result, Tensor) and tensor.kind is Kind.TENSOR:
+            result.source = (result.where, TAKEN_OUT)
+        return result
+
+    def tensor_operator(
+        self, vm: Machine, operator: str, tensor: Tensor, other: Value | None, node: ast.AST
+    ) -> Value | None:
+        if operator == "getitem" and other is not None and tensor.kind in _ARRAYS:
+            self._indexed(vm, other, node, is_read=True)
+        elif operator == "Mult" and tensor.kind is Kind.TENSOR and isinstance(other, Seq) and other.kind == "list":
+            self._use_tensor(vm, Use.REPETITION, tensor, node, "")
+        return None
+
+    def item_set(self, vm: Machine, tensor: Tensor, key: Value, value: Value, node: ast.AST) -> None:
+        if tensor.kind is Kind.TENSOR and not isinstance(node, ast.AugAssign):
+            self._indexed(vm, key, node, is_read=False)
+
+    def _indexed(self, vm: Machine, key: Value, node: ast.AST, is_read: bool) -> None:
+        for part in key.content.values if isinstance(key, Seq) and key.kind == "tuple" else (key,):
+            if isinstance(part, Slice):
+                if bound := next((one for one in part.parts if is_tensor(one)), None):
+                    self.capture(vm, taken_out("a tensor as the bound of a slice", "use a mask"), node, bound)
+            elif isinstance(part, Tensor) and part.kind is Kind.TENSOR:
+                if part.meta.dtype in ("bool", "uint8") or (part.role == "mask" and part.meta.dtype is None):
+                    if is_read:
+                        self.capture(vm, _MASKED, node, part)
+                elif part.meta.ranked and not part.meta.sizes:
+                    reason = taken_out("an index of no dimensions", "give the index an axis, or use `index_select`")
+                    self.capture(vm, reason, node, part, fails=is_read)
+
+    def data_set(self, vm: Machine, tensor: Tensor, value: Value, node: ast.AST) -> None:
+        if tensor.role not in ("parameter", "buffer", "transient"):
+            self.refuse(vm, _DATA_SET, node, tensor)
+
+    def attribute_set(self, vm: Machine, tensor: Tensor, name: str, node: ast.AST) -> None:
+        if name == "requires_grad":
+            self.refuse(vm, _GRAD_SET, node, tensor)
+
+
+def is_tensor(value: Value) -> bool:
+    return all(isinstance(one, Tensor) and one.kind is Kind.TENSOR for one, _ in options(value))
+
+
+def _unseen(value: object) -> list[Symbol]:
+    return [symbol for symbol in symbols_of(value) if symbol.data_dependent]
+
+
+def _is_rewritten(where: Where) -> bool:
+    """Whether this test is the last of an `assert` that Dynamo turns into an operation."""
+    statement = where.statement()
+    if not isinstance(statement, ast.Assert) or not (statement.msg is None or isinstance(statement.msg, ast.Constant)):
+        return False
+    last = statement.test.values[-1] if isinstance(statement.test, ast.BoolOp) else statement.test
+    is_chain = isinstance(last, ast.Compare) and len(last.ops) > 1
+    return where.node in (statement.test, last) and not is_chain
+
+
+def _test_reason(where: Where, what: str) -> Reason:
+    if is_check(where):
+        return Reason(Cause.CHECK, f"this check depends on {what}", "use `torch._assert_async(test, message)`", "ML402")
+    return Reason(Cause.BRANCH, f"this test depends on {what}", _WHERE, "ML401")
