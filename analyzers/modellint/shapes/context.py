@@ -62,6 +62,8 @@ class Context:
         self.assumed: list[tuple[Meta, Meta]] = []
         """Inputs of unknown rank, each with the usual axes that it was given."""
         self.made_symbols = False
+        self._is_supposing = False
+        """Whether a free size was only taken not to be 1, say. What follows from that is no fact."""
 
     def surely(self, predicate: Predicate) -> bool:
         """Whether it holds for all sizes. No tool hears of the question."""
@@ -77,10 +79,10 @@ class Context:
             self.fail(fault, message, *sides)
 
     def fail(self, fault: Fault, message: str, *sides: Axis | Meta, raises: str = "RuntimeError") -> NoReturn:
-        raise Mismatch(fault, _filled(message, sides), *sides, raises=raises)
+        raise Mismatch(fault, self._filled(message, sides), *sides, raises=raises)
 
     def doubt(self, fault: Fault, message: str, *sides: Axis | Meta) -> None:
-        self.doubts.append(Mismatch(fault, _filled(message, sides), *sides))
+        self.doubts.append(Mismatch(fault, self._filled(message, sides), *sides))
 
     def same(self, found: Axis, needed: Axis, fault: Fault, message: str) -> Size:
         """Require two sizes to be equal, and give the better known of them."""
@@ -100,6 +102,7 @@ class Context:
         value = self._ask(Asking.BRANCH if otherwise is None else Asking.ASSUME, predicate, None)
         if value is None and (otherwise is None or predicate.imprecise):
             raise Unknowable
+        self._is_supposing |= value is None and not predicate.data_dependent
         return bool(otherwise) if value is None else value
 
     def specialise(self, size: Size) -> int:
@@ -139,11 +142,17 @@ class Context:
             self.fail(Fault.RANK, f"there is no axis {dim} in a tensor of shape {{0}}", operand, raises="IndexError")
         return dim % rank
 
+    def _filled(self, message: str, sides: tuple[Axis | Meta, ...]) -> str:
+        for number, side in enumerate(sides):
+            known = self.facts.simplify(side.size) if isinstance(side, Axis) else self.facts.resolve(side)
+            message = message.replace(f"{{{number}}}", str(known))
+        return message
+
     def _ask(self, asking: Asking, predicate: Predicate, assumed: bool | None) -> bool | None:
         decision = self.facts.decide(predicate)
         if isinstance(predicate, Test) and decision.answer not in (Answer.TRUE, Answer.FALSE):
             self.questions.append(Question(asking, predicate, decision))
-            if assumed and decision.value is not False and not _is_idle(predicate):
+            if assumed and decision.value is not False and not self._is_supposing and not _is_idle(predicate):
                 self.facts = self.facts.assume(predicate)
         return decision.value
 
@@ -156,9 +165,3 @@ def _is_idle(test: Test) -> bool:
 
 def _vagueness(size: Size) -> int:
     return 0 if isinstance(size, int) else 3 if not is_known(size) else 2 if size.data_dependent else 1
-
-
-def _filled(message: str, sides: tuple[Axis | Meta, ...]) -> str:
-    for number, side in enumerate(sides):
-        message = message.replace(f"{{{number}}}", str(side.size if isinstance(side, Axis) else side))
-    return message

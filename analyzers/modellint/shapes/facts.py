@@ -18,6 +18,7 @@ from modellint.shapes.sizes import (
     Source,
     Symbol,
     atoms_of,
+    is_known,
     split_constant,
     substitute,
     terms_of,
@@ -70,10 +71,11 @@ class Facts:
         if proven is not None:
             return _PROVEN[proven]
         test = rewrite(predicate, self.simplify)
-        assert isinstance(test, Test)
+        if isinstance(test, bool):
+            return _PROVEN[test]
         if test.data_dependent:
             return Decision(Answer.DATA, None)
-        if test.imprecise:
+        if test.imprecise or any(symbol.source is Source.GUESS for symbol in test.symbols):
             return Decision(Answer.UNKNOWN, None)
         return Decision(Answer.GUARD, holds_for(test, {}))
 
@@ -124,6 +126,8 @@ class Facts:
         if not isinstance(predicate, Comparison):
             return facts
         difference, relation = self.simplify(predicate.left - predicate.right), predicate.relation
+        if not is_known(difference):
+            return facts
         if relation == "!=":
             low, high = self.bounds(difference)
             relation = ">" if low == 0 else "<" if high == 0 else relation
@@ -142,7 +146,7 @@ class Facts:
         return facts
 
     def _unequal(self, difference: Size) -> bool:
-        return any(
+        return is_known(difference) and any(
             self.simplify(test.left - test.right) in (difference, -difference)
             for test in self.learnt
             if isinstance(test, Comparison) and test.relation == "!="
@@ -156,7 +160,7 @@ class Facts:
         return substitute(size, lambda atom: known[atom] * (atom // known[atom]) if atom in known else None)
 
     def _narrowed(self, size: Size, limits: Interval) -> Facts:
-        if isinstance(size, int):
+        if isinstance(size, int) or not is_known(size):
             return self
         core, scale, constant = _normal(size)
         low, high = sorted(((limits[0] - constant) / scale, (limits[1] - constant) / scale))
@@ -170,7 +174,7 @@ class Facts:
 
     def _equated(self, difference: Size) -> Facts:
         difference = self.simplify(difference)
-        if isinstance(difference, int):
+        if isinstance(difference, int) or not is_known(difference):
             return self
         for atom in atoms_of(difference):
             if isinstance(atom, Applied) and isinstance(atom.left, Symbol) and isinstance(atom.right, int):
@@ -189,6 +193,8 @@ class Facts:
 
     def _replaced(self, symbol: Atom, value: Size) -> Facts:
         value = self.simplify(value)
+        if not is_known(value):
+            return self
         equal = {other: substitute(size, {symbol: value}.get) for other, size in self.equal.items()}
         return replace(self, equal={**equal, symbol: value})
 
