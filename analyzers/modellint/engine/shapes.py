@@ -1,6 +1,7 @@
 """The shapes that plain runs recorded, as results: for each name, and for each layer of a model that was called."""
 
 from collections.abc import Sequence
+from itertools import dropwhile
 
 from modellint.findings import LayerRow, LayerTable, NamedShape, Shapes, TensorShape
 from modellint.interpreter import Fact, Instance
@@ -8,7 +9,7 @@ from modellint.interpreter.where import span, spanning
 from modellint.models.layers import descendants
 from modellint.models.stock_shapes import parameter_count
 from modellint.project import Project
-from modellint.shapes import Meta
+from modellint.shapes import Meta, is_known
 from modellint.tools.eager.facts import ModelCall, Named
 
 
@@ -23,7 +24,8 @@ def shapes_in(facts: Sequence[Fact], project: Project) -> Shapes:
 
 
 def _tensor(meta: Meta) -> TensorShape:
-    return TensorShape(tuple(map(str, meta.sizes)), meta.ranked, meta.dtype)
+    sizes = meta.sizes if meta.ranked else dropwhile(lambda size: not is_known(size), meta.sizes)
+    return TensorShape(tuple(map(str, sizes)), meta.ranked, meta.dtype)
 
 
 def _named(fact: Named) -> NamedShape:

@@ -64,7 +64,19 @@ def operate(vm: Machine, operator: str, left: Value, right: Value | None, node: 
         return _known(vm, operator, left, right) or Plain(str)
     if str in types and operator in ("Add", "Div"):
         return vm.built_from("text" if operator == "Add" else "path", [left, right])
-    return Plain(int if types == {int} and operator not in ("Div", "Pow") else float if types <= {int, float} else None)
+    kind = int if types == {int} and operator not in ("Div", "Pow") else float if types <= {int, float} else None
+    return worked_out(kind, operator, left, right)
+
+
+def worked_out(kind: type | None, operator: str, *operands: Value) -> Plain:
+    """A number that is not known. Made from named ones it keeps its formula, and is one object for one formula."""
+    named = [operand for operand in operands if isinstance(operand, Plain) and operand.is_named]
+    if not named or not all(operand in named or type(operand) is Const for operand in operands):
+        return Plain(kind)
+    result = named[0].derive((operator, *[operand.outline({}) for operand in operands]), kind)
+    if result.formula is None:
+        result.formula = (operator, *operands)
+    return result
 
 
 def _fold(operator: str, *operands: Any) -> Value:
@@ -116,7 +128,8 @@ def _compare(vm: Machine, operator: str, left: Value, right: Value, node: ast.AS
                 return FALSE
             key = (operator, other.value) if operator == "Eq" or subject is left else (other.value, operator)
             return subject.derive(key, bool)
-    if operator != "Eq" or (isinstance(left, Dict) and isinstance(right, Dict)):
+    sides = [side for side in (left, right) if isinstance(side, (Seq, Dict, Plain))]
+    if operator != "Eq" or (len(sides) == 2 and any(isinstance(side, (Seq, Dict)) for side in sides)):
         return Plain(bool)
     if left is not right and any(isinstance(side, External) and not callable_name(side.name) for side in (left, right)):
         return TRUE if left == right else FALSE if _siblings(left, right) else Plain(bool)

@@ -282,12 +282,19 @@ class Const(Value):
 class Plain(Value):
     """An ordinary Python value that is not known, such as a field of a config. It is no tensor of a running tool."""
 
-    __slots__ = ("_derived", "label", "type")
+    __slots__ = ("_derived", "formula", "label", "type")
 
     def __init__(self, type: type | None = None, label: str = "") -> None:
         self.type = type
         self.label = label
+        self.formula: object = None
+        """For a number, the operator and operands that gave it, or what the library has made of those."""
         self._derived: dict[Hashable, Plain] | None = None
+
+    @property
+    def is_named(self) -> bool:
+        """Whether it has a name, or is worked out from what has."""
+        return bool(self.label) or self.formula is not None
 
     def derive(self, key: Hashable, type: type | None = None, label: str = "") -> Plain:
         """The same object for the same question, so that two tests of it are seen to agree."""
@@ -339,7 +346,7 @@ class Plain(Value):
         return None
 
     def outline(self, numbers: dict[object, int]) -> Hashable:
-        return (isinstance(self, Foreign), Plain, self.type)
+        return self if self.is_named else (isinstance(self, Foreign), Plain, self.type)
 
     def fresh(self) -> Value:
         return self

@@ -22,6 +22,8 @@ from modellint.interpreter import (
     constant,
 )
 from modellint.interpreter.described import describe_class, handles
+from modellint.interpreter.objects import Opaque
+from modellint.models.open_sizes import open_number
 from modellint.models.sizing import facts_of
 from modellint.models.tensors import RAGGED, Kind, Origin, Tensor, mode_of
 from modellint.shapes import (
@@ -50,6 +52,13 @@ class Device(Plain):
     """The device of a concrete tensor. All that matters is that it is no dtype."""
 
     __slots__ = ()
+
+
+class Array(Opaque):
+    """A concrete numpy array whose shape or dtype is known."""
+
+    __slots__ = ("meta",)
+    meta: Meta
 
 
 class SizeTuple(Seq):
@@ -104,7 +113,8 @@ def value_of(value: Value | None) -> object:
         return value.value if value.kind in (Kind.SIZE, Kind.NUMBER, Kind.META) else None
     if isinstance(value, External):
         return dtype_named(value.name.rpartition(".")[2]) if value.name.startswith(("torch.", "paddle.")) else None
-    return UNKNOWN if isinstance(value, Plain) and value.type is int else None
+    number = None if value is None else open_number(value)
+    return UNKNOWN if number is None and isinstance(value, Plain) and value.type is int else number
 
 
 def measured(vm: Machine, tensor: Tensor, kind: Kind, value: object, node: ast.AST) -> Value:
@@ -117,7 +127,7 @@ def measured(vm: Machine, tensor: Tensor, kind: Kind, value: object, node: ast.A
         if value in DTYPES:
             return External(f"{tensor.framework or 'torch'}.{value}")
         if not tensor.traced:
-            return Device() if value is DEVICE else Plain(int if kind is Kind.SIZE else None)
+            return Device() if value is DEVICE else _concrete(value) if kind is Kind.SIZE else Plain()
     result = tensor.derive(vm.where(node), kind)
     result.value = value
     if any(symbol.data_dependent for symbol in symbols_of(value)):
@@ -125,6 +135,12 @@ def measured(vm: Machine, tensor: Tensor, kind: Kind, value: object, node: ast.A
     elif value is not None or kind is Kind.META:
         result.meta, result.origin = ANY_TENSOR, min(tensor.origin, Origin.SHAPE)
     return result
+
+
+def _concrete(size: object) -> Plain:
+    plain = Plain(int)
+    plain.formula = size if isinstance(size, Expr) and not (size.imprecise or size.data_dependent) else None
+    return plain
 
 
 def shape_of(vm: Machine, tensor: Tensor, meta: Meta, node: ast.AST) -> Value:

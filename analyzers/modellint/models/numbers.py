@@ -7,9 +7,11 @@ from typing import Any
 
 from modellint.interpreter import Call, Const, Machine, Plain, Value, constant, tuple_of
 from modellint.interpreter.described import FAMILIES, HANDLERS, Handler, each, handles
+from modellint.interpreter.operators import worked_out
 from modellint.interpreter.python import iteration  # noqa: F401  # Its `min` and `max` are extended here.
 from modellint.interpreter.python.scalars import folded
 from modellint.models.measures import sizes_in, value_of
+from modellint.models.open_sizes import open_number
 from modellint.models.tensors import Kind, Tensor, Use, combine, mode_of, tensors_in
 from modellint.shapes import Expr, Size, maximum, minimum
 from modellint.shapes.scalars import Real, approximate, symbols_of
@@ -20,6 +22,9 @@ _MATH = "sqrt ceil floor log log2 log10 exp sin cos tan tanh pow gcd prod isqrt 
 def _number(name: str, function: Callable[..., Any], result: type | None) -> Handler:
     def convert(vm: Machine, call: Call) -> Value:
         tensor = next(tensors_in(call.args), None)
+        if tensor is None and name == "int" and len(call.args) == 1 and isinstance(call.args[0], Plain):
+            whole = worked_out(int, "int", call.args[0])
+            return Const(number) if isinstance(number := open_number(whole), int) else whole
         if tensor is None:
             return folded(vm, function, call, result)
         return mode_of(vm).to_number(vm, tensor, name, call.node)

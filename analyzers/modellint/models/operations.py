@@ -23,7 +23,7 @@ from modellint.interpreter import (
     tuple_of,
 )
 from modellint.interpreter.objects import Opaque
-from modellint.models.measures import DEVICE, Device, measured, value_of
+from modellint.models.measures import DEVICE, Array, Device, measured, value_of
 from modellint.models.sizing import facts_of, keep
 from modellint.models.tensors import Kind, Tensor, mode_of, tensors_in
 from modellint.shapes import OPAQUE, UNKNOWN, Context, Expr, Meta, Mismatch, Unknowable
@@ -68,7 +68,7 @@ def argument(vm: Machine, value: Value, depth: int = _DEEPEST) -> Any:
         items = [argument(vm, item, depth - 1) for item in value.content.values]
         return tuple(items) if value.kind == "tuple" else items
     if isinstance(value, Slice):
-        return slice(*[UNKNOWN if type(part) is Plain else argument(vm, part) for part in value.parts])
+        return slice(*[_bound(vm, part) for part in value.parts])
     if isinstance(value, OneOf):
         return _common([argument(vm, option, depth) for option, _ in value.feasible(vm)])
     if isinstance(value, Device) or (isinstance(value, Opaque) and value.name == "torch.device"):
@@ -76,10 +76,17 @@ def argument(vm: Machine, value: Value, depth: int = _DEEPEST) -> Any:
     if isinstance(value, External) and value.name.endswith("Tensor"):
         return value.name
     if (known := value_of(value)) is not None:
-        return known
+        return math.nan if isinstance(known, Real) else known
+    if isinstance(value, Array):
+        return value.meta
     if isinstance(value, Plain):
         return math.nan if value.type is float else OPAQUE
     return _PYTHON_TYPES.get(value.name, OPAQUE) if isinstance(value, External) else OPAQUE
+
+
+def _bound(vm: Machine, part: Value) -> Any:
+    bound = argument(vm, part)
+    return UNKNOWN if bound is OPAQUE and type(part) is Plain else bound
 
 
 def _common(arguments: list[Any]) -> Any:
@@ -155,6 +162,8 @@ _RESHAPE_IN_PLACE = frozenset(
 def operated(vm: Machine, operator: str, left: Value, right: Value | None, result: Tensor, node: ast.AST) -> Value:
     """Python's operator, where at least one side is a tensor."""
     method, operands = _METHODS[operator], [left] if right is None else [left, right]
+    # An open value with no type is taken for a size only where it stands for one. Here it may as well be a float.
+    operands = [Plain() if type(one) is Plain and one.type is None else one for one in operands]
     if not (isinstance(left, Tensor) and left.kind is Kind.TENSOR):
         method, operands = _MIRRORED.get(method, f"r{method}"), operands[::-1]
     elif isinstance(node, ast.AugAssign) and f"{left.framework or 'torch'}.Tensor.__i{method}__" in RULES:

@@ -10,9 +10,10 @@ from modellint.interpreter import Call, Const, Instance, Machine, Plain, Value, 
 from modellint.interpreter.objects import from_python
 from modellint.models.layers import descendants, is_exact, method, state
 from modellint.models.measures import DEVICE
+from modellint.models.open_sizes import open_number
 from modellint.models.operations import DEFAULT_DTYPE, UNFIT, argument, run_rule
 from modellint.models.tensors import Tensor, mode_of
-from modellint.shapes import OPAQUE, UNKNOWN, DType, Layer, Meta, Mismatch
+from modellint.shapes import OPAQUE, UNKNOWN, DType, Layer, Meta, Mismatch, Source, Symbol
 from modellint.shapes.dtypes import FLOATS, dtype_named
 from modellint.shapes.operators import LAYERS
 
@@ -43,6 +44,9 @@ def build(vm: Machine, layer: Instance, name: str, call: Call) -> Layer | None:
         return None
     except UNFIT:
         return None
+    for size in (size for meta in _weights(built) for size in meta.sizes):
+        if isinstance(size, Symbol) and size.source is Source.GUESS:
+            size.low = 1  # It is a width, and no padding or count of extras.
     return cast(built, None) if DEFAULT_DTYPE in vm.heap.notes else built
 
 
@@ -50,6 +54,7 @@ def _setting(vm: Machine, value: Value) -> Any:
     """An open argument of a constructor is nearly always a size. Where it is not, the rule gives up."""
     if isinstance(value, Instance) and BUILT in value.notes:
         return current(vm, value) or OPAQUE
+    open_number(value, is_size=True)
     found = argument(vm, value)
     if type(found) in (tuple, list):
         return type(found)(UNKNOWN if item is OPAQUE else item for item in found)

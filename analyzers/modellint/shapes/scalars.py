@@ -70,6 +70,14 @@ def calculate(name: str, left: Scalar, right: Scalar | None = None) -> Scalar | 
     return replace(approximate(_FUNCTIONS[name], [left, right]), ratio=first and second and _exact(name, first, second))
 
 
+def fold(name: str, *numbers: Scalar) -> Scalar | None:
+    """The same for plain numbers."""
+    try:
+        return (int if name == "int" else _FUNCTIONS[name])(*numbers)  # type: ignore[arg-type]
+    except (LookupError, ArithmeticError, ValueError):
+        return None
+
+
 def approximate(function: Callable[..., Any], operands: Sequence[Scalar]) -> Real:
     """Of any other function, only the symbols that it depends on and its value for the example are kept."""
     try:

@@ -2,7 +2,7 @@
 
 from modellint.interpreter import Call, Machine, Value
 from modellint.interpreter.described import FAMILIES, PACKAGES, each
-from modellint.interpreter.objects import Opaque
+from modellint.libraries.numpy.shapes import made_by
 from modellint.models.tensors import Kind, Use, combine, mode_of, tensors_in
 
 PACKAGES.add("numpy")
@@ -13,7 +13,7 @@ _NOT_DRAWS = ("seed", "default_rng", "RandomState", "Random", "SystemRandom", "G
 def _random(vm: Machine, name: str, call: Call) -> Value | None:
     if name.endswith(_NOT_DRAWS):
         return None
-    result = Opaque(name, call, vm.where(call.node))
+    result = made_by(vm, name, call)
     bound = next((one for one in tensors_in(call.args, 0) if one.traced), None) if name in _NEED_INTS else None
     if bound is not None and not mode_of(vm).to_number(vm, bound, name, call.node).symbolic():
         return result  # The tool stops before anything is drawn.
@@ -23,8 +23,10 @@ def _random(vm: Machine, name: str, call: Call) -> Value | None:
 
 def _numpy(vm: Machine, name: str, call: Call) -> Value | None:
     traced = [tensor for tensor in tensors_in(call.values()) if tensor.traced]
+    if not traced and name.startswith("numpy.random."):
+        return _random(vm, name, call)
     if not traced:
-        return _random(vm, name, call) if name.startswith("numpy.random.") else None
+        return None if any(value.symbolic() for value in call.values()) else made_by(vm, name, call)
     mode_of(vm).use(vm, Use.NUMPY_CALL, traced[0], call.node, name)
     return combine(vm, traced, call.node, Kind.ARRAY if any(tensor.holds_data for tensor in traced) else Kind.SIZE)
 
