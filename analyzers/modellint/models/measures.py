@@ -234,6 +234,8 @@ def arithmetic(vm: Machine, operator: str, left: Value, right: Value | None, res
     """An operator on sizes, numbers and shapes. `result` has all but its value."""
     if any(isinstance(side, Seq) or getattr(side, "kind", None) is Kind.SHAPE for side in (left, right)):
         return _on_shapes(vm, operator, left, right, result, node)
+    if right is not None and operator in ("FloorDiv", "Mod"):
+        open_number(right, is_size=True)
     first, second = value_of(left), value_of(right)
     if first is None or (second is None and right is not None) or DEVICE in (first, second):
         return result

@@ -162,13 +162,18 @@ _RESHAPE_IN_PLACE = frozenset(
 def operated(vm: Machine, operator: str, left: Value, right: Value | None, result: Tensor, node: ast.AST) -> Value:
     """Python's operator, where at least one side is a tensor."""
     method, operands = _METHODS[operator], [left] if right is None else [left, right]
-    # An open value with no type is taken for a size only where it stands for one. Here it may as well be a float.
-    operands = [Plain() if type(one) is Plain and one.type is None else one for one in operands]
+    operands = [_untyped(one, operands) if type(one) is Plain and one.type is None else one for one in operands]
     if not (isinstance(left, Tensor) and left.kind is Kind.TENSOR):
         method, operands = _MIRRORED.get(method, f"r{method}"), operands[::-1]
     elif isinstance(node, ast.AugAssign) and f"{left.framework or 'torch'}.Tensor.__i{method}__" in RULES:
         method = f"i{method}"
     return shaped(vm, f"torch.Tensor.__{method}__", Call(operands, {}, node), result)
+
+
+def _untyped(operand: Plain, operands: list[Value]) -> Plain:
+    """One that is worked out is a number. Whether it is whole matters only beside a tensor that has no floats."""
+    dtypes = {tensor.meta.dtype for tensor in tensors_in(operands)}
+    return Plain(float if operand.formula is not None and dtypes <= {None, *FLOATS} else None)
 
 
 def fill(vm: Machine, result: Tensor, outcome: object) -> Value:

@@ -6,7 +6,7 @@ import copy
 from collections.abc import Container, Iterator
 from typing import Any, NamedTuple
 
-from modellint.interpreter import Call, Const, Instance, Machine, Plain, Value, constant
+from modellint.interpreter import Call, Const, Instance, Machine, Plain, Unknown, Value, constant
 from modellint.interpreter.objects import from_python
 from modellint.models.layers import descendants, is_exact, method, state
 from modellint.models.measures import DEVICE
@@ -75,6 +75,8 @@ def current(vm: Machine, layer: Instance) -> Layer | None:
 
 
 def run_layer(vm: Machine, layer: Instance, name: str, called: str, call: Call) -> object:
+    if call.args and isinstance(call.args[0], (Unknown, Plain)):  # Whatever it is, the layer takes only a tensor.
+        call = call.with_args([Tensor(vm.where(call.node)), *call.args[1:]])
     forward = getattr(current(vm, layer), called, None)
     return OPAQUE if forward is None else run_rule(vm, name, forward, call, layer)
 

@@ -10,7 +10,7 @@ from modellint.shapes.dtypes import DType
 from modellint.shapes.facts import NO_FACTS, Answer, Decision, Facts
 from modellint.shapes.metas import Axis, Meta, Shape
 from modellint.shapes.predicates import Comparison, Predicate, Test, eq
-from modellint.shapes.sizes import UNKNOWN, Size, Source, Symbol, Unknowable, example_of, is_known, unknown_like
+from modellint.shapes.sizes import UNKNOWN, Expr, Size, Source, Symbol, Unknowable, example_of, is_known, unknown_like
 
 
 class Fault(Enum):
@@ -145,7 +145,7 @@ class Context:
     def _filled(self, message: str, sides: tuple[Axis | Meta, ...]) -> str:
         for number, side in enumerate(sides):
             known = self.facts.simplify(side.size) if isinstance(side, Axis) else self.facts.resolve(side)
-            message = message.replace(f"{{{number}}}", str(known))
+            message = message.replace(f"{{{number}}}", f"`{known}`" if isinstance(known, Expr) else str(known))
         return message
 
     def _ask(self, asking: Asking, predicate: Predicate, assumed: bool | None) -> bool | None:

@@ -4,11 +4,13 @@ import ast
 from dataclasses import dataclass
 from typing import Literal
 
-from modellint.interpreter import FALSE, NONE, Call, Dict, Items, Machine, Plain, Seq, Value, Where, options
+from modellint.interpreter import FALSE, NONE, Call, Dict, Items, Machine, Plain, Seq, Value, Where, constant, options
 from modellint.interpreter.described import alias, handles
 from modellint.libraries.paddle.forms import FLOAT, Form, dtype_named, form_of, sizes_given
 from modellint.models.events import ScriptFact
 from modellint.models.tensors import Origin, Tensor
+from modellint.shapes import ANY_TENSOR, UNKNOWN, Meta, Symbol
+from modellint.shapes.operators.common import as_size
 
 alias(r"paddle\.(?:static\.input|jit|jit\.api)\.InputSpec", "paddle.static.InputSpec")
 
@@ -22,11 +24,12 @@ class BadSpec(ScriptFact):
 
 
 class InputSpec(Plain):
-    __slots__ = ("form", "where")
+    __slots__ = ("form", "meta", "where")
 
-    def __init__(self, form: Form, where: Where) -> None:
+    def __init__(self, form: Form, meta: Meta, where: Where) -> None:
         super().__init__()
         self.form = form
+        self.meta = meta
         self.where = where
 
     def truth(self, vm: Machine, node: ast.AST) -> bool | None:
@@ -42,7 +45,17 @@ def _input_spec(vm: Machine, call: Call) -> Value:
     ways = options(call.arg(0, "shape"))
     shape, held = max(ways, key=lambda way: sum(sizes_given(way[0], left_open=True) or ()))
     form = Form(dtype_named(call.get(1, "dtype"), FLOAT), sizes_given(shape, left_open=True))
-    return InputSpec(form, Where(vm.frame, call.node, vm.conditions + held))
+    meta = _meta(shape if len(ways) == 1 else NONE).to(form.dtype)
+    return InputSpec(form, meta, Where(vm.frame, call.node, vm.conditions + held))
+
+
+def _meta(shape: Value) -> Meta:
+    """Each axis that is left open is a symbol."""
+    if not isinstance(shape, Seq) or not shape.content.exact:
+        return ANY_TENSOR
+    sizes = [constant(size, UNKNOWN) for size in shape.content.values]
+    names = ["batch", *[f"axis{axis}" for axis in range(1, len(sizes))]]
+    return Meta([Symbol(name) if size in (None, -1) else as_size(size) for name, size in zip(names, sizes)])
 
 
 def given(spec: Value | None) -> Value | None:
@@ -60,6 +73,7 @@ def _argument(vm: Machine, item: Value, done: dict[int, Value]) -> Value:
     if isinstance(item, InputSpec):
         tensor = Tensor(item.where, Origin.INPUT)
         tensor.extra, tensor.role = item.form, "spec"
+        tensor.meta, tensor.framework = item.meta, "paddle"
         return tensor
     if id(item) not in done:
         done[id(item)] = item  # A container may hold itself.
