@@ -1,19 +1,20 @@
-"""For each variant, the real framework, the linter and the fixes all agree with its labels."""
+"""For each variant, the real framework, the linter and the fixes all agree with its labels.
+
+`fix` is the best that is offered: safe, unsafe or none.
+"""
 
 import functools
+from pathlib import Path
 
 import pytest
 
 from tests.proofs.linter import listing, points_at
-from tests.tools.copying.variants import TARGETS, load
+from tests.proofs.variants import each, read
 
-VARIANTS = load()
+TARGETS = ("pickle", "deepcopy")
+VARIANTS = read(*sorted(Path(__file__).parent.glob("*.txt")))
 CASES = [variant.case for variant in VARIANTS]
 FIXABLE = [variant for variant in VARIANTS if variant.case.breaks]
-
-
-def each(variants):
-    return pytest.mark.parametrize("variant", variants, ids=lambda variant: variant.case.name.replace(" ", "_"))
 
 
 @pytest.fixture(scope="module")

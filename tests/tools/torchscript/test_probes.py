@@ -1,6 +1,10 @@
-"""Each probe is run through the real `torch.jit.script` and through modellint, and then again after `--fix`."""
+"""Each probe is run through the real `torch.jit.script` and through modellint, and then again after `--fix`.
+
+One that does not pass has `code: any`, or `code: none` if modellint is known to leave it out.
+"""
 
 import json
+import re
 import subprocess
 import sys
 from collections import defaultdict
@@ -8,11 +12,15 @@ from pathlib import Path
 
 import pytest
 
+from tests.proofs.labels import ENTRY
 from tests.proofs.linter import listing, modellint
-from tests.tools.torchscript.probe_files import probes
+from tests.proofs.variants import each, read
 
-PROBES = probes()
-each_probe = pytest.mark.parametrize("probe", PROBES, ids=lambda probe: probe.name)
+PROBES = read(*(Path(__file__).with_name(f"{name}.txt") for name in ("attributes", "dispatch", "syntax", "types")))
+
+
+def module_of(variant):
+    return re.sub(r"\W", "_", variant.case.name)
 
 
 def write(folder, sources):
@@ -40,7 +48,7 @@ def run_for_real(*folders):
 
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
-    return write(tmp_path_factory.mktemp("probes"), {probe.name: probe.source for probe in PROBES})
+    return write(tmp_path_factory.mktemp("probes"), {module_of(probe): probe.case.files[ENTRY] for probe in PROBES})
 
 
 @pytest.fixture(scope="module")
@@ -53,19 +61,28 @@ def real(folder):
     return run_for_real(folder)
 
 
-@each_probe
-def test_real_label(probe, real):
-    assert bool(real[probe.name]["failure"]) == (probe.label != "works"), real[probe.name]["failure"]
+@each(PROBES)
+def test_real_label(variant, real):
+    failure = real[module_of(variant)]["failure"]
+    assert bool(failure) == bool(variant.code) != bool(variant.case.passes), failure
 
 
-@each_probe
-def test_lint_agrees(probe, findings):
-    assert bool(findings[probe.name]) == (probe.label == "fails"), listing(findings[probe.name])
+@each(PROBES)
+def test_lint_agrees(variant, findings):
+    own = findings[module_of(variant)]
+    assert bool(own) == (variant.code == "any"), listing(own)
+
+
+def test_safe_fixes_are_safe(findings, linter, frameworks):
+    offered = {p.case: [f["fix"]["applicability"] for f in findings[module_of(p)] if f["fix"]] for p in PROBES}
+    fixed = linter.fixed([case for case in offered if "safe" in offered[case]], "script", unsafe=False)
+    assert len(fixed) >= 40
+    assert {case.name: harm for case in fixed if (harm := frameworks.harm(case, fixed[case], safe=True))} == {}
 
 
 def test_fixes_repair_what_they_claim(folder, findings, tmp_path):
     """A fixed probe gives the same eager results, and it scripts unless modellint still has a finding."""
-    fixable = {p.name: p.source for p in PROBES if any(finding["fix"] for finding in findings[p.name])}
+    fixable = {module_of(p): p.case.files[ENTRY] for p in PROBES if any(f["fix"] for f in findings[module_of(p)])}
     left = check(write(tmp_path, fixable), "--fix", "--unsafe-fixes")
     answers = run_for_real(tmp_path, folder)
     problems = []

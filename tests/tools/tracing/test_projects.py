@@ -6,7 +6,6 @@ import pytest
 
 from tests.proofs.labels import ENTRY, parse
 
-EXAMPLES = Path(__file__).parents[3] / "examples" / "toolchains"
 NETS = """\
 from torch import nn
 
@@ -99,58 +98,3 @@ def test_onnx_exporter_follows_version_and_flag(linter, torch, flag, target):
     files["nets.py"] = NETS.replace("self.fc(x) / len(x)", "self.fc(x) if x.sum() > 0 else x")
     findings = check(linter, files, f"torch=={torch}")
     assert [(place(finding), finding["targets"]) for finding in findings] == [(DETECTOR_LINE, [target])]
-
-
-@pytest.mark.parametrize(
-    ("name", "needs", "codes"),
-    [
-        ("nncase_buckets", "", ["ML801"]),
-        ("nncase_buckets", "nncase==1.9.0", []),
-        ("ppq_shared_norm", "", ["ML811"]),
-        ("ppq_shared_norm", "ppq==0.6.4", []),
-        ("ppq_shared_norm", "torch==1.10.2", []),
-        ("mqbench_preserve", "torch==1.10.2", ["ML205", "ML821"]),
-        ("mqbench_preserve", "torch==2.14.1", ["ML205"]),
-    ],
-)
-def test_example_by_version(linter, name, needs, codes):
-    findings = check(linter, {ENTRY: (EXAMPLES / f"{name}.py").read_text("utf-8")}, needs)
-    assert sorted(finding["code"] for finding in findings) == codes
-
-
-@pytest.mark.parametrize("path", sorted(EXAMPLES.glob("*.py")), ids=lambda path: path.stem)
-def test_every_example_is_reported(linter, path):
-    assert check(linter, {ENTRY: path.read_text("utf-8")})
-
-
-def test_frozen_shape_of_a_file_from_the_command_line(linter):
-    text = (EXAMPLES / "nncase_buckets.py").read_text("utf-8")
-    lines = [line for line in text.splitlines(keepends=True) if "torch.onnx.export" not in line]
-    script = "import sys\n" + "".join(lines).replace('"scorer.onnx"', "path").replace("main():", "main(path):")
-    (finding,) = check(linter, {ENTRY: script.replace("    main()", "    main(sys.argv[1])")})
-    assert (finding["code"], finding["severity"]) == ("ML801", "warning")
-
-
-def test_frozen_file_whose_path_went_through_a_branch(linter):
-    script = """\
-import sys
-
-import nncase
-import onnx
-import onnxsim
-
-path = sys.argv[1]
-if path.endswith(".onnx"):
-    slim, _ = onnxsim.simplify(onnx.load(path), overwrite_input_shapes={"x": [1, 64]})
-    path += ".slim"
-    onnx.save(slim, path)
-options = nncase.CompileOptions()
-options.shape_bucket_enable = True
-options.shape_bucket_range_info = {"frames": [1, 64]}
-compiler = nncase.Compiler(options)
-compiler.import_onnx(open(path, "rb").read(), nncase.ImportOptions())
-compiler.compile()
-"""
-    (finding,) = check(linter, {ENTRY: script})
-    assert (finding["code"], place(finding)) == ("ML801", (ENTRY, 9))
-    assert check(linter, {ENTRY: script.replace("overwrite_input", "test_input")}) == []

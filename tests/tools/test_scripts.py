@@ -1,16 +1,16 @@
-"""Each variant does what its labels say with the real tool, and modellint agrees with no target given."""
+"""Each script that calls a tool does what its labels say in a real run, and modellint agrees with no target given."""
+
+from pathlib import Path
 
 import pytest
 
 from tests.proofs.frameworks import skip_without_tools
+from tests.proofs.labels import ENTRY
 from tests.proofs.linter import listing, points_at
-from tests.tools.toolchains.variants import variants
+from tests.proofs.variants import each, read
 
-VARIANTS = variants()
-
-
-def each(chosen):
-    return pytest.mark.parametrize("variant", chosen, ids=lambda variant: variant.case.name)
+FILES = ("tracing/calls.txt", "tracing/swaps.txt", "nncase/scripts.txt", "ppq/scripts.txt")
+VARIANTS = read(*(Path(__file__).parent / name for name in FILES))
 
 
 def selected(request, test):
@@ -26,6 +26,11 @@ def findings(linter, request):
 @pytest.fixture(scope="module")
 def fixed(linter, request):
     return linter.fixed(selected(request, test_fix), None, unsafe=True)
+
+
+@pytest.fixture(scope="module")
+def fixed_safely(linter, request):
+    return linter.fixed(selected(request, test_safe_fixes_are_safe), None, unsafe=False)
 
 
 @each(VARIANTS)
@@ -48,7 +53,7 @@ def test_lint(variant, findings):
         assert variant.code in hits, listing(found)
 
 
-@each([variant for variant in VARIANTS if variant.fixable])
+@each([variant for variant in VARIANTS if variant.fix])
 def test_fix(variant, fixed, linter, frameworks):
     after = fixed[variant.case]
     text = "\n".join(after.files.values())
@@ -56,3 +61,10 @@ def test_fix(variant, fixed, linter, frameworks):
     assert variant.code not in [f["code"] for f in linter.findings([after], None)[after]], text
     skip_without_tools(after)
     assert not frameworks.failure(after, ""), text
+
+
+@each([variant for variant in VARIANTS if variant.fix])
+def test_safe_fixes_are_safe(variant, fixed_safely, frameworks):
+    case, after = variant.case, fixed_safely[variant.case]
+    skip_without_tools(case)
+    assert after.files == case.files or not frameworks.harm(case, after, safe=True), after.files[ENTRY]

@@ -1,3 +1,0 @@
-from tests.proofs.conftest import frameworks, linter
-
-__all__ = ["frameworks", "linter"]
