@@ -61,7 +61,7 @@ def _shown(entry: EntryResult, reported: Collection[str], is_used: bool, is_real
 
 def _unite(candidates: list[Candidate]) -> Finding:
     """One finding for a rule and place. It names only the targets for which it is as grave as it says."""
-    candidates.sort(key=lambda one: (_RANK[one.finding.severity], len(one.caveats)))
+    candidates.sort(key=lambda one: (_RANK[one.finding.severity], one.finding.dormant, len(one.caveats)))
     first = candidates[0].finding
     by_target: dict[str, Candidate] = {}
     for one in candidates:
@@ -125,7 +125,7 @@ def _verdicts(judgements: Iterable[Judgement], is_child: bool, settings: Setting
 def _verdict(target: str, judgements: list[Judgement], is_child: bool) -> Verdict:
     candidates: list[Candidate] = [candidate for judgement in judgements for candidate in judgement.candidates]
     counted = {
-        (finding.code, finding.location): finding
+        finding.cause or (finding.code, finding.location): finding
         for finding, root_only, *_ in candidates
         if finding.severity != "info" and not (root_only and is_child) and not (finding.silent and finding.breaks)
     }.values()

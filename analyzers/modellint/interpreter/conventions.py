@@ -23,6 +23,21 @@ class Convention(Enum):
     CONFIG_CLASS = r".*Config"
     """That class, if the model does not name it: the rest of its name begins the model's own."""
 
+    REPORTS = r"(print|warn|info|debug|error|log).*"
+    """A function that only writes a message."""
+    TELLS_WRAPPERS_APART = r"(?i)_?is_\w*(parallel|wrap).*"
+    """A function that tests whether a model is inside `DataParallel` or the like."""
+    OPTIONS = r".*(cfg|conf|config|args|opts?|options|self)"
+    """An object that holds options, and so is no tensor."""
+    LOSS = r"(?i).*(loss|criterion).*"
+    """A single number that needs its gradient, or what computes one."""
+    COUNTS = r".*(count|mask|correct|length).*"
+    """A tensor of integers or booleans."""
+    ATTENTION_MASK = r"att(ention|n)?_mask"
+    """The parameter that DynaBERT makes expect a pair of masks."""
+    ENDLESS = r"count|cycle|repeat|iter|.*(rand|loader).*"
+    """A source of items that may never end, or that gives others each time."""
+
     def fits(self, name: str) -> bool:
         """Of a dotted name only the last part counts."""
         return re.fullmatch(self.value, name.rpartition(".")[2]) is not None

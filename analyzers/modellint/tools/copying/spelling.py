@@ -3,9 +3,9 @@
 import ast
 
 from modellint.interpreter import Bound, Conditions, Descriptor, External, Function, Value, Where
+from modellint.interpreter.conventions import Convention
 from modellint.interpreter.described import each
 from modellint.interpreter.python.wrappers import Wrapped
-from modellint.models import conventions
 from modellint.models.layers import is_layer
 from modellint.models.tensors import Tensor
 from modellint.syntax.nodes import dotted, method_name, uses
@@ -50,7 +50,7 @@ def row_by_spelling(expression: ast.expr | None, is_paddle: bool) -> Row | None:
     """`sizes.keys()`, `backbone.parameters()` or `weight.place`, on something unknown."""
     if isinstance(expression, ast.Attribute):
         is_place = is_paddle and expression.attr == "place"
-        return PLACE if is_place and not conventions.SETTINGS.search(dotted(expression.value)) else None
+        return PLACE if is_place and not Convention.OPTIONS.fits(dotted(expression.value)) else None
     if not isinstance(expression, ast.Call) or not isinstance(expression.func, ast.Attribute) or expression.args:
         return None
     name = expression.func.attr

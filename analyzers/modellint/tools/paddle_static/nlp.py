@@ -21,10 +21,10 @@ from modellint.interpreter import (
     options,
     source_method,
 )  # fmt: skip
+from modellint.interpreter.conventions import Convention
 from modellint.interpreter.described import CLASS_METHODS, PACKAGES, alias, describe_class, handles
 from modellint.interpreter.objects import Opaque
 from modellint.libraries.paddle.layers import PADDLE_LAYER
-from modellint.models import conventions
 from modellint.models.copies import reach
 from modellint.models.events import EVIDENCE, ScriptFact
 from modellint.models.layers import is_layer, method, set_training
@@ -108,7 +108,7 @@ def _strategy(vm: Machine, arguments: Value, node: ast.AST) -> str | None:
 def _mask_position(vm: Machine, model: Value) -> int | None:
     forward = source_method(vm, model, "forward") if is_layer(model) else None
     names = [parameter.arg for parameter in forward.node.args.args[1:]] if forward else []
-    return next((index for index, name in enumerate(names) if conventions.ATTENTION_MASK.search(name)), None)
+    return next((index for index, name in enumerate(names) if Convention.ATTENTION_MASK.fits(name)), None)
 
 
 @method(f"{TRAINER}.compress")

@@ -6,8 +6,8 @@ from modellint.interpreter import (
     TAINTED,
     Where,
 )
+from modellint.interpreter.conventions import Convention
 from modellint.lint.rule import Run
-from modellint.models import conventions
 from modellint.models.inputs import varying_axes
 from modellint.models.tensors import Kind, Origin, Tensor
 from modellint.syntax.nodes import dotted
@@ -82,7 +82,7 @@ def only_reports(where: Where) -> bool:
         for line in (*statement.body, *statement.orelse)
         if isinstance(line, ast.Expr) and isinstance(line.value, ast.Call)
     ]
-    is_quiet = all(conventions.REPORTS.search(getattr(callee, "attr", None) or dotted(callee)) for callee in calls)
+    is_quiet = all(Convention.REPORTS.fits(getattr(callee, "attr", None) or dotted(callee)) for callee in calls)
     return is_quiet and len(calls) == len(statement.body) + len(statement.orelse)
 
 

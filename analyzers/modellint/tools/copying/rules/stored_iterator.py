@@ -2,12 +2,12 @@ import ast
 
 from modellint.findings import Fix
 from modellint.interpreter import Where
+from modellint.interpreter.conventions import Convention
 from modellint.interpreter.where import span, spanning
 from modellint.lint.editor import Editor
 from modellint.lint.queries import parent
 from modellint.lint.references import is_assigned, references
 from modellint.lint.rule import Report, Run
-from modellint.models import conventions
 from modellint.syntax.names import References
 from modellint.syntax.nodes import callee_name, dotted
 from modellint.tools.copying.catalog import Sort
@@ -103,7 +103,7 @@ class StoredIterator(CopyingRule):
         if _FINITE.isdisjoint(source.callees) and not isinstance(fact.where.node, ast.GeneratorExp):
             return None
         names = [*source.callees, *source.attributes, *source.globals]
-        if conventions.suggests(conventions.ENDLESS, names) or not isinstance(where.node, ast.expr):
+        if any(map(Convention.ENDLESS.fits, names)) or not isinstance(where.node, ast.expr):
             return None
         reads = references(where, f".{fact.step.attribute}") if fact.step.attribute else []
         is_stepped = any(callee_name(parent(use)) == "next" for use in reads)

@@ -2,12 +2,12 @@ import ast
 
 from modellint.findings import Fix
 from modellint.interpreter import Class, Where
+from modellint.interpreter.conventions import Convention
 from modellint.interpreter.where import span
 from modellint.lint.editor import Editor, as_operand, one_line
 from modellint.lint.queries import parent
 from modellint.lint.references import references
 from modellint.lint.rule import Report, Run
-from modellint.models import conventions
 from modellint.models.tensors import Tensor
 from modellint.syntax.nodes import callee_name, occurrences, uses
 from modellint.tools.copying.catalog import Sort
@@ -106,7 +106,7 @@ class StoredNonLeafTensor(CopyingRule):
         # A running value is read before it is set, so a copy cannot start without it.
         own = occurrences(where.piece.tree(), f"self.{link.attribute}")
         is_running = any(span(use)[0] < span(where.node)[0] for use in own) or uses(value, f"self.{link.attribute}")
-        needs_graph = conventions.LOSS.search(link.attribute) or _is_read(where, link.attribute)
+        needs_graph = Convention.LOSS.fits(link.attribute) or _is_read(where, link.attribute)
         if where.piece.name != "__init__" and needs_graph and not is_running:
             return leave_out(fact, editor)
         code = one_line(editor.text(value, where.piece))

@@ -8,8 +8,8 @@ from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING
 
 from modellint.interpreter import Const, Plain, Value
+from modellint.interpreter.conventions import Convention
 from modellint.lint.queries import integer
-from modellint.models import conventions
 from modellint.syntax.names import References
 from modellint.syntax.nodes import callee_name, uses
 from modellint.tools.torchscript.compiler.attributes import assign_attribute
@@ -130,16 +130,12 @@ def _may_fit(body: Body, loop: ast.AST, is_int: bool) -> bool:
     names = [*found.callees, *found.attributes, *parameters]
     if is_int:
         counts_tests = ast.Compare in found.kinds and "sum" in found.callees
-        return (
-            counts_tests
-            or not _TO_INTEGERS.isdisjoint(found.callees)
-            or conventions.suggests(conventions.COUNTS, names)
-        )
+        return counts_tests or not _TO_INTEGERS.isdisjoint(found.callees) or any(map(Convention.COUNTS.fits, names))
     calls = [node for node in nodes if isinstance(node, ast.Call) and callee_name(node) in _REDUCTIONS]
     reduces_all = any(
         not call.keywords and len(call.args) < 2 and None in map(integer, call.args or [call]) for call in calls
     )
-    return reduces_all or bool(found.callees.keys() & {"dot", "trace"}) or conventions.suggests(conventions.LOSS, names)
+    return reduces_all or bool(found.callees.keys() & {"dot", "trace"}) or any(map(Convention.LOSS.fits, names))
 
 
 def _assign_name(body: Body, name: str, term: Term, statement: ast.AST) -> None:

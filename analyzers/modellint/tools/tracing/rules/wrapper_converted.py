@@ -1,18 +1,16 @@
 import ast
 
 from modellint.findings import Fix
+from modellint.interpreter.conventions import Convention
 from modellint.lint.editor import Editor, as_operand, one_line
 from modellint.lint.rule import Report, Rule, Run
-from modellint.models import conventions
 from modellint.syntax.names import References
 from modellint.tools.tracing.wrappers import WrapperConverted
 
 
 def _tells_wrappers_apart(test: ast.AST) -> bool:
     callees = References([test]).callees.keys()
-    return bool(callees & {"isinstance", "hasattr", "type"}) or conventions.suggests(
-        conventions.TELLS_WRAPPERS_APART, callees
-    )
+    return bool(callees & {"isinstance", "hasattr", "type"}) or any(map(Convention.TELLS_WRAPPERS_APART.fits, callees))
 
 
 class WrapperTraced(Rule[WrapperConverted]):
