@@ -130,5 +130,5 @@ def test_a_requirement_is_a_guard_or_a_mismatch():
     ctx = Context()
     assert ctx.same(Axis(height), Axis(32), Fault.WIDTH, "{0} is not {1}") == 32
     assert [(question.asking, str(question.test)) for question in ctx.questions] == [(Asking.REQUIRE, "height == 32")]
-    with pytest.raises(Mismatch, match="width is not 32"):
+    with pytest.raises(Mismatch, match="`width` is not 32"):
         ctx.same(Axis(width), Axis(32), Fault.WIDTH, "{0} is not {1}")

@@ -4,7 +4,8 @@ import ast
 import builtins
 from collections.abc import Iterator
 
-from modellint.interpreter import Const, Machine, Seq, Value, Where
+from modellint.interpreter import Const, External, Machine, Seq, Value, Where
+from modellint.models.measures import value_of
 from modellint.syntax.nodes import dotted
 
 _MEASURES = frozenset({"shape", "size", "ndim", "dim", "ndimension", "numel", "dtype"})
@@ -16,7 +17,7 @@ def size_test(where: Where) -> ast.expr | None:
     """The test that leads to this `assert`, `raise` or `torch._assert`, if it reads a shape."""
     node = where.node
     if isinstance(node, ast.Raise):
-        tests = [owner.test for owner in where.enclosing() if isinstance(owner, ast.If)]
+        tests = [owner.test for owner in where.enclosing() if isinstance(owner, ast.If)][:1]
     else:
         tests = [node.test] if isinstance(node, ast.Assert) else node.args[:1] if isinstance(node, ast.Call) else []
     function = where.frame.function
@@ -38,7 +39,7 @@ def _reads_shape(node: ast.expr, sources: dict[str, list[ast.expr]]) -> bool:
 
 
 def compared_values(vm: Machine, test: ast.expr) -> dict[str, str]:
-    """The sides of its comparisons that are known numbers or shapes, but not written out."""
+    """The sides of its comparisons that are known numbers, shapes or dtypes, but not written out."""
     sides = [
         side for part in ast.walk(test) if isinstance(part, ast.Compare) for side in (part.left, *part.comparators)
     ]
@@ -54,6 +55,8 @@ def _spelt(value: Value) -> str:
     if isinstance(value, Seq) and value.content.exact:
         items = [_spelt(item) for item in value.content.values]
         return f"[{', '.join(items)}]" if all(items) else ""
+    if isinstance(dtype := value_of(value), str) and isinstance(value, External):
+        return dtype
     return str(value.value) if isinstance(value, Const) and isinstance(value.value, (int, float)) else ""
 
 

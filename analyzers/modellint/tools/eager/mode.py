@@ -57,10 +57,11 @@ class Checking(Mode):
 
     def raised(self, vm: Machine, error: Raised) -> None:
         where = error.where
-        if where is None or any(one.subject.runtime for one in where.conditions) or not self._is_certain(vm, where):
+        if where is None or where.conditions or not self._is_certain(vm, where):
             return
-        if (test := size_test(where)) and not is_expected(where, error.name):
-            vm.record(FailedCheck(where, TARGET, test, error.name, compared_values(vm, test)))
+        test = size_test(where)
+        if test and (values := compared_values(vm, test)) and not is_expected(where, error.name):
+            vm.record(FailedCheck(where, TARGET, test, error.name, values))
             self._has_failed = True
 
     def call_external(self, vm: Machine, name: str, call: Call) -> Value | None:

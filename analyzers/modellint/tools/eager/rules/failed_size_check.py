@@ -57,6 +57,6 @@ class FailedSizeCheck(Rule[FailedCheck]):
     def check(self, fact: FailedCheck, run: Run) -> Report | None:
         values = [f"`{shorten(text)}` is {value}" for text, value in fact.values.items()][:MOST_VALUES]
         article = "an" if fact.error[0] in "AEIOU" else "a"
-        message = f"This check of a size raises {article} {fact.error}{': ' * bool(values)}{' and '.join(values)}."
+        message = f"This check of a size raises {article} {fact.error}: {' and '.join(values)}."
         causes = [(fact.where.at(fact.test), "the test")] if isinstance(fact.where.node, ast.Raise) else []
         return Report(message, causes=causes, advice="give it an input of the size that it asks for")
