@@ -13,7 +13,7 @@ FILE_NAMES = (".modellint.toml", "modellint.toml", "pyproject.toml")
 KEYS = tuple(field.replace("_", "-") for field in Options._fields)
 _TEXTS = ("python", "baseline", "cache-dir")
 _OTHER_WORDS = {"source": "src", "env": "python", "interpreter": "python", "leaf": "fx-leaves"}
-_SWITCHES = ("fail-on-unknown", "force-exclude", "respect-gitignore")
+_SWITCHES = ("exact", "fail-on-unknown", "force-exclude", "respect-gitignore")
 _OUR_NAME = re.compile(r"mode?l+[-_ ]?l?int(?:er)?", re.IGNORECASE)
 
 

@@ -43,6 +43,7 @@ class Options(NamedTuple):
     """An empty string switches off the baseline of the layer below."""
     cache_dir: str | None = None
     fail_on_unknown: bool | None = None
+    exact: bool | None = None
 
     def validated(self, folder: str) -> "Options":
         """Refuse unknown names, and make paths absolute. `folder` is what they are relative to."""
@@ -98,6 +99,7 @@ class Config:
             python=chosen.python,
             source_roots=chosen.src or (),
             fx_leaves=chosen.fx_leaves or (),
+            exact=bool(chosen.exact),
         )
         self.baseline = chosen.baseline or None
         self.cache_dir = chosen.cache_dir

@@ -1,8 +1,6 @@
 """Which parts of a file are evaluated, and with what arguments."""
 
 import ast
-import re
-from functools import cache
 
 from modellint.engine.relevance import is_relevant
 from modellint.interpreter import (
@@ -21,23 +19,14 @@ from modellint.interpreter import (
     instantiate,
     source_method,
 )  # fmt: skip
+from modellint.interpreter.conventions import Convention
 from modellint.interpreter.python.records import fields
 from modellint.libraries.transformers.bases import default_config
-from modellint.models.events import EVIDENCE
 from modellint.models.layers import is_layer_class
 from modellint.syntax import Piece, Source
+from modellint.syntax.names import WORD
+from modellint.syntax.nodes import root_name
 
-FEW = 4
-STEPS_FOR_FEW = 4_000
-STEPS_FOR_ANY = 400
-STEPS_FOR_NEW_OPTIONS = 800
-STEPS_FOR_NEW_NAMES = 1_500
-_REFERENCE = re.compile(r"(?<!\w)(?<!def )")
-_NO_REFERENCE_END = re.compile(r"\w|=[^=]")
-_OPTION = re.compile(r"""\w+=(?:True|['"]\w+['"])""")
-_CALLED = re.compile(r"\b(\w+)\(")
-_DOTTED = re.compile(r"(?<![\w.])[A-Za-z_][\w.]*")
-_RETURNS = re.compile(r"\breturn\b")
 _SCALARS = {f"builtins.{kind.__name__}": kind for kind in (int, float, bool, str)}
 
 
@@ -59,60 +48,27 @@ def run_script(vm: Machine, namespace: Namespace, source: Source) -> None:
 def functions(source: Source) -> tuple[list[Piece], list[Piece]]:
     """The top-level functions that nothing in the file names, and the others."""
     pieces = [piece for piece in source.pieces if piece.kind == "def"]
-    named = {piece for piece in pieces if _is_named(piece.name, source.skeleton)}
+    named = _named_by(pieces, source.pieces)
     return [piece for piece in pieces if piece not in named], [piece for piece in pieces if piece in named]
 
 
-def _is_named(name: str, text: str) -> bool:
-    """Whether the name stands whole anywhere but in its `def`, and not as a keyword argument."""
-    at = -1
-    while (at := text.find(name, at + 1)) >= 0:
-        if _REFERENCE.match(text, at) and not _NO_REFERENCE_END.match(text, at + len(name)):
-            return True
-    return False
-
-
-class FactoryFilter:
-    """A model zoo has dozens of factories a file, which mostly differ in sizes.
-
-    The more steps they have used, the more a function must add. One with a lambda or a target call always counts.
-    """
-
-    def __init__(self, source: Source, count: int) -> None:
-        self._source = source
-        self._is_small = count <= FEW
-        self._named: set[str] = set()
-        self.steps = 0
-
-    def admits(self, piece: Piece) -> bool:
-        text = self._source.skeleton[piece.start : piece.end]
-        if (self._is_small and self.steps < STEPS_FOR_FEW) or "lambda" in text or _calls_target(text):
-            return True
-        if self.steps >= STEPS_FOR_NEW_NAMES and _RETURNS.search(text):
-            return False  # A function that returns nothing is a script rather than a factory.
-        words = set(_DOTTED.findall(text)) - {piece.name}
-        named = {word for word in words if word.partition(".")[0] in self._source.bindings}
-        if self.steps < STEPS_FOR_NEW_OPTIONS:
-            named.update(_OPTION.findall(piece.text))
-        is_admitted = self.steps < STEPS_FOR_ANY or not named <= self._named
-        self._named |= named
-        return is_admitted
-
-
-def _calls_target(text: str) -> bool:
-    return not _target_names().isdisjoint(_CALLED.findall(text))
-
-
-@cache
-def _target_names() -> set[str]:
-    return {name.rpartition(".")[2] for name in EVIDENCE} - {"deepcopy", "create_model"}
+def _named_by(definitions: list[Piece], others: list[Piece]) -> set[Piece]:
+    """The definitions that another of these statements refers to. Only the parts that spell a name are parsed."""
+    waiting = {piece.name: piece for piece in definitions}
+    for other in others:
+        for part in other.members or [other]:
+            if names := waiting.keys() & set(WORD.findall(part.skeleton)) - {other.name}:
+                for name in names.intersection(chain.partition(".")[0] for chain in part.references.globals):
+                    del waiting[name]
+        for base in (base for node in other.tree() for base in getattr(node, "bases", ())) if other.members else ():
+            waiting.pop(root_name(base), None)
+    return {piece for piece in definitions if piece.name not in waiting}
 
 
 def outermost_first(classes: list[Piece]) -> list[Piece]:
     """Classes that no other names come first, as building them builds the rest with real arguments."""
-    texts = {piece.name: piece.source.skeleton[piece.start : piece.end] for piece in classes}
-    named = {name for name in texts if any(name in text for owner, text in texts.items() if name not in owner)}
-    return sorted(classes, key=lambda piece: (piece.name in named, -piece.start))
+    named = _named_by(classes, classes)
+    return sorted(classes, key=lambda piece: (piece in named, -piece.start))
 
 
 def assumed_call(vm: Machine, callee: Function | Class, node: ast.AST, depth: int = 2) -> Call:
@@ -130,7 +86,7 @@ def assumed_call(vm: Machine, callee: Function | Class, node: ast.AST, depth: in
         if parameter.arg in defaults:
             continue
         value = _by_annotation(vm, function, parameter, node, depth)
-        if value is None and parameter.arg == "config" and isinstance(callee, Class):
+        if value is None and Convention.CONFIG_PARAMETER.fits(parameter.arg) and isinstance(callee, Class):
             value = default_config(vm, callee, call)
         value = value or Plain(label=parameter.arg)
         if parameter in positional:

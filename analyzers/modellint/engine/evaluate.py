@@ -3,7 +3,7 @@
 import ast
 from collections.abc import Callable
 
-from modellint.engine import entries
+from modellint.engine import entries, factories
 from modellint.engine.gaps import Surveyor
 from modellint.engine.judging import Judge
 from modellint.engine.loading import load
@@ -60,6 +60,7 @@ class _FileJob:
         self.judge = Judge(world.project, settings, source.path)
         self.results: list[EntryResult] = []
         self.unread: list[Reach] = []
+        self.skipped: list[Piece] = []
         self.seen: set[str] = set()
         """Keys of the classes that have a result, and of the functions that ran."""
 
@@ -68,23 +69,28 @@ class _FileJob:
         if entries.is_script(world, namespace, source):
             self._entry("module", source.pieces[0], self._run_script)
         unnamed, named = entries.functions(source)
-        factories = entries.FactoryFilter(source, len(unnamed))
-        self._functions(unnamed, factories)
+        sampler = factories.Sampler(world.limits, len(unnamed))
+        self._functions(unnamed, sampler)
         for piece in entries.outermost_first([piece for piece in source.pieces if piece.kind == "class"]):
             cls = None if self._is_seen(piece) else world.lookup(namespace, piece.name)
             if isinstance(cls, Class) and cls.piece is piece and is_layer_class(cls):
                 self._entry("class", piece, self._run_class)
             elif isinstance(cls, Class) and cls.piece is piece and (reach := Surveyor(world).unread_model(cls)):
                 self.unread.append(reach)
-        self._functions(named[::-1], factories)
+        self._functions(named[::-1], sampler)
+        if skipped := [piece for piece in self.skipped if not self._is_seen(piece)]:
+            self.unread += factories.left_out(namespace, skipped)
+            self.results = [factories.with_gap(entry, skipped) for entry in self.results]
         return FileResult(source.path, tuple(self.results), tuple(self.unread))
 
-    def _functions(self, pieces: list[Piece], factories: entries.FactoryFilter) -> None:
+    def _functions(self, pieces: list[Piece], sampler: factories.Sampler) -> None:
         for piece in pieces:
-            if self._is_seen(piece) or not (self.settings.every_factory or factories.admits(piece)):
+            if self._is_seen(piece) or not is_relevant(self.world, self.namespace, piece):
                 continue
-            if is_relevant(self.world, self.namespace, piece):
-                factories.steps += self._entry("function", piece, self._run_function)
+            if self.settings.every_factory or sampler.admits(piece):
+                sampler.steps += self._entry("function", piece, self._run_function)
+            else:
+                self.skipped.append(piece)
 
     def _is_seen(self, piece: Piece) -> bool:
         return f"{self.source.path}:{piece.name}" in self.seen

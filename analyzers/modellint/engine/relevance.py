@@ -1,7 +1,6 @@
-"""Tell from text alone which top-level statements can lead to a model or a target call, so the rest is never parsed."""
+"""Tell from the names that they use which top-level statements can lead to a model or a target call."""
 
 import ast
-import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -11,12 +10,8 @@ from modellint.interpreter.world import Memo
 from modellint.models.events import EVIDENCE
 from modellint.models.layers import is_layer_class
 from modellint.syntax import Piece
+from modellint.syntax.names import imported
 
-_NAME = re.compile(r"(?<![\w.])([A-Za-z_]\w*(?:\.[A-Za-z_]\w*)*)(\(?)")
-_LOCAL_IMPORT = re.compile(r"^\s+(?:from [\w.]+ )?import ", re.MULTILINE)
-_TYPE_TEST = re.compile(r"\bis(?:instance|subclass)\([^()]*(?:\([^()]*\))?\)")
-_ANNOTATION = re.compile(r"(?:(?<=\w): | -> )[\w.]+(?= ?[,)=:\n])")
-MOST_VISITED = 60
 Place = tuple[Namespace, Piece]
 
 
@@ -35,7 +30,7 @@ def is_relevant(world: World, namespace: Namespace, piece: Piece, calls_only: bo
         if mentions.is_direct or (mentions.copies and current is piece and not calls_only):
             return True
         for place in mentions.others:
-            if place[1] not in seen and len(seen) < MOST_VISITED:
+            if place[1] not in seen:
                 seen.add(place[1])
                 queue.append(place)
     return False
@@ -52,15 +47,10 @@ def _mentions(world: World, namespace: Namespace, piece: Piece, calls_only: bool
 
 def _scan(vm: Machine, piece: Piece, calls_only: bool) -> Mentions:
     namespace, source = vm.frame.namespace, piece.source
-    text = source.skeleton[piece.start : piece.end]
-    if piece.kind != "other":
-        text = _ANNOTATION.sub("", text)
-    if "isinstance" in text or "issubclass" in text:
-        text = _TYPE_TEST.sub("", text)
-    local = dict(_local_imports(vm, piece)) if piece.kind != "other" and _LOCAL_IMPORT.search(text) else {}
+    local = dict(_local_imports(vm, piece)) if piece.kind != "other" else {}
     others: list[Place] = []
     copies = False
-    for dotted, called in dict.fromkeys(_NAME.findall(text)):
+    for dotted, called in piece.references.globals.items():
         first, *rest = dotted.split(".")
         is_known = first in local or first in source.bindings or (source.stars and called)
         if not is_known or first == piece.name or (calls_only and not called):
@@ -80,13 +70,12 @@ def _scan(vm: Machine, piece: Piece, calls_only: bool) -> Mentions:
 
 
 def _local_imports(vm: Machine, piece: Piece) -> Iterator[tuple[str, Value | Place | None]]:
-    for part in piece.members if piece.kind == "class" else [piece]:
-        for statement in part.tree() if "import " in part.text else ():
-            for node in ast.walk(statement):
-                if isinstance(node, (ast.Import, ast.ImportFrom)):
-                    for alias in node.names:
-                        name = alias.asname or alias.name.partition(".")[0]
-                        yield name, _imported(vm, node, name, 0)
+    for node in _imports(piece):
+        yield from ((name, _imported(vm, node, name, 0)) for name in imported(node))
+
+
+def _imports(piece: Piece) -> list[ast.Import | ast.ImportFrom]:
+    return piece.references.imports if "import" in piece.skeleton else []  # The test saves reading a large table.
 
 
 def _definition(vm: Machine, namespace: Namespace, name: str, depth: int = 0) -> Value | Place | None:
@@ -99,11 +88,10 @@ def _definition(vm: Machine, namespace: Namespace, name: str, depth: int = 0) ->
     if not pieces:
         return _place_of(vm.world.member(vm, namespace.module, name))
     piece = pieces[0]
-    if piece.kind == "import" or (piece.kind == "other" and "import " in piece.text):
+    if piece.kind == "import" or (piece.kind == "other" and _imports(piece)):
         frame, vm.frame = vm.frame, Frame(namespace, piece, {})
         try:
-            nodes = [n for s in piece.tree() for n in ast.walk(s) if isinstance(n, (ast.Import, ast.ImportFrom))]
-            found = next(filter(None, (_imported(vm, node, name, depth) for node in nodes)), None)
+            found = next(filter(None, (_imported(vm, node, name, depth) for node in _imports(piece))), None)
         finally:
             vm.frame = frame
         if found is not None or piece.kind == "import":

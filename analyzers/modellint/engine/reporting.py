@@ -1,6 +1,7 @@
 """Apply the rules to facts, and place each report on a line that the user can edit."""
 
 import ast
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -8,11 +9,13 @@ from typing import Any, NamedTuple
 from modellint.engine.results import Candidate
 from modellint.findings import Finding, Fix, Location, Related, Severity
 from modellint.interpreter import Condition, Fact, Unfollowed, Where
+from modellint.interpreter.limits import FAST
 from modellint.lint.editor import Editor, NoFix
 from modellint.lint.rule import Report, Rule, Run
 from modellint.models.mode import TensorUse
 from modellint.project import Project
 from modellint.rules import catalogue
+from modellint.syntax import Piece
 from modellint.tools import TOOLS
 
 HEADLINE = ("ML0", "ML1", "ML2", "ML3")
@@ -48,6 +51,7 @@ class Reporter:
     def __init__(self, project: Project) -> None:
         self._project = project
         self._fixes: dict[tuple[object, ...], Fix | None] = {}
+        self._tried: Counter[Piece] = Counter()
 
     def judge(
         self, facts: Sequence[Fact], run: Run, every_family: bool, for_verdict: bool, is_child: bool = False
@@ -144,6 +148,10 @@ class Reporter:
             run.conversion.where.node if run.real and run.conversion else None,
         )
         if key not in self._fixes:
+            self._tried[place.piece] += 1
+            if self._tried[place.piece] > FAST.fixes:
+                self._fixes[key] = None
+                return None
             try:
                 self._fixes[key] = rule.fix(fact, run, Editor(place))
             except NoFix:

@@ -66,4 +66,4 @@ class FileResult(NamedTuple):
     path: str
     entries: tuple[EntryResult, ...]
     unread: tuple[Reach, ...] = ()
-    """Classes that look like models, but have a base class that was not read."""
+    """Classes that look like models, but have a base class that was not read; factories that were left out."""

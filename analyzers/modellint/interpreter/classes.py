@@ -279,6 +279,9 @@ class Instance(Value):
     def set_attribute(self, vm: Machine, name: str, value: Value, node: ast.AST) -> None:
         cls = self.cls
         if name == "__class__" and isinstance(value, (Class, External)):
+            if any(not condition.subject.runtime for condition in vm.conditions[len(self.where.conditions) :]):
+                advice = "Build the model in a script, with the arguments that you use."
+                vm.give_up("both classes that this object may have", vm.where(node), advice)
             vm.heap.set_field(self.epoch, self, "cls", value)
             return
         if name == "__dict__":

@@ -14,6 +14,10 @@ class Limits(NamedTuple):
     """Steps spent on other ways than the first, after which a model's code takes only the first."""
     builds: int = 12
     """Ways of building one class that get a verdict of their own, in one file."""
+    few_factories: int = 4
+    """In a file with more functions that build models, only some are evaluated. See `engine.factories`."""
+    any_factory_steps: int = 1_000
+    new_factory_steps: int = 3_000
 
     # Budgets, in steps, which make every evaluation end. `exact` raises them.
     entry_steps: int = 60_000
@@ -43,6 +47,8 @@ class Limits(NamedTuple):
     copy_depth: int = 1_000
     """Objects inside each other in what is deep-copied."""
 
+    fixes: int = 200
+    """Worked out for one function in one run, as each may have to read all of it."""
     repairs: int = 8
     """Times that FX starts again, to look behind a type test that raises."""
     script_calls: int = 40
@@ -54,7 +60,7 @@ class Limits(NamedTuple):
     def exact(cls) -> Limits:
         fast, never = cls(), sys.maxsize
         budgets = {name: 50 * getattr(fast, name) for name in cls._fields if name.endswith("_steps")}
-        return cls(summarise_after=never, detours=never, builds=never)._replace(**budgets)
+        return cls(summarise_after=never, detours=never, builds=never, few_factories=never)._replace(**budgets)
 
 
 FAST = Limits()

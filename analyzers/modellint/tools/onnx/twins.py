@@ -4,9 +4,9 @@ from collections.abc import Hashable, Iterator
 from itertools import combinations
 from typing import NamedTuple
 
-from modellint.interpreter import TRUE, Call, Const, Instance, Machine, Plain, Value, Where, constant
+from modellint.interpreter import TRUE, Call, Const, Instance, Machine, Plain, Seq, Value, Where, constant
 from modellint.interpreter.described import each, handles
-from modellint.interpreter.objects import Opaque, python_or
+from modellint.interpreter.objects import Opaque
 from modellint.libraries.torch.functions import tensor_method
 from modellint.models.layers import descendants, is_layer, state
 from modellint.models.stock_layers import stock_name
@@ -95,8 +95,8 @@ def _contents(vm: Machine, layer: Instance, name: str, tensor: Tensor) -> Hashab
 
 def _sized(layer: Instance, kind: str, fill: Const) -> Hashable:
     given = layer.attrs.get(_SIZE[kind])
-    size = python_or(given, given)
-    shape = tuple(size) if isinstance(size, (list, tuple)) else (size,)
+    sizes = given.content.values if isinstance(given, Seq) and given.content.exact else (given,)
+    shape = tuple(constant(size, size) for size in sizes)
     # The exporter reshapes the vectors of these two, so they match only their own kind.
     return fill.value, shape, kind if kind in ("GroupNorm", "PReLU") else ""
 

@@ -181,10 +181,13 @@ def _module(body: Body, node: ast.Call, module: Instance, arguments: Arguments) 
         _need_tensor(body, arguments[0], f"nn.{name}")
     if name != "Sequential":
         return TENSOR
-    layers, result = entries(module), TENSOR
-    for layer in layers.table.values():
-        result = call_term(body, node, body.term_of(layer), [Argument(None, result if layers.exact else ANY, node)])
-    return result if layers.exact else ANY
+    known, key = body.compiler.sequences, (module, node)
+    if key not in known:
+        layers, result, known[key] = entries(module), TENSOR, ANY
+        for layer in layers.table.values():
+            result = call_term(body, node, body.term_of(layer), [Argument(None, result if layers.exact else ANY, node)])
+        known[key] = result if layers.exact else ANY
+    return known[key]
 
 
 def _need_tensor(body: Body, argument: Argument, callee: str) -> None:

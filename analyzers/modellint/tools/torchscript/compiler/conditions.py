@@ -60,6 +60,8 @@ def compile_test(body: Body, node: ast.expr) -> Test:
                     return Test("true")
                 case "builtins.isinstance" | "torch.jit.isinstance", [subject, classes]:
                     return _is_instance(body, subject, classes)
+                case "builtins.isinstance" | "torch.jit.isinstance", _:
+                    return Test("unknown")
                 case "builtins.hasattr", [subject, ast.Constant(value=str(attribute))]:
                     return _has_attribute(body, subject, attribute)
     return _truth(body, node)

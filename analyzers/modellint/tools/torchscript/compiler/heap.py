@@ -104,13 +104,16 @@ def value_type(value: Value, depth: int = 0) -> Type:
     if isinstance(value, Plain):
         return of_constant(value.type()) if value.type in (bool, int, float, str) and value.type else ANY
     if isinstance(value, Seq) and depth < FAST.script_nesting:  # `why_not_stored` records the gap.
-        items = [_item_type(item, depth) for item in value.content.values]
+        types = {item: _item_type(item, depth) for item in dict.fromkeys(value.content.values)}
+        items = [types[item] for item in value.content.values]
         if value.kind == "tuple" and value.content.exact:
             return Type("tuple", tuple(items))
         return list_of(_only(items)) if value.kind == "list" else ANY
     if isinstance(value, Dict) and depth < FAST.script_nesting:
         keys = [ANY if key == ANY_KEY else of_constant(key) for key in value.table]
-        return Type("dict", (_only(keys), _only([_item_type(item, depth) for item in value.table.values()])))
+        return Type(
+            "dict", (_only(keys), _only([_item_type(item, depth) for item in dict.fromkeys(value.table.values())]))
+        )
     return DTYPE if isinstance(value, External) and value.name in _DTYPES else ANY
 
 

@@ -22,6 +22,7 @@ from modellint.tools.torchscript.compiler.annotations import listed_in
 from modellint.tools.torchscript.compiler.body import Body
 from modellint.tools.torchscript.compiler.layers import check_hooks, check_stock_layer
 from modellint.tools.torchscript.compiler.signatures import Signature
+from modellint.tools.torchscript.compiler.types import Type
 from modellint.tools.torchscript.facts import Rejected
 
 _LEFT_OUT = frozenset(
@@ -35,6 +36,8 @@ class Compiler:
         self.vm = vm
         self.signatures: dict[tuple[Function, Instance | None], Signature | None] = {}
         """None while a function is being compiled."""
+        self.sequences: dict[tuple[Instance, ast.AST], Type] = {}
+        """What each call of a `Sequential` gives. One object may be in many of them."""
         self._modules: set[Instance] = set()
         self._depth = 0
 

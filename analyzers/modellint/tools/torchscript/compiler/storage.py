@@ -99,11 +99,11 @@ def _why_not_container(vm: Machine, value: Value, depth: int) -> str:
         return f"a plain {kind} of layers"
     if any(is_function(item) for item in items):
         return f"a {kind} of functions"
-    if inner := next(filter(None, (why_not_stored(vm, item, depth + 1) for item in items)), ""):
+    if inner := next(filter(None, (why_not_stored(vm, item, depth + 1) for item in dict.fromkeys(items))), ""):
         return f"a {kind} that holds {inner}"
     if kind != "tuple" and exact and not items and not depth:
         return f"an empty {kind}"
-    kinds = {value_type(item).kind for item in items} - {ANY.kind, NONE.kind}
+    kinds = {value_type(item).kind for item in set(items)} - {ANY.kind, NONE.kind}
     return f"a {kind} of mixed types" if kind != "tuple" and len(kinds) > 1 else ""
 
 
