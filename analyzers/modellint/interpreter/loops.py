@@ -26,7 +26,7 @@ def repeat(vm: Machine, loop: Loop, run: Callable[[], object], subject: Value | 
     for number in range(vm.limits.open_rounds):
         instances = len(vm.instances)
         outcomes = vm.explore([((), lambda: run() and 0), ((), lambda: 0)])
-        if subject is not None and not number:
+        if subject is not None:
             vm.observer.joined(vm, subject, loop, outcomes)
         variables = vm.frame.vars
         has_closure = any(type(value) is Function and value.closure for value in variables.values())

@@ -166,10 +166,11 @@ def parting(first: Where, second: Where) -> Condition | None:
 def join_returns(vm: Machine, frame: Frame, tests: set[Value]) -> None:
     """A `return` that clashes with several others is reported once, at the innermost test."""
     reported: set[ast.AST] = set()
-    for (second, there), (first, here) in combinations(frame.returns[11::-1], 2):
+    for (second, there), (first, here) in combinations(frame.returns[::-1], 2):
         condition = parting(here, there)
         if condition is None or condition.subject not in tests:
             continue
+        vm.spend()
         nodes = {condition.where.node, here.node, there.node}
         if reported.isdisjoint(nodes) and (found := difference(first, second)):
             reported |= nodes
