@@ -23,9 +23,14 @@ Loop = ast.For | ast.AsyncFor | ast.While
 
 def repeat(vm: Machine, loop: Loop, run: Callable[[], object], subject: Value | None = None) -> None:
     """Leave the state that any number of rounds can leave. `subject` is what a `while` tested."""
+
+    def one_round() -> int:
+        run()
+        return 0
+
     for number in range(vm.limits.open_rounds):
         instances = len(vm.instances)
-        outcomes = vm.explore([((), lambda: run() and 0), ((), lambda: 0)])
+        outcomes = vm.explore([((), one_round), ((), lambda: 0)])
         if subject is not None:
             vm.observer.joined(vm, subject, loop, outcomes)
         variables = vm.frame.vars

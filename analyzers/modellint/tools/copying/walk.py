@@ -47,6 +47,7 @@ NOT_A_LEAF = "RuntimeError: Only Tensors created explicitly by the user (graph l
 NOT_SENT = "RuntimeError: Cowardly refusing to serialize non-leaf tensor which requires_grad"
 PARAMETRIZED = "RuntimeError: Serialization of parametrized modules is only supported through state_dict()"
 RECURRENT = ("paddle.nn.LSTM", "paddle.nn.GRU", "paddle.nn.SimpleRNN")
+_GENERATOR = catalog.cannot("generator")
 _DEFEAT_EVERY_PICKLER = (Sort.PARAMETRIZED, Sort.GETATTR, Sort.CONSTRUCTOR)
 
 
@@ -91,7 +92,7 @@ class _Walk:
     ) -> Obstacle:
         where = where or next((link.store for link in step.chain() if link.store), self.conversion.where)
         obstacle = Obstacle(where, sort, value, step, noun, error, detail=detail)
-        is_tolerated = self.options.by_value and sort not in _DEFEAT_EVERY_PICKLER and "generator" not in error
+        is_tolerated = self.options.by_value and sort not in _DEFEAT_EVERY_PICKLER and error != _GENERATOR
         obstacle.mild = self.options.memo
         if not is_tolerated and not (error and has_reducer(self.vm, error)):
             self.vm.record(obstacle)

@@ -48,7 +48,7 @@ from modellint.tools.fx.handlers import handler_for
 from modellint.tools.fx.options import FxOptions
 from modellint.tools.fx.wrapping import is_wrapped
 from modellint.tools.tracing.mode import Tracing
-from modellint.tools.tracing.traced_values import ROOT_ARGUMENT
+from modellint.tools.tracing.traced_values import RootArgument
 
 _PROXY_CLASSES = frozenset({"torch.fx.Proxy", "builtins.object"})
 _FROM_HOOK = "this hook receives it"
@@ -143,7 +143,7 @@ class Fx(Tracing):
         elif not isinstance(eager, Tensor) and not (isinstance(eager, Unknown) and not parameter.annotation):
             proxy.kind = Kind.ARGUMENT
         if proxy.kind is not Kind.TENSOR:
-            proxy.source = (parameter.where, f"{ROOT_ARGUMENT}, `{parameter.name}` too")
+            proxy.source = (parameter.where, RootArgument.saying(f"`{parameter.name}` too"))
         proxy.extra = eager if not isinstance(eager, Tensor) else None
         if example is None and not parameter.annotation and proxy.extra is None:
             proxy.extra = UNKNOWN
@@ -162,7 +162,7 @@ class Fx(Tracing):
                 where = function.where.at(star)
                 proxy = variables[own.arg] = input_tensor(where, star.arg)
                 proxy.kind, proxy.role = Kind.ARGUMENT, "variadic"
-                proxy.source = (where, f"{ROOT_ARGUMENT}, and one of all `{star.arg}` together")
+                proxy.source = (where, RootArgument.saying(f"and one of all `{star.arg}` together"))
         return outer.run(vm, variables, call)
 
     def is_leaf(self, layer: Instance) -> bool:

@@ -20,7 +20,9 @@ def why_traced(tensor: Tensor) -> tuple[Where, str] | None:
 
 def is_root_argument(tensor: Tensor) -> bool:
     """Whether it is traced only because it is an argument of the root: a flag, a list, `*args`."""
-    return tensor.kind in (Kind.ARGUMENT, Kind.PARTS) and bool(tensor.source and ROOT_ARGUMENT in tensor.source[1])
+    return tensor.kind in (Kind.ARGUMENT, Kind.PARTS) and bool(
+        tensor.source and isinstance(tensor.source[1], RootArgument)
+    )
 
 
 def describe(tensor: Tensor) -> str:
@@ -86,4 +88,11 @@ def only_reports(where: Where) -> bool:
     return is_quiet and len(calls) == len(statement.body) + len(statement.orelse)
 
 
-ROOT_ARGUMENT = "FX makes a Proxy of every argument of the root"
+class RootArgument(str):
+    """The reason why a value is traced, when that is only its being an argument of the root."""
+
+    __slots__ = ()
+
+    @classmethod
+    def saying(cls, detail: str) -> "RootArgument":
+        return cls(f"FX makes a Proxy of every argument of the root, {detail}")

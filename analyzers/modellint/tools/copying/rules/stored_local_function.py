@@ -66,7 +66,8 @@ class StoredLocalFunction(CopyingRule):
 
     Safe: it moves to module level, or becomes a method if it uses `self`, and what it captures is passed by
     `functools.partial`. A decorator's wrapper gets `functools.wraps`. There is no fix when it uses `nonlocal`, or
-    when a captured variable changes later.
+    when a captured variable changes later. It is unsafe when TorchScript could compile the function, and cannot compile
+    the partial.
     """
 
     code = "ML302"

@@ -58,8 +58,8 @@ class TrainingFlagFrozen(Rule[fx.FrozenTraining]):
 
     ## Fix
 
-    Safe: functional dropout becomes an `nn.Dropout` submodule with a fresh name, when its rate is known in `__init__`.
-    It is unsafe when the file changes that rate later.
+    Unsafe: functional dropout becomes an `nn.Dropout` submodule with a fresh name, when its rate is known in
+    `__init__`. Outputs and checkpoint keys stay the same, but a model that was saved whole before lacks the new layer.
     """
 
     code = "ML501"

@@ -50,7 +50,8 @@ class ShapeFrozen(Rule[TensorUse]):
 
     ## Fix
 
-    Safe: `len(x)` becomes `x.size(0)`, and `int(size / k)` becomes `size // k`. A fix is offered only for a warning.
+    Safe: `len(x)` becomes `x.size(0)`, and `int(size / k)` becomes `size // k`, which is unsafe if `k` may be a
+    float. A fix is offered only for a warning.
     """
 
     code = "ML509"

@@ -27,7 +27,8 @@ class CapturedBuiltin(Rule[LostBuiltin]):
     if it wraps the moment of capture: the construction for `self.act = F.gelu`, but the *import* for a table, a default
     or a from-import.
 
-    A builtin that is no activation, such as `from torch import cat`, is only `info` unless TinyNN is a target.
+    It is `info` unless the project imports, installs or requires TinyNN, or has it as a target. A builtin that is no
+    activation, such as `from torch import cat`, is `info` until TinyNN is a target or traces the model.
 
     Measured with TinyNN cddc412. No package registry has TinyNN, so the tests do not rerun it. They check which
     functions are builtins, and that a captured one escapes such a patch.

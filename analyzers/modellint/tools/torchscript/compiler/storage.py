@@ -61,7 +61,7 @@ def why_not_stored(vm: Machine, value: Value, depth: int = 0) -> str:
     if isinstance(value, Opaque):
         if value.name in _ARRAYS:
             return "a numpy array"
-        if _is_numpy_scalar(value):
+        if is_numpy_scalar(value):
             return "a numpy scalar"
         return f"a `{value.name}` object" * value.name.startswith(_OBJECTS)
     if isinstance(value, Iterator):
@@ -77,7 +77,7 @@ def why_not_stored(vm: Machine, value: Value, depth: int = 0) -> str:
     return ""
 
 
-def _is_numpy_scalar(value: Opaque) -> bool:
+def is_numpy_scalar(value: Opaque) -> bool:
     """Of a type that is no Python number. `float64` is one."""
     call = value.made_by
     if value.name in _REDUCTIONS and len(call.args) == 1 and not call.kwargs:

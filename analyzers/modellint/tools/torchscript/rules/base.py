@@ -13,6 +13,7 @@ from modellint.tools.torchscript.fixes.declarations import make_flag_final
 Reasons = dict[str, tuple[str, str]]
 _UNKNOWN_TYPE = re.compile(r"(?<=[\[ ])Any(?=[\], ])")
 _POSSIBLE = ("omitted-tensor", "number-given-tensor")
+_WHEN_CALLED = (*_POSSIBLE, "parametrized")
 _ROLES = {
     "called": "called here", "decided": "decided here", "declared": "declared here", "defined": "defined here",
     "returned": "the other return",
@@ -46,7 +47,7 @@ def report(fact: Rejected, reasons: Reasons) -> Report:
         name: _UNKNOWN_TYPE.sub("...", word) for name, word in fact.words.items()
     }
     message, advice = (text.format(**words) for text in reasons[fact.reason])
-    if not message.startswith("The scripted"):
+    if fact.reason not in _WHEN_CALLED:
         message = f"TorchScript stops here: {message}"
     causes = [(Where(where.frame, where.node), _ROLES[role]) for role, where in fact.causes.items()]
     if fact.flag is not None:

@@ -77,8 +77,8 @@ class LookupInForward(Rule[Rejected | UnregisteredLayer]):
 
     ## Fix
 
-    Moves the lookup to `__init__`. That is safe when the table holds only Python functions or layers without weights.
-    Otherwise it is unsafe: a layer's weights join the checkpoint, and TinyNN loses a stored C builtin (ML101).
+    Unsafe: the lookup moves to `__init__`, so a model that was saved whole before lacks the new attribute. A layer's
+    weights also join the checkpoint, and TinyNN loses a stored C builtin (ML101).
 
     Safe: the key of a `ModuleDict` is declared `Final`.
     """

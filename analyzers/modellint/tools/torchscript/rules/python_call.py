@@ -69,7 +69,9 @@ class PythonCall(ScriptRule):
 
     Safe: checkpointing and log messages go behind `not torch.jit.is_scripting()`. `super().forward` of a convolution,
     linear layer or layer norm becomes the functional call. `np.sqrt` of a number becomes `math.sqrt`, and `.bool()`
-    becomes `.to(torch.bool)`. A layer without weights is created in `__init__`.
+    becomes `.to(torch.bool)`.
+
+    Unsafe: a layer without weights is created in `__init__`, so a model that was saved whole before lacks it.
     """
 
     code = "ML607"

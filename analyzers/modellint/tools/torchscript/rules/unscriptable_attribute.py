@@ -1,23 +1,42 @@
 from typing import ClassVar
 
 from modellint.findings import Fix
-from modellint.interpreter import Function, Instance, Partial
+from modellint.interpreter import Const, Dict, Function, Instance, Iterator, Partial, Seq, Value
+from modellint.interpreter.objects import Opaque, payload
 from modellint.lint.editor import Editor
 from modellint.lint.rule import Report, Run
+from modellint.models.layers import is_layer
+from modellint.models.reach import members
+from modellint.models.tensors import Tensor
+from modellint.tools.torchscript.compiler.storage import is_numpy_scalar
 from modellint.tools.torchscript.facts import Rejected
 from modellint.tools.torchscript.fixes.attributes import copy_fields, hoist_lambda, partial_to_layer, register_layers
 from modellint.tools.torchscript.rules.base import Reasons, ScriptRule
+from modellint.tools.tracing.lookups import is_function
 
 _CALLABLE = "store a submodule or a top-level function, or call it directly"
 _COPY = "copy the numbers, strings or tensors that `forward` needs to attributes of their own"
-_ADVICE = {
-    "of layers": "use `nn.ModuleList` or `nn.ModuleDict`",
-    "empty": "annotate it in the class body, as in `seen: list[torch.Tensor]`",
-    "mixed": "give all items one type, or use a tuple",
-    "scalar": "convert it with `int()` or `float()`",
-    "object": _COPY,
-    **dict.fromkeys(("lambda", "function", "partial", "method", "wrapper", "class", "`"), _CALLABLE),
-}
+
+
+def _items(value: Value | None) -> list[Value] | None:
+    container = value and payload(value)
+    return list(members(container)) if isinstance(container, (Seq, Dict)) else None
+
+
+def _advice(value: Value | None) -> str:
+    items = _items(value)
+    if items is None:
+        if isinstance(value, Opaque) and is_numpy_scalar(value):
+            return "convert it with `int()` or `float()`"
+        return _COPY if isinstance(value, (Instance, Opaque, Iterator)) else _CALLABLE
+    if not items:
+        return "annotate it in the class body, as in `seen: list[torch.Tensor]`"
+    if any(map(is_layer, items)):
+        return "use `nn.ModuleList` or `nn.ModuleDict`"
+    if any(map(is_function, items)):
+        return _CALLABLE
+    is_plain = all(isinstance(item, (Const, Tensor)) for item in items)
+    return "give all items one type, or use a tuple" if is_plain else _COPY
 
 
 class UnscriptableAttribute(ScriptRule):
@@ -91,8 +110,7 @@ class UnscriptableAttribute(ScriptRule):
     def check(self, fact: Rejected, run: Run) -> Report | None:
         report = super().check(fact, run)
         if report is not None and not report.advice:
-            what = fact.words["what"]
-            report.advice = next((advice for word, advice in _ADVICE.items() if word in what), _COPY)
+            report.advice = _advice(fact.subject)
             if isinstance(fact.subject, Function) and run.project.is_editable(fact.subject.where.path):
                 report.where, report.causes = fact.subject.where, [(fact.where, "stored here"), *report.causes]
                 report.origin = fact.subject.where
@@ -112,4 +130,4 @@ class UnscriptableAttribute(ScriptRule):
             return partial_to_layer(fact, fact.subject, editor)
         if isinstance(fact.subject, Instance):
             return copy_fields(fact, fact.subject, editor)
-        return register_layers(fact, editor) if "of layers" in fact.words["what"] else None
+        return register_layers(fact, editor) if any(map(is_layer, _items(fact.subject) or ())) else None

@@ -18,6 +18,8 @@ class LogicInCall(Rule[CallOverridden]):
     `__call__` does to the inputs or the output is left out, and nothing raises. A `__call__` that only passes its
     arguments on is fine.
 
+    It is `info` unless the project traces or scripts the class, or asks for the target.
+
     ## Example
 
     ```python

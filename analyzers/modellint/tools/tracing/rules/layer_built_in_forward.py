@@ -59,8 +59,8 @@ class LayerBuiltInForward(Rule[unregistered.UnregisteredLayer]):
 
     ## Fix
 
-    The layer moves to `__init__`, when its arguments are known there. This is safe for a layer without state. It is
-    unsafe for one with weights, which add checkpoint keys, and for dropout, which then follows `.eval()`.
+    Unsafe: the layer moves to `__init__`, when its arguments are known there. A model that was saved whole before lacks
+    it. A layer with weights also adds checkpoint keys, and dropout then follows `.eval()`.
     """
 
     code = "ML413"

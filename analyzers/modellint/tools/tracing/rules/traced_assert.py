@@ -63,10 +63,11 @@ class TracedAssert(Rule[TensorUse]):
 
     ## Fix
 
-    - Safe: an `assert` on shapes becomes `torch._assert`, once for each comparison.
+    - Safe: an `assert` on shapes becomes `torch._assert`, once for each comparison. One without a message gets one.
     - Unsafe: so does a test that guards a `raise`, which changes the exception to `AssertionError`. A check on tensor
       values becomes `torch._assert_async`.
-    - Otherwise, under FX, the check moves into a function behind `torch.fx.wrap`.
+    - Otherwise, under FX, the check moves into a function behind `torch.fx.wrap`. So does one whose message shows a
+      variable, which `torch._assert` would format while it is still a Proxy.
     """
 
     code = "ML402"

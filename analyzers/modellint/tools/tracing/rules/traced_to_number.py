@@ -56,8 +56,8 @@ class TracedToNumber(Rule[TensorUse]):
 
     ## Fix
 
-    - Safe: `int(size / k)` becomes `size // k`, or else `int` becomes `math.floor`. `round` and `divmod` get
-      `torch.fx.wrap`.
+    - Safe: `int(size / k)` becomes `size // k` if `k` is an int in every call and in TorchScript. Otherwise `int`
+      becomes `math.floor`, if nothing can be negative. `round` and `divmod` get `torch.fx.wrap`.
     - Safe: code that calls no layer moves into a function behind `torch.fx.wrap`. FX records it as one call, so it is
       not quantized. This is unsafe when TorchScript would need a type that is not known.
     """
