@@ -31,6 +31,7 @@ from modellint.interpreter.described import (
     returns,
 )
 from modellint.interpreter.objects import Opaque
+from modellint.libraries.torch.distributions import Distribution
 from modellint.models.layers import method
 from modellint.models.measures import measured, value_of
 from modellint.models.operations import AUTOCAST, DEFAULT_DTYPE
@@ -69,7 +70,10 @@ _CONCRETE = _LEGACY | words("tensor as_tensor asarray Size broadcast_shapes auto
 """These reject a traced first argument."""
 _SIZE_METHODS = words("numel nelement")
 _KINDS_OF_DTYPE = {"is_floating_point": FLOATS, "is_complex": COMPLEX}
-_META_METHODS = words("dim ndimension is_floating_point is_complex is_contiguous element_size get_device")
+_META_METHODS = words(
+    """dim ndimension is_floating_point is_complex is_contiguous element_size get_device stride storage_offset data_ptr
+    is_pinned is_conj is_neg is_signed is_coalesced is_inference is_same_size is_set_to"""
+)
 
 alias(r"torch\.cuda\.(\w+Tensor)", r"torch.\1")
 alias(r"torch\.distributions\.[a-z_]+\.([A-Z]\w*)", r"torch.distributions.\1")
@@ -120,13 +124,14 @@ def _torch(vm: Machine, name: str, call: Call) -> Value | None:
         _reject_traced(vm, name, call, call.get(0, "data", "device_type"))
     if namespace not in _TENSOR_NAMESPACES and not name.startswith(("torch.ops.", "torch.distributions.")):
         return None
-    if last in _NOT_TENSORS or (last.startswith(("is_", "get_", "set_")) and not call.args):
+    is_setting = last.startswith(("is_", "get_", "set_")) and not any(v.runtime or v.symbolic() for v in call.args)
+    if last in _NOT_TENSORS or is_setting:
         traced = [tensor for tensor in tensors_in(call.values()) if tensor.traced]
         return mode_of(vm).measure(vm, traced[0], last, call.node) if traced else None
     if last == "Size":
         return Seq(vm, "tuple", call.arg(0).iterate(vm, call.node, "unpack"))
     if name.startswith("torch.distributions.") and not any(value.symbolic() for value in call.values()):
-        return None
+        return Distribution(name, call, vm.where(call.node)) if last[0].isupper() else None
     if last in _SIZE_METHODS or last in _META_METHODS:
         return tensor_method(vm, last, call)
     if namespace == "torch" and last in _SIZES_FIRST:

@@ -33,16 +33,19 @@ class Reason(NamedTuple):
     advice: str
     code: str = "ML423"
     """The rule that reports it where a break is an error."""
+    resumes: bool = True
+    """Dynamo can resume only after a call, a subscript, an assignment or a jump."""
 
 
 ASKED = Reason(Cause.ASKED, "this call asks for a graph break", "remove it, or compile without `fullgraph=True`")
 
 
 class Loss(NamedTuple):
-    """A function that Dynamo gives up on, since it cannot resume inside `obstacle`."""
+    """A function that Dynamo gives up on, since it cannot resume."""
 
     where: Where
     obstacle: str
+    """Such as `inside a loop`."""
 
 
 @dataclass(eq=False)

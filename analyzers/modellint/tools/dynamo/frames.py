@@ -25,7 +25,9 @@ class Frames:
         for site in () if fact.behind else self._stack(fact.where):
             if site.frame in self._lost:
                 break
-            obstacle = "a generator" if in_generator else self._obstacle(site)
+            obstacle = "inside a generator" if in_generator else self._obstacle(site)
+            if site is fact.where and not fact.reason.resumes:
+                obstacle = "after this"
             in_generator = site.frame.yields is not None
             comprehensions = self._comprehensions.pop(site.frame, [])
             if obstacle and not in_generator:
@@ -53,14 +55,14 @@ class Frames:
                     break
                 case ast.For(body=body) | ast.While(body=body) if inner in body:
                     if not isinstance(body[-1], (ast.Break, ast.Return)):
-                        return "a loop"
+                        return "inside a loop"
                 case ast.Try(body=body) if inner in body:
-                    return "a `try` block"
+                    return "inside a `try` block"
                 case ast.With(body=body, items=items) if inner in body:
                     if any(item.context_expr in self.managers for item in items):
-                        return "this kind of `with` block"
+                        return "inside this kind of `with` block"
                 case ast.GeneratorExp(generators=[first, *_]) if site.node not in ast.walk(first.iter):
-                    return "a generator"
+                    return "inside a generator"
             inner = node
         return ""
 

@@ -11,6 +11,7 @@ from modellint.interpreter import (
     TRUE,
     Call,
     Const,
+    External,
     Fact,
     Instance,
     Machine,
@@ -29,7 +30,7 @@ from modellint.tools.dynamo import table
 from modellint.tools.dynamo.facts import ASKED, Cause, Reason
 from modellint.tools.dynamo.marks import GRAPH_BREAK
 from modellint.tools.dynamo.switches import is_let_through, switch
-from modellint.tools.dynamo.values import Values, is_tensor, taken_out
+from modellint.tools.dynamo.values import Values, is_numpy_number, is_tensor, taken_out
 
 _OPERATORS = ("torch", "torch.Tensor", "torch.nn.functional")
 _FACTORIES = each("torch", "tensor zeros ones empty full rand randn zeros_like ones_like arange eye linspace")
@@ -75,6 +76,15 @@ class Functions(Values):
     _product: ast.AST | None = None
     """The latest call of `numpy.prod`. Its result is a tensor to Dynamo, even where the factors are constants."""
 
+    def call_reference(self, vm: Machine, callee: External, call: Call) -> Value | None:
+        result = self.call_external(vm, callee.name, call) or vm.library.call(vm, callee, call)
+        if callee.name in table.NUMPY_NUMBERS and not self.muted and not getattr(result, "holds_data", False):
+            array = Tensor(vm.where(call.node), Origin.CONSTANT, Kind.ARRAY)
+            array.traced, array.source = True, (array.where, "Dynamo turns numpy's numbers into tensors")
+            array.value = getattr(result, "formula", None)
+            return array
+        return result
+
     def call_external(self, vm: Machine, name: str, call: Call) -> Value | None:
         if self.muted:
             return None
@@ -87,6 +97,9 @@ class Functions(Values):
             return drawn
         if name == "builtins.bool" and isinstance(first, Tensor) and first.kind is Kind.TENSOR:
             return self.to_number(vm, first, "bool", node)
+        if name in ("builtins.int", "builtins.float") and isinstance(first, Tensor) and is_numpy_number(first):
+            self._captures(vm, name, call)
+            return vm.call(External(name), node, Plain() if first.value is None else Const(first.value))
         if name in _SHAPE_AS_TENSOR:
             return _FoldedShape(vm.where(node))
         if name == f"{STOCK}.__init__" and isinstance(first, Instance):
@@ -103,8 +116,9 @@ class Functions(Values):
     def touched(self, vm: Machine, layer: Instance, node: ast.AST) -> None:
         if stock_name(layer) in table.RECURRENT and not switch(vm, "allow_rnn"):
             advice = "loop over the matching cell, or keep the layer out of the compiled code"
-            reason = Reason(Cause.RECURRENT, f"it does not trace `{layer.class_name}`", advice, "ML421")
-            if not self.breaks or self.breaks[-1].where.node is not node:
+            reason = Reason(Cause.RECURRENT, f"it does not trace `{layer.class_name}`", advice, "ML421", False)
+            last = self.breaks[-1] if self.breaks else None
+            if last is None or last.subject is not layer or last.where.node not in ast.walk(node):
                 self.refuse(vm, reason, node, layer)
 
     def _refusal(self, vm: Machine, name: str, call: Call) -> Reason | None:
@@ -150,7 +164,7 @@ class Functions(Values):
             self.capture(vm, taken_out("to Dynamo, `int(np.prod(...))`", "use `math.prod`"), node)
         elif space == "numpy.random" and last in table.NUMPY_DRAWS and not call.get(table.NUMPY_DRAWS[last], "size"):
             reason = taken_out(f"to Dynamo, `np.random.{last}`", "use `torch.rand`, and keep it a tensor")
-            self.capture(vm, reason, node, fails=last in ("randint", "choice") or _is_tested(vm.where(node)))
+            self.capture(vm, reason, node, fails=True)
         elif space in _OPERATORS:
             if size := next(filter(is_tensor, _integer_arguments(space, last, call)), None):
                 reason = taken_out(f"to get a size, `{last}`", "pass a Python number that does not come from a tensor")
@@ -159,11 +173,6 @@ class Functions(Values):
             for part in parts if last in ("stack", "cat", "concat") else ():
                 if isinstance(part, _FoldedShape):
                     vm.record(SizeUsedAsTensor(part.where, vm.where(node)))
-
-
-def _is_tested(where: Where) -> bool:
-    statement = where.statement()
-    return isinstance(statement, (ast.If, ast.While)) and where.node in ast.walk(statement.test)
 
 
 def _is_float(value: Value) -> bool:

@@ -40,11 +40,23 @@ from modellint.tools.tracing.results import SCRIPT
 
 _DISABLED = Reason(Cause.ASKED, "this calls code that is marked with `disable`", "compile without `fullgraph=True`")
 _SCRIPTED = Reason(Cause.CALL, "it does not trace a TorchScript module", "compile the original module")
-_LOCK = Reason(Cause.CALL, "it cannot enter this context manager", table.OUTSIDE)
+_LOCK = Reason(Cause.CALL, "it cannot enter this context manager", table.OUTSIDE, resumes=False)
 _CACHED = Reason(
     Cause.CALL, "it cannot trace `lru_cache` around a bound method", "decorate the method in the class body", "ML420"
 )
 _ADOPTED_ITERATORS = ("range", "tuple_iterator")
+
+
+class _Recurrent(Instance):
+    """A recurrent layer during the run. Even reading it breaks the graph."""
+
+    __slots__ = ()
+    reactive = True
+
+    def read_from(self, vm: Machine, owner: Instance, name: str, node: ast.AST) -> Value:
+        if isinstance(vm.observer, Dynamo):
+            vm.observer.touched(vm, self, node)
+        return self
 
 
 class Dynamo(Functions):
@@ -61,6 +73,9 @@ class Dynamo(Functions):
         run_top_level_settings(vm, dict.fromkeys(site.frame.namespace for site in (*homes, where, *where.callers())))
         if switch(vm, "disable"):
             return
+        for layer in descendants(root) if is_layer(root) else ():
+            if stock_name(layer) in table.RECURRENT and type(layer) is Instance:
+                vm.heap.set_field(layer.epoch, layer, "__class__", _Recurrent)
         watch(vm, self.options.watched)
         vm.observer = self
         root.call(vm, self._root_call(vm, vm.attribute(root, "forward", where.node) if is_layer(root) else root))

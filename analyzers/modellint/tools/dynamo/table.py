@@ -31,6 +31,7 @@ NUMPY_DRAWS = {
     "choice": 1,
 }
 """The position of `size`. Without one these draw a tensor, and take the number out."""
+NUMPY_NUMBERS = frozenset(each("numpy", "lcm gcd sqrt ceil floor rint round log log2 log10 exp prod"))
 DATA_SIZED = frozenset(
     name
     for space in ("torch", "torch.Tensor")

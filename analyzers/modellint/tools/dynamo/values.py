@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import ast
 
-from modellint.interpreter import Call, Instance, Machine, Plain, Seq, Slice, Value, Where, options
-from modellint.libraries.torch.names import result_kind
+from modellint.interpreter import FALSE, Instance, Machine, Negation, Seq, Slice, Value, Where, options
+from modellint.lint.queries import parent
 from modellint.models.sizing import decide, learn
-from modellint.models.tensors import Kind, Origin, Tensor, Use, tensors_in
+from modellint.models.tensors import Kind, Origin, Tensor, Use
 from modellint.shapes import Answer, Asking, Question, Size, Symbol, Test
 from modellint.shapes.dtypes import INTEGERS
 from modellint.shapes.scalars import is_scalar, symbols_of, truth_of
@@ -17,7 +17,7 @@ from modellint.tools.dynamo.switches import switch
 from modellint.tools.dynamo.table import FIXED_SIZE, KEEP_TENSOR, SYMBOLIC_MATH
 from modellint.tools.dynamo.tracer import Tracer
 from modellint.tools.tracing.capture import TAKEN_OUT
-from modellint.tools.tracing.traced_values import is_check
+from modellint.tools.tracing.traced_values import is_check, whole_test
 
 _ARRAYS = (Kind.TENSOR, Kind.ARRAY)
 _WHERE = "compute both sides and choose with `torch.where`, or use `torch.cond`"
@@ -53,15 +53,16 @@ class Values(Tracer):
     def operated(self, vm: Machine, operands: list[Tensor], result: Tensor, node: ast.AST) -> None:
         result.traced = True  # Dynamo folds no tensor, not even a constant one.
 
-    def shaped(self, vm: Machine, name: str, call: Call, result: Value) -> Value:  # type: ignore[override]
-        result = super().shaped(vm, name, call, result)
-        if name.startswith(("torch.is_", "torch.get_")) and not any(tensors_in(call.values())):
-            return Plain() if isinstance(result, Tensor) else result
-        if isinstance(result, Tensor) and result.kind is Kind.TENSOR and result.where.node is call.node:
-            last = name.rpartition(".")[2]
-            if result_kind(name) in ("bool", "int") or last in ("stride", "data_ptr") or last.startswith("is_"):
-                return Plain()
-        return result
+    def tensor_attribute(self, vm: Machine, tensor: Tensor, name: str, node: ast.AST) -> Value | None:
+        """Dynamo takes only dense tensors."""
+        return FALSE if name in ("is_sparse", "is_nested", "is_quantized", "is_meta") else None
+
+    def negate(self, vm: Machine, tensor: Tensor, node: ast.AST) -> Value:
+        where = vm.where(node)
+        if tensor.kind is Kind.TENSOR and isinstance(parent(whole_test(where)), (ast.Assign, ast.Return)):
+            self.refuse(vm, _test_reason(where, "tensor values")._replace(resumes=False), node, tensor)
+            return Negation(tensor)
+        return super().negate(vm, tensor, node)
 
     def test(self, vm: Machine, tensor: Tensor, node: ast.AST) -> bool | None:
         where = vm.where(node)
@@ -123,6 +124,8 @@ class Values(Tracer):
     def _use_tensor(self, vm: Machine, use: Use, tensor: Tensor, node: ast.AST, detail: str) -> None:
         if use is Use.BRANCH:
             self.test(vm, tensor, node)
+        elif is_numpy_number(tensor):
+            return
         elif use in (Use.ITEM, Use.NUMBER):
             self.capture(vm, taken_out(f"`{detail}()`"), node, tensor)
         elif use is Use.TOLIST:
@@ -138,7 +141,9 @@ class Values(Tracer):
             self.refuse(vm, _SORTED, node, tensor)
         elif use is Use.ITERATE and detail == "in":
             is_tested = isinstance(vm.where(node).statement(), (ast.If, ast.While))
-            self.capture(vm, taken_out("`in`", "use `torch.isin`"), node, tensor, fails=is_tested)
+            self.capture(
+                vm, taken_out("`in`", "use `torch.isin`")._replace(resumes=False), node, tensor, fails=is_tested
+            )
         elif use is Use.ITERATE and tensor.ragged and not tensor.meta.ranked:
             self.guard(vm, Reason(Cause.BRANCH, *_COUNTED["iteration"]), node, (), tensor)
 
@@ -200,6 +205,11 @@ class Values(Tracer):
 
 def is_tensor(value: Value) -> bool:
     return all(isinstance(one, Tensor) and one.kind is Kind.TENSOR for one, _ in options(value))
+
+
+def is_numpy_number(tensor: Tensor) -> bool:
+    """Dynamo knows its value, though it will not branch on it."""
+    return tensor.kind is Kind.ARRAY and tensor.origin in (Origin.CONSTANT, Origin.SHAPE, Origin.UNKNOWN)
 
 
 def _unseen(value: object) -> list[Symbol]:

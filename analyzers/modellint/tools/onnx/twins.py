@@ -8,7 +8,7 @@ from modellint.interpreter import TRUE, Call, Const, Instance, Machine, Plain, S
 from modellint.interpreter.described import each, handles
 from modellint.interpreter.objects import Opaque
 from modellint.libraries.torch.functions import tensor_method
-from modellint.models.layers import descendants, is_layer, state
+from modellint.models.layers import descendants, state
 from modellint.models.stock_layers import stock_name
 from modellint.models.tensors import Tensor
 from modellint.tools.tracing.rehearsal import LayerCall, usage_of
@@ -58,13 +58,6 @@ _initialiser(["torch.nn.init.zeros_", "torch.Tensor.zero_"], Const(0))
 _initialiser(["torch.nn.init.ones_"], Const(1))
 _initialiser(["torch.nn.init.constant_", "torch.Tensor.fill_"], None)
 _initialiser([*each("torch.nn.init", _RANDOM), *each("torch.Tensor", "normal_ uniform_ copy_ add_ mul_")], Plain())
-
-
-@handles("torch.nn.Module.load_state_dict")
-def _load_weights(vm: Machine, call: Call) -> Value:
-    if is_layer(layer := call.arg(0)):
-        layer.note(vm, "loaded", True)
-    return Plain()
 
 
 def _optimizer(name: str) -> None:

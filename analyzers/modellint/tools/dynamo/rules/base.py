@@ -39,10 +39,14 @@ class BreakRule(Rule[Break]):
         )
         if (fact.stops and fullgraph) or (fact.raises and not fullgraph):
             message = f"torch.compile stops here: {reason.why}.{only_if}"
-            return report(message, causes=[_origin(fact)], code=reason.code, is_break=is_counted and not run.real)
+            return report(
+                message, causes=[_origin(fact)], code=reason.code, is_break=is_counted and not run.real, apart=True
+            )
         if not fact.splits or reason.cause is Cause.ASKED or (fullgraph and run.real):
             return None
         message, causes = _breaking(fact, run.real)
+        if tests := [one for one in fact.where.conditions if one.subject.runtime]:
+            only_if = f" Only if {tests[-1].describe()}."
         return report(
             message + only_if,
             causes=[*causes, _origin(fact)],
@@ -72,8 +76,8 @@ def _breaking(fact: Break, is_real: bool) -> tuple[str, list[tuple[Where, str]]]
     if not fact.losses:
         return f"{opening} the graph here: {why}. This line runs in Python, between two smaller graphs.", []
     names = " and ".join(dict.fromkeys(_name(loss.where) for loss in fact.losses[:2]))
-    cost = f"It cannot resume inside {fact.losses[0].obstacle}, so the rest of {names} runs uncompiled."
-    lost = [(loss.where, f"inside {loss.obstacle}") for loss in fact.losses]
+    cost = f"It cannot resume {fact.losses[0].obstacle}, so the rest of {names} runs uncompiled."
+    lost = [(loss.where, f"it cannot resume {loss.obstacle}") for loss in fact.losses]
     return f"{opening} the graph here: {why}. {cost}", lost
 
 
