@@ -116,11 +116,43 @@ class MultiheadAttention(Layer):
             heads = [(batch[0] if batch else 1) * self.num_heads] * (attn_mask.ndim > 2)
             same_shape(ctx, attn_mask, Meta((*heads, targets, sources)), "attn_mask has shape {0}, but must have {1}")
         dtype = shared_dtype(ctx, query, self.out_proj.weight)
-        output = Meta([*shape[:-1], self.embed_dim], dtype, None)
+        output = Meta([*shape[:-1], self.out_proj.weight.size(-2)], dtype, None)
         if not need_weights:
             return output, None
         sources += (self.bias_k is not None) + bool(self.add_zero_attn)
         return output, Meta((*batch, *[self.num_heads] * (not average_attn_weights), targets, sources), dtype, None)
+
+
+_ATTENTION_PARAMETERS = """
+    in_proj_weight in_proj_bias bias_k bias_v add_zero_attn dropout_p out_proj_weight out_proj_bias training
+    key_padding_mask need_weights attn_mask use_separate_proj_weight q_proj_weight k_proj_weight v_proj_weight static_k
+    static_v average_attn_weights is_causal
+"""
+
+
+@functional("multi_head_attention_forward")
+def multi_head_attention_forward(
+    ctx: Context,
+    query: Meta,
+    key: Meta,
+    value: Meta,
+    embed_dim_to_check: Size,
+    num_heads: Size,
+    *args: Any,
+    **named: Any,
+) -> Any:
+    given = dict(zip(_ATTENTION_PARAMETERS.split(), args)) | named
+    if given.get("static_k") is not None or given.get("static_v") is not None:
+        raise Unknowable
+    kdim, vdim = (
+        tensor(given[name]).size(-1) if given.get("use_separate_proj_weight") else None
+        for name in ("k_proj_weight", "v_proj_weight")
+    )
+    extras = given["bias_k"] is not None, given["add_zero_attn"]
+    attention = MultiheadAttention(embed_dim_to_check, num_heads, 0.0, True, *extras, kdim, vdim)
+    attention.out_proj.weight = tensor(given["out_proj_weight"])
+    options = ("key_padding_mask", "need_weights", "attn_mask", "average_attn_weights", "is_causal")
+    return attention.forward(ctx, query, key, value, **{name: given[name] for name in options if name in given})
 
 
 @layer("torch.nn.TransformerEncoderLayer")

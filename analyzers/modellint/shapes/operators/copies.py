@@ -68,6 +68,9 @@ def diag(ctx: Context, input: Meta, diagonal_: int = 0, **keywords: int) -> Meta
     return (diag_embed if input.ndim == 1 else diagonal)(ctx, input, keywords.get("diagonal", diagonal_))
 
 
+both("diagflat")(lambda ctx, input, offset=0: diag_embed(ctx, input.new((input.numel,)), offset))
+
+
 @both("tril triu")
 @method("tril_ triu_")
 def triangle(ctx: Context, input: Meta, diagonal: object = 0) -> Meta:

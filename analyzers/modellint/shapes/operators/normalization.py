@@ -128,7 +128,10 @@ class InstanceNorm(BatchNorm):
         return _channels(ctx, input, -self.ranks[0], "num_features", self.running_mean, self.weight)
 
 
-layer("torch.nn.SyncBatchNorm")(BatchNorm)
+function("batch_norm")(
+    lambda ctx, input, weight, bias, running_mean, *_, **__: batch_norm(ctx, input, running_mean, None, weight, bias)
+)
+layer("torch.nn.SyncBatchNorm", "torch.nn.modules.batchnorm._BatchNorm")(BatchNorm)
 for _n in SPATIAL:
     for _base, _ranks in ((BatchNorm, (2 if _n == 1 else _n + 2, _n + 2)), (InstanceNorm, (_n + 1, _n + 2))):
         _name = f"{_base.__name__}{_n}d"

@@ -183,6 +183,8 @@ for _n in SPATIAL:
     stateless(f"AdaptiveMaxPool{_n}d", over(_n, adaptive_max_pool), output_size=REQUIRED, return_indices=False)
     stateless(f"AdaptiveAvgPool{_n}d", over(_n, adaptive_avg_pool), output_size=REQUIRED)
     stateless(f"MaxUnpool{_n}d", over(_n, _unpool_layer), **_WINDOW)
+function("avg_pool1d")(over(1, avg_pool))
+function("adaptive_avg_pool1d")(over(1, adaptive_pool))
 for _n in (2, 3):
     functional(f"fractional_max_pool{_n}d")(_pool := over(_n, fractional_pool))
     stateless(

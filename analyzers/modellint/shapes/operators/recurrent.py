@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, NamedTuple
 
-from modellint.shapes import Axis, Context, Layer, Meta, Size, layer
+from modellint.shapes import UNKNOWN, Axis, Context, Layer, Meta, Size, layer
 from modellint.shapes.operators.common import (
     as_size,
     fixed,
@@ -14,7 +14,55 @@ from modellint.shapes.operators.common import (
     same_shape,
     shared_dtype,
     tensor,
+    under,
 )
+
+rnn = under("torch.nn.utils.rnn")
+
+
+class Packed(NamedTuple):
+    data: Meta
+    batch_sizes: Meta
+    sorted_indices: Meta | None
+    unsorted_indices: Meta | None
+
+
+class _BatchSizes(Meta):
+    """It keeps the number of sequences, which is its first value."""
+
+    def __init__(self, steps: Size, batch: Size) -> None:
+        super().__init__((steps,), "int64")
+        self.batch = batch
+
+    def _key(self) -> tuple[object, ...]:
+        return *super()._key(), self.batch
+
+
+def _batch_of(packed: Packed) -> Size:
+    return packed.batch_sizes.batch if isinstance(packed.batch_sizes, _BatchSizes) else UNKNOWN
+
+
+@rnn("pack_padded_sequence")
+def pack_padded_sequence(
+    ctx: Context, input: Meta, lengths: object, batch_first: bool = False, enforce_sorted: bool = True
+) -> Packed:
+    need_rank(ctx, input, 2)
+    first, second, *features = input.shape
+    batch, order = first if batch_first else second, None
+    if not enforce_sorted:
+        order = Meta((batch,), "int64")
+    data = Meta((ctx.data_size(1), *features), input.dtype, None)
+    return Packed(data, _BatchSizes(ctx.data_size(1), batch), order, order)
+
+
+@rnn("pad_packed_sequence")
+def pad_packed_sequence(
+    ctx: Context, sequence: Any, batch_first: bool = False, padding_value: object = 0, total_length: Any = None
+) -> tuple[Meta, Meta]:
+    packed = Packed(*sequence)
+    batch, steps = _batch_of(packed), packed.batch_sizes.numel if total_length is None else as_size(total_length)
+    front = (batch, steps) if batch_first else (steps, batch)
+    return Meta((*front, *packed.data.shape[1:]), packed.data.dtype, None), Meta((batch,), "int64")
 
 
 def _check_states(ctx: Context, given: Any, *wanted: Meta) -> None:
@@ -48,7 +96,12 @@ class Recurrent(Layer):
                 for name, shape in shapes.items():
                     setattr(self, f"{name}_l{number}{suffix}", parameter(*shape, dtype=given.get("dtype")))
 
-    def forward(self, ctx: Context, input: Meta, hx: Any = None) -> tuple[Meta, Any]:
+    def forward(self, ctx: Context, input: Any, hx: Any = None) -> tuple[Any, Any]:
+        if isinstance(input, tuple):
+            packed = Packed(*input)
+            front = (_batch_of(packed), UNKNOWN) if self.batch_first else (UNKNOWN, _batch_of(packed))
+            output, states = self.run(ctx, packed.data.new((*front, packed.data.size(-1))), hx)
+            return packed._replace(data=packed.data.with_last(1, output.sizes[-1:])), states
         result = self.run(ctx, input, hx)
         fixed(ctx, result[0].size(-2 if self.batch_first else 0))  # torch unrolls the steps.
         return result

@@ -37,8 +37,8 @@ _AS_IN_TORCH = """
     abs neg sign floor ceil round trunc square exp expm1 log log2 log10 log1p sqrt rsqrt reciprocal sigmoid sin cos tan
     sinh cosh tanh asin acos atan erf add subtract multiply divide floor_divide remainder pow maximum minimum atan2
     logical_and logical_or logical_xor logical_not bitwise_and bitwise_or bitwise_xor bitwise_not not_equal less_equal
-    greater_equal isnan isinf isfinite isclose nan_to_num masked_fill masked_select clone tril triu flip t mm bmm
-    outer amax amin logsumexp unbind moveaxis expand_as nonzero diag unflatten
+    greater_equal isnan isinf isfinite isclose nan_to_num masked_fill masked_select clone tril triu flip t bmm
+    amax amin logsumexp unbind moveaxis expand_as nonzero diag unflatten
 """
 _OPERATORS = "add sub mul truediv floordiv mod pow matmul"
 for _name in _AS_IN_TORCH.split():
@@ -79,7 +79,9 @@ functional("one_hot")(lambda ctx, input, num_classes: input.with_last(0, (as_siz
 
 @function("arange")
 def arange(ctx: Context, start: Any = 0, end: Any = None, step: Any = 1, dtype: object = None) -> Meta:
-    return creation.arange(ctx, *((0, start) if end is None else (start, end)), step, dtype=dtype)
+    start, end = (0, start) if end is None else (start, end)
+    backwards = all(isinstance(number, (int, float)) for number in (start, end, step)) and (end - start) * step < 0
+    return creation.arange(ctx, start, start if backwards else end, step, dtype=dtype)
 
 
 both("sum", "input dim dtype keepdim")(reductions.sum_)
@@ -197,6 +199,10 @@ def matmul(ctx: Context, input: Meta, other: Meta, transpose_x: bool = False, tr
         return views.transpose(ctx, operand, -2, -1) if wanted and (not operand.ranked or operand.ndim > 1) else operand
 
     return linear.matmul(ctx, turned(input, transpose_x), turned(other, transpose_y))
+
+
+both("mm")(lambda ctx, input, mat2: linear.matmul(ctx, input, mat2))
+both("outer")(lambda ctx, input, other: Meta((input.numel, other.numel), input.dtype))
 
 
 @functional("linear")
