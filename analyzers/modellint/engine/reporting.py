@@ -121,6 +121,7 @@ class Reporter:
         location = place.heading().location()
         related = {site.heading().location(): text for site, text in reversed(causes + steps)}
         order = dict.fromkeys(site.heading().location() for site, _ in causes + steps)
+        origin, is_asked_for = report.origin, run.real or bool(run.conversion and run.conversion.settings.targets)
         severity: Severity = "warning" if conditions or report.possible or not run.real else "error"
         named = next(one for one in catalogue() if one.code == report.code) if report.code else rule
         return Finding(
@@ -136,6 +137,8 @@ class Reporter:
             f"in that package, {report.advice}" if report.advice and _is_deep(where, place) else report.advice,
             self._trail(fact, report, run),
             _symbol(place),
+            cause=origin.location() if origin is not None and origin.path == place.path else None,
+            dormant=not is_asked_for and (report.dormant or bool(TOOLS[run.target].toolchain)),
         )
 
     def _fix(self, rule: Rule[Any], fact: Fact, run: Run, place: Where) -> Fix | None:
