@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     from modellint.interpreter.world import Memo
 
 Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
+STAGE = 300
 
 
 class Function(Value):
@@ -134,7 +135,8 @@ class Function(Value):
                 if name in variables:
                     continue
                 if name in defaults:
-                    variables[name] = Plain(label=name) if call.more and not vm.symbolic_run else defaults[name]
+                    is_open = call.more and not vm.symbolic_run
+                    variables[name] = Plain(label=name, usual=defaults[name]) if is_open else defaults[name]
                 else:
                     variables[name] = call.rest or Plain(label=name)
         if arguments.vararg is not None:
@@ -180,12 +182,16 @@ class Function(Value):
         vm.frame, owner, vm.owner = frame, vm.owner, None
         vm.depth += 1
         self._depth += 1
+        steps = vm.steps
         try:
             result = vm.run_body(self.halves.entering if self.halves else self.node)
         except Raised as error:
             # A constructor's helper that seems certain to raise is more often our imprecision. The rest still counts.
             is_certain = not (conditions or vm.guarded or vm.symbolic_run or self.name.startswith("__"))
-            if not is_certain or not caller.name.endswith(".__init__"):
+            is_helper = is_certain and caller.name.endswith(".__init__")
+            # So is the error of a script's long stage, such as training. What comes after it may be the export.
+            is_stage = vm.steps - steps > STAGE and not vm.is_in_model(frame)
+            if not is_helper and not is_stage:
                 raise
             vm.stopped(error, self.where)
             result = UNKNOWN

@@ -17,7 +17,7 @@ from modellint.interpreter.functions import Definition, Function
 from modellint.interpreter.heap import Changes, Heap
 from modellint.interpreter.limits import EXACT_ADVICE
 from modellint.interpreter.summaries import Summaries
-from modellint.interpreter.values import NONE, UNKNOWN, Call, Const, Negation, OutOfBudget, Plain, Raised, Value
+from modellint.interpreter.values import NONE, UNKNOWN, Call, Const, Negation, OutOfBudget, Plain, Raised, Value, usual_truth
 from modellint.interpreter.where import Condition, Conditions, Frame, Variables, Where, shorten, spanning
 
 if TYPE_CHECKING:
@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from modellint.syntax import Piece
 
 SCRIPT_DEPTH = 3
+SHORT_WAY = 100
 _SANDBOXED = (
     "observer", "facts", "frame", "conditions", "scopes", "symbolic_run", "guarded", "attempt", "depth", "detours",
     "has_skipped",
@@ -277,8 +278,9 @@ class Machine:
         outcomes: list[Outcome] = []
         error: Raised | None = None
         escapes: list[Escape] = []
-        for extra, run in ways:
-            if outcomes and self._is_overgrown():
+        start = self.steps
+        for extra, run in sorted(ways, key=_is_unusual):
+            if outcomes and self._is_overgrown(self.steps - start):
                 break
             mark, steps, detours, is_detour = self.heap.mark(), self.steps, self.detours, bool(outcomes)
             self.conditions = conditions + extra
@@ -301,11 +303,25 @@ class Machine:
             raise error
         return outcomes
 
-    def _is_overgrown(self) -> bool:
-        """Open options multiply. Past a limit only the first way is taken, except in the script's own logic."""
+    def is_in_model(self, frame: Frame | None) -> bool:
+        """Whether a layer is being built or run, rather than the code around it."""
+        while frame is not None and not self.symbolic_run:
+            is_special = frame.function is not None and frame.function.name in ("__init__", "forward")
+            if is_special and self.library.may_share(getattr(frame.receiver, "cls", UNKNOWN)):  # type: ignore[arg-type]
+                return True
+            frame = frame.caller
+        return self.symbolic_run
+
+    def _is_overgrown(self, spent: int) -> bool:
+        """Open options multiply. Past a limit only the first way is taken, except in the script's own logic.
+
+        Around a model, ways are taken until one is long: an early `return` must not hide the call that ships it.
+        """
         if self.detours < self.limits.detours or (
             self.depth <= SCRIPT_DEPTH and not self.symbolic_run and not self.frame.receiver
         ):
+            return False
+        if spent < SHORT_WAY and not self.is_in_model(self.frame):
             return False
         self.has_skipped = True
         last = self.facts[-1] if self.facts else None
@@ -335,3 +351,7 @@ class Machine:
             self.observer.joined(self, subject, node, outcomes)
         self.settle(outcomes, outcomes)
         return join_options([(outcome.result, outcome.conditions) for outcome in outcomes])
+
+
+def _is_unusual(way: Way) -> bool:
+    return any(usual_truth(condition.subject) is (not condition.holds) for condition in way[0])

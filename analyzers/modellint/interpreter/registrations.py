@@ -10,6 +10,7 @@ import ast
 import os
 from collections.abc import Hashable, Iterator
 from typing import TYPE_CHECKING, Any, NamedTuple
+from weakref import WeakKeyDictionary
 
 from modellint.interpreter.choice import ABSENT, MOST_OPTIONS
 from modellint.interpreter.classes import Class, Instance
@@ -50,11 +51,19 @@ class Registrations:
     def __init__(self, world: World) -> None:
         self._world = world
         self._project = world.project
+        self._found: WeakKeyDictionary[Machine, dict[Dict, dict[Hashable, Value]]] = WeakKeyDictionary()
+        """What each evaluation has asked for and got. A copy of a large table holds at least that."""
 
     def find(self, vm: Machine, table: Dict, key: str, packages: tuple[str, ...] = ()) -> Value | None:
         """What importing the project would have put under `key`. `packages` are searched too."""
         if not key or not self._names(vm, table):
             return None
+        known = self._found.setdefault(vm, {}).setdefault(table, {})
+        if key not in known and (value := self._search(vm, table, key, packages)):
+            known[key] = value
+        return known.get(key)
+
+    def _search(self, vm: Machine, table: Dict, key: str, packages: tuple[str, ...]) -> Value | None:
         found: list[Value] = []
         for registrar in self._registrars(vm, table, {normal(key)}, packages):
             if (value := self._written(registrar, id(table.table)).get(key)) is not None:
@@ -67,10 +76,10 @@ class Registrations:
         return Dict(vm, {name: item for one in found if isinstance(one, Dict) for name, item in one.table.items()})
 
     def every(self, vm: Machine, table: Dict) -> dict[Hashable, Value] | None:
-        """All that other files register. None when they are too many."""
+        """All that other files register, or when they are too many, what has been asked for."""
         registrars = self._fillers(vm, table)
         if len(registrars) > MOST_OPTIONS:
-            return None
+            return self._found.get(vm, {}).get(table)
         return {
             key: value for one in reversed(registrars) for key, value in self._written(one, id(table.table)).items()
         }

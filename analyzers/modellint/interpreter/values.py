@@ -269,7 +269,9 @@ class Const(Value):
         if isinstance(other, Const):
             if mine is type(other.value) and self.value == other.value:
                 return self
-            return Plain(mine if mine is type(other.value) else None)
+            return Plain(mine if mine is type(other.value) else None, usual=self)
+        if isinstance(other, Plain) and type(self) is Const and mine in (int, float, bool):
+            return Plain(mine if mine is other.type else None, usual=self)
         return None
 
     def outline(self, numbers: dict[object, int]) -> Hashable:
@@ -282,11 +284,13 @@ class Const(Value):
 class Plain(Value):
     """An ordinary Python value that is not known, such as a field of a config. It is no tensor of a running tool."""
 
-    __slots__ = ("_derived", "formula", "label", "type")
+    __slots__ = ("_derived", "formula", "label", "type", "usual")
 
-    def __init__(self, type: type | None = None, label: str = "") -> None:
+    def __init__(self, type: type | None = None, label: str = "", usual: Value | None = None) -> None:
         self.type = type
         self.label = label
+        self.usual = usual
+        """Its default. The way that this leads is taken first, and so also when there are too many for all."""
         self.formula: object = None
         """For a number, the operator and operands that gave it, or what the library has made of those."""
         self._derived: dict[Hashable, Plain] | None = None
@@ -301,7 +305,7 @@ class Plain(Value):
         if self._derived is None:
             self._derived = {}
         if key not in self._derived:
-            self._derived[key] = Plain(type, label)
+            self._derived[key] = Plain(type, label, self.usual and _usual_answer(self.usual, key))
         return self._derived[key]
 
     def attribute(self, vm: Machine, name: str, node: ast.AST) -> Value | None:
@@ -314,7 +318,10 @@ class Plain(Value):
         if any(value.symbolic() for value in call.values()):
             return unfollowed_call(vm, call)
         # An argument that is left open, and then called, makes a layer or whatever else its caller likes.
-        return Foreign(vm.where(call.node)) if self.label.isidentifier() else Plain()
+        if self.label.isidentifier():
+            return Foreign(vm.where(call.node))
+        is_lookup = isinstance(call.node, ast.Call) and getattr(call.node.func, "attr", "") in ("get", "pop")
+        return Plain(usual=(call.get(1) or NONE) if is_lookup and call.args else None)
 
     def item(self, vm: Machine, key: Value, node: ast.AST) -> Value:
         if key.symbolic():
@@ -330,7 +337,12 @@ class Plain(Value):
     def is_instance(self, vm: Machine, classes: list[Value], node: ast.AST) -> Value:
         if self.type:
             return super().is_instance(vm, classes, node)
-        return self.derive(("isinstance", *classes), bool)
+        answer = self.derive(("isinstance", *classes), bool)
+        if answer.usual is None and self.usual is not None:
+            answer.usual = self.usual.is_instance(vm, classes, node)
+        elif answer.usual is None and all(hasattr(cls, "mro") for cls in classes):
+            answer.usual = FALSE  # A test for a class in source picks out a special case.
+        return answer
 
     def type_name(self) -> str | None:
         return f"builtins.{self.type.__name__}" if self.type else None
@@ -340,9 +352,9 @@ class Plain(Value):
 
     def merge(self, other: Value) -> Value | None:
         if isinstance(other, Plain):
-            return Plain(self.type if self.type is other.type else None)
+            return Plain(self.type if self.type is other.type else None, usual=self.usual)
         if type(other) is Const and type(other.value) in (int, float, bool):
-            return Plain(self.type if self.type is type(other.value) else None)
+            return Plain(self.type if self.type is type(other.value) else None, usual=self.usual)
         return None
 
     def outline(self, numbers: dict[object, int]) -> Hashable:
@@ -350,6 +362,18 @@ class Plain(Value):
 
     def fresh(self) -> Value:
         return self
+
+
+def _usual_answer(usual: Value, question: Hashable) -> Value | None:
+    if question == "is None":
+        return boolean(constant(usual, True) is None) if not isinstance(usual, Plain) else None
+    is_comparison = isinstance(question, tuple) and question[0] == "Eq" and isinstance(usual, Const)
+    return boolean(constant(usual) == question[1]) if is_comparison else None  # type: ignore[index]
+
+
+def usual_truth(value: Value) -> bool | None:
+    usual = value.usual if isinstance(value, Plain) else value
+    return bool(usual.value) if isinstance(usual, Const) else None
 
 
 class Made(Plain):
@@ -390,7 +414,8 @@ class Negation(Plain):
     __slots__ = ("subject",)
 
     def __init__(self, subject: Value) -> None:
-        super().__init__(bool)
+        truth = usual_truth(subject)
+        super().__init__(bool, usual=None if truth is None else boolean(not truth))
         self.subject = subject
 
     def truth(self, vm: Machine, node: ast.AST) -> bool | None:

@@ -6,10 +6,12 @@ from collections.abc import Callable, Hashable
 
 from modellint.findings import Location
 from modellint.interpreter import (
+    ANY,
     Bound,
     Const,
     Dict,
     External,
+    Instance,
     Items,
     Machine,
     Plain,
@@ -20,6 +22,7 @@ from modellint.interpreter import (
     join_options,
     options,
 )
+from modellint.interpreter.conventions import Convention
 from modellint.interpreter.described import Handler, alias, handles
 from modellint.interpreter.objects import Opaque
 from modellint.interpreter.provenance import Configured
@@ -29,6 +32,8 @@ from modellint.interpreter.where import Where
 from modellint.project import Unusable
 from modellint.project.configs import BadConfig, Entry, parse
 from modellint.text.lines import Lines
+
+TAGGED = "yaml.<tagged>"
 
 alias(r"(?:io|codecs)\.open", "builtins.open")
 alias(r"(?:ujson|orjson|simplejson)\.(loads?)", r"json.\1")
@@ -100,7 +105,11 @@ class Document:
         """What a tag would construct is an object of which nothing is known."""
         if entry.tag == "python/tuple" and isinstance(entry.value, list):
             return Seq(vm, "tuple", Items(tuple(self.value(vm, item) for item in entry.value)))
-        return Foreign(self.where)
+        if not Convention.CLASS.fits(entry.tag.lstrip("!")):  # Such as `!include`, which may give anything.
+            return Foreign(self.where)
+        made = Instance(vm, External(TAGGED), self.where.node)
+        made.attrs.update({ANY: Foreign(self.where)})
+        return made
 
     def untagged(self, vm: Machine, entry: Entry) -> Value:
         data = entry.value

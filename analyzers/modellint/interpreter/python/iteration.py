@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from itertools import product
 
 from modellint.interpreter import (
+    ANY,
     FALSE,
     NO_ITEMS,
     NONE,
@@ -20,6 +21,7 @@ from modellint.interpreter import (
     Value,
     constant,
     join,
+    key_of,
     representatives,
     tuple_of,
 )  # fmt: skip
@@ -44,12 +46,8 @@ def _collect(kind: str) -> Handler:
 
 
 def _distinct(items: Items) -> Items:
-    known = items.exact and all(isinstance(value, Const) for value in items.values)
-    return (
-        Items(tuple({constant(value): value for value in items.values}.values()))
-        if known
-        else representatives(items.values)
-    )
+    distinct = {key_of(value): value for value in items.values}
+    return Items(tuple(distinct.values())) if items.exact and ANY not in distinct else representatives(items.values)
 
 
 HANDLERS.update({f"builtins.{kind}": _collect(kind) for kind in ("list", "tuple", "set")})

@@ -222,3 +222,15 @@ def _lister(as_paths: bool) -> Handler:
 handles("os.listdir")(_lister(False))
 handles(f"{PATH}.iterdir")(_lister(True))
 handles(f"{PATH}.open")(lambda vm, call: External("builtins.open").call(vm, call))
+
+
+@handles("urllib.parse.urlsplit", "urllib.parse.urlparse")
+def _split_address(vm: Machine, call: Call) -> Value:
+    """Loaders ask whether a name is an address before they take it for a path."""
+    from urllib.parse import urlsplit
+
+    if not isinstance(text := known(call.get(0)), str) or ":" in text or "//" in text:
+        return Plain()
+    parts = Instance(vm, External("urllib.parse.SplitResult"), call.node)
+    parts.attrs.update({name: Const(part) for name, part in urlsplit(text)._asdict().items()})
+    return parts

@@ -42,7 +42,7 @@ def _function(vm: Machine, callee: Value) -> tuple[Function | None, int]:
     return found if isinstance(found, Function) else None, bound
 
 
-def _record(vm: Machine, kind: str, node: ast.AST, **fields: Value) -> Instance:
+def _record(vm: Machine, kind: str, node: ast.AST, /, **fields: Value) -> Instance:
     record = Instance(vm, External(kind), node)
     record.attrs.update(fields)
     return record
