@@ -10,6 +10,7 @@ from modellint.interpreter.choice import ABSENT, OneOf, join, may_be_absent
 from modellint.interpreter.containers import ANY, Dict, present, tuple_of
 from modellint.interpreter.externals import External
 from modellint.interpreter.functions import Descriptor, Function
+from modellint.interpreter.provenance import CHOSEN
 from modellint.interpreter.values import (
     FALSE,
     NONE,
@@ -146,6 +147,8 @@ class Class(Value):
             return found.bind(vm, self, self, node)
         if name in ("__name__", "__qualname__"):
             return Const(self.name if name == "__name__" else self.qualname)
+        if name == "__module__":
+            return Const(self.where.frame.namespace.module.name)
         if name in ("__mro__", "__bases__"):
             return tuple_of(vm, *(self.mro if name == "__mro__" else self.bases))
         return None if self.is_closed(vm) and not name.startswith("__") else UNKNOWN
@@ -287,13 +290,13 @@ class Instance(Value):
         if name == "__dict__":
             self.as_dict(vm).put_all(vm, value.keywords(vm, node))
             return
-        if isinstance(cls, Class) and cls.intercepts:
+        if isinstance(cls, Class) and (cls.intercepts or isinstance(self.payload, Dict)):
             member = self.lookup(vm, name)
             if isinstance(member, Descriptor) and member.setter is not None:
                 member.setter.call(vm, Call([self, value], {}, node))
                 return
             hook = self.lookup(vm, "__setattr__")
-            if isinstance(hook, Function) and name != ANY:
+            if (isinstance(hook, Function) or (hook and isinstance(self.payload, Dict))) and name != ANY:
                 hook.call(vm, Call([self, Const(name), value], {}, node))
                 return
         self.store(vm, name, value, node)
@@ -384,6 +387,9 @@ def instantiate(vm: Machine, cls: Class | External, call: Call) -> Instance:
 def _initialise(vm: Machine, instance: Instance, call: Call) -> Instance:
     instance.where = vm.where(call.node) if instance.where.node is not call.node else instance.where
     vm.instances.append(instance)
+    if vm.chosen:
+        makers = (instance.cls, *(site.frame.function for site in (instance.where, *instance.where.callers())))
+        instance.notes[CHOSEN] = next((vm.chosen[maker] for maker in makers if maker in vm.chosen), None)
     initialiser = instance.lookup(vm, "__init__")
     if initialiser is not None:
         initialiser.call(vm, call.with_args([instance, *call.args]))

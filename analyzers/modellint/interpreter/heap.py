@@ -122,6 +122,8 @@ class Heap:
                 and all(isinstance(v, Value) for v, _ in values)
             )
             value = join_options(values) if joinable else last
+            if is_class and any(place not in changes for changes, _ in paths):
+                continue
             if type(table) is dict:
                 self.write(epoch, table, key, value)
             else:

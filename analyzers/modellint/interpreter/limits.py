@@ -12,6 +12,10 @@ class Limits(NamedTuple):
     """Steps after which like layers and like calls are worked out once. See `summaries`."""
     detours: int = 1_000
     """Steps spent on other ways than the first, after which a model's code takes only the first."""
+    short_way: int = 100
+    """Steps after which the code around a model takes no further way either, once `detours` is used up."""
+    errand_forks: int = 250
+    """Undecided tests after which a call that has nothing to do with a model is left. See `errands`."""
     builds: int = 12
     """Ways of building one class that get a verdict of their own, in one file."""
     few_factories: int = 4
@@ -34,6 +38,8 @@ class Limits(NamedTuple):
     """From a type test that a Proxy reverses to a `raise` that is put down to it."""
 
     # Bounds, which keep values small and the stack shallow. They hold in both modes.
+    stage: int = 300
+    """Steps after which an error in the code around a model ends only its function, and leaves a gap."""
     rounds: int = 64
     """Of a `while` loop whose test is known."""
     open_rounds: int = 5
@@ -60,7 +66,8 @@ class Limits(NamedTuple):
     def exact(cls) -> Limits:
         fast, never = cls(), sys.maxsize
         budgets = {name: 50 * getattr(fast, name) for name in cls._fields if name.endswith("_steps")}
-        return cls(summarise_after=never, detours=never, builds=never, few_factories=never)._replace(**budgets)
+        shortcuts = dict.fromkeys(("summarise_after", "detours", "errand_forks", "builds", "few_factories"), never)
+        return fast._replace(**shortcuts, **budgets)
 
 
 FAST = Limits()

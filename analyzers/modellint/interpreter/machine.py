@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from modellint.interpreter import operators, statements
+from modellint.interpreter import errands, operators, statements
 from modellint.interpreter.choice import join_options
 from modellint.interpreter.exceptions import Attempt, Escape
 from modellint.interpreter.expressions import EVALUATE
@@ -17,7 +17,18 @@ from modellint.interpreter.functions import Definition, Function
 from modellint.interpreter.heap import Changes, Heap
 from modellint.interpreter.limits import EXACT_ADVICE
 from modellint.interpreter.summaries import Summaries
-from modellint.interpreter.values import NONE, UNKNOWN, Call, Const, Negation, OutOfBudget, Plain, Raised, Value, usual_truth
+from modellint.interpreter.values import (
+    NONE,
+    UNKNOWN,
+    Call,
+    Const,
+    Negation,
+    OutOfBudget,
+    Plain,
+    Raised,
+    Value,
+    usual_truth,
+)
 from modellint.interpreter.where import Condition, Conditions, Frame, Variables, Where, shorten, spanning
 
 if TYPE_CHECKING:
@@ -28,7 +39,6 @@ if TYPE_CHECKING:
     from modellint.syntax import Piece
 
 SCRIPT_DEPTH = 3
-SHORT_WAY = 100
 _SANDBOXED = (
     "observer", "facts", "frame", "conditions", "scopes", "symbolic_run", "guarded", "attempt", "depth", "detours",
     "has_skipped",
@@ -88,6 +98,9 @@ class Machine:
         self.steps = 0
         self.has_skipped = False
         """Whether a way was left out, so that what the others computed is not all that can be."""
+        self.forks = 0
+        """How often it has gone several ways."""
+        self.open_calls: list[errands.OpenCall] = []
         self.detours = 0
         """Steps spent on other ways than the first."""
         self.budget = budget
@@ -273,6 +286,9 @@ class Machine:
 
     def explore(self, ways: Sequence[Way]) -> list[Outcome]:
         """Run each way from the same state, which is left as it was. Raises if they all do."""
+        self.forks += 1
+        if not self.forks % 16 and not self.symbolic_run:
+            errands.check(self)
         variables, conditions = self.frame.vars, self.conditions
         before = variables.copy()
         outcomes: list[Outcome] = []
@@ -307,7 +323,7 @@ class Machine:
         """Whether a layer is being built or run, rather than the code around it."""
         while frame is not None and not self.symbolic_run:
             is_special = frame.function is not None and frame.function.name in ("__init__", "forward")
-            if is_special and self.library.may_share(getattr(frame.receiver, "cls", UNKNOWN)):  # type: ignore[arg-type]
+            if is_special and errands.is_layer(self, frame.receiver):
                 return True
             frame = frame.caller
         return self.symbolic_run
@@ -321,7 +337,7 @@ class Machine:
             self.depth <= SCRIPT_DEPTH and not self.symbolic_run and not self.frame.receiver
         ):
             return False
-        if spent < SHORT_WAY and not self.is_in_model(self.frame):
+        if spent < self.limits.short_way and not self.is_in_model(self.frame):
             return False
         self.has_skipped = True
         last = self.facts[-1] if self.facts else None

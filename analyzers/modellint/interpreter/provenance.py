@@ -12,6 +12,9 @@ if TYPE_CHECKING:
     from modellint.findings import Location
     from modellint.interpreter.machine import Machine
 
+CHOSEN = "chosen at"
+"""The note on an object that a config named: that line."""
+
 
 class Configured(Const):
     """A string that stands in a config file, or was cut from one that does."""
@@ -68,6 +71,6 @@ def derived(source: Value, result: Value) -> Value:
 
 def chose(vm: Machine, name: Value, found: Value) -> Value:
     """`found` was looked up by `name`. What it builds from now on can be traced to that line of config."""
-    if isinstance(name, Configured):
+    if isinstance(name, Configured) and hasattr(found, "qualname"):
         vm.chosen[found] = name.location
     return found

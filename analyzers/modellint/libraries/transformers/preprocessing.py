@@ -2,7 +2,7 @@
 
 from modellint.interpreter.described import REPLACED, alias, each
 
-_NAMES = "AutoTokenizer AutoProcessor AutoImageProcessor AutoFeatureExtractor AutoVideoProcessor cached_file cached_files"
+_NAMES = "AutoTokenizer AutoProcessor AutoImageProcessor AutoFeatureExtractor cached_file"
 
 alias(rf"transformers\.[\w.]+\.({_NAMES.replace(' ', '|')})", r"transformers.\1")
 REPLACED.update(each("transformers", _NAMES))
