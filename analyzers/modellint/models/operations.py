@@ -182,7 +182,7 @@ def fill(vm: Machine, result: Tensor, outcome: object) -> Value:
         if outcome.is_sound:
             result.kind, result.meta = Kind.TENSOR, _autocast(vm, outcome)
     elif isinstance(outcome, (tuple, list)):
-        metas = _metas(outcome)
+        metas = metas_in(outcome)
         if metas and all(meta.is_sound for meta in metas):
             result.kind, result.meta = Kind.PARTS, reduce(Meta.join, metas).blurred()
             result.value = None if AUTOCAST in vm.scopes else outcome
@@ -193,8 +193,8 @@ def fill(vm: Machine, result: Tensor, outcome: object) -> Value:
     return result
 
 
-def _metas(outcome: Sequence[object]) -> list[Meta]:
-    nested = [_metas(part) if isinstance(part, (tuple, list)) else [part] for part in outcome]
+def metas_in(outcome: Sequence[object]) -> list[Meta]:
+    nested = [metas_in(part) if isinstance(part, (tuple, list)) else [part] for part in outcome]
     return [meta for part in nested for meta in part if isinstance(meta, Meta)]
 
 
@@ -207,5 +207,4 @@ def part_of(vm: Machine, parts: Tensor, part: object, node: ast.AST) -> Value:
     if part is None:
         return NONE
     result = parts.derive(vm.where(node), Kind.PARTS if isinstance(part, (tuple, list)) else Kind.TENSOR)
-    result.operands = parts.operands
     return fill(vm, result, part)

@@ -159,7 +159,7 @@ class Tensor(Value):
     def derive(self, where: Where, kind: Kind = Kind.TENSOR) -> Tensor:
         result = Tensor(where, self.origin, kind)
         result.traced, result.source, result.framework = self.traced, self.source, self.framework
-        result.meta = RAGGED if self.meta.data_dependent else ANY_TENSOR
+        result.meta, result.operands = RAGGED if self.meta.data_dependent else ANY_TENSOR, (self,)
         result.grad = self.grad and kind in (Kind.TENSOR, Kind.PARTS) and "no_grad" not in where.scopes
         return result
 

@@ -8,10 +8,12 @@ from modellint.models.events import Conversion, Eager
 from modellint.models.inputs import root_call
 from modellint.models.layers import framework_of, is_layer, run_with_hooks
 from modellint.models.mode import Mode
+from modellint.models.operations import metas_in
 from modellint.models.sizing import facts_of
+from modellint.models.stand_ins import stand_ins
 from modellint.models.tensors import Kind, Tensor, Use, tensors_in
 from modellint.settings import Settings
-from modellint.shapes import ANY_TENSOR, Fault, Meta, Mismatch, Source, Symbol
+from modellint.shapes import ANY_TENSOR, UNKNOWN, Axis, Fault, Meta, Mismatch, Source, Symbol
 from modellint.tools.eager.checks import compared_values, is_expected, size_test
 from modellint.tools.eager.facts import FailedCheck, LayerCall, Misfit, ModelCall, Named
 
@@ -42,7 +44,7 @@ class Checking(Mode):
         where = vm.where(node)
         if mismatch.fault is not Fault.LOSS and is_expected(where, mismatch.raises):
             super().mismatch(vm, mismatch, node, operands, name, layer)
-        elif self._is_certain(vm, where):
+        elif self._is_certain(vm, where) and not _rests_on_stand_in(vm, mismatch, operands):
             vm.record(Misfit(where, TARGET, mismatch, [(one, one.meta) for one in operands], name, layer))
             self._has_failed = mismatch.fault is not Fault.LOSS
 
@@ -59,7 +61,7 @@ class Checking(Mode):
         where = error.where
         if where is None or where.conditions or not self._is_certain(vm, where):
             return
-        test = size_test(where)
+        test = None if stand_ins(vm).sizes else size_test(where)
         if test and (values := compared_values(vm, test)) and not is_expected(where, error.name):
             vm.record(FailedCheck(where, TARGET, test, error.name, values))
             self._has_failed = True
@@ -75,7 +77,7 @@ class Checking(Mode):
         super().call_layer(vm, layer, call)
         if not self._depth:
             self._has_failed = False
-            self._call = ModelCall(vm.where(call.node), _metas(call.values()), []) if self.notes_shapes else None
+            self._call = ModelCall(vm.where(call.node), _metas(vm, call.values()), []) if self.notes_shapes else None
         model_call, row = self._call, LayerCall(layer, self._depth, [])
         if model_call is not None:
             model_call.calls.append(row)
@@ -85,7 +87,7 @@ class Checking(Mode):
         finally:
             self._depth -= 1
         if model_call is not None:
-            row.outputs.extend(_metas([result]))
+            row.outputs.extend(_metas(vm, [result]))
             vm.facts += [] if self._depth else [model_call]
         return result
 
@@ -103,17 +105,44 @@ class Checking(Mode):
     def _note(self, vm: Machine, where: Where, name: str, value: Value, *, is_parameter: bool) -> None:
         for tensor, _ in options(value):
             if isinstance(tensor, Tensor) and tensor.kind is Kind.TENSOR:
-                vm.record(Named(where, name, tensor, facts_of(vm).resolve(tensor.meta), is_parameter))
+                vm.record(
+                    Named(where, name, tensor, _shown(vm, tensor, facts_of(vm).resolve(tensor.meta)), is_parameter)
+                )
+
+
+def _rests_on_stand_in(vm: Machine, mismatch: Mismatch, operands: list[Tensor]) -> bool:
+    guessed = stand_ins(vm)
+    sizes = [side.size for side in mismatch.sides if isinstance(side, Axis)]
+    return any(map(guessed.explain, sizes)) or any(map(guessed.reach, operands))
+
+
+def _shown(vm: Machine, tensor: Tensor, meta: Meta) -> Meta:
+    """Of a shape that rests on a stand-in, only the rank and the batch size hold."""
+    guessed = stand_ins(vm)
+    if not guessed.reach(tensor):
+        return meta
+    is_batch = meta.ranked and meta.ndim > 1 and not guessed.explain(meta.sizes[0])
+    return Meta(
+        [size if is_batch and not axis else UNKNOWN for axis, size in enumerate(meta.sizes)],
+        meta.dtype,
+        None,
+        meta.rest,
+    )
 
 
 def _is_in_model(where: Where) -> bool:
     return any(is_layer(site.frame.receiver) for site in (where, *where.callers()))
 
 
-def _metas(values: list[Value]) -> list[Meta]:
-    held = [value.payload or value if isinstance(value, Instance) else value for value in values]
-    found = [tensor.value if tensor.kind is Kind.PARTS else (tensor.meta,) for tensor in tensors_in(held)]
-    return [meta for metas in found if isinstance(metas, (tuple, list)) for meta in metas if isinstance(meta, Meta)]
+def _metas(vm: Machine, values: list[Value]) -> list[Meta]:
+    """Those of the tensors among these values, and in the objects that a model returns."""
+    held = [part for one in values for part in (one.attrs.values() if isinstance(one, Instance) else [one])]
+    return [
+        _shown(vm, tensor, meta)
+        for tensor in tensors_in(held)
+        for meta in metas_in([tensor.value if tensor.kind is Kind.PARTS else tensor.meta])
+        if tensor.kind in (Kind.TENSOR, Kind.PARTS)
+    ]
 
 
 class Script(Checking, Eager):
@@ -166,7 +195,7 @@ def _complete(vm: Machine, start: int) -> None:
     facts = facts_of(vm)
     for fact in vm.facts[start:]:
         if isinstance(fact, Named):
-            fact.meta = facts.resolve(fact.meta if fact.meta.ranked else fact.tensor.meta)
+            fact.meta = facts.resolve(fact.meta if fact.meta.ranked else _shown(vm, fact.tensor, fact.tensor.meta))
         elif isinstance(fact, ModelCall):
             for metas in (fact.inputs, *(row.outputs for row in fact.calls)):
                 metas[:] = map(facts.resolve, metas)

@@ -65,7 +65,11 @@ def _source(tensor: Tensor, side: Axis) -> Where:
         weights = [one for one in operands if one.role == "parameter" and len(one.meta.sizes) > 1]
         if axis != 0 and (weight := next((one for one in weights if side.size in one.meta.sizes[:2]), None)):
             return weight.where
-        earlier = next((one for one in operands if one not in weights and side.size in one.meta.sizes), None)
+        earlier = next((one for one in operands if one not in weights and _passes_on(one, side)), None)
         if earlier is None:
             return tensor.where
         tensor = earlier
+
+
+def _passes_on(operand: Tensor, side: Axis) -> bool:
+    return operand.kind is Kind.PARTS or side.size in operand.meta.sizes

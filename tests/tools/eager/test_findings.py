@@ -1,0 +1,85 @@
+"""When a size that cannot work is reported, how gravely, and when it is not."""
+
+import pytest
+
+NET = """
+class Net(nn.Module):
+    def __init__(self, width, wide=None):
+        super().__init__()
+        self.first, self.second, self.wide = nn.Linear(width, 8), nn.Linear({second}, 2), wide
+
+    def forward(self, x):
+        {body}
+"""
+CHAIN = "return self.second(self.first(x))"
+CALL = "model = Net(4)\nmodel(torch.randn(3, 4))\n"
+
+
+def net(second="6", body=CHAIN):
+    return NET.format(second=second, body=body)
+
+
+def eager(analysis):
+    return [(finding.name, finding.severity) for finding in analysis.findings if "eager" in finding.targets]
+
+
+def test_a_finding_gives_both_sizes_and_where_they_come_from(analyse):
+    (finding,) = analyse(net() + CALL).findings
+    assert (finding.severity, finding.location.start.row) == ("error", 11)
+    assert "8 features" in finding.message and "6 are expected" in finding.message
+    assert [(one.location.start, one.message) for one in finding.related[:2]] == [
+        ((8, 46), "8, in the shape [3, 8], comes from here"),
+        ((8, 67), "`in_features` is 6"),
+    ]
+    assert [edit.content for edit in finding.fix.edits] == ["8"]
+
+
+@pytest.mark.parametrize(
+    ("program", "expected"),
+    [
+        (net(), ("wrong-width", "warning")),
+        (net("width", "return self.second(torch.cat([x, x], -1) + self.first(x).sum())"), ("wrong-width", "warning")),
+        (net() + "try:\n    Net(4)(torch.randn(3, 4))\nexcept KeyboardInterrupt:\n    pass", ("wrong-width", "error")),
+        (net(body="return self.second(x) if x.sum() > 0 else x") + CALL, ("wrong-width", "warning")),
+        (net("8") + "torch.export.export(Net(4), (torch.randn(3, 5),))", ("wrong-width", "warning")),
+        (net(body="return self.first(x[:, :3]), self.second(x)") + CALL, ("wrong-width", "error")),
+        (net(body="batch, length, width = x.shape") + CALL, ("wrong-rank", "error")),
+        (net(body="return x.size(2)") + CALL, ("wrong-rank", "error")),
+        (net(body="torch._assert(x.shape[1] == 5, 'width')") + CALL, ("failed-size-check", "error")),
+        (net(body="if x.dim() != 3:\n            raise ValueError") + CALL, ("failed-size-check", "error")),
+        ("import numpy as np\nnn.Linear(2, 2)(torch.from_numpy(np.ones((1, 2))))", ("wrong-dtype", "error")),
+        ("def scenario():\n    return torch.randn(2, 3) @ torch.randn(2, 3)", ("sizes-differ", "error")),
+    ],
+)
+def test_one_finding(analyse, program, expected):
+    assert eager(analyse(program)) == [expected]
+
+
+@pytest.mark.parametrize(
+    "program",
+    [
+        net("wide"),
+        net(body="return self.second(self.first(x)) if self.wide.on else x").replace("wide=None", "wide"),
+        net(body="return self.second(self.first(x)) if x.dim() == 2 else x"),
+        net("8") + "try:\n    Net(4)(torch.randn(3, 5))\nexcept RuntimeError:\n    pass",
+        net("8") + "import pytest\nwith pytest.raises(RuntimeError):\n    Net(4)(torch.randn(3, 5))",
+        net(body="if (x >= x.shape[1]).any():\n            raise ValueError") + CALL,
+        net(body="assert self.wide is not None") + CALL,
+        net("8") + "with torch.autocast('cpu'):\n    Net(4)(torch.randn(3, 4).bfloat16())",
+        net("8") + "import sys\nNet(4).to(sys.argv[1])(torch.randn(3, 4).double())",
+        net("8") + "import sys\nout = Net(4)(torch.load(sys.argv[1]))\nassert out.shape == (3, 2)",
+    ],
+)
+def test_no_finding(analyse, program):
+    assert eager(analyse(program)) == []
+
+
+def test_the_width_of_a_name_or_of_a_loop_is_not_rewritten(analyse):
+    looped = "nn.Sequential(*[nn.Linear(4, 8) for _ in range(2)])(torch.randn(4))"
+    for program in (net("width + 2") + CALL, looped):
+        (finding,) = analyse(program).findings
+        assert (finding.name, finding.fix) == ("wrong-width", None)
+
+
+def test_asking_for_shapes_changes_no_finding(analyse):
+    assert analyse(net() + CALL).findings == analyse(net() + CALL, shapes=False).findings
