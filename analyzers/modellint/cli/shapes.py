@@ -35,7 +35,8 @@ def shapes(paths: Sequence[str], output_format: str, layers: bool, depth: int | 
     """
     if depth is not None and not layers:
         raise click.UsageError("--depth needs --layers.")
-    checker = make_checker(flags | {"targets": ("eager",)}, shapes=True, exact=layers, use_baseline=False)
+    flags |= {"targets": ("eager",), "exact": layers or flags["exact"]}
+    checker = make_checker(flags, shapes=True, every_factory=True, use_baseline=False)
     with ProgressBar() as progress:
         outcome = checker.run(existing(paths), progress=progress)
     warn_of_gaps(outcome)

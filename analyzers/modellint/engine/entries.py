@@ -20,21 +20,36 @@ from modellint.interpreter import (
     source_method,
 )  # fmt: skip
 from modellint.interpreter.conventions import Convention
+from modellint.interpreter.described import each
 from modellint.interpreter.python.records import fields
 from modellint.libraries.transformers.bases import default_config
+from modellint.models.annotations import Symbols, annotated_meta
+from modellint.models.inputs import input_tensor
 from modellint.models.layers import is_layer_class
 from modellint.syntax import Piece, Source
 from modellint.syntax.names import WORD
-from modellint.syntax.nodes import root_name
+from modellint.syntax.nodes import dotted, root_name, walk
 
 _SCALARS = {f"builtins.{kind.__name__}": kind for kind in (int, float, bool, str)}
+_MAKERS = {name for own in ("torch", "paddle") for name in each(own, "randn rand randint zeros ones empty full arange")}
 
 
 def is_script(world: World, namespace: Namespace, source: Source) -> bool:
-    """Whether the module's own statements build a model or call a tool."""
+    """Whether the module's own statements build a model, call a tool or make tensors."""
     return any(
-        piece.kind == "other" and is_relevant(world, namespace, piece, calls_only=True) for piece in source.pieces
+        piece.kind == "other" and (is_relevant(world, namespace, piece, calls_only=True) or has_sizes(piece))
+        for piece in source.pieces
     )
+
+
+def has_sizes(piece: Piece) -> bool:
+    """Whether code with no model in it has tensors of known shapes: it makes them itself, or its annotations say."""
+    origin = piece.source.index.origin
+    node = next(iter(piece.tree()), None) if piece.kind == "def" else None
+    if isinstance(node, ast.FunctionDef) and (given := [*node.args.posonlyargs, *node.args.args]):
+        kinds = [part.value for one in given for part in walk([one]) if isinstance(part, ast.Subscript)]
+        return any(origin(dotted(kind)).startswith("jaxtyping.") for kind in kinds)
+    return any(called and origin(name) in _MAKERS for name, called in piece.references.globals.items())
 
 
 def run_script(vm: Machine, namespace: Namespace, source: Source) -> None:
@@ -82,10 +97,14 @@ def assumed_call(vm: Machine, callee: Function | Class, node: ast.AST, depth: in
         return call
     arguments, defaults = function.node.args, function.defaults(vm)
     positional = [*arguments.posonlyargs, *arguments.args][isinstance(callee, Class) :]
+    symbols: Symbols = {}
     for parameter in [*positional, *arguments.kwonlyargs]:
         if parameter.arg in defaults:
             continue
         value = _by_annotation(vm, function, parameter, node, depth)
+        if isinstance(callee, Function) and (meta := annotated_meta(function.where, parameter.annotation, symbols)):
+            value = tensor = input_tensor(function.where.at(parameter), parameter.arg)
+            tensor.meta = meta
         if value is None and Convention.CONFIG_PARAMETER.fits(parameter.arg) and isinstance(callee, Class):
             value = default_config(vm, callee, call)
         value = value or Plain(label=parameter.arg)
@@ -94,7 +113,7 @@ def assumed_call(vm: Machine, callee: Function | Class, node: ast.AST, depth: in
         else:
             call.kwargs[parameter.arg] = value
     if isinstance(callee, Class) and arguments.vararg is not None:
-        call.rest = Plain(label=arguments.vararg.arg)
+        call.rest = Plain(label=f"*{arguments.vararg.arg}")
     return call
 
 

@@ -85,9 +85,12 @@ class _FileJob:
 
     def _functions(self, pieces: list[Piece], sampler: factories.Sampler) -> None:
         for piece in pieces:
-            if self._is_seen(piece) or not is_relevant(self.world, self.namespace, piece):
+            if self._is_seen(piece):
                 continue
-            if self.settings.every_factory or sampler.admits(piece):
+            if not is_relevant(self.world, self.namespace, piece):
+                if entries.has_sizes(piece):
+                    self._entry("function", piece, self._run_function)
+            elif self.settings.every_factory or sampler.admits(piece):
                 sampler.steps += self._entry("function", piece, self._run_function)
             else:
                 self.skipped.append(piece)

@@ -21,8 +21,9 @@ def open_number(value: Value, *, is_size: bool = False, depth: int = _DEEPEST) -
         numbers = [open_number(operand, is_size=True, depth=depth - 1) for operand in operands]
         known = [number for number in numbers if number is not None]
         value.formula = _worked_out(operator, known) if len(known) == len(numbers) else None
-    elif value.formula is None and value.label and (value.type is int or (is_size and value.type is None)):
-        value.formula = Symbol(value.label.rpartition(".")[2], Source.GUESS, low=0)
+    elif value.formula is None and (value.type is int or (is_size and value.type is None)):
+        name = value.label.rpartition(".")[2]
+        value.formula = Symbol(name, Source.GUESS, low=0) if name.isidentifier() else None
     return value.formula if is_scalar(value.formula) else None  # type: ignore[return-value]
 
 

@@ -68,7 +68,7 @@ def current(vm: Machine, layer: Instance) -> Layer | None:
     rule = copy.copy(built.rule)
     known = vars(rule)
     for name, value in layer.attrs.items():
-        if name in known and (isinstance(value, Tensor) or value is not built.attributes.get(name)):
+        if name in known and (value is not built.attributes.get(name) or isinstance(known[name], Meta)):
             known[name] = _setting(vm, value)
     known["training"] = constant(layer.notes.get("training") or Const(True), OPAQUE)
     return rule
@@ -144,7 +144,7 @@ def parameter_count(root: Instance) -> int | None:
         rule = built.rule if built else None
         for name, tensor in state(layer, "parameter"):
             # The stand-ins for weights that the real layer does not have are left out.
-            if built is None or tensor is not built.attributes.get(name) or getattr(rule, name, None) is not None:
+            if built is None or tensor is not built.attributes.get(name) or isinstance(getattr(rule, name, None), Meta):
                 metas[tensor] = tensor.meta
         metas.update(((layer, number), meta) for number, meta in enumerate(_weights(rule, layer.attrs) if rule else ()))
     total = sum(meta.numel for meta in metas.values())

@@ -12,6 +12,7 @@ from modellint.shapes.sizes import (
     Size,
     Unknowable,
     depends_on_data,
+    is_known,
     join,
     product,
     unknown_like,
@@ -69,6 +70,16 @@ class Meta:
     def steps(self) -> Shape | None:
         """Its strides, spelt out even if it is contiguous."""
         return contiguous_strides(self.shape) if self.strides == () else self.strides
+
+    @property
+    def is_contiguous(self) -> bool | None:
+        """The stride of an axis of size 1 does not count."""
+        if not self.strides:
+            return None if self.strides is None else True
+        if not all(type(size) is int and size > 0 for size in self.sizes) or not all(map(is_known, self.strides)):
+            return None
+        axes = zip(self.sizes, self.strides, contiguous_strides(self.sizes))
+        return all(size == 1 or stride == packed for size, stride, packed in axes)
 
     def size(self, axis: int) -> Size:
         """One axis, which with an unknown rank is known only near the end."""

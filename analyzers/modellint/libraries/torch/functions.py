@@ -221,6 +221,8 @@ def _measure(vm: Machine, tensor: Tensor, name: str, call: Call) -> Value:
     dtype = tensor.meta.dtype
     if dtype and name in _KINDS_OF_DTYPE:
         return measured(vm, tensor, Kind.META, dtype in _KINDS_OF_DTYPE[name], call.node)
+    if name == "is_contiguous" and len(call.values()) == 1:
+        return measured(vm, tensor, Kind.META, tensor.meta.is_contiguous, call.node)
     what = "numel" if name in _SIZE_METHODS else "ndim" if name in ("dim", "ndimension") else name
     return mode_of(vm).measure(vm, tensor, what, call.node)
 

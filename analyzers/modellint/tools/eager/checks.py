@@ -8,7 +8,7 @@ from modellint.interpreter import Const, External, Machine, Seq, Value, Where
 from modellint.models.measures import value_of
 from modellint.syntax.nodes import dotted
 
-_MEASURES = frozenset({"shape", "size", "ndim", "dim", "ndimension", "numel", "dtype"})
+_MEASURES = frozenset({"shape", "size", "ndim", "dim", "ndimension", "numel", "dtype", "is_contiguous"})
 _EXPECTING = frozenset({"raises", "assertRaises", "assertRaisesRegex", "suppress"})
 """The context managers of pytest, unittest and contextlib that take an exception."""
 
@@ -20,16 +20,21 @@ def size_test(where: Where) -> ast.expr | None:
         tests = [owner.test for owner in where.enclosing() if isinstance(owner, ast.If)][:1]
     else:
         tests = [node.test] if isinstance(node, ast.Assert) else node.args[:1] if isinstance(node, ast.Call) else []
+    return next((test for test in tests if reads_shape(where.at(test))), None)
+
+
+def reads_shape(where: Where) -> bool:
+    """Whether this expression does, itself or through the variables of its function."""
     function = where.frame.function
     scope = [function.node] if function else where.piece.tree()
     sources: dict[str, list[ast.expr]] = {}
     for part in (part for tree in scope for part in ast.walk(tree) if isinstance(part, ast.Assign)):
         for name in (name for target in part.targets for name in ast.walk(target) if isinstance(name, ast.Name)):
             sources.setdefault(name.id, []).append(part.value)
-    return next((test for test in tests if _reads_shape(test, dict(sources))), None)
+    return _reads_shape(where.node, sources)
 
 
-def _reads_shape(node: ast.expr, sources: dict[str, list[ast.expr]]) -> bool:
+def _reads_shape(node: ast.AST, sources: dict[str, list[ast.expr]]) -> bool:
     for part in ast.walk(node):
         if isinstance(part, ast.Attribute) and part.attr in _MEASURES and dotted(part.value) != "self":
             return True

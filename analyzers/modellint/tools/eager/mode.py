@@ -14,7 +14,7 @@ from modellint.models.stand_ins import stand_ins
 from modellint.models.tensors import Kind, Tensor, Use, tensors_in
 from modellint.settings import Settings
 from modellint.shapes import ANY_TENSOR, UNKNOWN, Axis, Fault, Meta, Mismatch, Source, Symbol
-from modellint.tools.eager.checks import compared_values, is_expected, size_test
+from modellint.tools.eager.checks import compared_values, is_expected, reads_shape, size_test
 from modellint.tools.eager.facts import FailedCheck, LayerCall, Misfit, ModelCall, Named
 
 TARGET = "eager"
@@ -53,7 +53,7 @@ class Checking(Mode):
         for condition in where.conditions:
             subject = condition.subject
             tests_data = isinstance(subject, Tensor) and subject.kind in (Kind.TENSOR, Kind.NUMBER)
-            if not tests_data and (subject.runtime or _is_in_model(condition.where)):
+            if not tests_data and (subject.runtime or _is_in_model(condition.where) or reads_shape(condition.where)):
                 return False
         return not vm.is_approximate and not (self._has_failed and _is_in_model(where))
 
