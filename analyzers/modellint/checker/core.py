@@ -71,7 +71,6 @@ class Checker:
         verdicts: bool = False,
         every_factory: bool = False,
         shapes: bool = False,
-        exact: bool = False,
         use_baseline: bool = True,
         every_finding: bool = False,
     ) -> None:
@@ -86,7 +85,6 @@ class Checker:
         self._cache = cache
         self._jobs = jobs
         self._extra: dict[str, Any] = {"verdicts": verdicts, "every_factory": every_factory, "shapes": shapes}
-        self._extra |= {"exact": True} if exact else {}
         self._use_baseline = use_baseline
         self._every_finding = every_finding
         """Whether findings that share a cause stay apart, as a baseline and suppressions must list them."""

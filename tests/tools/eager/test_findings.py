@@ -38,7 +38,10 @@ def test_a_finding_gives_both_sizes_and_where_they_come_from(analyse):
     ("program", "expected"),
     [
         (net(), ("wrong-width", "warning")),
-        (net("width", "b, n = x.shape\n        return self.first(x), self.second(torch.cat([x, x], 1))"), ("wrong-width", "warning")),
+        (
+            net("width", "b, n = x.shape\n        return self.first(x), self.second(torch.cat([x, x], 1))"),
+            ("wrong-width", "warning"),
+        ),
         (net() + "try:\n    Net(4)(torch.randn(3, 4))\nexcept KeyboardInterrupt:\n    pass", ("wrong-width", "error")),
         (net(body="return self.second(x) if x.sum() > 0 else x") + CALL, ("wrong-width", "warning")),
         (net("8") + "torch.export.export(Net(4), (torch.randn(3, 5),))", ("wrong-width", "warning")),
