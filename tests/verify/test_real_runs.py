@@ -181,3 +181,12 @@ def test_import_trouble_in_an_environment_without_modellint(write_model, tmp_pat
     Path("model.py").write_text(text)
     with pytest.raises(Unrunnable, match=message):
         run(python=str(tmp_path / "bare" / "bin" / "python"))
+
+
+def test_graph_breaks_are_counted_once_a_line(write_model):
+    write_model(
+        "for _ in range(2):\n    x = scaled(x)\nreturn x", after="def scaled(x):\n    return x / x.max().item()"
+    )
+    converts = run("compile").targets["compile"][0]
+    assert converts.status == "ok"
+    assert list(map(source, converts.breaks)) == ["return x / x.max().item()"]

@@ -56,4 +56,7 @@ def _outcome(before: Run, texts: Texts, rerun: Callable[[Texts], Run]) -> tuple[
         for check in after.targets[target]:
             if check.faults and check.name in passed:
                 return before, f"it breaks {target}: {check.faults[0].message}"
+        old, new = checks[0].breaks, after.targets[target][0].breaks
+        if old is not None and new is not None and len(new) > len(old):
+            return before, f"the graph then breaks on {len(new)} lines, not {len(old)}"
     return after, ""

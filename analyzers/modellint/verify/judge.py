@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable
 
 from modellint.findings import Finding, Location
-from modellint.verify.results import Check, Fault, Judged, Line, Prediction, Run, Surprise
+from modellint.verify.results import Breaks, Check, Fault, Judged, Line, Prediction, Run, Surprise
 
 WIDEST_SPAN = 8
 """A finding that underlines more lines than this stands only for its first."""
@@ -18,19 +18,30 @@ def judge(target: str, run: Run, findings: Iterable[Finding]) -> Judged:
     relevant = [finding for finding in findings if target in finding.targets]
     confirmed: dict[Finding, str] = {}
     surprises = []
+    faulty = [finding for finding in relevant if not (finding.breaks and finding.silent)]
     for check in checks:
         for fault in check.faults:
-            if blamed := _blame(check, fault, relevant, run):
+            if blamed := _blame(check, fault, relevant if check.name == "converts" else faulty, run):
                 for finding in blamed:
                     confirmed.setdefault(finding, fault.message)
             elif not _repeats(check, fault, checks):
                 surprises.append(Surprise(check.name, fault))
+    breaks = None if checks[0].breaks is None else _compare_breaks(checks[0].breaks, relevant, confirmed)
     predictions = [
         Prediction(finding, "confirmed", confirmed[finding]) if finding in confirmed else _unseen(finding, checks, run)
         for finding in relevant
         if finding in confirmed or finding.severity != "info"
     ]
-    return Judged(target, checks, tuple(predictions), tuple(surprises))
+    return Judged(target, checks, tuple(predictions), tuple(surprises), breaks)
+
+
+def _compare_breaks(observed: tuple[Fault, ...], findings: list[Finding], confirmed: dict[Finding, str]) -> Breaks:
+    predicted = {line: finding for finding in findings for place in finding.breaks for line in _rows(place)}
+    for fault in observed:
+        if fault.lines and fault.lines[0] in predicted:
+            confirmed.setdefault(predicted[fault.lines[0]], f"A plain call breaks the graph: {fault.message}")
+    count = len({(place.filename, place.start.row) for finding in findings for place in finding.breaks})
+    return Breaks(observed, count, tuple(fault for fault in observed if predicted.keys().isdisjoint(fault.lines[:1])))
 
 
 def _blame(check: Check, fault: Fault, findings: list[Finding], run: Run) -> list[Finding]:
@@ -69,7 +80,7 @@ def _unseen(finding: Finding, checks: tuple[Check, ...], run: Run) -> Prediction
         return Prediction(finding, "not reached", converts.note)
     if not _ran(finding, run) and not (converts.faults and "script" in finding.targets):
         return Prediction(finding, "not reproduced", "this line did not run with these arguments and inputs")
-    if converts.faults:
+    if converts.faults and not (finding.breaks and finding.silent):
         return Prediction(finding, "not reached", "the tool stopped at another failure")
     return Prediction(finding, "not reproduced", "the line ran, and no comparison showed this")
 

@@ -147,7 +147,8 @@ def _text(path: Path) -> str:
 
 
 def _check(record: Record) -> Check:
-    return Check(record["name"], record["status"], record["note"], tuple(map(_fault, record["faults"])))
+    breaks = tuple(map(_fault, record["breaks"])) if "breaks" in record else None
+    return Check(record["name"], record["status"], record["note"], tuple(map(_fault, record["faults"])), breaks)
 
 
 def _fault(record: Record) -> Fault:

@@ -23,6 +23,8 @@ class Check(NamedTuple):
     status: Status
     note: str = ""
     faults: tuple[Fault, ...] = ()
+    breaks: tuple[Fault, ...] | None = None
+    """For `converts` under `compile`, where a plain call breaks the graph. None if they were not counted."""
 
 
 class Run(NamedTuple):
@@ -58,11 +60,20 @@ class Surprise(NamedTuple):
     fault: Fault
 
 
+class Breaks(NamedTuple):
+    """The graph breaks of a plain `torch.compile` call, by line."""
+
+    observed: tuple[Fault, ...]
+    predicted: int
+    unpredicted: tuple[Fault, ...]
+
+
 class Judged(NamedTuple):
     target: str
     checks: tuple[Check, ...]
     predictions: tuple[Prediction, ...]
     surprises: tuple[Surprise, ...]
+    breaks: Breaks | None = None
 
     @property
     def works(self) -> bool:

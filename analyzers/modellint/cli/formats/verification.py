@@ -70,6 +70,13 @@ def _details(judged: Judged, result: Verification, places: Places, style: Style)
             place = str(line[1]) if line == lines[0] else _label(line)
             text = result.predictor.checker.documents.lines(line[0]).line(line[1])
             yield plain(f"    {place} | {text.strip()}")
+    if (breaks := judged.breaks) and (breaks.observed or breaks.predicted):
+        for fault in breaks.unpredicted:
+            yield f"  {style('not predicted', 'warning')} {plain(', '.join(map(_label, _telling(fault.lines))))}"
+            yield plain(f"    observed: A plain call breaks the graph: {fault.message}")
+        count, agreed = plural(len(breaks.observed), "line"), len(breaks.observed) - len(breaks.unpredicted)
+        counts = f"a plain call breaks the graph on {count}; {breaks.predicted} predicted, {agreed} of them rightly"
+        yield f"  {style('note', 'dim')} graph breaks: {counts}"
     for done in judged.checks:
         if done.note:
             yield f"  {style('note', 'dim')} {plain(f'{HEADINGS[done.name]}: {done.note}')}"
@@ -125,6 +132,11 @@ def as_json(model: str, result: Verification, places: Places) -> str:
 
 def _target(judged: Judged, places: Places) -> dict[str, object]:
     findings = json.loads(records.render([prediction.finding for prediction in judged.predictions], places))
+    breaks = judged.breaks and {
+        "observed": [*map(_fault, judged.breaks.observed)],
+        "predicted": judged.breaks.predicted,
+        "not_predicted": [*map(_fault, judged.breaks.unpredicted)],
+    }
     return {
         "works": judged.works,
         "checks": {
@@ -136,6 +148,7 @@ def _target(judged: Judged, places: Places) -> dict[str, object]:
             for record, prediction in zip(findings, judged.predictions)
         ],
         "not_predicted": [{"check": check, **_fault(fault)} for check, fault in judged.surprises],
+        **({"breaks": breaks} if breaks else {}),
     }
 
 

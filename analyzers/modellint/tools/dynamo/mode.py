@@ -24,7 +24,7 @@ from modellint.interpreter.managers import Paused
 from modellint.interpreter.objects import Opaque
 from modellint.interpreter.python.wrappers import Wrapped
 from modellint.models.events import Conversion
-from modellint.models.inputs import as_input, root_call
+from modellint.models.inputs import as_input, parameters, root_call
 from modellint.models.layers import descendants, is_layer
 from modellint.models.stock_layers import stock_name
 from modellint.models.tensors import Kind, Tensor, tensors_in
@@ -87,8 +87,14 @@ class Dynamo(Functions):
         seen = examples[0] if examples else None
         if seen is None or seen.more or any(isinstance(value, (Plain, Unknown)) for value in seen.values()):
             return root_call(vm, callee, examples, where)
-        keywords = {name: as_input(vm, value, where, name) for name, value in seen.kwargs.items()}
-        return Call([as_input(vm, value, where, "the input") for value in seen.args], keywords, where.node, seen.rest)
+        named = {key: one for one in parameters(vm, callee) for key in (one.name, one.position)}
+
+        def traced(key: str | int, value: Value) -> Value:
+            one = named.get(key)
+            return as_input(vm, value, one.where if one else where, one.name if one else "args")
+
+        keywords = {name: traced(name, value) for name, value in seen.kwargs.items()}
+        return Call([traced(*pair) for pair in enumerate(seen.args)], keywords, where.node, seen.rest)
 
     def enter(self, vm: Machine, function: Function, call: Call) -> Value | None:
         if marks.DISABLED in function.attrs:

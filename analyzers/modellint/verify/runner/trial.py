@@ -6,11 +6,12 @@ import contextlib
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from . import breaks
 from .baseline import Baseline, some
 from .culprits import culprits
 from .frameworks import Example, Unavailable, seed
 from .outputs import difference
-from .places import fault
+from .places import fault, model_lines
 from .subject import Subject
 
 COPIES = ("pickle", "deepcopy")
@@ -37,6 +38,9 @@ class Trial:
 
     def run(self, checks: Sequence[str] = ("outputs", "keys", "modes", "batch")) -> list[dict[str, Any]]:
         converts = self._check("converts", self._converts)
+        if self._target == "compile" and converts["status"] != "skipped":
+            with contextlib.suppress(Exception):  # A plain call that raises has failed `converts` too.
+                converts["breaks"] = self._breaks()
         if self._converted is None:
             return [converts]
         others = {"outputs": self._outputs, "keys": self._keys, "modes": self._modes, "batch": self._batch}
@@ -82,6 +86,16 @@ class Trial:
             used = self._subject.build(training=self._baseline.training is not None)
             self._subject.call(used, self._first)
             self._subject.framework.convert(self._target, used, self._first)
+
+    def _breaks(self) -> list[dict[str, Any]]:
+        """One for each line, without `fullgraph=True`."""
+        torch = self._subject.framework.library
+        torch._dynamo.reset()
+        with breaks.recorded() as found:
+            self._subject.call(torch.compile(self._subject.build(training=False), backend="eager"), self._first)
+        torch._dynamo.reset()
+        sites = [{"message": kind, "lines": model_lines(frames)} for kind, frames in reversed(found)]
+        return list({tuple(site["lines"][:1]): site for site in sites}.values())[::-1]
 
     def _compare(self, expected: list[Any], actual: list[Any]) -> None:
         if not self._baseline.repeatable:

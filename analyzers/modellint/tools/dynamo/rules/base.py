@@ -5,11 +5,12 @@ from functools import partial
 from typing import ClassVar
 
 from modellint.findings import Fix
-from modellint.interpreter import Instance, Where
+from modellint.interpreter import Where
 from modellint.interpreter.python.wrappers import Wrapped
 from modellint.lint.editor import Editor, NoFix
 from modellint.lint.queries import Rewrite, first_fix
 from modellint.lint.rule import Report, Rule, Run
+from modellint.models.layers import is_layer
 from modellint.models.tensors import Tensor
 from modellint.tools.dynamo.facts import CAPTURED_BY, Break, Cause, CompileOptions
 from modellint.tools.dynamo.fixes.settings import capture_values
@@ -91,7 +92,7 @@ def _origin(fact: Break) -> tuple[Where, str] | None:
         return subject.source if fact.reason.cause in (Cause.BRANCH, Cause.CHECK) else None
     if isinstance(subject, Wrapped):
         return subject.where, "wrapped here"
-    return (subject.where, "made here") if isinstance(subject, Instance) else None
+    return (subject.where, "made here") if is_layer(subject) else None
 
 
 def at_limit(limit: int, fullgraph: bool) -> str:

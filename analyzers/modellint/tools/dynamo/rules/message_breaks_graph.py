@@ -1,5 +1,8 @@
+from modellint.findings import Fix
+from modellint.lint.editor import Editor
 from modellint.lint.queries import Rewrite
-from modellint.tools.dynamo.facts import Break, Cause
+from modellint.lint.rule import Run
+from modellint.tools.dynamo.facts import Break, Cause, CompileOptions
 from modellint.tools.dynamo.rules.base import BreakRule
 from modellint.tools.tracing.fixes import branches
 
@@ -50,7 +53,7 @@ class MessageBreaksGraph(BreakRule):
 
     ## Fix
 
-    The statement goes under `if not torch.compiler.is_compiling():`, so the compiled model no longer writes it.
+    Unsafe: the statement goes under `if not torch.compiler.is_compiling():`, so the compiled model no longer writes it.
     """
 
     code = "MLD05"
@@ -59,3 +62,11 @@ class MessageBreaksGraph(BreakRule):
 
     def rewrites(self, fact: Break) -> list[Rewrite]:
         return [branches.skip_while_compiling]
+
+    def fix(self, fact: Break, run: Run, editor: Editor) -> Fix | None:
+        fix = super().fix(fact, run, editor)
+        if fix is None or run.given(CompileOptions).fullgraph:
+            return fix
+        return fix._replace(
+            applicability="unsafe", message="skip it while compiling (the message is no longer written)"
+        )
