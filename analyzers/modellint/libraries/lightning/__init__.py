@@ -1,0 +1,1 @@
+"""PyTorch Lightning, under each of its package names."""

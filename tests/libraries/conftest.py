@@ -1,0 +1,3 @@
+from tests.proofs.conftest import frameworks, linter
+
+__all__ = ["frameworks", "linter"]
