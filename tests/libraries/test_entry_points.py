@@ -67,6 +67,7 @@ CALLS = [
     ("export", "mlflow", "mlflow.pytorch.save_model(m, 'm', serialization_format='pt2', input_example=x)"),
     ("trace", "timm.utils.onnx", "timm.utils.onnx.onnx_export(m, 'm.onnx', x)"),
     ("fx", "torchvision", "torchvision.models.feature_extraction.get_graph_node_names(m)"),
+    ("fx", "timm", "timm.models.GraphExtractNet(m, ['fc'])"),
     ("trace", "fvcore.nn", "fvcore.nn.FlopCountAnalysis(m, x).total()"),
     ("deepcopy", "torch_pruning", "torch_pruning.utils.count_ops_and_params(m, x)"),
     (

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from modellint.interpreter import Call, Const, Instance, Machine, Plain, Unknown, Value, constant
 from modellint.interpreter.objects import from_python
-from modellint.models.layers import descendants, is_exact, method, state
+from modellint.models.layers import descendants, is_exact, method, parameter, state
 from modellint.models.measures import DEVICE
 from modellint.models.open_sizes import open_number
 from modellint.models.operations import DEFAULT_DTYPE, UNFIT, argument, run_rule
@@ -85,8 +85,19 @@ def unlisted(vm: Machine, layer: Instance, name: str) -> Value | None:
     """A number or a tuple that the real constructor works out, such as `head_dim`."""
     built: Built | None = layer.notes.get(BUILT)
     found = getattr(built and built.rule, name, None) if not name.startswith("_") else None
+    if isinstance(found, Layer) and not vm.symbolic_run:
+        return _part(vm, layer, found)
     is_plain = all(type(item) is int for item in (found if type(found) is tuple else (found,)))
     return from_python(vm, found) if is_plain and found != () else None
+
+
+def _part(vm: Machine, layer: Instance, rule: Layer) -> Value:
+    """A child of a stock block, such as `linear1`. Only its parameters are known."""
+    part = Plain()
+    for name, meta in vars(rule).items():
+        if isinstance(meta, Meta) and name in ("weight", "bias"):
+            part.set_attribute(vm, name, parameter(layer.where, meta), layer.where.node)
+    return part
 
 
 def cast(rule: Layer, dtype: DType) -> Layer:

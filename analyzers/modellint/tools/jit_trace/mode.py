@@ -12,21 +12,24 @@ from modellint.interpreter import (
     Frame,
     Instance,
     Machine,
+    OneOf,
     Seq,
     Value,
     Where,
     options,
 )
-from modellint.interpreter.objects import payload
+from modellint.interpreter.objects import Opaque, payload
 from modellint.libraries.transformers.bases import OUTPUT
 from modellint.models.events import Conversion
-from modellint.models.reach import reachable
+from modellint.models.reach import members, reachable
 from modellint.models.tensors import Kind, Origin, Tensor, Use, result_of_call, tensors_in
 from modellint.tools.tracing.capture import EXTRACTED, TAKEN_OUT, Capture
 
 GUARDS = frozenset(
     {"torch.jit.is_tracing", "torch._C._get_tracing_state", "torch._C._is_tracing", "torchvision._is_tracing"}
 )
+
+OBJECT = "an object that is no tensor or container"
 
 
 @dataclass(eq=False)
@@ -54,6 +57,19 @@ class OddResult(Fact):
 def _odd_part(result: Value) -> str:
     parts = reachable(result, lambda value: value.content.values if isinstance(value, Seq) else ())
     return next(filter(None, map(_oddity, parts)), "")
+
+
+def _foreign_part(result: Value) -> str:
+    """An object that not even the ONNX exporter, which takes dicts, strings and None, can flatten."""
+    parts = reachable(result, lambda value: () if isinstance(value, OneOf) else members(value))
+    return OBJECT if any(map(_is_bare_object, parts)) else ""
+
+
+def _is_bare_object(value: Value) -> bool:
+    if isinstance(value, Instance) and isinstance(value.cls, Class):
+        return value.cls.described == {"builtins.object"}
+    name = value.cls.name if isinstance(value, Instance) else value.name if isinstance(value, Opaque) else ""
+    return name == "builtins.object"
 
 
 def _oddity(value: Value) -> str:
@@ -114,7 +130,7 @@ class Trace(Capture):
             return
         self._note_frozen(vm, list(tensors_in([result])), self._last_return)
         for value, _ in options(result):
-            if what := _odd_part(value):
+            if what := _foreign_part(value) or _odd_part(value):
                 vm.record(OddResult(self._last_return, what))
 
 
