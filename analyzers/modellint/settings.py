@@ -3,6 +3,58 @@
 from typing import NamedTuple
 
 
+class Input(NamedTuple):
+    """A tensor for `forward`."""
+
+    name: str
+    """Empty when it is positional."""
+    shape: tuple[int | str, ...]
+    """A string names one of the deployment's axes."""
+    dtype: str = "float32"
+    limit: int = 2
+    """`verify` draws integers from `range(limit)`."""
+
+
+class Axis(NamedTuple):
+    """A size that may vary once the model is exported."""
+
+    name: str
+    example: int
+    low: int | None = None
+    high: int | None = None
+
+
+class Deployment(NamedTuple):
+    """A model that the project ships. It counts as a real call of each of its targets."""
+
+    name: str
+    model: str
+    """A class or factory: `file.py:Name`, relative to the folder of `file`, or `package.module:Name`."""
+    targets: tuple[str, ...]
+    arguments: str = "([], {})"
+    """The positional and keyword arguments, as one Python literal."""
+    config: str = ""
+    """The absolute path of a YAML, JSON or TOML file that gives further keyword arguments."""
+    config_key: str = ""
+    """The dotted path of the section in it."""
+    config_as: str = ""
+    """The one argument that gets the whole section, if it is not spread."""
+    inputs: tuple[Input, ...] = ()
+    axes: tuple[Axis, ...] = ()
+    file: str = ""
+    """The configuration file that declares it."""
+    lines: tuple[tuple[str, int, int], ...] = ()
+    """The row and length of the line of each key. The empty key is the declaration itself."""
+
+    def line(self, key: str = "") -> tuple[int, int]:
+        lines = {name: (row, length) for name, row, length in self.lines}
+        return lines.get(key) or lines.get("", (1, 1))
+
+    def example(self, shape: tuple[int | str, ...]) -> tuple[int, ...]:
+        sizes = {axis.name: axis.example for axis in self.axes}
+        return tuple(sizes[size] if isinstance(size, str) else size for size in shape)
+
+
 class Settings(NamedTuple):
     """Everything here is part of the cache key. Filters such as `select` apply afterwards."""
 
@@ -16,6 +68,12 @@ class Settings(NamedTuple):
     """Absolute folders searched for imports, after the script's own folder and the project root."""
     fx_leaves: tuple[str, ...] = ()
     """Globs of class names, plain or dotted, that FX does not trace into."""
+    platforms: tuple[str, ...] = ()
+    """Where the project runs, of `linux`, `macos` and `windows`. Empty means that it is not known."""
+    deployments: tuple[Deployment, ...] = ()
+    """All from one file."""
+    drafts: bool = False
+    """Record what the code is seen to ship, for `modellint init`."""
     verdicts: bool = False
     """Judge every model for the common targets of its framework, even those that yield no findings here."""
     every_factory: bool = False

@@ -222,10 +222,10 @@ class Judge:
     def _judge_script(self, vm: Machine, model: str) -> tuple[Judgement, ...]:
         facts = [fact for fact in vm.facts if isinstance(fact, ScriptFact) and self._is_checked(fact.target)]
         judgements = []
-        for target in dict.fromkeys(fact.target for fact in facts):
-            own = [fact for fact in facts if fact.target == target]
+        for target, counts in dict.fromkeys((fact.target, fact.concerns_model) for fact in facts):
+            own = [fact for fact in facts if (fact.target, fact.concerns_model) == (target, counts)]
             if found := self._reporter.judge(own, Run(target, None, self._project), True, False):
-                judgements.append(Judgement(model, target, True, found, ()))
+                judgements.append(Judgement(model if counts else "", target, counts, found, ()))
         return tuple(judgements)
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from typing import Any, ClassVar, TypeVar
 
 from modellint.interpreter import (
     NONE,
@@ -72,6 +72,8 @@ class ScriptFact(Fact):
     """A fact of the script itself, recorded with `vm.record` while no tool is running a model."""
 
     target: str
+    concerns_model: ClassVar[bool] = True
+    """Whether it counts towards the verdict of the script's model."""
 
 
 Ending = Callable[[Machine], None]
@@ -88,6 +90,7 @@ class Eager(Mode):
     """The mode of an entry. It passes target calls on to whoever runs the tools."""
 
     follows_sizes = False
+    settings = Settings()
 
     def __init__(self, run: Callable[[Machine, Conversion], None] | None = None) -> None:
         self.run = run

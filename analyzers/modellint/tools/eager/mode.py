@@ -150,6 +150,7 @@ class Script(Checking, Eager):
 
     def __init__(self, run: Callable[[Machine, Conversion], None], settings: Settings) -> None:
         super().__init__(run)
+        self.settings = settings
         self.notes_shapes = settings.shapes
 
 
