@@ -71,7 +71,15 @@ class Context:
 
     def holds(self, predicate: Predicate) -> bool:
         """Require it. False means that it definitely fails, and the caller must then `fail`."""
-        return predicate if isinstance(predicate, bool) else self._ask(Asking.REQUIRE, predicate, True) is not False
+        if isinstance(predicate, bool):
+            return predicate
+        return self._is_idle(predicate) or self._ask(Asking.REQUIRE, predicate, True) is not False
+
+    def _is_idle(self, test: Test) -> bool:
+        """That a guessed size is large enough is asked at every layer, costs much to prove, and decides nothing."""
+        if not isinstance(test, Comparison) or test.relation == "==":
+            return False
+        return all(symbol.source is Source.GUESS and symbol not in self.facts.equal for symbol in test.symbols)
 
     def require(self, predicate: Predicate, fault: Fault, message: str, *sides: Axis | Meta) -> None:
         """In `message`, `{0}` and `{1}` stand for the sides: the size of an axis, or the shape of a tensor."""
@@ -152,15 +160,9 @@ class Context:
         decision = self.facts.decide(predicate)
         if isinstance(predicate, Test) and decision.answer not in (Answer.TRUE, Answer.FALSE):
             self.questions.append(Question(asking, predicate, decision))
-            if assumed and decision.value is not False and not self._is_supposing and not _is_idle(predicate):
+            if assumed and decision.value is not False and not self._is_supposing:
                 self.facts = self.facts.assume(predicate)
         return decision.value
-
-
-def _is_idle(test: Test) -> bool:
-    """That a guessed size is large enough is asked at every layer, and decides nothing."""
-    is_equation = isinstance(test, Comparison) and test.relation == "=="
-    return not is_equation and all(symbol.source is Source.GUESS for symbol in test.symbols)
 
 
 def _vagueness(size: Size) -> int:

@@ -6,6 +6,7 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from enum import Enum
+from functools import lru_cache
 from typing import NamedTuple
 
 from modellint.shapes.metas import Meta
@@ -257,6 +258,7 @@ def _replaceability(atom: Atom) -> tuple[bool, bool, int]:
     return atom.data_dependent, isinstance(atom, Symbol) and atom.source is Source.GUESS, atom.order[1]
 
 
+@lru_cache(2048)
 def _normal(size: Expr) -> tuple[Size, int, int]:
     """`size` as `core * scale + constant`, with one core for all such sizes."""
     varying, constant = split_constant(size)

@@ -11,6 +11,7 @@ import math
 from collections.abc import Callable, Iterable, Iterator
 from enum import Enum
 from fractions import Fraction
+from functools import lru_cache
 from typing import NoReturn, TypeAlias
 from weakref import WeakValueDictionary
 
@@ -20,6 +21,8 @@ Terms: TypeAlias = "tuple[tuple[Monomial, int], ...]"
 
 LONGEST = 240
 """An expression that prints longer than this is unknown: nobody could read it, and its cost grows with each layer."""
+_REMEMBERED = 2048
+"""Like layers do the same arithmetic again and again."""
 
 
 class Unknowable(Exception):
@@ -61,12 +64,10 @@ class Expr:
     __le__ = __gt__ = __ge__ = __lt__
 
     def __add__(self, other: Size) -> Size:
-        return unknown_like(self, other) if _is_vague(self, other) else _sum((*self.terms, *terms_of(other)))
+        return _plus(self, other)
 
     def __mul__(self, other: Size) -> Size:
-        if _is_vague(self, other):
-            return 0 if other == 0 else unknown_like(self, other)
-        return _sum((_times(m, n), a * b) for m, a in self.terms for n, b in terms_of(other))
+        return _multiply(self, other)
 
     __radd__, __rmul__ = __add__, __mul__
 
@@ -286,6 +287,18 @@ def _is_vague(first: Size, second: Size) -> bool:
     return not (is_known(first) and is_known(second))
 
 
+@lru_cache(_REMEMBERED, typed=True)
+def _plus(size: Expr, other: Size) -> Size:
+    return unknown_like(size, other) if _is_vague(size, other) else _sum((*size.terms, *terms_of(other)))
+
+
+@lru_cache(_REMEMBERED, typed=True)
+def _multiply(size: Expr, other: Size) -> Size:
+    if _is_vague(size, other):
+        return 0 if other == 0 else unknown_like(size, other)
+    return _sum((_times(m, n), a * b) for m, a in size.terms for n, b in terms_of(other))
+
+
 def _times(first: Monomial, second: Monomial) -> Monomial:
     return tuple(sorted(first + second, key=lambda atom: atom.order)) if first and second else first or second
 
@@ -332,6 +345,7 @@ def _applied(function: str, left: Size, right: Size) -> Size:
     return found if len(found.text) <= LONGEST else unknown_like(found)
 
 
+@lru_cache(_REMEMBERED, typed=True)
 def _floor_divide(size: Size, divisor: Size) -> Size:
     if _is_vague(size, divisor) or divisor == 0:
         return unknown_like(size, divisor)
@@ -362,6 +376,7 @@ def _cancelled(size: Size, divisor: Expr) -> Size:
     return _applied("//", size, divisor)
 
 
+@lru_cache(_REMEMBERED, typed=True)
 def _modulo(size: Size, divisor: Size) -> Size:
     if _is_vague(size, divisor) or divisor == 0:
         return unknown_like(size, divisor)
