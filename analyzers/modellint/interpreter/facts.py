@@ -46,6 +46,9 @@ class Overgrown(Unfollowed):
 class Observer:
     """Does nothing. Each way of running a model overrides what it needs."""
 
+    skips_plumbing = True
+    """Whether a library's wrappers that only pass a call on are left out."""
+
     def enter(self, vm: Machine, function: Function, call: Call) -> Value | None:
         """A source function is about to run. Return a value to stand in for it."""
         return None
@@ -70,6 +73,9 @@ class Observer:
 
     def added(self, vm: Machine, container: Seq | Dict, value: Value, node: ast.AST) -> None:
         """A value is appended to a list, or set in a dict."""
+
+    def entered(self, vm: Machine, manager: Value, node: ast.AST) -> None:
+        """A `with` statement enters this manager."""
 
     def comprehends(self, vm: Machine, iterable: Value, node: ast.AST) -> None:
         """A clause of a comprehension goes through this."""

@@ -152,7 +152,7 @@ class Function(Value):
         return variables
 
     def call(self, vm: Machine, call: Call) -> Value:
-        if "__wrapped__" in self.attrs and vm.library.is_plumbing(self):
+        if "__wrapped__" in self.attrs and vm.observer.skips_plumbing and vm.library.is_plumbing(self):
             return self.attrs["__wrapped__"].call(vm, call)
         result = vm.observer.enter(vm, self, call)
         if result is not None:

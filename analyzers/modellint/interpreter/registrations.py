@@ -86,7 +86,9 @@ class Registrations:
 
     def is_complete(self, vm: Machine, table: Dict) -> bool:
         """Whether a key that `find` does not find is missing, though the table's own module leaves it empty."""
-        return _is_defining(vm) or bool(self._fillers(vm, table))
+        home = table.epoch.heap and table.epoch.heap.home
+        is_described = bool(home and home.namespace.module.name.partition(".")[0] in UNSEARCHED)
+        return is_described or _is_defining(vm) or bool(self._fillers(vm, table))
 
     def has_many(self, vm: Machine, table: Dict) -> bool:
         return len(self._fillers(vm, table)) > MOST_OPTIONS

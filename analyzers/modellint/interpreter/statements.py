@@ -180,6 +180,7 @@ def _with(vm: Machine, node: ast.With | ast.AsyncWith) -> Flow:
     try:
         for item in node.items:
             managers.append(manager := vm.evaluate(item.context_expr))
+            vm.observer.entered(vm, manager, item.context_expr)
             value, label = vm.library.enter(vm, manager, item.context_expr)
             if label:
                 vm.scopes += (label,)

@@ -101,7 +101,6 @@ class Semantics:
         return wrapper.where.frame.namespace.module.name in registry.PLUMBING
 
     def enter(self, vm: Machine, manager: Value, node: ast.AST) -> tuple[Value, str]:
-        mode_of(vm).entered(vm, manager, node)
         if isinstance(manager, Instance):
             return manager.invoke(vm, "__enter__", [], node) or manager, SCOPES.get(manager.cls.name, "")
         if isinstance(manager, Iterator) and manager.kind == "generator":  # From `contextlib.contextmanager`.

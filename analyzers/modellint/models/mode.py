@@ -217,9 +217,6 @@ class Mode(Observer):
     def attribute_set(self, vm: Machine, tensor: Tensor, name: str, node: ast.AST) -> None:
         """Any attribute of a tensor is assigned."""
 
-    def entered(self, vm: Machine, manager: Value, node: ast.AST) -> None:
-        """A `with` statement enters this manager."""
-
     def operated(self, vm: Machine, operands: list[Tensor], result: Tensor, node: ast.AST) -> None:
         """Any operation made `result`, which may still be changed."""
 

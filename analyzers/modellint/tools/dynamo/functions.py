@@ -10,6 +10,7 @@ from modellint.interpreter import (
     NONE,
     TRUE,
     Call,
+    Class,
     Const,
     External,
     Fact,
@@ -25,16 +26,25 @@ from modellint.interpreter import (
 from modellint.interpreter.described import HANDLERS, each
 from modellint.models.layers import has_parameters, is_layer
 from modellint.models.stock_layers import STOCK, stock_name
-from modellint.models.tensors import Kind, Origin, Tensor, tensors_in
+from modellint.models.tensors import Kind, Origin, Tensor, meta_of, tensors_in
+from modellint.shapes import Symbol
 from modellint.tools.dynamo import table
 from modellint.tools.dynamo.facts import ASKED, Cause, Reason
 from modellint.tools.dynamo.marks import GRAPH_BREAK
 from modellint.tools.dynamo.switches import is_let_through, switch
-from modellint.tools.dynamo.values import Values, is_numpy_number, is_tensor, taken_out
+from modellint.tools.dynamo.values import Values, is_numpy_number, is_tensor, taken_out, unseen
 
 _OPERATORS = ("torch", "torch.Tensor", "torch.nn.functional")
 _FACTORIES = each("torch", "tensor zeros ones empty full rand randn zeros_like ones_like arange eye linspace")
 _SHAPE_AS_TENSOR = ("torch._shape_as_tensor", "torch.onnx.operators.shape_as_tensor")
+_NUMPY_FILLED = each("numpy", "zeros ones empty full")
+_NUMPY = "Dynamo turns numpy's numbers into tensors"
+_NUMPY_REDUCED = Reason(
+    Cause.SCALAR,
+    "this needs a number, and numpy's result is a tensor to it",
+    "use `sum` or `math.prod`",
+    "ML406",
+)
 _PARAMETER = "it cannot make parameters during the call"
 _CALLS = {
     "parameter": Reason(Cause.CALL, _PARAMETER, "make it in `__init__`, or use the tensor as it is"),
@@ -43,6 +53,7 @@ _CALLS = {
     "text": Reason(Cause.CALL, "it cannot turn a tensor into text", table.OUTSIDE),
     "one_hot": Reason(Cause.CALL, "it cannot record `one_hot` without `num_classes`", "pass `num_classes`"),
     "leaf": Reason(Cause.CALL, "it cannot make a tensor with `requires_grad=True`", "make it before the call"),
+    "jvp": Reason(Cause.CALL, "it does not trace an `autograd.Function` with a `jvp`", "use a class without one"),
     "assert": Reason(Cause.CHECK, "`torch._assert` reads the tensor's value", "use `torch._assert_async`", "ML402"),
 }
 
@@ -73,16 +84,18 @@ class _FoldedShape(Plain):
 
 
 class Functions(Values):
-    _product: ast.AST | None = None
-    """The latest call of `numpy.prod`. Its result is a tensor to Dynamo, even where the factors are constants."""
-
     def call_reference(self, vm: Machine, callee: External, call: Call) -> Value | None:
-        result = self.call_external(vm, callee.name, call) or vm.library.call(vm, callee, call)
-        if callee.name in table.NUMPY_NUMBERS and not self.muted and not getattr(result, "holds_data", False):
-            array = Tensor(vm.where(call.node), Origin.CONSTANT, Kind.ARRAY)
-            array.traced, array.source = True, (array.where, "Dynamo turns numpy's numbers into tensors")
+        name = callee.name
+        result = self.call_external(vm, name, call) or vm.library.call(vm, callee, call)
+        if name in table.NUMPY_NUMBERS and not self.muted and not getattr(result, "holds_data", False):
+            given = call.arg(0)
+            is_single = isinstance(given, Seq) and given.content.exact and len(given.content.values) < 2
+            is_known = name not in table.NUMPY_REDUCTIONS or (is_single and name != "numpy.prod")
+            array = Tensor(vm.where(call.node), Origin.CONSTANT if is_known else Origin.BUFFER, Kind.ARRAY)
+            array.traced, array.source = True, (array.where, _NUMPY)
             array.value = getattr(result, "formula", None)
-            return array
+            array.role = "" if is_known or is_single else "reduced"
+            return array if len(call.values()) == 1 or is_known else result
         return result
 
     def call_external(self, vm: Machine, name: str, call: Call) -> Value | None:
@@ -97,8 +110,10 @@ class Functions(Values):
             return drawn
         if name == "builtins.bool" and isinstance(first, Tensor) and first.kind is Kind.TENSOR:
             return self.to_number(vm, first, "bool", node)
-        if name in ("builtins.int", "builtins.float") and isinstance(first, Tensor) and is_numpy_number(first):
-            self._captures(vm, name, call)
+        if name in ("builtins.int", "builtins.float") and isinstance(first, Tensor) and _is_made_by_numpy(first):
+            if not is_numpy_number(first):
+                self.capture(vm, _NUMPY_REDUCED, node)
+                self.hides_guards = True
             return vm.call(External(name), node, Plain() if first.value is None else Const(first.value))
         if name in _SHAPE_AS_TENSOR:
             return _FoldedShape(vm.where(node))
@@ -142,6 +157,8 @@ class Functions(Values):
                 return _CALLS["one_hot"] if constant(call.get(1, "num_classes") or Const(-1)) == -1 else None
         if name in _FACTORIES and call.kwargs.get("requires_grad") is TRUE:
             return _CALLS["leaf"]
+        if name == "torch.autograd.Function.apply" and isinstance(first, Class) and first.own(vm, "jvp"):
+            return _CALLS["jvp"] if any(tensor.grad for tensor in tensors_in(call.values())) else None
         return ASKED if name == GRAPH_BREAK else None
 
     def _stand_in(self, vm: Machine, name: str, call: Call, reason: Reason) -> Value | None:
@@ -158,21 +175,51 @@ class Functions(Values):
             self.capture(vm, reason, node, call.get(0))
         elif name.startswith("torch._check_tensor_all") and is_tensor(call.arg(0)):
             self.capture(vm, taken_out(f"`{last}`", "use `torch._assert_async`"), node, call.get(0))
-        elif name == "numpy.prod":
-            self._product = node
-        elif name == "builtins.int" and call.node_of(0) is self._product:
-            self.capture(vm, taken_out("to Dynamo, `int(np.prod(...))`", "use `math.prod`"), node)
+        elif name in _NUMPY_FILLED and any(map(_is_reduced, tensors_in(call.args[:1]))):
+            self.capture(vm, _NUMPY_REDUCED, node)
+            self.hides_guards = True
+        elif name in ("builtins.set", "builtins.str", "builtins.sorted"):
+            if symbols := [symbol for one in tensors_in(call.args[:1]) for symbol in unseen(one.value)]:
+                why = f"`{last}()` needs a number that depends on tensor values"
+                self.guard(vm, Reason(Cause.BRANCH, why, table.KEEP_TENSOR, "ML406"), node, symbols)
         elif space == "numpy.random" and last in table.NUMPY_DRAWS and not call.get(table.NUMPY_DRAWS[last], "size"):
             reason = taken_out(f"to Dynamo, `np.random.{last}`", "use `torch.rand`, and keep it a tensor")
             self.capture(vm, reason, node, fails=True)
         elif space in _OPERATORS:
-            if size := next(filter(is_tensor, _integer_arguments(space, last, call)), None):
+            sizes = list(_integer_arguments(space, last, call))
+            if symbols := _counted_on(last, call):
+                why = f"tensor values decide how many parts `{last}` gives"
+                self.guard(vm, Reason(Cause.BRANCH, why, table.FIXED_SIZE, "ML403"), node, symbols)
+            if any(map(_is_reduced, sizes)):
+                self.capture(vm, _NUMPY_REDUCED, node, fails=True)
+            elif size := next(filter(is_tensor, sizes), None):
                 reason = taken_out(f"to get a size, `{last}`", "pass a Python number that does not come from a tensor")
                 self.capture(vm, reason, node, size, fails=last not in table.SYMBOLIC_SIZES or _is_float(size))
             parts = call.arg(0).content.values if isinstance(call.arg(0), Seq) else ()
             for part in parts if last in ("stack", "cat", "concat") else ():
                 if isinstance(part, _FoldedShape):
                     vm.record(SizeUsedAsTensor(part.where, vm.where(node)))
+
+
+def _is_made_by_numpy(tensor: Tensor) -> bool:
+    """Whether it stands for one of numpy's numbers that no tensor went into."""
+    return tensor.kind is Kind.ARRAY and tensor.origin <= Origin.BUFFER and tensor.source == (tensor.where, _NUMPY)
+
+
+def _is_reduced(value: Value) -> bool:
+    return isinstance(value, Tensor) and value.role == "reduced"
+
+
+def _counted_on(operator: str, call: Call) -> list[Symbol]:
+    """The unseen values that the number of an operator's results depends on."""
+    meta, given = meta_of(call.get(0)), call.get(1, "chunks", "split_size", "split_size_or_sections")
+    axis = constant(call.get(1 if operator == "unbind" else 2, "dim") or Const(0))
+    if operator not in ("unbind", "chunk", "split") or isinstance(given, Seq) or not isinstance(axis, int):
+        return []
+    if operator == "split" and getattr(given, "kind", Kind.NUMBER) is not Kind.NUMBER:
+        return []
+    length = meta.sizes[axis] if meta.ranked and -meta.ndim <= axis < meta.ndim else None
+    return [*unseen(length), *unseen(getattr(given, "value", None))]
 
 
 def _is_float(value: Value) -> bool:

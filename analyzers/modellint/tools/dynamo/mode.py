@@ -61,6 +61,7 @@ class _Recurrent(Instance):
 
 class Dynamo(Functions):
     guards = COMPILING | {"torch.compiler.is_dynamo_compiling"}
+    skips_plumbing = False
 
     def __init__(self, vm: Machine, conversion: Conversion) -> None:
         super().__init__(vm, conversion)

@@ -5,7 +5,8 @@ from functools import cache
 from importlib.resources import files
 from typing import Any
 
-from modellint.interpreter.described import each
+from modellint.interpreter import Plain
+from modellint.interpreter.described import each, returns
 from modellint.tools.dynamo.facts import Cause, Reason
 
 OUTSIDE = "move it out of the compiled code"
@@ -31,7 +32,8 @@ NUMPY_DRAWS = {
     "choice": 1,
 }
 """The position of `size`. Without one these draw a tensor, and take the number out."""
-NUMPY_NUMBERS = frozenset(each("numpy", "lcm gcd sqrt ceil floor rint round log log2 log10 exp prod"))
+NUMPY_REDUCTIONS = frozenset(each("numpy", "prod sum"))
+NUMPY_NUMBERS = NUMPY_REDUCTIONS | {*each("numpy", "lcm gcd sqrt ceil floor rint round log log2 log10 exp")}
 DATA_SIZED = frozenset(
     name
     for space in ("torch", "torch.Tensor")
@@ -43,6 +45,8 @@ SYMBOLIC_SIZES = frozenset(
     expand topk narrow interpolate multinomial tensor_split""".split()  # noqa: SIM905
 )
 """Once numbers are captured, these take a tensor for a size. The other operators still refuse it."""
+
+returns(Plain, *each("logging.Logger", "isEnabledFor getEffectiveLevel setLevel"))
 
 
 def _untraced(names: list[str], advice: str = OUTSIDE, code: str = "ML423") -> dict[str, Reason]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 
-from modellint.interpreter import FALSE, Instance, Machine, Negation, Seq, Slice, Value, Where, options
+from modellint.interpreter import FALSE, External, Instance, Machine, Negation, Seq, Slice, Value, Where, options
 from modellint.lint.queries import parent
 from modellint.models.sizing import decide, learn
 from modellint.models.tensors import Kind, Origin, Tensor, Use
@@ -55,6 +55,8 @@ class Values(Tracer):
 
     def tensor_attribute(self, vm: Machine, tensor: Tensor, name: str, node: ast.AST) -> Value | None:
         """Dynamo takes only dense tensors."""
+        if name == "layout":
+            return External("torch.strided")
         return FALSE if name in ("is_sparse", "is_nested", "is_quantized", "is_meta") else None
 
     def negate(self, vm: Machine, tensor: Tensor, node: ast.AST) -> Value:
@@ -67,7 +69,7 @@ class Values(Tracer):
     def test(self, vm: Machine, tensor: Tensor, node: ast.AST) -> bool | None:
         where = vm.where(node)
         is_asserted = _is_rewritten(where) and switch(vm, "rewrite_assert_with_torch_assert")
-        is_drawn = tensor.kind is Kind.NUMBER and tensor.origin is Origin.RANDOM and tensor.value is None
+        is_drawn = _is_drawn(tensor)
         if tensor.kind in _ARRAYS or is_drawn:
             if not is_asserted and not any(condition.subject is tensor for condition in vm.conditions):
                 self.refuse(vm, _test_reason(where, "a random draw" if is_drawn else "tensor values"), node, tensor)
@@ -113,11 +115,13 @@ class Values(Tracer):
             self._use_tensor(vm, use, tensor, node, detail)
         elif use is Use.BRANCH:
             self.test(vm, tensor, node)
-        elif use is Use.MATH and detail not in SYMBOLIC_MATH and (symbols := _unseen(tensor.value)):
+        elif use is Use.MATH and detail not in SYMBOLIC_MATH and (symbols := unseen(tensor.value)):
             reason = Reason(
                 Cause.BRANCH, f"`{detail}` needs a number that depends on tensor values", KEEP_TENSOR, "ML406"
             )
             self.guard(vm, reason, node, symbols, tensor)
+        elif use is Use.KEY and _is_drawn(tensor):
+            self.refuse(vm, Reason(Cause.CALL, "it cannot index with a random draw", "draw it outside", "ML415"), node)
         elif use in (Use.KEY, Use.RANGE) and tensor.holds_data and tensor.value is None:
             self.doubt(vm, node)
 
@@ -156,7 +160,7 @@ class Values(Tracer):
         if dtype is None:
             self.doubt(vm, node)
         elif tensor.ragged:
-            symbols = [symbol for size in tensor.meta.sizes for symbol in _unseen(size)]
+            symbols = [symbol for size in tensor.meta.sizes for symbol in unseen(size)]
             self.guard(vm, Reason(Cause.BRANCH, *_COUNTED["iteration"]), node, symbols, tensor)
 
     def extract(self, vm: Machine, use: Use, tensor: Tensor, kind: Kind, node: ast.AST, function: str) -> Value:
@@ -212,7 +216,11 @@ def is_numpy_number(tensor: Tensor) -> bool:
     return tensor.kind is Kind.ARRAY and tensor.origin in (Origin.CONSTANT, Origin.SHAPE, Origin.UNKNOWN)
 
 
-def _unseen(value: object) -> list[Symbol]:
+def _is_drawn(tensor: Tensor) -> bool:
+    return tensor.kind is Kind.NUMBER and tensor.origin is Origin.RANDOM and tensor.value is None
+
+
+def unseen(value: object) -> list[Symbol]:
     return [symbol for symbol in symbols_of(value) if symbol.data_dependent]
 
 
