@@ -53,6 +53,7 @@ class Row(NamedTuple):
     @property
     def program(self):
         init, forward = (textwrap.indent(part, " " * 8) for part in (self.init, self.forward))
+        forward = forward.replace("    $def ", "def ")  # A further method.
         return PROGRAM.format(init=init, forward=forward, parameters=self.parameters, ending=self.ending)
 
 
@@ -217,6 +218,12 @@ ROWS = {
         init="self.ratio = self.fc.in_features // 3",
     ),
     "negative-variable": Row("gap = 1 - x.size(1)\nreturn x + int(gap / 2)", "def _int(gap: int):"),
+    "narrowed-optional": Row(
+        "return self.gated(x, x)\n\n$def gated(self, x, gate: Optional[torch.Tensor]):\n"
+        "if gate is not None:\n    if x.size(1) > 2:\n        x = x * gate\nreturn self.fc(x)",
+        "x = _choose_x(x, gate)",
+        False,
+    ),
     "floor": Row("return x[:, : int(x.size(-1) * 0.4)]", "math.floor(x.size(-1) * 0.4)"),
     "negative": Row("return x + int((1 - x.size(1)) / 2)", "def _int(x):"),
     "loop-count": Row("count = int(x.max() + 2)\nfor _ in range(count):\n    x = self.fc(x)\nreturn x", ""),

@@ -65,7 +65,7 @@ def _unite(candidates: list[Candidate]) -> Finding:
     first = candidates[0].finding
     by_target: dict[str, Candidate] = {}
     for one in candidates:
-        if (one.finding.severity == "info") == (first.severity == "info"):
+        if (one.finding.severity == "info", one.finding.dormant) == (first.severity == "info", first.dormant):
             by_target.setdefault(one.finding.targets[0], one)
     targets = in_order(set(by_target))
     parts = [candidates[0], *(by_target[target] for target in targets)]

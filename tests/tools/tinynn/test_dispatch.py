@@ -8,6 +8,7 @@ from tests.proofs.labels import ENTRY, parse, stored_cases
 from tests.proofs.linter import Linter, listing, modellint
 
 HEAD = "import torch\nimport torch.nn.functional as F\nfrom torch import nn\n"
+TINYNN = "# needs: TinyNeuralNetwork==0.1.0\n"
 PACKAGE = """
 from collections import OrderedDict
 from torch import nn
@@ -52,11 +53,12 @@ def linter(tmp_path_factory):
 
 @pytest.fixture
 def with_package(tmp_path):
-    """Checks a program in an environment where the package `zoo` is installed. Returns the output and the program."""
+    """Checks a program in an environment that has TinyNN and the package `zoo`. Returns the output and the program."""
     site = tmp_path / "env/lib/python3.11/site-packages"
     site.mkdir(parents=True)
     (tmp_path / "env/pyvenv.cfg").write_text("version = 3.11.0\n")
     (site / "zoo.py").write_text(PACKAGE)
+    (site / "TinyNeuralNetwork-0.1.0.dist-info").mkdir()
     (tmp_path / "project").mkdir()
 
     def check(source, *flags):
@@ -100,14 +102,14 @@ def test_lookup_that_builds_a_layer_is_one_finding(with_package):
 
 
 def test_imported_operator_warns_only_when_asked(linter):
-    case = parse("cat", {ENTRY: model("None", "from torch import flatten", "flatten")})
+    case = parse("cat", {ENTRY: TINYNN + model("None", "from torch import flatten", "flatten")})
     assert not linter.findings([case], None)[case]
     assert [finding["code"] for finding in linter.findings([case], "tinynn")[case]] == ["ML101"]
 
 
 def test_each_imported_builtin_is_fixed(linter):
     source = model("None", "from torch import sigmoid, tanh, relu", "sigmoid").replace("(x)", "(tanh(relu(x)))")
-    case = parse("imports", {ENTRY: source})
+    case = parse("imports", {ENTRY: TINYNN + source})
     assert len(linter.findings([case], None)[case]) == 3
     fixed = linter.fixed([case], "tinynn", unsafe=False)[case].files[ENTRY]
     assert "torch.sigmoid(torch.tanh(torch.relu(x)))" in fixed
