@@ -100,7 +100,7 @@ class Recurrent(Layer):
         if isinstance(input, tuple):
             packed = Packed(*input)
             front = (_batch_of(packed), UNKNOWN) if self.batch_first else (UNKNOWN, _batch_of(packed))
-            output, states = self.run(ctx, packed.data.new((*front, packed.data.size(-1))), hx)
+            output, states = self.run(ctx, packed.data.new((*front, UNKNOWN)), None)  # torch may skip its checks.
             return packed._replace(data=packed.data.with_last(1, output.sizes[-1:])), states
         result = self.run(ctx, input, hx)
         fixed(ctx, result[0].size(-2 if self.batch_first else 0))  # torch unrolls the steps.
