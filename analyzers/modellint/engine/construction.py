@@ -9,15 +9,19 @@ from modellint.models.layers import descendants, is_layer
 
 def gaps_of(vm: Machine, model: Value) -> list[Unfollowed]:
     """A gap in the code of another model does not count, unless that code goes on to build this one."""
-    parts = set(_with_originals(model))
+    parts = dict.fromkeys(_with_originals(model))
     makers = _layers_running(model.where.frame) if isinstance(model, Instance) else set()
     gaps = []
     for gap in vm.facts:
         if isinstance(gap, Unfollowed):
             owners = _layers_running(gap.where.frame) or _layers_running(gap.reader)
-            if not owners or not owners.isdisjoint(parts) or (owners <= makers and not isinstance(gap, Unfinished)):
+            if (
+                not owners
+                or not parts.keys().isdisjoint(owners)
+                or (owners <= makers and not isinstance(gap, Unfinished))
+            ):
                 gaps.append(gap)
-    for cls in dict.fromkeys(layer.cls for layer in _with_originals(model)):
+    for cls in dict.fromkeys(layer.cls for layer in parts):
         if isinstance(cls, Class):
             gaps += cls.gaps
             if UNRESOLVED in cls.mro:

@@ -27,8 +27,10 @@ class Sampler:
         """One that returns nothing is a script. It always counts, as does one with a lambda or a target call."""
         references = piece.references
         is_factory = ast.Return in references.kinds and ast.Lambda not in references.kinds
-        if self._is_small or not is_factory or not _target_names().isdisjoint(references.callees):
+        if not is_factory or not _target_names().isdisjoint(references.callees):
             return True
+        if self._is_small:
+            return self.steps < self._limits.few_factories_steps
         if self.steps >= self._limits.new_factory_steps:
             return False
         features = {*references.globals, *_options(piece)}

@@ -123,6 +123,10 @@ class Reporter:
         order = dict.fromkeys(site.heading().location() for site, _ in causes + steps)
         origin, is_asked_for = report.origin, run.real or bool(run.conversion and run.conversion.settings.targets)
         severity: Severity = "warning" if conditions or report.possible or not run.real else "error"
+        fix = self._fix(rule, fact, run, place) if wants_fix else None
+        if fix is None and wants_fix and self._tried[place.piece] > FAST.fixes:
+            note = f"only {FAST.fixes} fixes are worked out for one function at a time, and `--fix` goes on from there"
+            report = replace(report, advice=f"{report.advice}; {note}" if report.advice else note)
         named = next(one for one in catalogue() if one.code == report.code) if report.code else rule
         return Finding(
             named.code,
@@ -133,7 +137,7 @@ class Reporter:
             report.silent,
             location,
             tuple(Related(other, related[other]) for other in order if other != location),
-            self._fix(rule, fact, run, place) if wants_fix else None,
+            fix,
             f"in that package, {report.advice}" if report.advice and _is_deep(where, place) else report.advice,
             self._trail(fact, report, run),
             _symbol(place),

@@ -20,8 +20,8 @@ class Convention(Enum):
     """Called at the top of a module with a string and a definition, it fills a table when the module is imported."""
     CONFIG_PARAMETER = r"config"
     """The constructor of a transformers model gets an instance of its config class here."""
-    CONFIG_CLASS = r".*Config"
-    """That class, if the model does not name it: the rest of its name begins the model's own."""
+    CONFIG_SUFFIX = r"Config"
+    """If the model does not name that class, it is called by the start of the model's own name and this."""
 
     REPORTS = r"(print|warn|info|debug|error|log).*"
     """A function that only writes a message."""

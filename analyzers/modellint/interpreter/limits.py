@@ -20,6 +20,7 @@ class Limits(NamedTuple):
     """Ways of building one class that get a verdict of their own, in one file."""
     few_factories: int = 4
     """In a file with more functions that build models, only some are evaluated. See `engine.factories`."""
+    few_factories_steps: int = 6_000
     any_factory_steps: int = 1_000
     new_factory_steps: int = 3_000
 

@@ -1,7 +1,6 @@
 """The two functions of timm that go through its registry, which only importing every model would fill."""
 
 import ast
-import re
 
 from modellint.interpreter import (
     UNKNOWN,
@@ -116,10 +115,11 @@ def _factory(vm: Machine, name: str, call: Call) -> Function | None:
     package = import_module(vm, "timm.models", 0, call.node)
     if not isinstance(package, SourceModule) or package.module.source is None:
         return None
-    modules = re.findall(r"^from \.(\w+) import \*", package.module.source.text, re.MULTILINE)
+    modules = [one.module for one in package.module.source.index.imports if one.level == 1 and one.names == ("*",)]
     for stem in sorted(modules, key=lambda stem: not name.startswith(stem[:4])):
         module = vm.world.project.submodule(package.module, stem)
-        if module is not None and module.source is not None and f"\ndef {name}(" in module.source.text:
+        source = module.source if module else None
+        if module and source and name in source.text and any(p.kind == "def" for p in source.bindings.get(name, ())):
             found = vm.world.member(vm, module, name)
             return found if isinstance(found, Function) else None
     return None

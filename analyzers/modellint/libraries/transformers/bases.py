@@ -22,6 +22,7 @@ from modellint.interpreter import (
     constant,
     tuple_of,
 )  # fmt: skip
+from modellint.interpreter.conventions import Convention
 from modellint.interpreter.described import (
     CLASS_METHODS,
     PLUMBING,
@@ -146,9 +147,9 @@ def default_config(vm: Machine, cls: Class, call: Call, saved: Dict | None = Non
     config = cls.lookup(vm, "config_class")
     namespace = cls.where.frame.namespace
     if not isinstance(config, Class) and namespace.module.source is not None:
-        names = [name for name in namespace.module.source.bindings if name.endswith("Config")]
-        fitting = [name for name in names if cls.name.startswith(name.removesuffix("Config"))]
-        config = vm.world.lookup(namespace, max(fitting, key=len)) if fitting else None
+        names = (cls.name[:end] + Convention.CONFIG_SUFFIX.value for end in range(len(cls.name), -1, -1))
+        name = next((name for name in names if name in namespace.module.source.bindings), None)
+        config = vm.world.lookup(namespace, name) if name else None
     is_config = isinstance(config, Class) and CONFIG in config.described
     return (
         configured(vm, config, saved, call if saved else Call([], {}, call.node))

@@ -1,7 +1,7 @@
 """The syntax that TorchScript's front end refuses. It reads a whole function, whichever branches are compiled later."""
 
 import ast
-from collections.abc import Iterator
+from functools import lru_cache
 
 _REFUSED: dict[type[ast.AST], str] = {
     ast.Try: "`try`",
@@ -23,15 +23,18 @@ _REFUSED: dict[type[ast.AST], str] = {
 _OWN_SCOPE = (ast.Lambda, ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 
 
-def refused_syntax(function: ast.FunctionDef) -> Iterator[tuple[ast.AST, str]]:
+@lru_cache(maxsize=1024)
+def refused_syntax(function: ast.FunctionDef) -> list[tuple[ast.AST, str]]:
     """Each refused node with the name of its construct, in source order."""
+    found = []
     pending: list[ast.AST] = [*reversed(function.body)]
     while pending:
         node = pending.pop()
         if construct := _REFUSED.get(type(node)) or _refused_form(node):
-            yield node, construct
+            found.append((node, construct))
         if not isinstance(node, _OWN_SCOPE):
             pending += reversed(list(ast.iter_child_nodes(node)))
+    return found
 
 
 def _refused_form(node: ast.AST) -> str:

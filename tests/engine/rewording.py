@@ -1,0 +1,71 @@
+"""Seeded changes to real model files: some keep the meaning, and some leave valid Python that means something else."""
+
+import ast
+import random
+from pathlib import Path
+
+CASES = sorted((Path(__file__).parents[1] / "cases").rglob("*.py"))
+_WORDS = """PackedSequence lambda try: yield import register( __setattr__ .setter torch.jit.script( nn.Module wrap hook
+return cache mask loss config validate_args( .manual_seed( @ symbolic_trace( deepcopy( cfg args""".split()  # noqa: SIM905
+_NAMES = ["mask", "loss", "cache", "cfg", "args", "count", "hook", "config", "model", "new", "log", "wrap", "tmp"]
+_ODD = """None|0|-1|2.5|''|'a'|[]|{}|()|{1}|...|x|self|nn|torch|nn.ReLU|nn.ReLU()|lambda: 0|[x, None]|{'a': x}|x.shape|
+x.sum()|10**30|torch.ones(2)|x if x.dim() else None|(i for i in x)|slice(1)|type(self)|b''|True"""
+_ODD_VALUES = [ast.parse(text.strip(), mode="eval").body for text in _ODD.split("|")]
+
+
+def reworded(text: str, chance: random.Random) -> str:
+    """Other layout, other comments, and other names for local variables."""
+    tree = ast.parse(text)
+    taken = {value for node in ast.walk(tree) for _, value in ast.iter_fields(node) if isinstance(value, str)}
+    for function in [node for node in ast.walk(tree) if isinstance(node, ast.FunctionDef)]:
+        nodes = list(ast.walk(function))
+        if any(isinstance(node, (ast.Global, ast.Nonlocal, ast.ClassDef)) for node in nodes):
+            continue
+        outside = {node.id for part in (function.args, *function.decorator_list) for node in _names(part)}
+        outside |= {getattr(node, field, None) for node in nodes for field in ("arg", "name", "asname")}
+        inner = (ast.FunctionDef, ast.Lambda, ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
+        nested = {name for node in nodes[1:] if isinstance(node, inner) for name in _names(node)}
+        stored = {node.id for node in _names(function) if isinstance(node.ctx, ast.Store) and node not in nested}
+        free = [name for name in chance.sample(_NAMES, len(_NAMES)) if name not in taken]
+        renamed = dict(zip(sorted(stored - outside), free))
+        for node in _names(function):
+            node.id = renamed.get(node.id, node.id)
+        if any(isinstance(node, ast.FunctionDef) for node in nodes[1:]):
+            taken.update(renamed.values())
+    lines = ast.unparse(tree).splitlines()
+    commented, is_in_string = [], False
+    for line in lines:
+        is_in_string ^= line.count('"""') % 2 == 1
+        comment = f"  # {' '.join(chance.sample(_WORDS, 4))}"
+        commented.append(line if is_in_string else line + comment + "\n" * chance.randrange(2))
+    return "\n".join(commented) + "\n"
+
+
+def _names(node):
+    return [part for part in ast.walk(node) if isinstance(part, ast.Name)]
+
+
+def mutated(text: str, chance: random.Random) -> str:
+    """Values of the wrong kind, calls of the wrong arity, and statements in the wrong place."""
+    tree = ast.parse(text)
+    for _ in range(chance.randint(1, 4)):
+        nodes = [node for top in ast.walk(tree) if isinstance(top, ast.FunctionDef) for node in ast.walk(top)]
+        values = [node for node in nodes if isinstance(node, (ast.Call, ast.Constant, ast.BinOp, ast.Compare))]
+        if not values:
+            break
+        other = ast.parse(ast.unparse(chance.choice(chance.choice([_ODD_VALUES, values]))), mode="eval").body
+        match node := chance.choice([n for n in nodes if isinstance(n, (ast.Call, ast.stmt, ast.keyword, ast.BinOp))]):
+            case ast.Call():
+                at = chance.randint(0, len(node.args))
+                node.args[at : at + chance.randrange(2)] = [other] * chance.randrange(2)
+            case ast.BinOp():
+                node.right = other
+            case ast.If() | ast.While() | ast.Assert():
+                node.test = other
+            case ast.For():
+                node.iter = other
+            case ast.FunctionDef():
+                node.body.insert(chance.randrange(len(node.body)), node.body.pop())
+            case ast.Assign() | ast.AugAssign() | ast.Return() | ast.keyword():
+                node.value = other
+    return ast.unparse(tree) + "\n"
