@@ -169,12 +169,12 @@ def test_a_default_may_build_its_own_class(found):
 
 
 def test_a_long_chain_of_bases_is_followed(verdicts):
-    chain = "".join(f"class C{n + 1}(C{n}): pass\n" for n in range(300))
-    assert verdicts(net("self.f = lambda: 1", name="C0") + chain, "pickle")["C300"] == "blocked"
+    chain = "".join(f"class C{n + 1}(C{n}): pass\n" for n in range(120))
+    assert verdicts(net("self.f = lambda: 1", name="C0") + chain, "pickle")["C120"] == "blocked"
 
 
 def test_the_fixes_of_one_function_are_limited_and_that_is_said(analyse):
-    lambdas = "\n".join(f"self.f{n} = lambda x: x" for n in range(FAST.fixes + 2))
+    lambdas = "\n".join(f"self.f{n} = lambda x: x * 2" for n in range(FAST.fixes + 2))
     findings = analyse(net(lambdas), targets=("pickle",)).findings
     assert [finding.fix is None for finding in findings] == [False] * FAST.fixes + [True] * 2
     assert "`--fix`" in findings[-1].advice

@@ -14,7 +14,7 @@ def gaps_of(vm: Machine, model: Value) -> list[Unfollowed]:
     gaps = []
     for gap in vm.facts:
         if isinstance(gap, Unfollowed):
-            owners = _layers_running(gap.where.frame) or _layers_running(gap.reader)
+            owners = _layers_running(gap.where.frame) | _layers_running(gap.reader)
             if (
                 not owners
                 or not parts.keys().isdisjoint(owners)
