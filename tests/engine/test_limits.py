@@ -146,7 +146,8 @@ def test_the_exact_mode_goes_past_the_budget(verdicts):
 
 
 SHARED = {
-    "lists": "self.a = [[[[0] * 200] * 200] * 200] * 200\nself.b = self.a == self.a, str(self.a), copy.deepcopy(self.a)",
+    "lists": "self.a = [[[[0] * 200] * 200] * 200] * 200\nself.b = self.a == self.a, str(self.a)\n"
+    "copy.deepcopy(self.a)",
     "dicts": "t = {}\nfor _ in range(40): t = {'a': t, 'b': t}\nself.a = t, t == t, copy.deepcopy(t), pickle.dumps(t)",
     "layers": "t = nn.ReLU()\nfor _ in range(40): t = nn.Sequential(t, t)\nself.t = t",
     "a container in itself": "self.t = nn.Sequential()\nself.t.append(self.t)",
