@@ -4,6 +4,8 @@ import ast
 import random
 from pathlib import Path
 
+from modellint.syntax.names import WORD
+
 CASES = sorted((Path(__file__).parents[1] / "cases").rglob("*.py"))
 _WORDS = """PackedSequence lambda try: yield import register( __setattr__ .setter torch.jit.script( nn.Module wrap hook
 return cache mask loss config validate_args( .manual_seed( @ symbolic_trace( deepcopy( cfg args""".split()  # noqa: SIM905
@@ -23,6 +25,7 @@ def reworded(text: str, chance: random.Random) -> str:
             continue
         outside = {node.id for part in (function.args, *function.decorator_list) for node in _names(part)}
         outside |= {getattr(node, field, None) for node in nodes for field in ("arg", "name", "asname")}
+        outside |= {word for node in nodes if isinstance(node, ast.Constant) for word in WORD.findall(str(node.value))}
         inner = (ast.FunctionDef, ast.Lambda, ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
         nested = {name for node in nodes[1:] if isinstance(node, inner) for name in _names(node)}
         stored = {node.id for node in _names(function) if isinstance(node.ctx, ast.Store) and node not in nested}

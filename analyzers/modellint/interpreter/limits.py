@@ -68,6 +68,7 @@ class Limits(NamedTuple):
         fast, never = cls(), sys.maxsize
         budgets = {name: 50 * getattr(fast, name) for name in cls._fields if name.endswith("_steps")}
         shortcuts = dict.fromkeys(("summarise_after", "detours", "errand_forks", "builds", "few_factories"), never)
+        budgets["few_factories_steps"] = never
         return fast._replace(**shortcuts, **budgets)
 
 
