@@ -14,13 +14,15 @@ from modellint.interpreter.containers import Seq
 from modellint.interpreter.expressions import EVALUATE
 from modellint.interpreter.managers import Paused
 from modellint.interpreter.objects import Opaque
-from modellint.interpreter.values import NONE, UNKNOWN, Items, Plain, Value, boolean
+from modellint.interpreter.values import NONE, UNKNOWN, Items, Plain, Value, boolean, constant
 
 if TYPE_CHECKING:
     from modellint.interpreter.machine import Machine, Way
 
 Flow = int
 NEXT, CONTINUE, BREAK, RETURN = range(4)
+_SHORT_COUNT = 32
+"""A loop over this many numbers may be one over a model's layers, and always runs in full."""
 
 
 def run_block(vm: Machine, body: Sequence[ast.stmt]) -> Flow:
@@ -101,10 +103,10 @@ def _rejoin(vm: Machine, flow: Flow, known: int, entered: int) -> None:
 def _for(vm: Machine, node: ast.For | ast.AsyncFor) -> Flow:
     items = vm.evaluate(node.iter).iterate(vm, node.iter, "for")
     known, entered = len(vm.frame.left), len(vm.conditions)
+    flow = NEXT
     if items.exact:
-        flow = _rounds(vm, node, items)
-    else:
-        flow = NEXT
+        flow, items = _unrolled(vm, node, items)
+    if not items.exact:
         with vm.approximately(len(items.values) > 1 or any(isinstance(value, OneOf) for value in items.values)):
             loops.repeat(vm, node, lambda: _rounds(vm, node, Items(tuple(map(_another, items.values)), False)))
     flow = RETURN if flow == RETURN else NEXT if flow == BREAK else run_block(vm, node.orelse)
@@ -112,6 +114,19 @@ def _for(vm: Machine, node: ast.For | ast.AsyncFor) -> Flow:
         flow = NEXT if any(way.result == BREAK for way in vm.frame.left[known:]) else flow
         _rejoin(vm, BREAK, known, entered)
     return flow
+
+
+def _unrolled(vm: Machine, node: ast.For | ast.AsyncFor, items: Items) -> tuple[Flow, Items]:
+    """Run the rounds one by one. A long count that builds nothing is not worth it: the rest is returned, as inexact."""
+    values, steps, instances = items.values, vm.steps, len(vm.instances)
+    if len(values) <= _SHORT_COUNT or not all(type(constant(value)) is int for value in values):
+        return _rounds(vm, node, items), items
+    for value in values:
+        if vm.steps - steps > vm.limits.detours and len(vm.instances) == instances:
+            return NEXT, Items((Plain(int),), False)
+        if flow := _rounds(vm, node, Items((value,))):
+            return flow, items
+    return NEXT, items
 
 
 def _another(item: Value) -> Value:

@@ -121,7 +121,7 @@ def run_rule(vm: Machine, name: str, rule: Rule, call: Call, layer: Instance | N
     for given, assumed in ctx.assumed:
         for tensor in tensors_in(call.values()):
             if tensor.meta is given:
-                tensor.refine(vm, assumed)
+                tensor.refine(vm, ctx.facts.resolve(assumed))
     if ctx.facts is not facts or ctx.made_symbols:  # The write also keeps a summary from giving one symbol twice.
         keep(vm, ctx.facts)
     return outcome

@@ -9,6 +9,7 @@ import numpy as np
 import torch
 from einops import pack, parse_shape, rearrange, unpack
 from torch import nn
+from torch.utils.data import DataLoader, TensorDataset
 
 
 class Attention(nn.Module):
@@ -94,3 +95,21 @@ def run_other_libraries():
     whole, single = unpack(packed, shapes, "b * d")
     split = rearrange(out, "b n -> n b 1", **parse_shape(data, "b _ _"))
     return whole, single, split
+
+
+class Pairs(torch.utils.data.Dataset):
+    def __len__(self):
+        return 20
+
+    def __getitem__(self, index):
+        return {"image": torch.zeros(3, 4), "label": 1}
+
+
+def run_loaders_and_transforms():
+    rows, labels = next(iter(DataLoader(TensorDataset(torch.randn(6, 4), torch.randn(6)), batch_size=8)))
+    image = next(iter(DataLoader(Pairs(), batch_size=5)))["image"]
+    label = next(iter(DataLoader(Pairs(), 5)))["label"]
+    mapped = torch.vmap(lambda row: torch.cat([row, row], 0))(rows)
+    vague_across = torch.vmap(lambda column: column @ labels, in_dims=1)(rows)
+    vague_slope = torch.func.grad(lambda x: x.sum())(rows)
+    return image, label, mapped, vague_across, vague_slope

@@ -86,3 +86,9 @@ def test_the_width_of_a_name_or_of_a_loop_is_not_rewritten(analyse):
 
 def test_asking_for_shapes_changes_no_finding(analyse):
     assert analyse(net() + CALL).findings == analyse(net() + CALL, shapes=False).findings
+
+
+def test_loops_over_every_pixel_do_not_hide_the_rest_of_the_script(analyse):
+    body = "for i in range(x.shape[1]):\n            for j in range(x.shape[2]):\n                x[:, i, j] = 0"
+    found = analyse(net(body=body) + "Net(4)(torch.ones(1, 250, 250))\nnn.Linear(2, 2)(torch.ones(3))")
+    assert eager(found) == [("wrong-width", "error")]

@@ -17,7 +17,7 @@ NAMES = [line[4:].partition("(")[0] for line in PROGRAMS.read_text("utf-8").spli
 def analysis(tmp_path_factory):
     folder = tmp_path_factory.mktemp("programs")
     shutil.copy(PROGRAMS, folder)
-    return Checker(cwd=str(folder), isolated=True, cache=False, shapes=True).check([PROGRAMS.name])
+    return Checker(cwd=str(folder), isolated=True, cache=False, shapes=True, every_factory=True).check([PROGRAMS.name])
 
 
 def real_shapes(function):

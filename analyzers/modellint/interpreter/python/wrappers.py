@@ -69,10 +69,6 @@ def _autocast(vm: Machine, call: Call) -> Value:
     return Decorator("torch.autocast", call, vm.where(call.node))
 
 
-for _name in ("torch.vmap", "torch.func.vmap", "torch.func.grad", "torch.func.jacrev", "torch.func.jacfwd"):
-    handles(_name)(lambda vm, call, name=_name: wrap(vm, name, call))
-
-
 class WeakReference(Value):
     __slots__ = ("referent", "where")
 
