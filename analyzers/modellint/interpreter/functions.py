@@ -241,6 +241,8 @@ class Function(Value):
             if isinstance(wrapped := self.attrs.get("__wrapped__"), Function) and wrapped is not self:
                 return wrapped.attribute(vm, name, node)
             return Const(self.name if name == "__name__" else self.qualname)
+        if name == "__code__":
+            return vm.library.named(vm, "builtins.function.__code__", node).call(vm, Call([self], {}, node))
         if name == "__get__":
             return vm.library.method_of(self, "builtins.function", name)
         return UNKNOWN if name.startswith("__") else None

@@ -22,14 +22,16 @@ from modellint.interpreter import (
     source_method,
 )
 from modellint.interpreter.described import alias, describe_class, handles
+from modellint.syntax import names as syntax_names
 
-SIGNATURE, PARAMETER = "inspect.Signature", "inspect.Parameter"
+SIGNATURE, PARAMETER, CODE = "inspect.Signature", "inspect.Parameter", "types.CodeType"
 _EMPTY = External(f"{PARAMETER}.empty")
 _KINDS = ("POSITIONAL_ONLY", "POSITIONAL_OR_KEYWORD", "VAR_POSITIONAL", "KEYWORD_ONLY", "VAR_KEYWORD")
 
 alias(r"inspect\.(?:_empty|Signature\.empty)", _EMPTY.name)
 describe_class(SIGNATURE)
 describe_class(PARAMETER)
+describe_class(CODE)
 
 
 def _function(vm: Machine, callee: Value) -> tuple[Function | None, int]:
@@ -51,7 +53,7 @@ def _record(vm: Machine, kind: str, node: ast.AST, /, **fields: Value) -> Instan
 @handles("inspect.signature")
 def _signature(vm: Machine, call: Call) -> Value:
     function, bound = _function(vm, call.arg(0))
-    if function is None or vm.symbolic_run:
+    if function is None:
         return Plain()
     own, defaults = function.node.args, function.defaults(vm)
     groups: list[Sequence[ast.arg | None]] = [own.posonlyargs, own.args, [own.vararg], own.kwonlyargs, [own.kwarg]]
@@ -84,6 +86,18 @@ def _specification(vm: Machine, call: Call) -> Value:
     record = _record(vm, "typing.NamedTuple", call.node, **fields)
     record.payload = Seq(vm, "tuple", Items(tuple(fields.values())))
     return record
+
+
+@handles("builtins.function.__code__")
+def _code(vm: Machine, call: Call) -> Value:
+    if not isinstance(function := call.arg(0), Function):
+        return Plain()
+    own = function.node.args
+    parameters = [one.arg for one in (*own.posonlyargs, *own.args, *own.kwonlyargs, own.vararg, own.kwarg) if one]
+    assigned = [] if isinstance(function.node, ast.Lambda) else syntax_names.bound(function.node.body)
+    names = Seq(vm, "tuple", Items(tuple(map(Const, dict.fromkeys([*parameters, *assigned])))))
+    count = Const(len(own.posonlyargs) + len(own.args))
+    return _record(vm, CODE, call.node, co_varnames=names, co_argcount=count, co_name=Const(function.name))
 
 
 @handles("inspect.isfunction")

@@ -71,7 +71,7 @@ def _class(vm: Machine, model_type: Value, kind: str, name: str, node: ast.AST) 
     return None
 
 
-def _config_class(vm: Machine, model_type: Value, node: ast.AST) -> Value | None:
+def config_class(vm: Machine, model_type: Value, node: ast.AST) -> Value | None:
     if not isinstance(constant(model_type), str):
         return None
     names = _listed(vm, "configuration_auto", "CONFIG_MAPPING_NAMES", model_type, node)
@@ -85,13 +85,13 @@ def _config_class(vm: Machine, model_type: Value, node: ast.AST) -> Value | None
 @handles(f"{CONFIG}.from_pretrained")
 def _config_from_file(vm: Machine, call: Call) -> Value:
     saved = saved_config(vm, call.arg(0, "pretrained_model_name_or_path"), call.node)
-    cls = saved and _config_class(vm, saved.table.get("model_type", NONE), call.node)
+    cls = saved and config_class(vm, saved.table.get("model_type", NONE), call.node)
     return configured(vm, cls, saved, call) if cls else Plain(label="config")
 
 
 @handles(f"{CONFIG}.for_model")
 def _config_by_type(vm: Machine, call: Call) -> Value:
-    cls = _config_class(vm, call.arg(0, "model_type"), call.node)
+    cls = config_class(vm, call.arg(0, "model_type"), call.node)
     return cls.call(vm, call.with_args(call.args[1:])) if cls else Plain(label="config")
 
 

@@ -34,6 +34,8 @@ class Frames:
                 self._lost[site.frame] = fact
                 fact.losses.append(Loss(site, obstacle))
                 stranded += comprehensions
+            else:
+                stranded += [one for one in comprehensions if one.node in site.enclosing()]
         return stranded
 
     def comprehends(self, where: Where) -> Break | None:

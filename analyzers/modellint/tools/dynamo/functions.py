@@ -36,6 +36,7 @@ from modellint.tools.dynamo.values import Values, is_numpy_number, is_tensor, ta
 
 _OPERATORS = ("torch", "torch.Tensor", "torch.nn.functional")
 _FACTORIES = each("torch", "tensor zeros ones empty full rand randn zeros_like ones_like arange eye linspace")
+_FROM_DATA = each("torch", "tensor as_tensor scalar_tensor")
 _SHAPE_AS_TENSOR = ("torch._shape_as_tensor", "torch.onnx.operators.shape_as_tensor")
 _NUMPY_FILLED = each("numpy", "zeros ones empty full")
 _NUMPY = "Dynamo turns numpy's numbers into tensors"
@@ -87,6 +88,10 @@ class Functions(Values):
     def call_reference(self, vm: Machine, callee: External, call: Call) -> Value | None:
         name = callee.name
         result = self.call_external(vm, name, call) or vm.library.call(vm, callee, call)
+        if isinstance(result, Tensor) and result.origin is Origin.CONSTANT and result.where.node is call.node:
+            is_scalar = name in _FROM_DATA and not isinstance(call.arg(0), Seq)
+            if result.kind is Kind.TENSOR and not is_scalar and not any(tensors_in(call.values())):
+                result.origin = Origin.BUFFER  # Dynamo knows the value only of what comes from single numbers.
         if name in table.NUMPY_NUMBERS and not self.muted and not getattr(result, "holds_data", False):
             given = call.arg(0)
             is_single = isinstance(given, Seq) and given.content.exact and len(given.content.values) < 2
@@ -194,7 +199,9 @@ class Functions(Values):
                 self.capture(vm, _NUMPY_REDUCED, node, fails=True)
             elif size := next(filter(is_tensor, sizes), None):
                 reason = taken_out(f"to get a size, `{last}`", "pass a Python number that does not come from a tensor")
-                self.capture(vm, reason, node, size, fails=last not in table.SYMBOLIC_SIZES or _is_float(size))
+                is_tested = call.kwargs.get("align_corners") is TRUE  # `interpolate` then asks whether it is 1.
+                fails = last not in table.SYMBOLIC_SIZES or _is_float(size) or is_tested
+                self.capture(vm, reason, node, size, fails)
             parts = call.arg(0).content.values if isinstance(call.arg(0), Seq) else ()
             for part in parts if last in ("stack", "cat", "concat") else ():
                 if isinstance(part, _FoldedShape):

@@ -17,7 +17,7 @@ from modellint.tools.dynamo.switches import ERROR_ON_BREAK, switch
 STRANDED = Reason(
     Cause.COMPREHENSION,
     "this comprehension is compiled on its own, and Dynamo cannot take over its iterator",
-    "mend the break that leaves the function uncompiled",
+    "mend the break that leaves it uncompiled",
 )
 
 
@@ -78,6 +78,8 @@ class Tracer(Mode):
         return not any(fact.stops and (not fact.splits or fact.reason.cause in CAPTURED_BY) for fact in self.breaks)
 
     def stranded(self, vm: Machine, where: Where, cause: Break) -> None:
+        if where.location().start.row == cause.where.location().start.row and where.piece is cause.where.piece:
+            return
         self.breaks.append(Break(where, STRANDED, True, False, behind=cause))
         vm.record(self.breaks[-1])
 

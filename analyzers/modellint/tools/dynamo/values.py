@@ -135,7 +135,7 @@ class Values(Tracer):
         elif use is Use.TOLIST:
             self._to_list(vm, tensor, node)
         elif use in (Use.RANGE, Use.KEY, Use.REPETITION, Use.MATH):
-            is_constant = tensor.origin in (Origin.CONSTANT, Origin.SHAPE, Origin.UNKNOWN)
+            is_constant = tensor.origin in (Origin.CONSTANT, Origin.UNKNOWN)
             if use is Use.MATH:
                 reason = taken_out(f"`{detail}`", "use the torch function")
             else:
@@ -164,9 +164,9 @@ class Values(Tracer):
             self.guard(vm, Reason(Cause.BRANCH, *_COUNTED["iteration"]), node, symbols, tensor)
 
     def extract(self, vm: Machine, use: Use, tensor: Tensor, kind: Kind, node: ast.AST, function: str) -> Value:
-        if not tensor.traced:  # A global.
-            tensor = tensor.fresh()
-            tensor.traced = True
+        if tensor.kind is Kind.TENSOR and (not tensor.traced or tensor.origin is Origin.SHAPE):
+            tensor = tensor.fresh()  # A global, or one like another: Dynamo sees the values of neither.
+            tensor.traced, tensor.origin = True, Origin.BUFFER
         result = super().extract(vm, use, tensor, kind, node, function)
         if isinstance(result, Tensor) and tensor.kind is Kind.TENSOR:
             result.source = (result.where, TAKEN_OUT)

@@ -68,7 +68,7 @@ class BreakRule(Rule[Break]):
 def _breaking(fact: Break, is_real: bool) -> tuple[str, list[tuple[Where, str]]]:
     why = fact.reason.why
     if fact.behind is not None:
-        earlier = [(fact.behind.where, "the break that leaves the function uncompiled")]
+        earlier = [(fact.behind.where, "the break that leaves it uncompiled")]
         if fact.reason.cause is Cause.COMPREHENSION:
             return f"torch.compile breaks the graph here too: {why}.", earlier
         name = _name(fact.where)
