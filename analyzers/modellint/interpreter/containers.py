@@ -283,6 +283,7 @@ class Dict(Value):
             return join([self.table[ANY], ABSENT])
         if isinstance(key, OneOf):
             return join_options([(self.find(vm, one, node) or ABSENT, c) for one, c in key.feasible(vm)])
+        vm.observer.hashed(vm, key, node)
         vm.library.used_as_key(vm, key, self, node)
         if not (entries := self.entries(vm)):
             return None
@@ -319,6 +320,7 @@ class Dict(Value):
 
     def set_item(self, vm: Machine, key: Value, value: Value, node: ast.AST) -> None:
         vm.observer.added(vm, self, value, node)
+        vm.observer.hashed(vm, key, node)
         self.put(vm, key_of(key), value)
 
     def delete_item(self, vm: Machine, key: Value, node: ast.AST) -> None:
@@ -335,6 +337,7 @@ class Dict(Value):
         return Const(len(self.table)) if self.exact else Plain(int)
 
     def contains(self, vm: Machine, member: Value, node: ast.AST) -> Value:
+        vm.observer.hashed(vm, member, node)
         known = key_of(member)
         if known == ANY:
             return Plain(bool)

@@ -80,6 +80,9 @@ class Observer:
     def comprehends(self, vm: Machine, iterable: Value, node: ast.AST) -> None:
         """A clause of a comprehension goes through this."""
 
+    def hashed(self, vm: Machine, key: Value, node: ast.AST) -> None:
+        """A value goes into a set, or is a key of a dict."""
+
     def joined(self, vm: Machine, subject: Value, node: ast.AST, outcomes: list[Outcome]) -> None:
         """Both sides of a test on `subject` ran. A side that raised has no outcome."""
 

@@ -1,9 +1,10 @@
 """`torch.jit.trace`, and what optimises its result."""
 
-from modellint.interpreter import UNKNOWN, Bound, Call, Const, Dict, Machine, OneOf, Value, constant
+from modellint.interpreter import TRUE, UNKNOWN, Bound, Call, Const, Dict, Function, Machine, OneOf, Value, constant
 from modellint.interpreter.described import alias, each, handles
 from modellint.models.events import EVIDENCE, convert, example
 from modellint.models.layers import is_layer
+from modellint.tools.jit_trace.mode import SCRIPTED_IF_TRACING
 from modellint.tools.tracing.capture import CaptureOptions
 from modellint.tools.tracing.functions import note_called_layers, rejects_method
 from modellint.tools.tracing.rehearsal import usage_of
@@ -13,6 +14,13 @@ from modellint.tools.tracing.wrappers import COMPILED, unwrapped
 _TRACING = frozenset({"torch.jit.is_tracing", "torch._C._get_tracing_state"})
 EVIDENCE.update(each("torch.jit", "trace trace_module"))
 alias(r"torch\.jit\._trace\.(trace|trace_module)", r"torch.jit.\1")
+
+
+@handles(*each("torch.jit", "script_if_tracing _script_if_tracing"))
+def _script_if_tracing(vm: Machine, call: Call) -> Value:
+    if isinstance(function := call.arg(0), Function):
+        function.set_attribute(vm, SCRIPTED_IF_TRACING, TRUE, call.node)
+    return function
 
 
 def _trace(vm: Machine, model: Value, call: Call, tool: str, inputs: dict[str, Call], strict: Value | None) -> Value:

@@ -10,6 +10,7 @@ from modellint.interpreter import (
     Dict,
     Fact,
     Frame,
+    Function,
     Instance,
     Machine,
     OneOf,
@@ -19,12 +20,14 @@ from modellint.interpreter import (
     options,
 )
 from modellint.interpreter.objects import Opaque, payload
+from modellint.libraries.torch.custom_ops import annotated_result
 from modellint.libraries.transformers.bases import OUTPUT
 from modellint.models.events import Conversion
 from modellint.models.reach import members, reachable
 from modellint.models.tensors import Kind, Origin, Tensor, Use, result_of_call, tensors_in
 from modellint.tools.tracing.capture import EXTRACTED, TAKEN_OUT, Capture
 
+SCRIPTED_IF_TRACING = "__script_if_tracing_wrapper"
 GUARDS = frozenset(
     {"torch.jit.is_tracing", "torch._C._get_tracing_state", "torch._C._is_tracing", "torchvision._is_tracing"}
 )
@@ -120,6 +123,9 @@ class Trace(Capture):
         if name == "torch.autograd.Function.apply" and not self.options.onnx:
             return result_of_call(vm, call)  # The graph calls it in Python, with real tensors.
         return result
+
+    def enter(self, vm: Machine, function: Function, call: Call) -> Value | None:
+        return annotated_result(vm, function, call) if SCRIPTED_IF_TRACING in function.attrs else None
 
     def leave(self, vm: Machine, frame: Frame) -> None:
         self._last_return = frame.returns[0][1] if frame.returns else None

@@ -24,10 +24,12 @@ from modellint.interpreter.described import alias, describe_class, each, handles
 from modellint.interpreter.objects import python_or
 from modellint.models.events import EVIDENCE, convert, example
 from modellint.models.layers import is_layer, method
-from modellint.tools.export.calls import dynamic_axes
+from modellint.tools.export.calls import rejects_model
+from modellint.tools.export.specs import Reader
 from modellint.tools.onnx.files import OnnxModel, write
 from modellint.tools.onnx.twins import reused_twins
 from modellint.tools.tracing.capture import CaptureOptions
+from modellint.tools.tracing.dynamic import by_input_name
 from modellint.tools.tracing.wrappers import COMPILED, PARALLEL, unwrapped
 
 ONNX_PROGRAM = "torch.onnx.ONNXProgram"
@@ -51,8 +53,13 @@ def export_onnx(vm: Machine, model: Value, call: Call, tool: str, given: Call, d
     target = "export" if dynamo else "trace"
     model = unwrapped(vm, model, call, target, tool, rejects=() if dynamo is not False else (PARALLEL[0], COMPILED))
     axes, shapes = call.get(None, "dynamic_axes"), call.get(None, "dynamic_shapes")
+    if dynamo and rejects_model(vm, model, call, tool):
+        return result
     if dynamo is not None and not (isinstance(model, Instance) and not is_layer(model)):
-        dynamic = dynamic_axes(axes) or dynamic_axes(shapes)
+        if shapes in (None, NONE):
+            dynamic = by_input_name(given, call.get(None, "input_names"), axes)
+        else:
+            dynamic = Reader(vm, result.where, names=True).read(model, given, shapes, complete=False)
         convert(
             vm,
             target,
@@ -60,7 +67,7 @@ def export_onnx(vm: Machine, model: Value, call: Call, tool: str, given: Call, d
             call,
             tool,
             [given],
-            options=CaptureOptions(onnx=True, strict=False, dynamic=dynamic, dynamic_shapes=shapes),
+            options=CaptureOptions(onnx=True, strict=None, dynamic=dynamic, dynamic_shapes=shapes),
         )
     by_default = dynamo and not {"dynamo", "dynamic_shapes"} & set(call.kwargs) and "dynamo" not in tool
     if is_layer(model):

@@ -1,16 +1,16 @@
-"""What jit.trace, export and Dynamo have in common: shapes are known, and tensor values are not."""
+"""What jit.trace and export have in common: shapes are known, and tensor values are not."""
 
 import ast
 from dataclasses import dataclass
-from typing import Any
 
-from modellint.interpreter import Call, Fact, Instance, Machine, Value, Where
+from modellint.interpreter import Call, Fact, Instance, Machine, OneOf, Plain, Unknown, Value, Where
 from modellint.lint.references import mentions
 from modellint.models.events import Conversion, Options
-from modellint.models.inputs import root_call
+from modellint.models.inputs import as_input, parameters, root_call
 from modellint.models.layers import is_layer
 from modellint.models.tensors import Kind, Tensor, Use, tensors_in
 from modellint.syntax.nodes import method_name
+from modellint.tools.tracing.dynamic import Dynamic, declare
 from modellint.tools.tracing.mode import Tracing
 
 COMPILING = frozenset({"torch.compiler.is_compiling", "torch._dynamo.is_compiling", "torch._utils.is_compiling"})
@@ -23,10 +23,12 @@ _PACKED = ("pack_padded_sequence", "pack_sequence", "PackedSequence")
 class CaptureOptions(Options):
     onnx: bool = False
     """Whether an ONNX exporter makes the call."""
-    strict: bool | None = None
-    dynamic: Any = None
-    """The set of axes that are declared dynamic, or True when they are not known."""
+    strict: bool | None = False
+    """For export, None means that either capture may run, so that only what both refuse is reported."""
+    dynamic: Dynamic = Dynamic()  # noqa: RUF009
     dynamic_shapes: Value | None = None
+    complete: bool = False
+    """Whether the first example has all the arguments that the root gets."""
 
 
 @dataclass(eq=False)
@@ -40,6 +42,8 @@ class Capture(Tracing):
     def __init__(self, vm: Machine, conversion: Conversion) -> None:
         super().__init__(vm, conversion)
         self.options = conversion.given(CaptureOptions)
+        self.sizes = self.options.dynamic.sizes()
+        """What stands for each declared size."""
         if self.options.onnx:
             self.guards |= {"torch.onnx.is_in_onnx_export"}
         self.functions_applied: list[Where] = []
@@ -51,10 +55,23 @@ class Capture(Tracing):
         callee = vm.attribute(root, method, where.node) if is_layer(root) else root
 
         def call_root() -> Value:
-            call = root_call(vm, callee, self.conversion.examples, where)
+            call = self._arguments(vm, callee)
+            declare(call, self.sizes)
             return (root if method == "forward" else callee).call(vm, call)
 
         self.returned(vm, self.call_twice(vm, call_root))
+
+    def _arguments(self, vm: Machine, callee: Value) -> Call:
+        where, examples = self.conversion.where, self.conversion.examples
+        if not self.options.complete or any(isinstance(one, (Plain, Unknown, OneOf)) for one in examples[0].values()):
+            return root_call(vm, callee, examples, where)
+        named = {key: one for one in parameters(vm, callee) for key in (one.position, one.name)}
+
+        def traced(key: int | str, value: Value) -> Value:
+            return as_input(vm, value, *((named[key].where, named[key].name) if key in named else (where, "input")))
+
+        keywords = {name: traced(name, value) for name, value in examples[0].kwargs.items()}
+        return Call([traced(*numbered) for numbered in enumerate(examples[0].args)], keywords, where.node)
 
     def read_state(self, vm: Machine, tensor: Tensor, owner: Instance, name: str, node: ast.AST) -> Value:
         if tensor.traced or not is_layer(owner) or self.registry.is_hidden(owner):
@@ -112,12 +129,6 @@ class Capture(Tracing):
     def returned(self, vm: Machine, result: Value) -> None:
         super().returned(vm, result)
         self._note_data(vm, list(tensors_in([result])))
-
-
-class FakeCapture(Capture):
-    """Export and Dynamo, which run on tensors that hold no values."""
-
-    follows_sizes = False
 
 
 def _takes_only_form(node: ast.AST) -> bool:

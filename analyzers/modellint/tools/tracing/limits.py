@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from modellint.interpreter import Call, Const, constant
 from modellint.interpreter.described import each
-from modellint.models.layers import LAYER, has_parameters, is_layer
+from modellint.models.layers import LAYER
 from modellint.models.tensors import Kind, Tensor
 
 Test = Callable[[Call], bool]
@@ -35,10 +35,6 @@ def _has_traced_destination(call: Call) -> bool:
     return any(isinstance(value, Tensor) and value.traced for value in call.values())
 
 
-def _moves_weights(call: Call) -> bool:
-    return is_layer(layer := call.get(0)) and has_parameters(layer)
-
-
 def _on_parameter_without_grad(call: Call) -> bool:
     first = call.get(0)
     if not isinstance(first, Tensor) or first.role != "parameter" or first.source is None:
@@ -48,8 +44,6 @@ def _on_parameter_without_grad(call: Call) -> bool:
 
 LIMITS: dict[str, tuple[Limit, ...]] = {
     "copy.deepcopy": (Limit(("fx", "export"), "a deep copy of a tensor", "use `clone()`", _on_traced_tensor),),
-    "torch.Tensor.backward": (Limit(("export",), "`backward()`", applies=_on_traced_tensor),),
-    "torch.autograd.grad": (Limit(("export",), "`torch.autograd.grad`"),),
     "torch.Tensor.register_hook": (Limit(("fx",), "a hook on a tensor", applies=_on_traced_tensor),),
     "torch.Tensor.data_ptr": (Limit(("export",), "`data_ptr()`", applies=_on_traced_tensor),),
     "torch.save": (Limit(("fx", "export"), "`torch.save`", applies=_on_traced_tensor),),
@@ -64,7 +58,6 @@ LIMITS: dict[str, tuple[Limit, ...]] = {
             _MOVE_FIRST,
             _has_traced_destination,
         ),
-        Limit(("export",), "moving a layer's weights", _MOVE_FIRST, _moves_weights),
     ),
     **dict.fromkeys(
         each("torch.Tensor", "add_ sub_ mul_ div_ clamp_ clamp_min_ clamp_max_ copy_ fill_ zero_ lerp_ masked_fill_"),

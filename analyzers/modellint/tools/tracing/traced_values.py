@@ -9,9 +9,12 @@ from modellint.interpreter import (
 from modellint.interpreter.conventions import Convention
 from modellint.lint.rule import Run
 from modellint.models.inputs import varying_axes
+from modellint.models.measures import first_axis
 from modellint.models.tensors import Kind, Origin, Tensor
+from modellint.shapes.scalars import symbols_of
 from modellint.syntax.nodes import dotted
 from modellint.tools.tracing.capture import CaptureOptions
+from modellint.tools.tracing.dynamic import SMALLEST, DynamicAxis
 
 
 def why_traced(tensor: Tensor) -> tuple[Where, str] | None:
@@ -47,12 +50,17 @@ def varies_with_input(tensor: Tensor) -> bool:
 
 
 def shape_may_change(tensor: Tensor, run: Run, axis: int | None = None) -> bool:
-    """Whether a differing or dynamic shape is in sight for the axis that this size measures."""
+    """Whether a differing or dynamic shape is in sight for this size, or for this axis of a tensor."""
     dynamic = run.given(CaptureOptions).dynamic
-    axes = set(dynamic) if isinstance(dynamic, (set, frozenset)) else set()
+    size = tensor.value if axis is None else first_axis(tensor)
+    symbols = symbols_of(size)
+    if not dynamic.exact or any(isinstance(symbol.origin, DynamicAxis) for symbol in symbols):
+        return True
+    is_known = size is not None and not any(symbol.imprecise for symbol in symbols)
+    axes = {one.axis for one in dynamic.axes if not is_known or one.size is None or one.size < SMALLEST}
     axes |= varying_axes(run.conversion.examples) if run.conversion else set()
     axis = tensor.axis if axis is None else axis
-    return dynamic is True or (bool(axes) and (axis is None or axis in axes))
+    return bool(axes) and (axis is None or axis in axes)
 
 
 def whole_test(where: Where) -> Where:

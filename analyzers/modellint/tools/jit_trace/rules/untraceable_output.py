@@ -53,7 +53,7 @@ class UntraceableOutput(Rule[mode.OddResult]):
 
     def check(self, fact: mode.OddResult, run: Run) -> Report | None:
         options = run.given(CaptureOptions)
-        if (options.onnx and fact.what != mode.OBJECT) or (fact.what == "a dict" and options.strict is False):
+        if (options.onnx and fact.what != mode.OBJECT) or (fact.what == "a dict" and run.real and not options.strict):
             return None
         advice = "return a tuple of tensors" + (", or pass `strict=False`" if fact.what == "a dict" else "")
         return Report(f"jit.trace stops here: the root's output holds {fact.what}.", advice=advice, root_only=True)

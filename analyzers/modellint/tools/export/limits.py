@@ -1,0 +1,65 @@
+"""Calls that export cannot record, in each of its two captures. All rows are measured."""
+
+from modellint.interpreter import Call, Seq
+from modellint.interpreter.described import each
+from modellint.models.layers import LAYER, has_parameters, is_layer
+from modellint.models.tensors import Kind, tensors_in
+from modellint.tools.tracing.limits import Limit
+
+_EXPORT = ("export",)
+_OUTSIDE = "move it out of `forward`, or export with `strict=False`"
+_PACKED = "a packed sequence, whose layout tensor values decide"
+_PADDED = "run the layer on the padded batch, and mask its output"
+
+
+def _on_traced(call: Call) -> bool:
+    return any(tensor.traced and tensor.kind is Kind.TENSOR for tensor in tensors_in(call.values()))
+
+
+def _lists_tensors(call: Call) -> bool:
+    data = call.get(0, "data")
+    return isinstance(data, Seq) and _on_traced(Call([data], {}, call.node))
+
+
+def _moves_weights(call: Call) -> bool:
+    return is_layer(layer := call.get(0)) and has_parameters(layer)
+
+
+def _rows(names: list[str], what: str, advice: str) -> dict[str, Limit]:
+    return {name: Limit(_EXPORT, what.format(name.rpartition(".")[2]), advice, _on_traced) for name in names}
+
+
+BOTH: dict[str, Limit] = {
+    **_rows(
+        each("torch", "equal allclose Tensor.equal Tensor.allclose"),
+        "`{}`, which gives a Python bool",
+        "use `(a == b).all()` or `torch.isclose(a, b).all()`, and keep the result a tensor",
+    ),
+    **_rows(
+        each("torch", "cov corrcoef linalg.lstsq nn.functional.ctc_loss nn.functional.gaussian_nll_loss"),
+        "`{}`, which reads tensor values",
+        "compute it outside the exported module",
+    ),
+    "torch.nn.utils.rnn.pad_packed_sequence": Limit(_EXPORT, f"unpacking {_PACKED}", _PADDED),
+}
+PACKED_RECURRENCE = Limit(_EXPORT, f"a recurrent layer on {_PACKED}", _PADDED)
+NON_STRICT: dict[str, Limit] = {
+    **dict.fromkeys(
+        each("torch", "tensor Tensor FloatTensor LongTensor"),
+        Limit(_EXPORT, "a tensor that is made from a list of tensors", "use `torch.stack`", _lists_tensors),
+    ),
+    **dict.fromkeys(
+        each(LAYER, "to float double half bfloat16 cpu cuda type"),
+        Limit(_EXPORT, "moving a layer's weights", "move the model before calling it", _moves_weights),
+    ),
+}
+STRICT: dict[str, str] = {
+    **dict.fromkeys(each("time", "time time_ns perf_counter monotonic process_time sleep"), _OUTSIDE),
+    **dict.fromkeys(each("torch", "manual_seed Tensor.backward autograd.grad Tensor.resize_"), _OUTSIDE),
+    **dict.fromkeys(each("random", "random uniform choice gauss"), "draw with torch"),
+    "logging.getLogger": "make the logger at the top of the file",
+    "torch.nn.Parameter": "make it in `__init__`, or use the tensor as it is",
+    "torch.autograd.Variable": "use the tensor as it is",
+    "torch.nn.utils.rnn.pack_padded_sequence": _PADDED,
+}
+"""What Dynamo refuses with `strict=True`, and the advice."""
