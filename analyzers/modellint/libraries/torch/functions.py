@@ -88,9 +88,7 @@ for _short, _dtype in ALIASES.items():
     alias(rf"torch\.{_short}", f"torch.{_dtype}")
 VALUES["torch.__version__"] = Plain
 VALUES.update({name: lambda: Const(3.141592653589793) for name in ("torch.pi", "numpy.pi")})
-passes_through(
-    *each("torch.jit", "ignore unused export script_if_tracing _script_if_tracing _overload_method interface")
-)
+passes_through(*each("torch.jit", "ignore unused export _overload_method interface"))
 passes_through("torch.fx.wrap", "torch.autograd.function.once_differentiable")
 returns(lambda: NONE, "torch._assert_async", "torch._C._log_api_usage_once")
 returns(lambda: FALSE, "torch.jit.is_scripting", "torch._jit_internal.is_scripting")

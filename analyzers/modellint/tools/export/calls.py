@@ -143,7 +143,9 @@ def _check_inputs(vm: Machine, model: Instance, given: Call, where: Where) -> No
             message += " Unless another file registers that class." * maybe_registered
             advice = "pass tensors and constants in tuples, lists and dicts, or keep this on the module"
             vm.record(
-                BadInput(where, "export", message, advice, [made and (made, "made here")], None, maybe_registered)
+                BadInput(
+                    where, "export", message, advice, [(made, "made here")] if made else [], None, maybe_registered
+                )
             )
 
 

@@ -148,7 +148,7 @@ class Export(Symbolic):
         if tensor in self._plain:
             vm.record(ConstantWritten(vm.where(node), self._plain[tensor], tensor.where))
 
-    def shaped(self, vm: Machine, name: str, call: Call, result: Value) -> Value:  # type: ignore[override]
+    def shaped(self, vm: Machine, name: str, call: Call, result: Value) -> Value:
         guards = len(self.size_guards)
         result, key = super().shaped(vm, name, call, result), call.get(1)
         keys = key.content.values if isinstance(key, Seq) and key.kind == "tuple" else (key,)

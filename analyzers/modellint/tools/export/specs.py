@@ -14,6 +14,7 @@ from modellint.models.tensors import Tensor, meta_of
 from modellint.tools.export.dims import Collection, DimValue
 from modellint.tools.export.facts import AxisIgnored, BadExample, BadShapes
 from modellint.tools.export.fixes import calls as fixes
+from modellint.tools.export.wording import declarations
 from modellint.tools.tracing.dynamic import SMALLEST, Dim, Dynamic, DynamicAxis, Freedom, leaves
 from modellint.tools.tracing.refusals import Refusal
 
@@ -181,7 +182,7 @@ class Reader:
         is_silent = declared.dim.freedom is Freedom.AUTO
         outcome = "gives a program for one size only" if is_silent else "fails"
         message = f"torch.export {outcome}: {declared} has size {declared.size} in the example, which {why}."
-        causes = [(declared.example.where, "the example"), declared.dim.where and (declared.dim.where, "the `Dim`")]
+        causes = [(declared.example.where, "the example"), *declarations([declared])]
         kind = AxisIgnored if is_silent else BadExample
         self.refusals.append(kind(self.where, "export", message, advice, causes, rewrite))
 

@@ -63,5 +63,5 @@ class UnexportableOutput(Rule[facts.BadOutput]):
         message = f"torch.export fails: the root's output holds {fact.what}, which it cannot take apart."
         message += " Unless another file registers that class." * fact.maybe_registered
         advice = "return tensors in a tuple or dict, or register the class as a pytree node"
-        causes = [fact.made and (fact.made, "made here")]
+        causes = [(fact.made, "made here")] if fact.made else []
         return Report(message, causes=causes, advice=advice, possible=fact.maybe_registered, root_only=True)

@@ -16,7 +16,10 @@ class RefusedCall(Rule[tracing.RefusedCall]):
     | `tensor.register_hook` | fx | `NotImplementedError: argument of type: <class 'function'>` |
     | `torch.cond` | fx, trace | `RuntimeError` |
     | `torch.save` of a tensor | fx, export, compile | a pickling error; `Unsupported` |
-    | `tensor.backward`, `torch.autograd.grad` | export, compile | `RuntimeError`; `Unsupported` |
+    | `tensor.backward`, `torch.autograd.grad` | compile | `Unsupported` |
+    | `equal`, `allclose`, `cov`, `lstsq`, `ctc_loss`, `gaussian_nll_loss` | export | `DataDependentOutputException` |
+    | `pad_packed_sequence`, a recurrent layer on a packed sequence | export | `GuardOnDataDependentSymNode` |
+    | `torch.tensor` of a list of tensors | export | `RuntimeError: ... its data is not allocated yet` |
     | `parameter.clamp_` and the like under `no_grad` | fx, trace | `RuntimeError` when run with gradients on |
     | `tensor.data_ptr` | export | `RuntimeError: Cannot access data pointer of Tensor` |
 
