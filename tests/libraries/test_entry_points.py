@@ -90,6 +90,7 @@ CALLS = [
     ("pickle", "torch", f"{GROUP}; torch.distributed.gather_object(m, [None])"),
     ("pickle", "torch.package", "torch.package.PackageExporter(io.BytesIO()).save_pickle('a', 'b', m)"),
     ("pickle", "torch", "pickle.Pickler(io.BytesIO()).dump(m)"),
+    ("pickle", "multiprocessing", "multiprocessing.get_context('spawn').SimpleQueue().put(m)"),
     ("pickle", "numpy", "numpy.save(io.BytesIO(), {'model': m})"),
     ("to-static", "paddle", f"paddle.Model(m, {SPEC}).save('m', training=False)"),
     ("", "paddle", f"paddle.Model(m, {SPEC}).save('m')"),

@@ -13,6 +13,7 @@ from modellint.targets import TARGETS, in_order
 
 Words = tuple[str, ...]
 SEVERITIES: tuple[Severity, ...] = ("error", "warning", "info")
+PLATFORMS = ("linux", "macos", "windows")
 DEFAULT_EXCLUDE = (
     *(".bzr", ".git", ".hg", ".svn", ".direnv", ".eggs", ".nox", ".pixi", ".pyenv", ".tox", ".venv"),
     *(".ipynb_checkpoints", ".modellint_cache", ".mypy_cache", ".pytest_cache", ".ruff_cache", ".vscode"),
@@ -39,6 +40,7 @@ class Options(NamedTuple):
     python: str | None = None
     src: Words | None = None
     fx_leaves: Words | None = None
+    platforms: Words | None = None
     baseline: str | None = None
     """An empty string switches off the baseline of the layer below."""
     cache_dir: str | None = None
@@ -52,6 +54,10 @@ class Options(NamedTuple):
                 is_several = "," in target or " " in target.strip()
                 hint = " Give each as a string of its own." if is_several else did_you_mean(target, TARGETS)
                 raise ConfigError(f"Unknown target `{target}`.{hint} The targets are {', '.join(TARGETS)}.")
+        for platform in self.platforms or ():
+            if platform not in PLATFORMS:
+                hint = did_you_mean({"darwin": "macos", "win32": "windows"}.get(platform, platform), PLATFORMS)
+                raise ConfigError(f"Unknown platform `{platform}`.{hint} The platforms are {', '.join(PLATFORMS)}.")
         for selectors in (self.select, self.extend_select, self.ignore, self.severity):
             check_selectors(selectors or ())
         for selectors in (self.per_file_ignores or {}).values():
@@ -99,6 +105,7 @@ class Config:
             python=chosen.python,
             source_roots=chosen.src or (),
             fx_leaves=chosen.fx_leaves or (),
+            platforms=chosen.platforms or (),
             exact=bool(chosen.exact),
         )
         self.baseline = chosen.baseline or None

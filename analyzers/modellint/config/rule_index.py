@@ -50,6 +50,8 @@ RULE_INDEX: tuple[tuple[str, str, str], ...] = (
     ("ML318", "rewrapped-function", "pickle"),
     ("ML319", "paddle-recurrent-layer", "pickle"),
     ("ML320", "needs-newer-protocol", "pickle"),
+    ("ML321", "unpicklable-in-loader", "pickle"),
+    ("ML322", "refused-by-weights-only", "pickle"),
     ("ML401", "traced-branch", "fx export compile"),
     ("ML402", "traced-assert", "fx export compile"),
     ("ML403", "traced-iteration", "fx export compile"),

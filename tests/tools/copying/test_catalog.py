@@ -1,10 +1,12 @@
 """Each row of the catalog raises the exception that it quotes."""
 
 import importlib.util
+import sys
 
 import pytest
 
 from modellint.engine.loading import load
+from modellint.interpreter.described import each
 from modellint.tools.copying import catalog
 from tests.proofs.labels import ENTRY, parse
 
@@ -40,9 +42,14 @@ ARGUMENTS = {
     "functools.cmp_to_key": "max",
     "struct.Struct": "'i'",
     "weakref.WeakMethod": "KEPT.forward",
+    "h5py.File": "'file.h5', 'w'",
+    "lmdb.open": "'database'",
+    **dict.fromkeys(each("itertools", "cycle chain product repeat zip_longest accumulate permutations"), "[1]"),
+    **dict.fromkeys(each("itertools", "islice combinations"), "[1], 1"),
     "os.walk": "'.'",
     "glob.iglob": "'*'",
 }
+OPTIONAL = ("tensorboard", "h5py", "lmdb")
 ELSEWHERE = {"torch.distributed.new_group"}  # It has a labelled case.
 PROGRAM = """
 import copy, io, pickle, pkgutil, sys
@@ -74,11 +81,14 @@ def rows(framework):
     load()
     for table in (catalog.MADE, catalog.NAMED):
         for name, row in table.items():
-            lacks_package = "tensorboard" in name and importlib.util.find_spec("tensorboard") is None
+            lacks_package = any(one in name and importlib.util.find_spec(one) is None for one in OPTIONAL)
+            if not row.since <= sys.version_info < row.before:
+                continue
             if name.startswith("paddle") != (framework == "paddle") or name in ELSEWHERE or lacks_package:
                 continue
             default = "0.1, parameters=KEPT.parameters()" if name.startswith("paddle.optimizer") else ""
-            yield name, ARGUMENTS.get(name, default) if table is catalog.MADE else None, row.pickle, row.copies
+            error = catalog.worded(row.pickle, sys.version_info[:2])
+            yield name, ARGUMENTS.get(name, default) if table is catalog.MADE else None, error, row.copies
 
 
 @pytest.mark.parametrize("framework", ["torch", "paddle"])

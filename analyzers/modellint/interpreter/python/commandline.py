@@ -13,6 +13,12 @@ handles(*each(PARSER, "add_argument_group add_mutually_exclusive_group add_subpa
 )
 
 
+class Arguments(Plain):
+    """The namespace that `parse_args` returns."""
+
+    __slots__ = ()
+
+
 def _remember(vm: Machine, parser: Value, name: str, default: Value | None) -> None:
     if isinstance(parser, Instance) and isinstance(constant(default), str) and constant(default):
         parser.note(vm, name, default)
@@ -40,7 +46,7 @@ def _set_defaults(vm: Machine, call: Call) -> Value:
 
 @handles(f"{PARSER}.parse_args")
 def _parse(vm: Machine, call: Call) -> Value:
-    arguments, parser = Plain(label="args"), call.arg(0)
+    arguments, parser = Arguments(label="args"), call.arg(0)
     for name, default in parser.notes.items() if isinstance(parser, Instance) else ():
         if isinstance(default, Const):
             open = arguments.derive(name, label=f"args.{name}")

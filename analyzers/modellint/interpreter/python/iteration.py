@@ -254,9 +254,12 @@ def _repeat(vm: Machine, call: Call) -> Value:
     return Iterator(vm, "repeat", Items((call.arg(0),) * (count if exact else 1), exact), call.node, call.args)
 
 
-@handles("itertools.cycle", "itertools.islice")
-def _some_of(vm: Machine, call: Call) -> Value:
-    return Iterator(vm, "islice", representatives(items_of(vm, call, 0, "islice").values), call.node, call.args)
+def _some_of(vm: Machine, call: Call, kind: str) -> Value:
+    return Iterator(vm, kind, representatives(items_of(vm, call, 0, "islice").values), call.node, call.args)
+
+
+handles("itertools.cycle")(lambda vm, call: _some_of(vm, call, "cycle"))
+handles("itertools.islice")(lambda vm, call: _some_of(vm, call, "islice"))
 
 
 @handles("itertools.pairwise")

@@ -1,13 +1,28 @@
 """What `Trainer` does to a model before the first step: it may spawn processes, and its callbacks may copy it."""
 
 from collections.abc import Callable
+from contextlib import suppress
 
-from modellint.interpreter import NONE, Call, Instance, Machine, OneOf, Plain, Seq, Value, constant
+from modellint.interpreter import (
+    NONE,
+    Call,
+    Const,
+    Instance,
+    Machine,
+    OneOf,
+    OutOfBudget,
+    Plain,
+    Raised,
+    Seq,
+    Value,
+    constant,
+    source_method,
+)
 from modellint.interpreter.described import describe_class, each
 from modellint.interpreter.objects import Opaque
 from modellint.libraries.lightning.names import AVERAGING, DDP, TRAINER
 from modellint.models.copies import CopyOptions, reach
-from modellint.models.events import EVIDENCE
+from modellint.models.events import EVIDENCE, ScriptFact
 from modellint.models.layers import method
 
 describe_class(TRAINER)
@@ -49,6 +64,15 @@ def _launch(vm: Machine, trainer: Instance, call: Call) -> Value:
 method(*each(TRAINER, "validate test predict"))(_launch)
 
 
+def _make_loaders(vm: Machine, source: Instance, call: Call) -> None:
+    """Only for what the loaders are given. Whatever else these hooks do is undone, and is no gap of the model."""
+    with vm.sandbox(vm.observer, vm.limits.tool_steps, symbolic=False) as facts, suppress(Raised, OutOfBudget):
+        for name, arguments in (("setup", [Const("fit")]), ("train_dataloader", []), ("val_dataloader", [])):
+            if source_method(vm, source, name):
+                source.invoke(vm, name, [*arguments], call.node)
+    vm.facts += [fact for fact in facts if isinstance(fact, ScriptFact) and not fact.concerns_model]
+
+
 @method(f"{TRAINER}.fit")
 def _fit(vm: Machine, trainer: Instance, call: Call) -> Value:
     def set_up(callback: Value) -> Value:
@@ -63,4 +87,7 @@ def _fit(vm: Machine, trainer: Instance, call: Call) -> Value:
         return NONE
 
     _launch(vm, trainer, call)
+    for source in dict.fromkeys(call.values()):
+        if isinstance(source, Instance) and source_method(vm, source, "train_dataloader"):
+            _make_loaders(vm, source, call)
     return _each(vm, trainer.notes.get("arguments", {}).get("callbacks", NONE), set_up)

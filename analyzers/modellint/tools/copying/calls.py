@@ -24,6 +24,7 @@ from modellint.models.events import EVIDENCE
 from modellint.models.hooks import add_hook
 from modellint.models.layers import LAYER, method
 from modellint.models.weights import holds_weights
+from modellint.tools.copying import loading
 
 BY_VALUE = ("dill", "cloudpickle")
 """These pickle functions and classes by value, and much else that `pickle` refuses."""
@@ -97,10 +98,19 @@ def _save(vm: Machine, call: Call) -> Value:
         "torch.save",
         options=CopyOptions(protocol=protocol, by_value=pickler != External("pickle")),
     )
+    if call.arg(1, "f") is not UNKNOWN:
+        loading.note_saved(vm, value, _place(call.arg(1, "f")), call)
     return _write(vm, value, call.arg(1, "f"))
 
 
-@handles("torch.load", "joblib.load", *(f"{package}.load" for package in ("pickle", *BY_VALUE)))
+@handles("torch.load")
+def _torch_load(vm: Machine, call: Call) -> Value:
+    place = _place(call.arg(0, "f"))
+    unknown, saved = loading.loaded(vm, place, call), vm.heap.notes.get(place)
+    return unknown if saved is None else clone(vm, saved)
+
+
+@handles("joblib.load", *(f"{package}.load" for package in ("pickle", *BY_VALUE)))
 def _load(vm: Machine, call: Call) -> Value:
     saved = vm.heap.notes.get(_place(call.arg(0, "f", "file", "filename")))
     return Plain() if saved is None else clone(vm, saved)
@@ -139,4 +149,4 @@ def _average(vm: Machine, average: Instance, call: Call) -> Value:
 
 
 method(f"{AVERAGED}.forward")(lambda vm, average, call: vm.attribute(average, "module", call.node).call(vm, call))
-EVIDENCE.update(("copy.deepcopy", "torch.save", AVERAGED, *_DUMPS))
+EVIDENCE.update(("copy.deepcopy", "torch.save", "torch.load", AVERAGED, *_DUMPS))

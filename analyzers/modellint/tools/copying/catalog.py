@@ -52,6 +52,9 @@ class Row(NamedTuple):
     inherited: bool = False
     """Whether it may be passed to a process that is being started."""
     renewal: Renewal = Renewal.NEVER
+    since: tuple[int, ...] = (3,)
+    before: tuple[int, ...] = (4,)
+    """With `since`, the versions of Python that it holds for."""
 
 
 MADE: dict[str, Row] = {}
@@ -66,6 +69,12 @@ def cannot(type_name: str) -> str:
 
 def local(qualname: str) -> str:
     return f"AttributeError: Can't pickle local object '{qualname}'"
+
+
+def worded(error: str, python: tuple[int, ...]) -> str:
+    """Python 3.14 raises another exception for a local object."""
+    prefix = local("")[:-2]
+    return "PicklingError: Can't pickle local object" if python >= (3, 14) and error.startswith(prefix) else error
 
 
 def _rows(table: dict[str, Row], sort: Sort, *rows: tuple[str, str, str], copies: bool = False) -> None:
@@ -114,6 +123,8 @@ _rows(
     ("mmap.mmap", "a memory map", cannot("mmap.mmap")),
     ("socket.socket", "a socket", cannot("socket")),
     ("sqlite3.connect", "a database connection", cannot("sqlite3.Connection")),
+    ("h5py.File", "an open HDF5 file", "TypeError: h5py objects cannot be pickled"),
+    ("lmdb.open", "an open LMDB environment", cannot("Environment")),
     ("logging.StreamHandler logging.FileHandler", "a log handler", _RLOCK),
     ("torch.utils.tensorboard.SummaryWriter", "a TensorBoard writer", _LOCK),
     ("torch.distributed.new_group", "a process group", _GROUP),
@@ -186,6 +197,11 @@ for _name in (*_STATELESS, *_EMPTY_WHEN_NEW):
     _table = MADE if _name in MADE else NAMED
     _table[_name] = _table[_name]._replace(renewal=Renewal.SAME if _name in _STATELESS else Renewal.EMPTY)
 _rows(MADE, Sort.ITERATOR, ("os.walk glob.iglob", "a generator", cannot("generator")))
+for _name in each(
+    "itertools", "count cycle chain product repeat islice zip_longest accumulate permutations combinations"
+):
+    MADE[_name] = Row(Sort.ITERATOR, f"an `{_name}` iterator", cannot(_name), since=(3, 14))
+MADE["argparse.ArgumentParser"] = MADE["argparse.ArgumentParser"]._replace(before=(3, 14))
 
 for _name in ("get_ema_multi_avg_fn", "get_ema_avg_fn"):
     _error = local(f"{_name}.<locals>.ema_update")
@@ -234,7 +250,9 @@ LOADER_ITERATOR = Row(Sort.RESOURCE, "an iterator over a `DataLoader`", "NotImpl
 KEEP_ARGUMENTS = (
     "torch.optim.lr_scheduler.LambdaLR", "torch.optim.lr_scheduler.MultiplicativeLR", "torch.distributions.",
     "torchvision.transforms.Lambda", "torchvision.transforms.Compose", "paddle.optimizer.lr.LambdaDecay",
-    "numpy.vectorize", "collections.ChainMap", LOADER,
+    "numpy.vectorize", "collections.ChainMap", LOADER, "torchvision.datasets.",
+    *each("torchvision.transforms", "RandomApply RandomChoice v2.Lambda v2.Compose v2.RandomApply v2.RandomChoice"),
+    *each("torch.utils.data", "Subset ConcatDataset ChainDataset"),
 )  # fmt: skip
 """Beginnings of the names of classes whose instances pickle if their arguments do."""
 

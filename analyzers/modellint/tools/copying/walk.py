@@ -52,11 +52,11 @@ _DEFEAT_EVERY_PICKLER = (Sort.PARAMETRIZED, Sort.GETATTR, Sort.CONSTRUCTOR)
 
 
 def run(vm: Machine, conversion: Conversion) -> None:
-    _Walk(vm, conversion).run()
+    Walk(vm, conversion).run()
 
 
-class _Walk:
-    def __init__(self, vm: Machine, conversion: Conversion) -> None:
+class Walk:
+    def __init__(self, vm: Machine, conversion: Conversion, name: str = "model") -> None:
         self.vm = vm
         self.conversion = conversion
         self.options = conversion.given(CopyOptions)
@@ -65,7 +65,7 @@ class _Walk:
         model = conversion.model
         self.has_framework = self.is_paddle = False
         """The first layer that is met decides, since the root may be any object."""
-        self.pending: list[tuple[Value, Step]] = [(model, Step(None, getattr(model, "class_name", "model")))]
+        self.pending: list[tuple[Value, Step]] = [(model, Step(None, getattr(model, "class_name", name)))]
         self.seen: dict[int, Value] = {}
         self.shared: list[tuple[Function | Wrapped | WeakReference, Step]] = []
         """What a deep copy does not duplicate. It is judged last, when it is known what the copy does duplicate."""
@@ -91,6 +91,7 @@ class _Walk:
         self, where: Where | None, sort: Sort, value: Value, step: Step, noun: str, error: str, detail: str = ""
     ) -> Obstacle:
         where = where or next((link.store for link in step.chain() if link.store), self.conversion.where)
+        error = catalog.worded(error, self.vm.world.project.python_version)
         obstacle = Obstacle(where, sort, value, step, noun, error, detail=detail)
         is_tolerated = self.options.by_value and sort not in _DEFEAT_EVERY_PICKLER and error != _GENERATOR
         obstacle.mild = self.options.memo
@@ -100,6 +101,8 @@ class _Walk:
 
     def report_row(self, where: Where | None, row: Row | None, value: Value, step: Step) -> Obstacle | None:
         if row is None or (self.copying and row.copies) or (row.inherited and self.options.starting):
+            return None
+        if not row.since <= self.vm.world.project.python_version < row.before:
             return None
         protocol_used = self.options.protocol
         if row.sort is Sort.PROTOCOL and protocol_used not in (0, 1, 2, 3):
@@ -223,7 +226,7 @@ class _Walk:
         elif _draws_on_generator(iterator):
             row = Row(Sort.ITERATOR, "a lazy iterator over a generator", cannot("generator"))
             self.report_row(iterator.where, row, iterator, step)
-        else:
+        elif not self.report_row(iterator.where, catalog.MADE.get(f"itertools.{iterator.kind}"), iterator, step):
             for source in iterator.sources:
                 if not isinstance(source, Iterator):
                     self.follow(source, step)
