@@ -23,6 +23,7 @@ from modellint.interpreter import (
     Where,
     boolean,
 )  # fmt: skip
+from modellint.interpreter.objects import Opaque
 from modellint.models import measures, members, operations
 from modellint.models.sizing import decide, learn, specialise
 from modellint.models.tensors import Kind, Tensor, Use
@@ -164,6 +165,8 @@ class Mode(Observer):
     def extract(self, vm: Machine, use: Use, tensor: Tensor, kind: Kind, node: ast.AST, function: str) -> Value:
         """Take a Python number, list or array out of a tensor."""
         self.use(vm, use, tensor, node, function)
+        if not tensor.traced and kind is Kind.ARRAY:
+            return Opaque("numpy.asarray", Call([], {}, node), vm.where(node))
         if not tensor.traced:
             return Plain(list if kind is Kind.LIST else int if function == "int" else None)
         result = tensor.derive(vm.where(node), kind)

@@ -30,7 +30,6 @@ from modellint.models.events import ScriptFact
 from modellint.models.layers import is_layer
 from modellint.models.measures import Array
 from modellint.models.reach import members, reachable
-from modellint.models.tensors import Kind, Tensor
 
 WEIGHTS_ONLY_BY_DEFAULT = (2, 6)
 _ALLOWING = ("add_safe_globals", "safe_globals")
@@ -92,7 +91,7 @@ def _noun(value: Value) -> str:
         return f"the whole model `{value.class_name}`"
     if isinstance(value, Instance):
         return f"a `{value.class_name}`" if isinstance(value.cls, Class) else REFUSED.get(value.cls.name, "")
-    if isinstance(value, Array) or (isinstance(value, Tensor) and value.kind is Kind.ARRAY):
+    if isinstance(value, Array):
         return "a numpy array"
     if isinstance(value, (Class, Function)):
         return f"`{value.name}` itself"
