@@ -11,7 +11,6 @@ from paddle import nn
 
 from modellint.engine.loading import load
 from modellint.interpreter.described import BASES, canonical
-from modellint.libraries.paddle import forms
 from modellint.models.stock_layers import STOCK_LAYERS
 from modellint.tools.paddle_static import tables
 
@@ -70,19 +69,6 @@ def members_that_a_graph_value_has():
         return [name for name in tables.EAGER_ONLY | tables.ARRAY_ONLY if not fails(lambda n=name: getattr(x, n)())]
 
 
-def wrong_dtypes_or_ranks():
-    x = paddle.ones([2, 4])
-    expected = dict.fromkeys(forms.FLOAT_MAPS, ("float32", 2)) | dict.fromkeys(forms.TESTS, ("bool", 2))
-    expected |= {name: (dtype or "float32", 0) for name, dtype in forms.REDUCTIONS.items()}
-    wrong = []
-    for name, form in expected.items():
-        function = getattr(nn.functional, name, None) or getattr(paddle, name)
-        result = function(x > 0 if name in ("any", "all") else x)
-        if (str(result.dtype).removeprefix("paddle."), result.ndim) != form:
-            wrong.append(name)
-    return wrong
-
-
 def functions_that_do_work_in_place():
     return [name for name in tables.IN_PLACE if not warns_instead(name)]
 
@@ -101,7 +87,6 @@ CHECKS = (
     undescribed_layers,
     wrong_about_parameters,
     undescribed_layer_members,
-    wrong_dtypes_or_ranks,
     numpy_functions_that_do_not_delegate,
     members_that_a_graph_value_has,
 )

@@ -2,8 +2,13 @@
 
 from modellint.interpreter import NONE, Call, External, Machine, Plain, Value, boolean, constant
 from modellint.interpreter.described import FAMILIES, SCOPES, VALUES, alias, each, handles, passes_through
-from modellint.libraries.paddle.forms import DTYPES, of_call, words
 from modellint.models.tensors import Kind, Origin, mode_of, result_of_call
+from modellint.shapes.dtypes import DTYPES
+
+
+def words(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
 
 CONVERTING = "paddle.jit.to_static"
 """The guard of the mode in which a layer is being converted."""
@@ -14,7 +19,7 @@ VARIABLE = "paddle.static.Variable"
 _TENSOR_NAMESPACES = words(
     "paddle paddle.Tensor paddle.nn.functional paddle.linalg paddle.fft paddle.signal paddle.vision.ops paddle._C_ops"
 )
-_NOT_TENSORS = DTYPES | words(
+_NOT_TENSORS = frozenset(DTYPES) | words(
     """seed load save summary flops finfo iinfo dtype no_grad enable_grad enable_static disable_static batch grad
     broadcast_shape"""
 )
@@ -64,8 +69,6 @@ def operation(vm: Machine, name: str, call: Call) -> Value:
     several = name in _PARTS or (name == "where" and len(call.values()) == 1) or constant(call.get(None, "as_tuple"))
     several = several or any(key.startswith("return_") and value is not NONE for key, value in call.kwargs.items())
     result = result_of_call(vm, call, Kind.PARTS if several else Kind.TENSOR)
-    if not several:
-        result.extra = of_call(name, call)
     if name == "shape":
         result.source = (result.where, "`paddle.shape` gives a tensor, even for fixed sizes")
     if name == "shape" or name.endswith("_like"):

@@ -24,10 +24,10 @@ from modellint.interpreter import (
     constant,
 )  # fmt: skip
 from modellint.interpreter.statements import NEXT
-from modellint.libraries.paddle.forms import Form, form_of
 from modellint.models.layers import is_layer
 from modellint.models.tensors import Kind, Tensor
 from modellint.tools.paddle_static.facts import BranchMismatch, Side
+from modellint.tools.paddle_static.sizes import NUMBER, graph_meta
 from modellint.tools.paddle_static.syntax import targets
 from modellint.tools.paddle_static.values import Undefined, graph_value
 
@@ -80,10 +80,10 @@ def difference(first: Value, second: Value, seen: set[tuple[int, int]] | None = 
         pairs = ((a, b) for a, b in zip(mine, theirs) if (id(a), id(b)) not in seen)
         return next(filter(None, (difference(a, b, seen) for a, b in pairs)), None)
     if all(isinstance(value, Tensor) or _type(value) in _NUMBERS for value in (first, second)):
-        a, b = form_of(first), form_of(second)
+        a, b = graph_meta(first), graph_meta(second)
         if a.dtype and b.dtype and a.dtype != b.dtype:
             return first, f"a tensor of {a.dtype}", second, f"a tensor of {b.dtype}"
-        if a.axes is not None and b.axes is not None and len(a.axes) != len(b.axes):
+        if a.ranked and b.ranked and a.ndim != b.ndim:
             return first, _ranked(first, one), second, _ranked(second, other)
         if one == other or "a tensor" in (one, other):
             return None
@@ -91,7 +91,7 @@ def difference(first: Value, second: Value, seen: set[tuple[int, int]] | None = 
 
 
 def _ranked(value: Value, noun: str) -> str:
-    return f"a {len(form_of(value).axes or ())}-D tensor" if isinstance(value, Tensor) else noun
+    return f"a {value.meta.ndim}-D tensor" if isinstance(value, Tensor) else noun
 
 
 def _promoted(test: Where, first: Value, second: Value) -> Tensor | None:
@@ -99,7 +99,7 @@ def _promoted(test: Where, first: Value, second: Value) -> Tensor | None:
     are_numbers = type(constant(first)) in _NUMBERS and type(constant(first)) is type(constant(second))
     if not are_numbers or constant(first) == constant(second):
         return None
-    return graph_value(test, Form(None, ()), Kind.NUMBER, (test, "this tensor test makes it a graph value"))
+    return graph_value(test, NUMBER, Kind.NUMBER, (test, "this tensor test makes it a graph value"))
 
 
 def join_expressions(vm: Machine, node: ast.IfExp, outcomes: list[Outcome]) -> None:

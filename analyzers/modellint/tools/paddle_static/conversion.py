@@ -1,15 +1,16 @@
 """Run `to-static`."""
 
 from modellint.interpreter import FALSE, Dict, Machine, Seq, Value
-from modellint.libraries.paddle.forms import Form
 from modellint.models.events import Conversion
 from modellint.models.inputs import parameters, root_call
 from modellint.models.layers import is_layer, run_with_hooks, set_training
-from modellint.models.tensors import Tensor, tensors_in
+from modellint.models.tensors import Tensor, meta_of, tensors_in
 from modellint.tools.paddle_static.mode import Static
 from modellint.tools.paddle_static.options import StaticOptions
-from modellint.tools.paddle_static.specs import example_for, input_form
+from modellint.tools.paddle_static.sizes import opened
+from modellint.tools.paddle_static.specs import example_for
 from modellint.tools.paddle_static.static_functions import eager_part, method_of, static_part
+from modellint.tools.paddle_static.values import KNOWN
 
 
 def run(vm: Machine, conversion: Conversion) -> None:
@@ -26,10 +27,12 @@ def run(vm: Machine, conversion: Conversion) -> None:
         set_training(vm, model, FALSE)
     call = root_call(vm, entry, examples, conversion.where)
     dynamic = None
+    for tensor in tensors_in(call.values()):
+        tensor.framework = "paddle"
     if examples:
         for position, (argument, parameter) in enumerate(zip(call.args, parameters(vm, entry))):
-            _copy_forms(examples[0].get(position, parameter.name), argument)
-        dynamic = next((t.where for t in tensors_in(examples[0].args) if any(input_form(t).axes or ())), None)
+            _copy_shapes(examples[0].get(position, parameter.name), argument)
+        dynamic = next((t.where for t in tensors_in(examples[0].args) if opened(t.meta.settled()).data_dependent), None)
     mode = vm.observer = Static(vm, model, dynamic)
     is_whole = is_layer(model) and conversion.given(StaticOptions).entry is None
 
@@ -39,12 +42,12 @@ def run(vm: Machine, conversion: Conversion) -> None:
     mode.returned(vm, mode.call_twice(vm, run), node)
 
 
-def _copy_forms(example: Value | None, argument: Value) -> None:
+def _copy_shapes(example: Value | None, argument: Value) -> None:
     if isinstance(argument, Tensor):
-        argument.extra = input_form(example) if isinstance(example, Tensor) else Form()
+        argument.extra, argument.meta = KNOWN, opened(meta_of(example).settled())
     elif isinstance(argument, Seq) and isinstance(example, Seq):
         for given, part in zip(example.content.values, argument.content.values):
-            _copy_forms(given, part)
+            _copy_shapes(given, part)
     elif isinstance(argument, Dict) and isinstance(example, Dict):
         for key, part in argument.table.items():
-            _copy_forms(example.table.get(key), part)
+            _copy_shapes(example.table.get(key), part)

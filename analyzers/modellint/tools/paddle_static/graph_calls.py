@@ -23,11 +23,13 @@ from modellint.interpreter import (
     tuple_of,
 )  # fmt: skip
 from modellint.interpreter.described import HANDLERS
-from modellint.libraries.paddle.forms import FLOAT, Form, form_of, of_layer
 from modellint.libraries.paddle.functions import operation
 from modellint.libraries.paddle.layers import PADDLE_LAYER
+from modellint.models.measures import first_axis
+from modellint.models.operations import shaped
 from modellint.models.stock_layers import STOCK, stock_name
 from modellint.models.tensors import Kind, Tensor, tensors_in
+from modellint.shapes import ANY_TENSOR, UNKNOWN, Meta
 from modellint.tools.paddle_static import syntax, tables
 from modellint.tools.paddle_static.facts import (
     EagerOnlyUse,
@@ -38,14 +40,15 @@ from modellint.tools.paddle_static.facts import (
     TruthUse,
     TypeTest,
 )
-from modellint.tools.paddle_static.values import GraphSequence, MinusOne, graph_value, is_guess
+from modellint.tools.paddle_static.sizes import FLOAT, as_size, as_tensor, has_open_length, with_kind
+from modellint.tools.paddle_static.values import KNOWN, GraphSequence, MinusOne, graph_value, is_guess
 
 if TYPE_CHECKING:
     from modellint.tools.paddle_static.mode import Static
 
 Special = Callable[["Static", Machine, str, Call], Value | None]
 SPECIAL: dict[str, Special] = {}
-INDEX = Form("int64", ())
+INDEX = Meta((), "int64")
 
 
 def special(*names: str) -> Callable[[Special], Special]:
@@ -63,7 +66,7 @@ def _graph_values(values: list[Value] | tuple[Value, ...]) -> list[Tensor]:
 def as_list(vm: Machine, result: Value, node: ast.AST) -> Value:
     """Several results come in a real Python list."""
     if isinstance(result, Tensor) and result.kind is Kind.PARTS:
-        return Seq(vm, "list", Items((result.derive(result.where),), False), node)
+        return Seq(vm, "list", result.iterate(vm, node, "unpack"), node)
     return result
 
 
@@ -72,18 +75,33 @@ def tensor_method(mode: Static, vm: Machine, name: str, call: Call) -> Value:
     tensor = call.arg(0)
     if name in tables.PLAIN_METHODS:
         return Plain()
-    result = as_list(vm, operation(vm, name, call), call.node)
+    result = as_list(
+        vm, shaped(vm, f"paddle.Tensor.{name}", for_rule(vm, name, call), operation(vm, name, call)), call.node
+    )
     if isinstance(tensor, Tensor) and isinstance(result, Tensor):
         if name == "numpy":
             mode.needs_conversion(vm, "numpy", call.node)
-        result.kind = {"numpy": Kind.ARRAY, "item": Kind.NUMBER}.get(name, tensor.kind)
+        with_kind(result, {"numpy": Kind.ARRAY, "item": Kind.NUMBER}.get(name, tensor.kind))
         if tensor.kind is Kind.ARRAY and "keepdims" in call.kwargs:
             vm.record(EagerOnlyUse(result.where, tensor, "keepdims"))
         if name == "item":
             check_format(vm, result)
         if name in ("numpy", "item"):
+            result.meta = tensor.meta if name == "numpy" else Meta((), tensor.meta.dtype)
             result.source = (result.where, f"while converting, `.{name}()` gives a graph value")
     return result
+
+
+def for_rule(vm: Machine, name: str, call: Call) -> Call:
+    """The call, with each graph value as what it is to the operator: a size, or a tensor."""
+
+    def changed(value: Value) -> Value:
+        is_size = name == "arange" or (isinstance(value, Seq) and (name == "reshape" or name in tables.SIZED_BY_LIST))
+        return as_size(vm, value) if is_size else value
+
+    keywords = {keyword: changed(value) for keyword, value in call.kwargs.items()}
+    first = [as_tensor(value) for value in call.args[:1] if isinstance(value, Tensor) and name != "arange"]
+    return Call([*first, *map(changed, call.args[len(first) :])], keywords, call.node, call.rest, call.more)
 
 
 def check_format(vm: Machine, number: Tensor) -> None:
@@ -109,11 +127,9 @@ def _stock_forward(mode: Static, vm: Machine, name: str, call: Call) -> Value | 
     if not isinstance(layer, Instance) or not isinstance(result, Tensor) or result is operand:
         return result
     if isinstance(operand, Tensor) and (stock_name(layer) or "").endswith(("Linear", "Conv1D", "Conv2D", "Conv3D")):
-        operand.extra = form_of(operand)._replace(dtype=form_of(operand).dtype or FLOAT)
-    form = of_layer(layer, operand)
+        operand.extra, operand.meta = KNOWN, operand.meta.to(operand.meta.dtype or FLOAT)
     if result.kind is Kind.PARTS:
-        return tuple_of(vm, graph_value(result.where, form, source=result.source), TAINTED)
-    result.extra = form
+        return tuple_of(vm, result.item(vm, Const(0), call.node), TAINTED)
     return result
 
 
@@ -123,7 +139,7 @@ def _new_parameter(mode: Static, vm: Machine, name: str, call: Call) -> Value | 
     if isinstance(owner, Instance) and mode.is_new(vm, owner):
         return None  # Reported with the layer, if that is called.
     vm.record(NewParameter(vm.where(call.node), "a parameter"))
-    return graph_value(vm.where(call.node), Form())
+    return graph_value(vm.where(call.node), ANY_TENSOR)
 
 
 @special("builtins.range")
@@ -145,8 +161,8 @@ def _enumerate(mode: Static, vm: Machine, name: str, call: Call) -> Value | None
     rows, where = call.arg(0), vm.where(call.node)
     if isinstance(rows, GraphSequence):
         member, cause = rows.member, rows.cause
-    elif isinstance(rows, Tensor) and (axes := form_of(rows).axes) and axes[0]:
-        member, cause = graph_value(where, form_of(rows)._replace(axes=axes[1:])), mode.why_dynamic(rows)
+    elif isinstance(rows, Tensor) and has_open_length(rows):
+        member, cause = graph_value(where, rows.meta.new(rows.meta.sizes[1:])), mode.why_dynamic(rows)
     else:
         return None
     counter = graph_value(where, INDEX, Kind.NUMBER, (where, "this counter is a graph value, as the length is"))
@@ -174,10 +190,9 @@ def _len(mode: Static, vm: Machine, name: str, call: Call) -> Value | None:
     tensor = call.arg(0)
     if not isinstance(tensor, Tensor):
         return None
-    axes = form_of(tensor).axes
     if not is_guess(tensor) and mode.needs_conversion(vm, "len", call.node):
         return Plain(int)
-    return mode.size(vm, tensor, bool(axes and axes[0]), call.node)
+    return mode.size(vm, tensor, first_axis(tensor) if tensor.meta.ranked else UNKNOWN, call.node)
 
 
 @special("builtins.bool")

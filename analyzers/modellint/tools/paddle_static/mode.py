@@ -30,15 +30,17 @@ from modellint.interpreter import (
 )  # fmt: skip
 from modellint.interpreter.operators import COMPARISONS
 from modellint.interpreter.statements import BREAK, RETURN
-from modellint.libraries.paddle.forms import FLOAT, Form, form_of, of_index, of_operator
 from modellint.libraries.paddle.functions import CONVERTING, GRAPH_VALUE, VARIABLE
 from modellint.libraries.paddle.layers import CONTEXT
+from modellint.models import operations
 from modellint.models.tensors import Kind, Origin, Tensor, Use, combine, tensors_in
+from modellint.shapes import UNKNOWN, Meta, Size, depends_on_data
 from modellint.syntax.names import References
 from modellint.syntax.nodes import callee_name, uses
 from modellint.tools.paddle_static import branches, facts, syntax, tables
 from modellint.tools.paddle_static import graph_calls as calls
 from modellint.tools.paddle_static.rewriting import why_skipped
+from modellint.tools.paddle_static.sizes import FLOAT, NUMBER, as_index, as_tensor, has_open_length, with_kind
 from modellint.tools.paddle_static.state import State
 from modellint.tools.paddle_static.static_functions import paddle_version
 from modellint.tools.paddle_static.updates import Updates
@@ -106,7 +108,7 @@ class Static(Recording):
         if name.startswith("torch."):
             result = calls.tensor_method(self, vm, last, call)
         else:
-            result = calls.as_list(vm, vm.library.call(vm, External(name), call), call.node)
+            result = calls.as_list(vm, vm.library.call(vm, External(name), calls.for_rule(vm, last, call)), call.node)
         self._updates.called(vm, last, call)
         return result
 
@@ -123,9 +125,9 @@ class Static(Recording):
         if tensor.traced:
             return tensor
         self.state.tensor_used(vm, tensor, vm.where(node))
-        form = Form(FLOAT) if tensor.role == "parameter" else Form(form_of(tensor).dtype)
+        meta = tensor.meta.settled().to(tensor.meta.dtype or (FLOAT if tensor.role == "parameter" else None))
         source = tensor.where, "this tensor too is a graph value while converting"
-        loaded = graph_value(tensor.where, form, source=source)
+        loaded = graph_value(tensor.where, meta, source=source)
         loaded.origin = min(tensor.origin, Origin.PARAMETER)
         return loaded
 
@@ -136,7 +138,7 @@ class Static(Recording):
         for operand in operands:
             self._loaded(vm, operand, node)
             self._updates.used(vm, operand, node)
-        result.traced = True
+        result.traced, result.framework = True, "paddle"
 
     def stored(self, vm: Machine, owner: Instance, name: str, value: Value, node: ast.AST) -> Value:
         if isinstance(value, Tensor) and owner.cls == External(CONTEXT):
@@ -150,25 +152,26 @@ class Static(Recording):
             return self.dynamic, "this spec leaves the size open"
         return tensor.where, "the size of this result depends on tensor values"
 
-    def size(self, vm: Machine, tensor: Tensor, is_dynamic: bool, node: ast.AST) -> Value:
-        if not is_dynamic:
-            return Plain(int)
+    def size(self, vm: Machine, tensor: Tensor, size: Size, node: ast.AST) -> Value:
+        if not depends_on_data(size):
+            return Const(size) if isinstance(size, int) else Plain(int)
         if self.unconverted is not None:
             return MinusOne(self.unconverted)
-        return graph_value(vm.where(node), Form(None, ()), Kind.SIZE, self.why_dynamic(tensor))
+        return graph_value(vm.where(node), NUMBER, Kind.SIZE, self.why_dynamic(tensor))
 
     def tensor_attribute(self, vm: Machine, tensor: Tensor, name: str, node: ast.AST) -> Value | None:
         tensor = self._loaded(vm, tensor, node)
-        dtype, axes = form_of(tensor)
+        meta = tensor.meta
         if name == "shape":
-            sizes = [self.size(vm, tensor, dynamic, node) for dynamic in ((False,) if axes is None else axes)]
-            return Seq(vm, "list", Items(tuple(sizes), axes is not None))
+            sizes = [self.size(vm, tensor, size, node) for size in (meta.sizes if meta.ranked else (UNKNOWN,))]
+            return Seq(vm, "list", Items(tuple(sizes), meta.ranked))
         if name == "ndim" or name in tables.PLAIN_ATTRIBUTES:
             return Plain(int if name == "ndim" else None)
         if name in ("size", "T"):
-            form = Form("int64", ()) if name == "size" else Form(dtype, axes and axes[::-1])
+            turned = meta.new(meta.sizes[::-1]) if meta.ranked else meta.blurred().to(meta.dtype)
+            meta = Meta((), "int64") if name == "size" else turned
             is_called = isinstance(holder := syntax.parent(vm.where(node)), ast.Call) and holder.func is node
-            return Plain() if is_called else graph_value(vm.where(node), form, tensor.kind, tensor.source)
+            return Plain() if is_called else graph_value(vm.where(node), meta, tensor.kind, tensor.source)
         if is_guess(tensor) and name in ("data", "get", "items", "keys", "values", "pop", "copy", "append"):
             return TAINTED
         if name in tables.EAGER_ONLY or (tensor.kind is Kind.ARRAY and name in tables.ARRAY_ONLY):
@@ -196,13 +199,13 @@ class Static(Recording):
             return Plain(bool)
         operands = [tensor, *tensors_in([other] if other else [])]
         kinds = [operand.kind for operand in (operands[:1] if operator == "getitem" else operands)]
-        result = combine(
-            vm, operands, node, next((k for k in (Kind.TENSOR, Kind.ARRAY, Kind.NUMBER) if k in kinds), tensor.kind)
-        )
-        result.extra = (
-            of_index(tensor, other) if operator == "getitem" and other else of_operator(operator, tensor, other)
-        )
-        return result
+        result, own = combine(vm, operands, node), as_tensor(tensor)
+        if operator == "getitem" and other is not None:
+            self.shaped(vm, "paddle.Tensor.__getitem__", Call([own, as_index(vm, other)], {}, node), result)
+        else:
+            result.meta = result.meta.to("bool") if operator in COMPARISONS else result.meta
+            operations.operated(vm, operator, own, other and as_tensor(other), result, node)
+        return with_kind(result, next((k for k in (Kind.TENSOR, Kind.ARRAY, Kind.NUMBER) if k in kinds), tensor.kind))
 
     def _python_comparison(self, vm: Machine, tensor: Tensor, node: ast.AST) -> str | None:
         """The construct, if Python itself tests the result of this comparison."""
@@ -229,7 +232,7 @@ class Static(Recording):
     def negate(self, vm: Machine, tensor: Tensor, node: ast.AST) -> Value:
         if is_guess(tensor) or self.needs_conversion(vm, "test", node):
             return TAINTED
-        return graph_value(vm.where(node), Form("bool", form_of(tensor).axes), tensor.kind, tensor.source)
+        return graph_value(vm.where(node), tensor.meta.to("bool"), tensor.kind, tensor.source)
 
     def _is_test(self, subject: Value) -> bool:
         """`a and b` is one of several values here, and one graph value to Paddle."""
@@ -276,10 +279,11 @@ class Static(Recording):
             return Plain()
         if self.needs_conversion(vm, "number", node):
             return Plain()
-        where, form = vm.where(node), Form(_CASTS[function], () if form_of(tensor).axes == () else None)
+        is_number = tensor.meta.ranked and not tensor.meta.sizes
+        where, meta = vm.where(node), (NUMBER if is_number else tensor.meta.blurred()).to(_CASTS[function])
         if tensor.kind is Kind.SIZE:
-            return graph_value(where, form, Kind.SIZE, tensor.source)
-        number = graph_value(where, form, Kind.NUMBER, (where, f"while converting, `{function}()` gives a graph value"))
+            return graph_value(where, meta, Kind.SIZE, tensor.source)
+        number = graph_value(where, meta, Kind.NUMBER, (where, f"while converting, `{function}()` gives a graph value"))
         calls.check_format(vm, number)
         return number
 
@@ -309,11 +313,11 @@ class Static(Recording):
     ) -> None:
         if not tensor.traced or (is_guess(tensor) and use in (Use.KEY, Use.EXTREME, Use.FORMAT)):
             return
-        where, axes = vm.where(node), form_of(tensor).axes
+        where = vm.where(node)
         if use in (Use.ITERATE, Use.STAR):
-            if axes and axes[0]:
+            if has_open_length(tensor):
                 self.iterated_open_ended(vm, node, detail, self.why_dynamic(tensor))
-            elif axes is None and self.dynamic is not None:
+            elif not tensor.meta.ranked and self.dynamic is not None:
                 self.graph_loops.add(node)
         elif use is Use.KEY and container is not None:
             if not self._is_tensor_array(where):

@@ -6,11 +6,12 @@ from typing import Literal
 
 from modellint.interpreter import FALSE, NONE, Call, Dict, Items, Machine, Plain, Seq, Value, Where, constant, options
 from modellint.interpreter.described import alias, handles
-from modellint.libraries.paddle.forms import FLOAT, Form, dtype_named, form_of, sizes_given
 from modellint.models.events import ScriptFact
+from modellint.models.operations import argument
 from modellint.models.tensors import Origin, Tensor
-from modellint.shapes import ANY_TENSOR, UNKNOWN, Meta, Symbol
-from modellint.shapes.operators.common import as_size
+from modellint.shapes import ANY_TENSOR, UNKNOWN, Meta, Symbol, is_known
+from modellint.shapes.operators.common import as_dtype, as_size
+from modellint.tools.paddle_static.sizes import FLOAT
 
 alias(r"paddle\.(?:static\.input|jit|jit\.api)\.InputSpec", "paddle.static.InputSpec")
 
@@ -24,11 +25,10 @@ class BadSpec(ScriptFact):
 
 
 class InputSpec(Plain):
-    __slots__ = ("form", "meta", "where")
+    __slots__ = ("meta", "where")
 
-    def __init__(self, form: Form, meta: Meta, where: Where) -> None:
+    def __init__(self, meta: Meta, where: Where) -> None:
         super().__init__()
-        self.form = form
         self.meta = meta
         self.where = where
 
@@ -42,11 +42,10 @@ class InputSpec(Plain):
 @handles("paddle.static.InputSpec")
 def _input_spec(vm: Machine, call: Call) -> Value:
     """Of `[None, 3] if args.shape is None else args.shape`, the shape that is written out, under its condition."""
-    ways = options(call.arg(0, "shape"))
-    shape, held = max(ways, key=lambda way: sum(sizes_given(way[0], left_open=True) or ()))
-    form = Form(dtype_named(call.get(1, "dtype"), FLOAT), sizes_given(shape, left_open=True))
-    meta = _meta(shape if len(ways) == 1 else NONE).to(form.dtype)
-    return InputSpec(form, meta, Where(vm.frame, call.node, vm.conditions + held))
+    ways = [(_meta(shape), held) for shape, held in options(call.arg(0, "shape"))]
+    meta, held = max(ways, key=lambda way: sum(isinstance(size, Symbol) and is_known(size) for size in way[0].sizes))
+    dtype = as_dtype(argument(vm, call.get(1, "dtype") or NONE), FLOAT)
+    return InputSpec(meta.to(dtype), Where(vm.frame, call.node, vm.conditions + held))
 
 
 def _meta(shape: Value) -> Meta:
@@ -72,8 +71,7 @@ def example_for(vm: Machine, spec: Value | None, node: ast.AST) -> Call | None:
 def _argument(vm: Machine, item: Value, done: dict[int, Value]) -> Value:
     if isinstance(item, InputSpec):
         tensor = Tensor(item.where, Origin.INPUT)
-        tensor.extra, tensor.role = item.form, "spec"
-        tensor.meta, tensor.framework = item.meta, "paddle"
+        tensor.meta, tensor.role, tensor.framework = item.meta, "spec", "paddle"
         return tensor
     if id(item) not in done:
         done[id(item)] = item  # A container may hold itself.
@@ -83,9 +81,3 @@ def _argument(vm: Machine, item: Value, done: dict[int, Value]) -> Value:
         elif isinstance(item, Dict):
             done[id(item)] = Dict(vm, {key: _argument(vm, part, done) for key, part in item.table.items()})
     return done[id(item)]
-
-
-def input_form(example: Tensor) -> Form:
-    """Only a spec leaves axes open; an example tensor fixes them all."""
-    dtype, axes = form_of(example)
-    return Form(dtype, axes if axes is None or example.role == "spec" else (False,) * len(axes))

@@ -1,6 +1,6 @@
 """What works on a graph value in Paddle 3.3.1. The tests try the functions and missing members for real."""
 
-from modellint.libraries.paddle.forms import words
+from modellint.libraries.paddle.functions import words
 
 NUMPY_DELEGATES = words(
     """abs absolute exp expm1 log log2 log10 log1p sqrt square sin cos tan tanh sinh cosh round around negative

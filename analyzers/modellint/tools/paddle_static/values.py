@@ -8,18 +8,22 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, cast
 
 from modellint.interpreter import TAINTED, Bound, External, Items, Machine, Plain, Value, Where
-from modellint.libraries.paddle.forms import Form
 from modellint.models.tensors import Kind, Origin, Tensor
+from modellint.shapes import Meta
 from modellint.tools.paddle_static.facts import BranchMismatch, NeedsConversion, Unconverted
+from modellint.tools.paddle_static.sizes import with_kind
 
 if TYPE_CHECKING:
     from modellint.tools.paddle_static.mode import Static
 
+KNOWN = "surely a graph value"
 
-def graph_value(where: Where, form: Form, kind: Kind = Kind.TENSOR, source: tuple[Where, str] | None = None) -> Tensor:
+
+def graph_value(where: Where, meta: Meta, kind: Kind = Kind.TENSOR, source: tuple[Where, str] | None = None) -> Tensor:
     tensor = Tensor(where, Origin.SHAPE if kind is Kind.SIZE else Origin.INPUT, kind)
-    tensor.traced, tensor.extra, tensor.source = True, form, source
-    return tensor
+    tensor.traced, tensor.meta, tensor.source, tensor.framework = True, meta, source, "paddle"
+    tensor.extra = KNOWN
+    return with_kind(tensor, kind)
 
 
 def is_guess(tensor: Tensor) -> bool:

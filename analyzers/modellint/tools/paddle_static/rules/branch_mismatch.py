@@ -1,13 +1,13 @@
 import ast
 
 from modellint.findings import Fix
-from modellint.libraries.paddle.forms import form_of
 from modellint.lint.editor import Editor, one_line
 from modellint.lint.rule import Report, Rule, Run
 from modellint.models.tensors import Tensor
 from modellint.syntax.nodes import callee_name
 from modellint.tools.paddle_static.facts import BranchMismatch
 from modellint.tools.paddle_static.graph_values import STOPS
+from modellint.tools.paddle_static.sizes import graph_meta
 
 
 class BranchMismatchRule(Rule[BranchMismatch]):
@@ -97,8 +97,8 @@ class BranchMismatchRule(Rule[BranchMismatch]):
 
     def fix(self, fact: BranchMismatch, run: Run, editor: Editor) -> Fix | None:
         for side, other in ((fact.first, fact.second), (fact.second, fact.first)):
-            dtype = form_of(other.value).dtype
-            if not isinstance(side.value, Tensor) or dtype in (None, form_of(side.value).dtype):
+            dtype = graph_meta(other.value).dtype
+            if not isinstance(side.value, Tensor) or dtype in (None, graph_meta(side.value).dtype):
                 continue
             made = side.value.where
             if not isinstance(call := made.node, ast.Call) or call.keywords or made.piece is not fact.where.piece:
