@@ -13,6 +13,15 @@ _NAMES = ["mask", "loss", "cache", "cfg", "args", "count", "hook", "config", "mo
 _ODD = """None|0|-1|2.5|''|'a'|[]|{}|()|{1}|...|x|self|nn|torch|nn.ReLU|nn.ReLU()|lambda: 0|[x, None]|{'a': x}|x.shape|
 x.sum()|10**30|torch.ones(2)|x if x.dim() else None|(i for i in x)|slice(1)|type(self)|b''|True"""
 _ODD_VALUES = [ast.parse(text.strip(), mode="eval").body for text in _ODD.split("|")]
+_CALLEES = """isinstance getattr setattr hasattr len range zip int max sum type super list dict sorted copy.deepcopy
+torch.cat torch.zeros torch.where nn.PReLU nn.LayerNorm nn.GroupNorm nn.Conv2d nn.Sequential nn.ModuleDict nn.Parameter
+nn.LSTM x.view x.permute x.split x.size self.register_buffer self.apply torch.jit.script torch.jit.trace
+torch.fx.symbolic_trace torch.export.export torch.onnx.export torch.compile torch.save""".split()  # noqa: SIM905
+_VALUES = (ast.Call, ast.Constant, ast.BinOp, ast.Compare, ast.Lambda, ast.Dict, ast.ListComp)
+_CHANGED = (
+    ast.Call, ast.Subscript, ast.BinOp, ast.Compare, ast.If, ast.While, ast.Assert, ast.For, ast.FunctionDef,
+    ast.Assign, ast.AugAssign, ast.Return, ast.keyword,
+)  # fmt: skip
 
 
 def reworded(text: str, chance: random.Random) -> str:
@@ -49,26 +58,42 @@ def _names(node):
 
 
 def mutated(text: str, chance: random.Random) -> str:
-    """Values of the wrong kind, calls of the wrong arity, and statements in the wrong place."""
+    """Values of the wrong kind, other functions, calls of the wrong arity, and statements in the wrong place."""
     tree = ast.parse(text)
-    for _ in range(chance.randint(1, 4)):
-        nodes = [node for top in ast.walk(tree) if isinstance(top, ast.FunctionDef) for node in ast.walk(top)]
-        values = [node for node in nodes if isinstance(node, (ast.Call, ast.Constant, ast.BinOp, ast.Compare))]
-        if not values:
-            break
-        other = ast.parse(ast.unparse(chance.choice(chance.choice([_ODD_VALUES, values]))), mode="eval").body
-        match node := chance.choice([n for n in nodes if isinstance(n, (ast.Call, ast.stmt, ast.keyword, ast.BinOp))]):
+    donor = ast.parse(chance.choice(CASES).read_text(encoding="utf-8"))
+    for _ in range(chance.randint(1, 6)):
+        given = [node for node in (*ast.walk(tree), *ast.walk(donor)) if isinstance(node, _VALUES)]
+        other = ast.parse(ast.unparse(chance.choice(chance.choice([_ODD_VALUES, given]))), mode="eval").body
+        match node := chance.choice([node for node in ast.walk(tree) if isinstance(node, _CHANGED)]):
+            case ast.Call() if chance.random() < 0.3:
+                node.func = ast.parse(chance.choice(_CALLEES), mode="eval").body
             case ast.Call():
                 at = chance.randint(0, len(node.args))
-                node.args[at : at + chance.randrange(2)] = [other] * chance.randrange(2)
-            case ast.BinOp():
-                node.right = other
+                node.args[at : at + chance.randrange(2)] = [other] * chance.randrange(3)
+            case ast.Subscript():
+                node.slice = other
+            case ast.BinOp() | ast.Compare():
+                node.left = other
             case ast.If() | ast.While() | ast.Assert():
                 node.test = other
             case ast.For():
                 node.iter = other
             case ast.FunctionDef():
                 node.body.insert(chance.randrange(len(node.body)), node.body.pop())
-            case ast.Assign() | ast.AugAssign() | ast.Return() | ast.keyword():
+            case _:
                 node.value = other
     return ast.unparse(tree) + "\n"
+
+
+def calling(names: list[str], chance: random.Random) -> str:
+    """A model that calls each of these with odd arguments, in its constructor and in `forward`."""
+
+    def calls() -> str:
+        given = [", ".join(map(ast.unparse, chance.choices(_ODD_VALUES, k=chance.randrange(4)))) for _ in names]
+        return "".join(f"        self.a{at} = {name}({given[at]})\n" for at, name in enumerate(names))
+
+    imports = "".join(f"import {name.partition('.')[0]}\n" for name in names)
+    head = f"{imports}import torch\nfrom {chance.choice(['torch', 'paddle'])} import nn\n"
+    base = "nn.Module" if "from torch" in head else "nn.Layer"
+    start = "    def __init__(self):\n        super().__init__()\n        x = torch.ones(2, 3)\n"
+    return f"{head}class Net({base}):\n{start}{calls()}    def forward(self, x):\n{calls()}        return x\n"

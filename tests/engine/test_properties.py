@@ -4,16 +4,19 @@ import ast
 import os
 import random
 from collections import Counter
+from keyword import iskeyword
 from pathlib import Path
 
 import pytest
 
 from modellint.engine import Session
+from modellint.engine.loading import load
 from modellint.findings import Edit
+from modellint.interpreter.described import BASES, HANDLERS
 from modellint.settings import Settings
 from modellint.syntax import Source
 from modellint.tools import TOOLS
-from tests.engine.rewording import CASES, mutated, reworded
+from tests.engine.rewording import CASES, calling, mutated, reworded
 
 MUTANTS = int(os.environ.get("MODELLINT_MUTANTS", "150"))
 
@@ -58,3 +61,12 @@ def test_wrong_programs_cause_no_internal_error_and_get_fixes_that_parse(tmp_pat
     assert len(fixable) > MUTANTS / 10
     for finding in fixable:
         ast.parse(applied(finding.location.filename, finding.fix.edits))
+
+
+def test_described_functions_take_any_arguments_without_an_internal_error(tmp_path):
+    load()
+    names = [name for name in sorted({*HANDLERS, *BASES}) if all(part.isidentifier() for part in name.split("."))]
+    names = [name for name in names if not any(map(iskeyword, name.split("."))) and not name.startswith("modellint.")]
+    chance = random.Random(MUTANTS)
+    texts = [calling(chance.sample(names, 8), chance) for _ in range(MUTANTS // 2)]
+    check(tmp_path / "calls", texts, targets=tuple(TOOLS), verdicts=True, shapes=True)
