@@ -179,7 +179,7 @@ def _view(kind: str, entry: Callable[[Machine, Hashable, Value], Value]) -> None
         if not entries and own.epoch.heap is not vm.heap and vm.world.registrations.has_many(vm, own):
             entries = {ANY: UNKNOWN}
         values = tuple(entry(vm, key, present(value)) for key, value in entries.items())
-        return Iterator(vm, f"dict_{kind}", Items(values, own.exact and ANY not in entries), call.node, [call.args[0]])
+        return Iterator(vm, f"dict_{kind}", Items(values, own.exact and ANY not in entries), call.node, [call.arg(0)])
 
 
 _view("keys", lambda vm, key, value: value_of(vm, key))
@@ -195,7 +195,7 @@ def _clear(vm: Machine, own: Dict, call: Call) -> None:
 
 @_dict_method("__getitem__")
 def _get_item(vm: Machine, own: Dict, call: Call) -> Value:
-    receiver, key = call.args[0], call.arg(1)
+    receiver, key = call.arg(0), call.arg(1)
     may_be_missing = isinstance(receiver, Instance) and receiver.lookup(vm, "__missing__") is not None
     if isinstance(receiver, Instance) and may_be_missing and own.find(vm, key, call.node) is None:
         return receiver.invoke(vm, "__missing__", [key], call.node) or UNKNOWN
@@ -219,14 +219,14 @@ HANDLERS["collections.OrderedDict"] = HANDLERS["builtins.dict"]
 
 @handles("collections.defaultdict.__init__")
 def _defaultdict(vm: Machine, call: Call) -> Value:
-    call.args[0].set_attribute(vm, "default_factory", call.get(1) or NONE, call.node)
-    return HANDLERS["builtins.dict.__init__"](vm, call.with_args([call.args[0], *call.args[2:]]))
+    call.arg(0).set_attribute(vm, "default_factory", call.get(1) or NONE, call.node)
+    return HANDLERS["builtins.dict.__init__"](vm, call.with_args([call.arg(0), *call.args[2:]]))
 
 
 @handles("collections.defaultdict.__missing__")
 def _missing(vm: Machine, call: Call) -> Value:
-    value = vm.call(vm.attribute(call.args[0], "default_factory", call.node), call.node)
-    call.args[0].set_item(vm, call.arg(1), value, call.node)
+    value = vm.call(vm.attribute(call.arg(0), "default_factory", call.node), call.node)
+    call.arg(0).set_item(vm, call.arg(1), value, call.node)
     return value
 
 

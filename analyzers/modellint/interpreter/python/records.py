@@ -158,5 +158,5 @@ def _as_dict(vm: Machine, call: Call) -> Value:
 @handles("types.SimpleNamespace.__init__", "argparse.Namespace.__init__")
 def store_keywords(vm: Machine, call: Call) -> Value:
     for name, value in (call.kwargs | ({ANY: Plain()} if call.more else {})).items():
-        call.args[0].set_attribute(vm, name, value, call.node)
+        call.arg(0).set_attribute(vm, name, value, call.node)
     return NONE

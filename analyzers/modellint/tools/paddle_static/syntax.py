@@ -87,12 +87,12 @@ def moved_block(where: Where) -> tuple[ast.AST, list[ast.AST], list[ast.AST]] | 
     return None
 
 
-def names_in_text(argument: ast.AST, known: str | None) -> list[str]:
+def names_in_text(argument: ast.AST, known: object) -> list[str]:
     """The variables that the text given to `eval` reads. If it is not known, those in its literal parts."""
     parts = [
         node.value for node in ast.walk(argument) if isinstance(node, ast.Constant) and isinstance(node.value, str)
     ]
-    return [name for text in ([known] if known else parts) for name in _NAME_IN_TEXT.findall(text)]
+    return [name for text in ([known] if isinstance(known, str) else parts) for name in _NAME_IN_TEXT.findall(text)]
 
 
 def only_converts(where: Where) -> bool:
