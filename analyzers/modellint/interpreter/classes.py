@@ -36,6 +36,10 @@ if TYPE_CHECKING:
 
 UNRESOLVED = External("<unresolved>")
 """Stands in the method resolution order for a base that could not be followed."""
+_SPECIAL = frozenset(name for kind in (type, dict, list, int) for name in dir(kind) if name.startswith("__")) | {
+    "__annotations__", "__constants__", "__setstate__", "__getattr__", "__weakref__", "__orig_bases__", "__slots__",
+}  # fmt: skip
+"""What a class may have from Python, or from a described base, without any statement that sets it."""
 _OPERATORS = {
     "Add": "add",
     "Sub": "sub",
@@ -142,16 +146,18 @@ class Class(Value):
         return True
 
     def attribute(self, vm: Machine, name: str, node: ast.AST) -> Value | None:
+        if name == "__module__":
+            return self.own(vm, name) or Const(self.where.frame.namespace.module.name)
         found = self.lookup(vm, name)
         if found is not None:
             return found.bind(vm, self, self, node)
         if name in ("__name__", "__qualname__"):
             return Const(self.name if name == "__name__" else self.qualname)
-        if name == "__module__":
-            return Const(self.where.frame.namespace.module.name)
+        if name == "__subclasses__":
+            return vm.library.method_of(self, "builtins.type", name)
         if name in ("__mro__", "__bases__"):
             return tuple_of(vm, *(self.mro if name == "__mro__" else self.bases))
-        return None if self.is_closed(vm) and not name.startswith("__") else UNKNOWN
+        return None if self.is_closed(vm) and name not in _SPECIAL else UNKNOWN
 
     def has_attribute(self, vm: Machine, name: str, node: ast.AST) -> bool | None:
         found = self.attribute(vm, name, node)

@@ -122,10 +122,18 @@ def run_raise(vm: Machine, node: ast.Raise) -> int:
     names = [] if kind is None else _lineage(vm.evaluate_or_unknown(kind))
     if not names and vm.handling is not None and not isinstance(node.exc, ast.Call):
         names = [vm.handling.name, *vm.handling.bases]
+    if names[:1] == ["ImportError"] and _is_for_missing_package(vm):
+        return 0
     error = Raised(names[0] if names else "Exception", vm.where(node))
     error.bases = tuple(names[1:])
     vm.observer.raised(vm, error)
     raise error
+
+
+def _is_for_missing_package(vm: Machine) -> bool:
+    """An optional package that is not installed here will be where the code is run."""
+    is_sure = not vm.conditions or (vm.handling is not None and vm.handling.name == "ImportError")
+    return is_sure and not vm.guarded and not vm.symbolic_run
 
 
 def run_assert(vm: Machine, node: ast.Assert) -> None:

@@ -28,7 +28,10 @@ def repeat(vm: Machine, loop: Loop, run: Callable[[], object], subject: Value | 
         run()
         return 0
 
-    for number in range(vm.limits.open_rounds):
+    # Around a model, loops within loops soon cost more than all the rest.
+    is_hurried = vm.detours >= vm.limits.detours and not vm.is_in_model(vm.frame)
+    rounds = 1 if is_hurried else vm.limits.open_rounds
+    for number in range(rounds):
         instances = len(vm.instances)
         outcomes = vm.explore([((), one_round), ((), lambda: 0)])
         if subject is not None:
@@ -49,7 +52,7 @@ def repeat(vm: Machine, loop: Loop, run: Callable[[], object], subject: Value | 
                 variables[name] = _widened(vm, variables[name])
     advice = "Build the model in a script, with arguments that give the loop a known length."
     head = loop.test if isinstance(loop, ast.While) else loop.iter
-    vm.give_up(f"this loop, whose values still change after {vm.limits.open_rounds} rounds", vm.where(head), advice)
+    vm.give_up(f"this loop, whose values still change after {rounds} round{'s' * (rounds > 1)}", vm.where(head), advice)
 
 
 def _widened(vm: Machine, value: Value) -> Value:

@@ -40,7 +40,8 @@ if TYPE_CHECKING:
 
 SCRIPT_DEPTH = 3
 _SANDBOXED = (
-    "observer", "facts", "frame", "conditions", "scopes", "symbolic_run", "guarded", "attempt", "depth", "detours",
+    "deadline", "observer", "facts", "frame",
+    "conditions", "scopes", "symbolic_run", "guarded", "attempt", "depth", "detours",
     "has_skipped",
 )  # fmt: skip
 _APPROXIMATE = "approximate"
@@ -98,9 +99,9 @@ class Machine:
         self.steps = 0
         self.has_skipped = False
         """Whether a way was left out, so that what the others computed is not all that can be."""
-        self.forks = 0
-        """How often it has gone several ways."""
-        self.open_calls: list[errands.OpenCall] = []
+        self.forks, self.open_calls = 0, []  # SHIM
+        self.deadline: int | None = None
+        """The step at which the running errand is left. See `errands`."""
         self.detours = 0
         """Steps spent on other ways than the first."""
         self.budget = budget
@@ -156,6 +157,7 @@ class Machine:
         self.observer, self.facts, self.summaries.results = observer, [], {}
         self.symbolic_run |= symbolic
         self.guarded = self.detours = 0
+        self.deadline = None
         floor, self.heap.floor, self.attempt = self.heap.floor, mark.number, None
         if budget is not None:
             self.allow(budget)
@@ -196,6 +198,10 @@ class Machine:
                 raise OutOfBudget(self.running())
             self.summaries.active = True
             self.checkpoint = self.budget
+            if self.deadline is not None and not self.symbolic_run:
+                self.checkpoint = min(self.budget, self.deadline)
+                if self.steps >= self.deadline:
+                    raise errands.Overdue
 
     def evaluate(self, node: ast.AST) -> Value:
         return EVALUATE[type(node)](self, node)
@@ -232,20 +238,29 @@ class Machine:
             self.run_pieces(namespace, namespace.registries.calls, {})
 
     def run_body(self, node: Definition) -> Value:
-        frame, entered = self.frame, len(self.conditions)
+        is_late = self.steps > self.limits.entry_steps // 5 or self.detours > 2 * self.limits.detours
+        if is_late and not self.symbolic_run and self.heap.home is None:
+            return errands.run(self, lambda: self._run_body(node))
+        return self._run_body(node)
+
+    def _run_body(self, node: Definition) -> Value:
+        frame, entered, steps = self.frame, len(self.conditions), self.steps
         if isinstance(node, ast.Lambda):
             self.spend()
             return self.evaluate(node.body)
         try:
             if statements.run_block(self, node.body) != statements.RETURN:
                 frame.returns.append((NONE, self.where(node)))
-        except Raised:
-            if not frame.returns:
+        except Raised as error:
+            if not frame.returns and not errands.is_passed_over(self, frame, steps, entered):
                 raise
+            if not frame.returns:
+                self.stopped(error, self.running())
         self.observer.leave(self, frame)
         if len(frame.returns) == 1:
             return frame.returns[0][0]
-        return join_options([(value, where.conditions[entered:]) for value, where in frame.returns])
+        returned = [(value, where.conditions[entered:]) for value, where in frame.returns]
+        return join_options(sorted(returned, key=lambda one: _is_unusual(one[1])))
 
     def call(self, callee: Value, node: ast.AST, *args: Value, **kwargs: Value) -> Value:
         return callee.call(self, Call(list(args), kwargs, node))
@@ -286,16 +301,13 @@ class Machine:
 
     def explore(self, ways: Sequence[Way]) -> list[Outcome]:
         """Run each way from the same state, which is left as it was. Raises if they all do."""
-        self.forks += 1
-        if not self.forks % 16 and not self.symbolic_run:
-            errands.check(self)
         variables, conditions = self.frame.vars, self.conditions
         before = variables.copy()
         outcomes: list[Outcome] = []
         error: Raised | None = None
         escapes: list[Escape] = []
         start = self.steps
-        for extra, run in sorted(ways, key=_is_unusual):
+        for extra, run in sorted(ways, key=lambda way: _is_unusual(way[0])):
             if outcomes and self._is_overgrown(self.steps - start):
                 break
             mark, steps, detours, is_detour = self.heap.mark(), self.steps, self.detours, bool(outcomes)
@@ -337,7 +349,9 @@ class Machine:
             self.depth <= SCRIPT_DEPTH and not self.symbolic_run and not self.frame.receiver
         ):
             return False
-        if spent < self.limits.short_way and not self.is_in_model(self.frame):
+        is_recursive = self.frame.caller is not None and self.frame.caller.function is self.frame.function
+        is_short = not spent if self.is_in_model(self.frame) else spent < self.limits.short_way
+        if is_short and not is_recursive and not self.symbolic_run:
             return False
         self.has_skipped = True
         last = self.facts[-1] if self.facts else None
@@ -369,5 +383,5 @@ class Machine:
         return join_options([(outcome.result, outcome.conditions) for outcome in outcomes])
 
 
-def _is_unusual(way: Way) -> bool:
-    return any(usual_truth(condition.subject) is (not condition.holds) for condition in way[0])
+def _is_unusual(conditions: Conditions) -> bool:
+    return any(usual_truth(condition.subject) is (not condition.holds) for condition in conditions)

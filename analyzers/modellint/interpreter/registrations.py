@@ -8,7 +8,9 @@ from __future__ import annotations
 
 import ast
 import os
+import re
 from collections.abc import Hashable, Iterator
+from itertools import islice
 from typing import TYPE_CHECKING, Any, NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -84,6 +86,24 @@ class Registrations:
             key: value for one in reversed(registrars) for key, value in self._written(one, id(table.table)).items()
         }
 
+    def likeliest(self, vm: Machine, table: Dict) -> dict[Hashable, Value]:
+        """Of too many candidates, those that the script's strings name, as `"paraformer-zh"` does `Paraformer`."""
+        script = [vm.running(), *vm.running().callers()][-1].piece.source
+        strings = (text for piece in script.pieces if piece.kind == "other" for text in piece.references.strings)
+        words = {normal(word) for text in strings if len(text) < 100 for word in re.findall(r"[^\W_]{3,}", text)}
+        registrars = islice(self._registrars(vm, table, words, ()), MOST_OPTIONS)
+        written = (item for one in registrars for item in self._written(one, id(table.table)).items())
+        return {key: value for key, value in written if normal(str(key)) in words}
+
+    def subclasses(self, vm: Machine, base: Class) -> list[Value] | None:
+        """The project's classes that derive from this one directly. None when they are too many."""
+        named = self._registrars(vm, None, {normal(base.name)}, (base.dotted.partition(".")[0],))
+        classes = list(islice((one for one in named if one.piece.kind == "class"), MOST_OPTIONS + 1))
+        if len(classes) > MOST_OPTIONS:
+            return None
+        found = (self._world.lookup(namespace, piece.name) for namespace, piece in classes)
+        return [cls for cls in found if isinstance(cls, Class) and base in cls.bases]
+
     def is_complete(self, vm: Machine, table: Dict) -> bool:
         """Whether a key that `find` does not find is missing, though the table's own module leaves it empty."""
         home = table.epoch.heap and table.epoch.heap.home
@@ -107,7 +127,7 @@ class Registrations:
     def _fillers(self, vm: Machine, table: Dict) -> list[_Registrar]:
         words = set(map(normal, self._names(vm, table)))
         found = self._registrars(vm, table, words, ()) if words else ()
-        return [one for one, _ in zip(found, range(MOST_OPTIONS + 1))]
+        return list(islice(found, MOST_OPTIONS + 1))
 
     def _names(self, vm: Machine, table: Dict) -> set[str]:
         """Those by which other files fill it: its own, and its functions'. None, if it is no registry."""

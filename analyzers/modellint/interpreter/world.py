@@ -25,7 +25,7 @@ from modellint.interpreter.machine import Machine
 from modellint.interpreter.registrations import Registrations, Writes, writes_of
 from modellint.interpreter.registries import Registries
 from modellint.interpreter.values import TRUE, UNKNOWN, Const, OutOfBudget, Raised, Value, constant
-from modellint.interpreter.where import Frame
+from modellint.interpreter.where import Frame, spanning
 from modellint.project import Module, Project
 from modellint.syntax import Piece
 
@@ -249,7 +249,21 @@ class World:
             return None
         if value is None and module.is_package and (child := self.project.submodule(module, name)):
             return SourceModule(child)
-        return value
+        return value or self._lazy_member(module, name)
+
+    def _lazy_member(self, module: Module, name: str) -> Value | None:
+        """What the module's own `__getattr__` gives, with which a package puts off its imports."""
+        pieces = module.source.bindings.get("__getattr__") if module.source and not name.startswith("_") else None
+        if not pieces:
+            return None
+        namespace, key = self.namespace(module), f"__getattr__ {name}"
+
+        def ask(vm: Machine) -> Value | None:
+            return vm.call(self.lookup(namespace, "__getattr__") or UNKNOWN, spanning(0, 0), Const(name))
+
+        if key in namespace.memos:
+            return self.use(namespace.memos[key])
+        return self._memoised(namespace.memos, key, lambda: self.force(namespace, pieces[0], ask, None))
 
     def _compute_global(self, namespace: Namespace, name: str, pieces: list[Piece] | None = None) -> Memo[Value | None]:
         module = namespace.module

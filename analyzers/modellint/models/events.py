@@ -54,6 +54,8 @@ class Conversion:
     """Whether only the root's own `forward` matters, as each child has a turn of its own."""
     later: list[str] = field(default_factory=list)
     """Methods called on the result afterwards, such as `eval` or `state_dict`. Rules see the final list."""
+    earlier: list[tuple[Where, str]] = field(default_factory=list)
+    """The calls that prepared this one, such as `to_static` before `jit.save`, each with what to say of it."""
     facts: list[Fact] = field(default_factory=list)
     mode: Mode | None = None
     """The mode that ran, with what it saw. None when this target is not being checked."""

@@ -109,11 +109,14 @@ def _folder_of(vm: Machine, call: Call) -> Value:
     return PathText(as_text(folders[0]) if folders else as_text(module.module.path).rpartition("/")[0])
 
 
-@handles("pkg_resources.resource_filename", "importlib.resources.path")
+@handles("importlib.resources.path")
 def _resource(vm: Machine, call: Call) -> Value:
     return vm.operate("Div", _folder_of(vm, call), call.arg(1), call.node)
 
 
+handles("pkg_resources.resource_filename")(
+    lambda vm, call: vm.call(External("builtins.str"), call.node, _resource(vm, call))
+)
 passes_through("importlib.resources.as_file")
 describe_class(SPEC)
 returns(lambda: NONE, f"{SPEC}.exec_module")

@@ -17,6 +17,7 @@ from modellint.interpreter import (
     External,
     Function,
     Instance,
+    Items,
     Machine,
     OneOf,
     Partial,
@@ -190,6 +191,12 @@ def _type(vm: Machine, call: Call) -> Value:
         return join([_type(vm, call.with_args([option])) for option, _ in value.options])
     name = value.type_name()
     return External(name) if name else Plain()
+
+
+@handles("builtins.type.__subclasses__")
+def _subclasses(vm: Machine, call: Call) -> Value:
+    found = vm.world.registrations.subclasses(vm, cls) if isinstance(cls := call.arg(0), Class) else None
+    return UNKNOWN if found is None else Seq(vm, "list", Items(tuple(found)), call.node)
 
 
 handles("builtins.type.__new__")(lambda vm, call: vm.heap.notes.get("class being made", UNKNOWN))

@@ -154,7 +154,7 @@ def _tester(kind: str) -> Handler:
         found, project = locate(vm, call.get(0)), vm.world.project
         # What a run writes, such as a checkpoint, is there on one day and not on the next.
         if found is None or not (project.is_folder(found) or found.endswith(CONFIG_SUFFIXES)):
-            return Plain(bool)
+            return Plain(bool, usual=FALSE)
         return TRUE if kind in ("any", "folder" if project.is_folder(found) else "file") else FALSE
 
     return test

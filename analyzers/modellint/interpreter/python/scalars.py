@@ -11,6 +11,7 @@ from modellint.interpreter import (
     Const,
     External,
     Items,
+    Iterator,
     Machine,
     OneOf,
     Plain,
@@ -102,6 +103,8 @@ def _text_method(name: str, result: type) -> Handler:
         text = call.arg(0)
         if name == "format" and isinstance(text, Const) and (WIDE_FORMAT.search(text.value) or ":{" in text.value):
             return Plain(str)
+        if name == "join" and isinstance(parts := call.get(1), Iterator):
+            call = call.with_args([text, Seq(vm, "list", parts.content)])
         return folded(vm, getattr(str, name), call, result)
 
     return method

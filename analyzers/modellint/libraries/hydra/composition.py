@@ -60,7 +60,7 @@ class _Composer:
         # An `override` anywhere changes a choice that was listed before it, so the first pass only collects those.
         for _ in range(2):
             config = Config(self.vm, CONFIG)
-            self._add(config, name, "", 0)
+            self._add(config, name, name.rpartition("/")[0].replace("/", "."), 0)
             for added in [key for key in self.choices if key.startswith("+")]:
                 self._add(config, f"{added[1:]}/{self.choices[added]}", added[1:].replace("/", "."), 1)
             if not self.choices:

@@ -124,7 +124,8 @@ def save(vm: Machine, model: Value, path: Value, spec: Value | None, call: Call,
         else:
             _check_spec(vm, own_spec, entry, where)
         example = example_for(vm, own_spec, call.node)
-        convert(vm, "to-static", layer, call, tool, [example] if example else [], options=StaticOptions(entry=entry))
+        made = convert(vm, "to-static", layer, call, tool, [example] if example else [], StaticOptions(entry=entry))
+        made.earlier += [(static.where, f"marked for conversion here ({static.tool})")] if static else []
         arguments = example or Call([], {}, call.node)
         build_graph(vm, layer, lambda: entry.call(vm, arguments), where)  # noqa: B023
     if path is not UNKNOWN:
