@@ -2,7 +2,7 @@
 
 from tests.projects.conftest import severities
 
-BUSY = "def busy():\n    for a in range(200):\n        for b in range({}):\n            c = [a, b]\n"
+BUSY = "def busy():\n    for a in range(200):\n        [a + b for b in range({})]\n"
 
 
 def test_a_stage_that_seems_to_fail_leaves_a_gap_and_the_script_goes_on(folder):

@@ -25,6 +25,7 @@ from modellint.interpreter import (
 )
 from modellint.interpreter.facts import Unfinished
 from modellint.interpreter.objects import Opaque
+from modellint.interpreter.python.documents import Unloaded
 from modellint.models.events import Conversion
 from modellint.models.layers import is_layer
 from modellint.syntax.nodes import dotted, root_name, walk
@@ -57,6 +58,7 @@ class Surveyor:
             given = root_name(where.node.args[0]) if isinstance(where.node, ast.Call) and where.node.args else ""
             origins = chain(self._origins(model, where), self._assigned(given, where))
             gaps = self._imports(origins, where) or [self._gap("call", message, _NAME_IT, where)]
+            gaps += self._causes([fact for fact in facts if isinstance(fact, Unloaded)], where)
             return Reach("", "", "", conversion.target, tuple(gaps))
         found = self._causes(facts, where)
         cls = model.cls if isinstance(model, Instance) else None

@@ -12,6 +12,7 @@ from modellint.targets import in_order
 from modellint.tools import TOOLS
 
 _RANK = {"error": 0, "warning": 1, "info": 2}
+_MOST_CALLS = 8
 _SENTENCE_END = re.compile(r"(?<=\.) (?=[A-Z`])")
 
 
@@ -70,7 +71,10 @@ def _unite(candidates: list[Candidate]) -> Finding:
     targets = in_order(set(by_target))
     parts = [candidates[0], *(by_target[target] for target in targets)]
     sentences = [sentence for part in parts for sentence in _SENTENCE_END.split(part.finding.message)]
+    known = {first.location, *(one.location for one in first.related)}
+    calls = {one.call: None for one in candidates if one.call and one.finding.targets[0] in targets}
     return first._replace(
+        related=first.related + tuple(call for call in calls if call.location not in known)[:_MOST_CALLS],
         message=" ".join(dict.fromkeys(sentences + [caveat for part in parts for caveat in part.caveats])),
         targets=targets,
         silent=all(part.finding.silent for part in parts),

@@ -4,12 +4,15 @@ import ast
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import islice
 from typing import Any, NamedTuple
 
 from modellint.engine.results import Candidate
 from modellint.findings import Finding, Fix, Location, Related, Severity
-from modellint.interpreter import Condition, Fact, Unfollowed, Where
+from modellint.interpreter import Condition, Fact, Instance, Unfollowed, Where
+from modellint.interpreter.errands import Skipped
 from modellint.interpreter.limits import FAST
+from modellint.interpreter.provenance import CHOSEN
 from modellint.lint.editor import Editor, NoFix
 from modellint.lint.rule import Report, Rule, Run
 from modellint.models.mode import TensorUse
@@ -77,6 +80,7 @@ class Reporter:
                     if report.is_break:
                         breaks.setdefault(key, {})[cause.location()] = None
                     best[key] = min(best.get(key, placed), placed, key=_Placed.doubt)
+        skipped = _skipped(facts) if best else ()
         return tuple(
             Candidate(
                 self._finding(placed, run, installed.get(key, []), not is_child)._replace(
@@ -84,7 +88,8 @@ class Reporter:
                 ),
                 placed.report.root_only,
                 every_family or placed.rule.code.startswith(HEADLINE),
-                _caveats(placed.conditions),
+                _caveats(placed.conditions) + skipped,
+                Related(run.conversion.where.location(), _call_of(run)) if run.conversion and run.real else None,
             )
             for key, placed in best.items()
             if placed.report.root_only or not is_child
@@ -117,12 +122,13 @@ class Reporter:
         real = run.conversion if run.conversion is not None and run.conversion.real else None
         if real is not None:
             steps = [step for step in steps if step[0].node is not real.where.node]
-            steps.append((real.where, f"{TOOLS[run.target].verb} here ({real.tool})"))
+            steps += [*real.earlier, (real.where, _call_of(run))]
         location = place.heading().location()
         related = {site.heading().location(): text for site, text in reversed(causes + steps)}
         order = dict.fromkeys(site.heading().location() for site, _ in causes + steps)
         origin, is_asked_for = report.origin, run.real or bool(run.conversion and run.conversion.settings.targets)
-        severity: Severity = "warning" if conditions or report.possible or not run.real else "error"
+        is_doubtful = conditions or report.possible or not run.real or (real and _skipped(real.facts))
+        severity: Severity = "warning" if is_doubtful else "error"
         fix = self._fix(rule, fact, run, place) if wants_fix else None
         if fix is None and wants_fix and self._tried[place.piece] > FAST.fixes:
             note = f"only {FAST.fixes} fixes are worked out for one function at a time, and `--fix` goes on from there"
@@ -136,7 +142,7 @@ class Reporter:
             (run.target,),
             report.silent,
             location,
-            tuple(Related(other, related[other]) for other in order if other != location),
+            (*(Related(other, related[other]) for other in order if other != location), *_chosen(where, fact.where)),
             fix,
             f"in that package, {report.advice}" if report.advice and _is_deep(where, place) else report.advice,
             self._trail(fact, report, run),
@@ -190,6 +196,24 @@ def _caveats(conditions: list[Condition]) -> tuple[str, ...]:
     shown = " and ".join(condition.describe() for condition in conditions[:MOST_CONDITIONS])
     more = ", among other conditions" if len(conditions) > MOST_CONDITIONS else ""
     return (f"Only if {shown}{more}.",) if conditions else ()
+
+
+def _call_of(run: Run) -> str:
+    return f"{TOOLS[run.target].verb} here ({run.conversion.tool if run.conversion else ''})"
+
+
+def _chosen(*places: Where) -> list[Related]:
+    """The line of config that named the innermost layer at these places."""
+    for site in (site for place in places for site in (place, *place.callers())):
+        if isinstance(layer := site.frame.receiver, Instance) and (location := layer.notes.get(CHOSEN)):
+            return [Related(location, f"`{layer.class_name}` is chosen here")]
+    return []
+
+
+def _skipped(facts: Sequence[Fact]) -> tuple[str, ...]:
+    """A call that was handed the model and left out may have mended it."""
+    names = (fact.where.text for fact in facts if isinstance(fact, Skipped) and fact.has_layer)
+    return tuple(f"Only if `{name}`, which was not followed, leaves this as it is." for name in islice(names, 1))
 
 
 def _row(where: Where) -> str:

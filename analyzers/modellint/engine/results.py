@@ -2,7 +2,7 @@
 
 from typing import Literal, NamedTuple
 
-from modellint.findings import Finding, Gap, Location, Shapes
+from modellint.findings import Finding, Gap, Location, Related, Shapes
 
 EntryKind = Literal["module", "function", "class"]
 
@@ -17,6 +17,8 @@ class Candidate(NamedTuple):
     """False when it only counts towards a verdict."""
     caveats: tuple[str, ...] = ()
     """Sentences that end its message and say when it holds. They are added when targets have been united."""
+    call: Related | None = None
+    """The real call that it was seen under."""
 
 
 class Judgement(NamedTuple):

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from modellint.engine import problems
 from modellint.engine.records import Cancelled, Job, Record
 from modellint.engine.results import FileResult
+from modellint.engine.scope import ANYTHING, LOADERS
 from modellint.engine.stack import collect_and_keep, collect_young
 from modellint.project import Project, Unusable
 from modellint.settings import Settings
@@ -85,7 +86,8 @@ class Runner:
                 found += (project.submodule(imported, member) for member in members if member != "*")
         packages = {name.partition(".")[0] for name, level, _ in module.source.imports if not level}
         toolchains = {name for name in packages & TOOLS.keys() if TOOLS[name].toolchain}
-        return tuple(sorted({one.path for one in found if one} | toolchains))
+        anything = {ANYTHING for _ in packages & LOADERS}
+        return tuple(sorted({one.path for one in found if one} | toolchains | anything))
 
 
 def _describe(error: Exception) -> str:

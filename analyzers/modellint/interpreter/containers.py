@@ -285,7 +285,12 @@ class Dict(Value):
             return join_options([(self.find(vm, one, node) or ABSENT, c) for one, c in key.feasible(vm)])
         vm.observer.hashed(vm, key, node)
         vm.library.used_as_key(vm, key, self, node)
-        if not (entries := self.entries(vm)):
+        entries = self.entries(vm)
+        if self.epoch.heap is not vm.heap and vm.world.registrations.has_many(vm, self):
+            entries, lookup = vm.world.registrations.likeliest(vm, self) | {ANY: UNKNOWN}, vm.where(node)
+            advice = "Build the model in a script, from the config or by the name that you use."
+            vm.give_up(f"each of the many entries that `{shorten(lookup.text)}` may give", lookup, advice)
+        if not entries:
             return None
         where = vm.where(node.slice if isinstance(node, ast.Subscript) else node)
         text = key.label if isinstance(key, Plain) and key.label else shorten(where.text)

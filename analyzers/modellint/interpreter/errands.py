@@ -80,11 +80,3 @@ def is_passed_over(vm: Machine, frame: Frame, started: int, assumed: int) -> boo
     statement = Where(frame.caller, frame.call).statement()
     is_check = isinstance(statement, ast.Expr) and statement.value is frame.call and not assumed and not vm.guarded
     return is_check or vm.steps - started > vm.limits.stage
-
-
-# SHIM
-class Abandoned(Exception): ...
-
-
-def OpenCall(*a):
-    return a

@@ -9,9 +9,7 @@ from typing import TYPE_CHECKING
 
 from modellint.interpreter.choice import OneOf
 from modellint.interpreter.containers import ANY, Dict, Iterator, Seq, present
-from modellint.interpreter.errands import Abandoned, OpenCall
 from modellint.interpreter.facts import Unfollowed
-from modellint.interpreter.limits import EXACT_ADVICE
 from modellint.interpreter.managers import Halves, Paused
 from modellint.interpreter.values import (
     NO_ITEMS,
@@ -183,28 +181,16 @@ class Function(Value):
         vm.frame, owner, vm.owner = frame, vm.owner, None
         vm.depth += 1
         self._depth += 1
-        steps = vm.steps
-        vm.open_calls.append(OpenCall(frame, vm.forks, len(vm.instances)))
         try:
             result = vm.run_body(self.halves.entering if self.halves else self.node)
         except Raised as error:
             # A constructor's helper that seems certain to raise is more often our imprecision. The rest still counts.
             is_certain = not (conditions or vm.guarded or vm.symbolic_run or self.name.startswith("__"))
-            is_helper = is_certain and caller.name.endswith(".__init__")
-            # So is the error of a script's long stage, such as training. What comes after it may be the export.
-            is_stage = vm.steps - steps > vm.limits.stage and not vm.is_in_model(frame)
-            if not is_helper and not is_stage:
+            if not is_certain or not caller.name.endswith(".__init__"):
                 raise
             vm.stopped(error, self.where)
             result = UNKNOWN
-        except Abandoned as abandoned:
-            if abandoned.frame is not frame:
-                raise
-            what = f"the rest of `{self.qualname}`, which builds no layer and takes too many ways"
-            vm.give_up(what, self.where.heading(), EXACT_ADVICE)
-            vm.forks, result = vm.open_calls[-1].forks + vm.limits.errand_forks // 8, UNKNOWN
         finally:
-            vm.open_calls.pop()
             vm.frame, vm.conditions, vm.owner = caller, conditions, owner
             vm.depth -= 1
             self._depth -= 1

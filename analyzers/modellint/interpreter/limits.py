@@ -14,8 +14,8 @@ class Limits(NamedTuple):
     """Steps spent on other ways than the first, after which a model's code takes only the first."""
     short_way: int = 100
     """Steps after which the code around a model takes no further way either, once `detours` is used up."""
-    errand_forks: int = 250
-    """Undecided tests after which a call that has nothing to do with a model is left. See `errands`."""
+    errands_after: int = 12_000
+    """Steps after which a call that neither builds nor ships a model gets only a share of the rest. See `errands`."""
     builds: int = 12
     """Ways of building one class that get a verdict of their own, in one file."""
     few_factories: int = 4
@@ -67,7 +67,7 @@ class Limits(NamedTuple):
     def exact(cls) -> Limits:
         fast, never = cls(), sys.maxsize
         budgets = {name: 50 * getattr(fast, name) for name in cls._fields if name.endswith("_steps")}
-        shortcuts = dict.fromkeys(("summarise_after", "detours", "errand_forks", "builds", "few_factories"), never)
+        shortcuts = dict.fromkeys(("summarise_after", "detours", "errands_after", "builds", "few_factories"), never)
         budgets["few_factories_steps"] = never
         return fast._replace(**shortcuts, **budgets)
 

@@ -99,7 +99,6 @@ class Machine:
         self.steps = 0
         self.has_skipped = False
         """Whether a way was left out, so that what the others computed is not all that can be."""
-        self.forks, self.open_calls = 0, []  # SHIM
         self.deadline: int | None = None
         """The step at which the running errand is left. See `errands`."""
         self.detours = 0
@@ -238,7 +237,7 @@ class Machine:
             self.run_pieces(namespace, namespace.registries.calls, {})
 
     def run_body(self, node: Definition) -> Value:
-        is_late = self.steps > self.limits.entry_steps // 5 or self.detours > 2 * self.limits.detours
+        is_late = self.steps > self.limits.errands_after or self.detours > 2 * self.limits.detours
         if is_late and not self.symbolic_run and self.heap.home is None:
             return errands.run(self, lambda: self._run_body(node))
         return self._run_body(node)

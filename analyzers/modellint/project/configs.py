@@ -76,6 +76,12 @@ def _toml(text: str) -> Entry:
 def _yaml(text: str) -> Entry:
     import yaml
 
+    class Loader(yaml.SafeLoader):
+        def fetch_flow_collection_start(self, kind: Any) -> None:
+            """Each open bracket slows the scanner down."""
+            _descend(self.flow_level)
+            super().fetch_flow_collection_start(kind)  # type: ignore[no-untyped-call]
+
     scalars, done = yaml.constructor.SafeConstructor(), dict[int, Entry]()
 
     def entry(node: Any, depth: int) -> Entry:
@@ -108,7 +114,7 @@ def _yaml(text: str) -> Entry:
         return merged | own
 
     try:
-        root = yaml.compose(text, Loader=yaml.SafeLoader)
+        root = yaml.compose(text, Loader=Loader)
         return Entry(None) if root is None else entry(root, 0)
     except yaml.MarkedYAMLError as error:
         row = error.problem_mark.line + 1 if error.problem_mark else 1
