@@ -16,6 +16,8 @@ class Limits(NamedTuple):
     """Steps after which the code around a model takes no further way either, once `detours` is used up."""
     errands_after: int = 12_000
     """Steps after which a call that neither builds nor ships a model gets only a share of the rest. See `errands`."""
+    counting: int = 1_000
+    """Steps after which a long loop over a `range` that builds nothing goes on as one of unknown length."""
     builds: int = 12
     """Ways of building one class that get a verdict of their own, in one file."""
     few_factories: int = 4
@@ -67,7 +69,9 @@ class Limits(NamedTuple):
     def exact(cls) -> Limits:
         fast, never = cls(), sys.maxsize
         budgets = {name: 50 * getattr(fast, name) for name in cls._fields if name.endswith("_steps")}
-        shortcuts = dict.fromkeys(("summarise_after", "detours", "errands_after", "builds", "few_factories"), never)
+        shortcuts = dict.fromkeys(
+            ("summarise_after", "detours", "errands_after", "builds", "counting", "few_factories"), never
+        )
         budgets["few_factories_steps"] = never
         return fast._replace(**shortcuts, **budgets)
 

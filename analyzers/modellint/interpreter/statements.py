@@ -122,7 +122,7 @@ def _unrolled(vm: Machine, node: ast.For | ast.AsyncFor, items: Items) -> tuple[
     if len(values) <= _SHORT_COUNT or not all(type(constant(value)) is int for value in values):
         return _rounds(vm, node, items), items
     for value in values:
-        if vm.steps - steps > vm.limits.detours and len(vm.instances) == instances:
+        if vm.steps - steps > vm.limits.counting and len(vm.instances) == instances:
             return NEXT, Items((Plain(int),), False)
         if flow := _rounds(vm, node, Items((value,))):
             return flow, items

@@ -62,6 +62,8 @@ def test_one_finding(analyse, program, expected):
     "program",
     [
         net("wide"),
+        net(body="return torch.cat([x for _ in self.wide])").replace("wide=None", "wide=()"),
+        "import numpy as np" + net(body="return torch.tensor(np.repeat(self.wide, x.shape[0])).transpose(0, 1)"),
         net(body="return self.second(self.first(x)) if self.wide.on else x").replace("wide=None", "wide"),
         net(body="return self.second(self.first(x)) if x.dim() == 2 else x"),
         net("8") + "try:\n    Net(4)(torch.randn(3, 5))\nexcept RuntimeError:\n    pass",

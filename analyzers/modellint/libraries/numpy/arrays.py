@@ -3,10 +3,12 @@
 from modellint.interpreter import Call, Machine, Value
 from modellint.interpreter.described import FAMILIES, PACKAGES, each
 from modellint.libraries.numpy.shapes import made_by
+from modellint.models.measures import sizes_in
 from modellint.models.tensors import Kind, Use, combine, mode_of, tensors_in
 
 PACKAGES.add("numpy")
 _NEED_INTS = each("random", "randint randrange sample")
+_ON_NUMBERS = each("numpy", "prod sum sqrt ceil floor round rint log log2 abs power min max minimum maximum")
 _NOT_DRAWS = ("seed", "default_rng", "RandomState", "Random", "SystemRandom", "Generator", "getstate", "setstate")
 
 
@@ -28,7 +30,11 @@ def _numpy(vm: Machine, name: str, call: Call) -> Value | None:
     if not traced:
         return None if any(value.symbolic() for value in call.values()) else made_by(vm, name, call)
     mode_of(vm).use(vm, Use.NUMPY_CALL, traced[0], call.node, name)
-    return combine(vm, traced, call.node, Kind.ARRAY if any(tensor.holds_data for tensor in traced) else Kind.SIZE)
+    is_size = name in _ON_NUMBERS and not any(tensor.holds_data for tensor in traced)
+    result = combine(vm, traced, call.node, Kind.SIZE if is_size else Kind.ARRAY)
+    if name == "numpy.prod" and len(call.values()) == 1 and (shape := sizes_in(call.arg(0))):
+        result.value = shape.numel
+    return result
 
 
 FAMILIES.update(random=_random, numpy=_numpy, scipy=_numpy, cv2=_numpy)

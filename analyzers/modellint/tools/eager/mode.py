@@ -44,7 +44,7 @@ class Checking(Mode):
         where = vm.where(node)
         if mismatch.fault is not Fault.LOSS and is_expected(where, mismatch.raises):
             super().mismatch(vm, mismatch, node, operands, name, layer)
-        elif self._is_certain(vm, where) and not _rests_on_stand_in(vm, mismatch, operands):
+        elif self._is_certain(vm, where) and not _rests_on_guess(vm, mismatch, operands, layer):
             vm.record(Misfit(where, TARGET, mismatch, [(one, one.meta) for one in operands], name, layer))
             self._has_failed = mismatch.fault is not Fault.LOSS
 
@@ -110,7 +110,10 @@ class Checking(Mode):
                 )
 
 
-def _rests_on_stand_in(vm: Machine, mismatch: Mismatch, operands: list[Tensor]) -> bool:
+def _rests_on_guess(vm: Machine, mismatch: Mismatch, operands: list[Tensor], layer: Instance | None) -> bool:
+    """Nothing at all, or an empty tensor, comes from a default such as `anchors=()` that no real call leaves."""
+    if not (operands or layer) or any(0 in tensor.meta.sizes for tensor in operands):
+        return True
     guessed = stand_ins(vm)
     sizes = [side.size for side in mismatch.sides if isinstance(side, Axis)]
     return any(map(guessed.explain, sizes)) or any(map(guessed.reach, operands))
