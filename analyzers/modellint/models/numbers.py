@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from functools import reduce
+from functools import partial, reduce
 from typing import Any
 
 from modellint.interpreter import Call, Const, Machine, Plain, Value, constant, tuple_of
@@ -12,8 +12,9 @@ from modellint.interpreter.python import iteration  # noqa: F401  # Its `min` an
 from modellint.interpreter.python.scalars import folded
 from modellint.models.measures import sizes_in, value_of
 from modellint.models.open_sizes import open_number
+from modellint.models.sizing import facts_of
 from modellint.models.tensors import Kind, Tensor, Use, combine, mode_of, tensors_in
-from modellint.shapes import Expr, Size, maximum, minimum
+from modellint.shapes import Expr, Facts, Size, le, maximum, minimum
 from modellint.shapes.scalars import Real, approximate, symbols_of
 
 _MATH = "sqrt ceil floor log log2 log10 exp sin cos tan tanh pow gcd prod isqrt trunc fabs isnan isinf isclose"
@@ -52,6 +53,13 @@ def _abs(vm: Machine, call: Call) -> Value:
     return result
 
 
+def _picked(facts: Facts, pick: Callable[[Size, Size], Size], first: Size, second: Size) -> Size:
+    for low, high in ((first, second), (second, first)):
+        if facts.prove(le(low, high)):
+            return low if pick is minimum else high
+    return pick(first, second)
+
+
 def _extreme(name: str, pick: Callable[[Size, Size], Size]) -> None:
     """Of sizes it is an expression, as export and Dynamo make it."""
     plain = HANDLERS[name]
@@ -63,7 +71,7 @@ def _extreme(name: str, pick: Callable[[Size, Size], Size]) -> None:
             return result
         shape = sizes_in(call.arg(0) if len(call.args) == 1 else tuple_of(vm, *call.args))
         is_known = shape is not None and shape.ranked and shape.sizes and not call.kwargs and call.rest is None
-        result.value = reduce(pick, shape.sizes) if shape and is_known else None
+        result.value = reduce(partial(_picked, facts_of(vm), pick), shape.sizes) if shape and is_known else None
         return result
 
 

@@ -40,6 +40,8 @@ def items_of(vm: Machine, call: Call, position: int, how: str) -> Items:
 def _collect(kind: str) -> Handler:
     def collect(vm: Machine, call: Call) -> Value:
         items = items_of(vm, call, 0, kind)
+        for item in items.values if kind == "set" else ():
+            vm.observer.hashed(vm, item, call.node)
         return Seq(vm, kind, _distinct(items) if kind == "set" else items, call.node)
 
     return collect

@@ -43,9 +43,27 @@ BOTH: dict[str, Limit] = {
     "torch.nn.utils.rnn.pad_packed_sequence": Limit(_EXPORT, f"unpacking {_PACKED}", _PADDED),
 }
 PACKED_RECURRENCE = Limit(_EXPORT, f"a recurrent layer on {_PACKED}", _PADDED)
+SAVE_RESULT = frozenset({"tanh", "sigmoid", "exp", "sqrt", "rsqrt", "relu", "softmax", "log_softmax"})
+"""Autograd keeps their result for the gradient, and export loses track of it there."""
+SAVED_RESULT = Limit(_EXPORT, "`torch.autograd.grad` through an activation", "take the gradient outside the module")
+INTERPOLATE = "torch.nn.functional.interpolate"
+PLAIN_NUMBERS: dict[str, tuple[int, str]] = {
+    "torch.nn.functional.one_hot": (1, "num_classes"),
+    "torch.nn.functional.dropout": (1, "p"),
+    "torch.linspace": (2, "steps"),
+    "torch.split": (1, "split_size_or_sections"),
+    "torch.Tensor.split": (1, "split_size"),
+    **{f"torch.nn.functional.{kind}_pool{axes}d": (1, "kernel_size") for kind in ("avg", "max") for axes in (1, 2, 3)},
+}
+"""The argument whose value the operator must know. Most others take a symbol."""
+ASK_SIZES = frozenset(
+    each("torch.nn.functional", "mse_loss l1_loss smooth_l1_loss binary_cross_entropy binary_cross_entropy_with_logits")
+    + each("torch", "roll Tensor.roll")
+)
+"""These test whether their two tensors have one shape, or whether their one tensor is empty."""
 NON_STRICT: dict[str, Limit] = {
     **dict.fromkeys(
-        each("torch", "tensor Tensor FloatTensor LongTensor"),
+        each("torch", "tensor as_tensor Tensor FloatTensor LongTensor"),
         Limit(_EXPORT, "a tensor that is made from a list of tensors", "use `torch.stack`", _lists_tensors),
     ),
     **dict.fromkeys(

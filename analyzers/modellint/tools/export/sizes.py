@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import ast
 
-from modellint.interpreter import FALSE, Call, External, Machine, Plain, Raised, Seq, Value, Where
+from modellint.interpreter import FALSE, Call, External, Function, Machine, Plain, Raised, Seq, Value, Where
 from modellint.interpreter.described import each
+from modellint.interpreter.where import Condition
 from modellint.models.events import Conversion
-from modellint.models.measures import SizeTuple, first_axis, value_of
+from modellint.models.measures import SizeTuple, value_of
 from modellint.models.sizing import facts_of
 from modellint.models.tensors import Kind, Tensor, Use, tensors_in
 from modellint.shapes import (
@@ -25,7 +26,7 @@ from modellint.shapes import (
     unknown_like,
 )
 from modellint.shapes.scalars import Real, rounded, symbols_of
-from modellint.syntax.nodes import walk
+from modellint.syntax.nodes import COMPREHENSIONS, dotted, walk
 from modellint.tools.export.facts import DataSize, Guard, SymbolRejected
 from modellint.tools.export.guards import axis_of, is_named, judge
 from modellint.tools.tracing.capture import Capture
@@ -41,7 +42,8 @@ _COPY_NUMBERS = frozenset(
         "torch.Tensor.new_tensor",
     ]
 )
-_OLDER_RULES = ("len", "range", "index", "iteration")
+_CACHES = ("functools.lru_cache", "functools.cache")
+_SHARED_RULES = ("len", "range", "index", "iteration")
 """The rules that all tracers share report these, where tensor values decide."""
 
 
@@ -70,7 +72,7 @@ class Symbolic(Capture):
             if isinstance(held, Test):
                 self._guard(vm, held, vm.where(node), why)
         elif answer is Answer.DATA and question.asking is Asking.SPECIALISE:
-            if "." in why or why not in _OLDER_RULES:
+            if why not in _SHARED_RULES:
                 self.needs_data(vm, [size for size in test.sizes() if is_known(size)], node, why)
         elif question.asking in (Asking.BRANCH, Asking.SPECIALISE) and answer is not Answer.DATA:
             self._lose(vm, vm.where(node))
@@ -86,9 +88,11 @@ class Symbolic(Capture):
     def _guard(self, vm: Machine, test: Test, where: Where, why: str) -> None:
         if not all(map(axis_of, test.symbols)):
             return
-        if is_doubtful(where):
+        if any(map(is_doubtful, where.conditions)):
             self._lose(vm, where)
         else:
+            loop = next((node for node in where.enclosing()[:1] if isinstance(node, COMPREHENSIONS)), where.node)
+            where = where.at(loop) if why == "iteration" else where
             self.size_guards.append(Guard(where, test, why, self._measured if why == "len" else None))
 
     def _lose(self, vm: Machine, where: Where) -> None:
@@ -154,9 +158,17 @@ class Symbolic(Capture):
                 self.concrete(vm, value, node, "hash")
         return None
 
+    def enter(self, vm: Machine, function: Function, call: Call) -> Value | None:
+        decorators = [getattr(one, "func", one) for one in getattr(function.node, "decorator_list", ())]
+        origin = function.where.piece.source.index.origin
+        if self.strict is False and any(origin(dotted(one)) in _CACHES for one in decorators):
+            for value in call.values():
+                self.hashed(vm, value, call.node)
+        return super().enter(vm, function, call)
+
     def _reject(self, vm: Machine, size: Tensor, node: ast.AST, what: str, advice: str) -> None:
-        if not vm.guarded and not is_doubtful(where := vm.where(node)) and (cause := _origin(size)):
-            vm.record(SymbolRejected(where, what, advice, cause))
+        if not vm.guarded and (cause := _origin(size)):
+            vm.record(SymbolRejected(vm.where(node), what, advice, cause))
 
     def is_instance(self, vm: Machine, tensor: Tensor, classes: list[Value], node: ast.AST) -> Value:
         names = {cls.name for cls in classes if isinstance(cls, External)}
@@ -171,15 +183,21 @@ class Symbolic(Capture):
     def raised(self, vm: Machine, error: Raised) -> None:
         if self._type_test is None or error.where is None or error.where.frame is not self._type_test[0].frame:
             return
-        (asked, size), statement = self._type_test, self._type_test[0].statement()
+        size, statement = self._type_test[1], self._type_test[0].statement()
         is_its_own = isinstance(statement, (ast.If, ast.Assert)) and error.where.node in walk([statement])
         if is_its_own and self.strict is False:
-            self._reject(vm, size, asked.node, "it is no `int`, and so this check raises", "accept `torch.SymInt` too")
+            self._reject(vm, size, statement, "it is no `int`, and so this check raises", "accept `torch.SymInt` too")
 
     def sizes_passed(self, vm: Machine, name: str, call: Call) -> None:
         """A check is a guard. Some makers of tensors read Python numbers, where `torch.tensor` keeps a symbol."""
         if name in ("torch._assert", "torch._check") and isinstance(stated := value_of(call.get(0)), Test):
             self.asked(vm, Question(Asking.REQUIRE, stated, facts_of(vm).decide(stated)), call.node, name)
+        if (
+            isinstance(flag := call.kwargs.get("is_causal"), Tensor)
+            and isinstance(flag.value, Test)
+            and self.strict is False
+        ):
+            self._reject(vm, flag, call.node, "`is_causal` takes no comparison of it", "pass `bool(...)`")
         data = call.get(1 if name == "torch.Tensor.new_tensor" else 0)
         is_shape = name[6].isupper() and (isinstance(data, (Tensor, SizeTuple)) and name != "torch.Tensor.new_tensor")
         if data is not None and (name == "torch.Size.numel" or (name in _COPY_NUMBERS and not is_shape)):
@@ -206,12 +224,10 @@ class Symbolic(Capture):
                         self._guard(vm, test, tensor.where, "torch.layout")
 
 
-def is_doubtful(where: Where) -> bool:
-    """Whether the code may not get here: a test on the way could not be decided, though export can decide it."""
-    return any(
-        condition.subject.symbolic() and not (isinstance(condition.subject, Tensor) and condition.subject.holds_data)
-        for condition in where.conditions
-    )
+def is_doubtful(condition: Condition) -> bool:
+    """Whether it is a test that export can decide, though we could not."""
+    subject = condition.subject
+    return subject.symbolic() and not (isinstance(subject, Tensor) and subject.holds_data)
 
 
 def _origin(size: Tensor) -> tuple[Where, str] | None:
@@ -221,7 +237,3 @@ def _origin(size: Tensor) -> tuple[Where, str] | None:
         if isinstance(symbol.origin, Where):
             return symbol.origin, "tensor values decide it here"
     return None
-
-
-def leading_size(vm: Machine, tensor: Tensor) -> Size:
-    return facts_of(vm).simplify(first_axis(tensor))
