@@ -88,7 +88,7 @@ class Model(NamedTuple):
     """A model class, a function that builds a model, or an installed class that a script builds, judged as the root."""
 
     name: str
-    kind: Literal["class", "factory", "script"]
+    kind: Literal["class", "factory", "script", "deployment"]
     location: Location
     """The name in its definition."""
     is_child: bool
@@ -172,6 +172,20 @@ class Shapes(NamedTuple):
     """Complete only in an exact run: any other leaves out the inside of a repeated call."""
 
 
+class Draft(NamedTuple):
+    """A model that the code builds, and perhaps ships, as a deployment would declare it."""
+
+    path: str
+    name: str
+    """Of the class or factory that `path` defines."""
+    fields: str
+    """`arguments`, `inputs` and `axes`, as JSON."""
+    missing: tuple[str, ...]
+    """The arguments that cannot be written down."""
+    targets: tuple[str, ...]
+    location: Location
+
+
 class Analysis(NamedTuple):
     findings: tuple[Finding, ...] = ()
     models: tuple[Model, ...] = ()
@@ -181,3 +195,5 @@ class Analysis(NamedTuple):
     coverage: Coverage = Coverage()
     shapes: Shapes = Shapes()
     """Only if the settings ask for them."""
+    drafts: tuple[Draft, ...] = ()
+    """The same."""

@@ -3,6 +3,9 @@
 from typing import NamedTuple
 
 
+DTYPES = ("float16", "bfloat16", "float32", "float64", "uint8", "int8", "int16", "int32", "int64", "bool")
+
+
 class Input(NamedTuple):
     """A tensor for `forward`."""
 
@@ -13,6 +16,8 @@ class Input(NamedTuple):
     dtype: str = "float32"
     limit: int = 2
     """`verify` draws integers from `range(limit)`."""
+    value: str = ""
+    """A Python literal, for an input that is a constant and no tensor."""
 
 
 class Axis(NamedTuple):
@@ -22,6 +27,12 @@ class Axis(NamedTuple):
     example: int
     low: int | None = None
     high: int | None = None
+
+    @property
+    def other(self) -> int:
+        """A second size to try. Doubling keeps whatever divides the example."""
+        larger = min(self.example * 2, self.high or self.example * 2)
+        return larger if larger > self.example else max(self.example // 2, self.low or 1)
 
 
 class Deployment(NamedTuple):
@@ -72,6 +83,8 @@ class Settings(NamedTuple):
     """Where the project runs, of `linux`, `macos` and `windows`. Empty means that it is not known."""
     deployments: tuple[Deployment, ...] = ()
     """All from one file."""
+    only_deployments: bool = False
+    """Evaluate nothing else."""
     drafts: bool = False
     """Record what the code is seen to ship, for `modellint init`."""
     verdicts: bool = False

@@ -59,12 +59,12 @@ def model_by_cell(model: Model, documents: Documents) -> Model:
 def _is_narrowed(config: Config) -> bool:
     """Whether flags ask for less than the project's usual run may."""
     flags = config.overrides
-    return bool(flags.targets or flags.models or flags.select or flags.ignore)
+    return bool(flags.targets or flags.models or flags.only or flags.select or flags.ignore)
 
 
 def _has_run(rule: RuleInfo, path: str, config: Config, inferred: Collection[str]) -> bool:
     """Whether the rule would have reported here. If not, another run may well need the suppression."""
-    if config.overrides.models or not config.enables(rule.code, rule.name, path):
+    if config.overrides.models or config.overrides.only or not config.enables(rule.code, rule.name, path):
         return False
     targets = set(config.settings.targets)
     if not rule.targets or (not targets and rule.code.startswith(_ALWAYS_CHECKED)):

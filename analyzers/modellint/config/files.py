@@ -5,12 +5,14 @@ import os
 import re
 from typing import Any
 
+from modellint.config import deployments
 from modellint.config.errors import ConfigError, did_you_mean
 from modellint.config.options import Options
+from modellint.config.values import as_table, as_text, as_words
 
 FILE_NAMES = (".modellint.toml", "modellint.toml", "pyproject.toml")
 """In order of precedence."""
-KEYS = tuple(field.replace("_", "-") for field in Options._fields)
+KEYS = tuple(field.replace("_", "-") for field in Options._fields if field != "only")
 _TEXTS = ("python", "baseline", "cache-dir")
 _OTHER_WORDS = {"source": "src", "env": "python", "interpreter": "python", "leaf": "fx-leaves"}
 _SWITCHES = ("exact", "fail-on-unknown", "force-exclude", "respect-gitignore")
@@ -48,7 +50,7 @@ def load(path: str) -> Options | None:
     elif shared:
         return None
     try:
-        return _parse(table).validated(os.path.dirname(path))
+        return _parse(table, path, text).validated(os.path.dirname(path))
     except ConfigError as error:
         raise ConfigError(f"{path}: {error}") from None
 
@@ -74,29 +76,31 @@ def _misspelt_table(document: dict[str, Any]) -> str | None:
     return next((name for name in names if name != "tool.modellint"), None)
 
 
-def _parse(table: object) -> Options:
+def _parse(table: object, path: str, text: str) -> Options:
     values: dict[str, Any] = {}
-    for key, value in _flattened(_table("tool.modellint", table)).items():
+    for key, value in _flattened(as_table("tool.modellint", table)).items():
         if key not in KEYS:
             raise ConfigError(f"Unknown key `{key}`.{_hint(key)}")
         if key in _TEXTS:
-            value = _text(key, value)
+            value = as_text(key, value)
         elif key in _SWITCHES:
             if not isinstance(value, bool):
                 raise ConfigError(f"`{key}` must be true or false, not {value!r}.")
+        elif key == "deployments":
+            value = deployments.parse(value, path, text)
         elif key == "severity":
-            value = {rule: _text(f"{key}.{rule}", level) for rule, level in _table(key, value).items()}
+            value = {rule: as_text(f"{key}.{rule}", level) for rule, level in as_table(key, value).items()}
         elif key == "per-file-ignores":
-            value = {_text(key, glob): _words(f"{key}.{glob}", rules) for glob, rules in _table(key, value).items()}
+            value = {as_text(key, glob): as_words(f"{key}.{glob}", rules) for glob, rules in as_table(key, value).items()}
         else:
-            value = _words(key, value)
+            value = as_words(key, value)
         values[key.replace("-", "_")] = value
     return Options(**values)
 
 
 def _flattened(table: dict[str, object]) -> dict[str, object]:
     """Ruff keeps `select` and its like in a `lint` table, so that spelling works too."""
-    lint = _table("lint", table.pop("lint", {}))
+    lint = as_table("lint", table.pop("lint", {}))
     for key in lint.keys() & table.keys():
         raise ConfigError(f"`{key}` is set twice: once in the `lint` table and once above it.")
     return table | lint
@@ -105,30 +109,3 @@ def _flattened(table: dict[str, object]) -> dict[str, object]:
 def _hint(key: str) -> str:
     meant = next((real for word, real in _OTHER_WORDS.items() if word in key), key)
     return did_you_mean(meant, KEYS) or f" The keys are {', '.join(KEYS)}."
-
-
-def _table(key: str, value: object) -> dict[str, object]:
-    if not isinstance(value, dict):
-        raise ConfigError(f"`{key}` must be a table, not {value!r}.")
-    return value
-
-
-def _text(key: str, value: object) -> str:
-    if not isinstance(value, str):
-        raise ConfigError(f"`{key}` must be a string, not {value!r}.")
-    if "\ufffd" in value or "\0" in value:
-        raise ConfigError(f"`{key}` holds bytes that are not UTF-8 text. Save the file as UTF-8.")
-    return value
-
-
-def _words(key: str, value: object) -> tuple[str, ...]:
-    if not isinstance(value, list) or not all(isinstance(item, str) for item in value):
-        example = f", such as {_as_list(key, value)}" if isinstance(value, str) else f", not {value!r}"
-        raise ConfigError(f"`{key}` must be a list of strings{example}.")
-    return tuple(_text(key, item) for item in value)
-
-
-def _as_list(key: str, text: str) -> str:
-    """What a string such as `fx, pickle` meant. A path may hold spaces, and a glob a comma in braces."""
-    separator = r",(?![^{]*\})|\n" if key.endswith(("exclude", "src")) else r"[,\s]"
-    return json.dumps([word.strip() for word in re.split(separator, text) if word.strip()], ensure_ascii=False)

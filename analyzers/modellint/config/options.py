@@ -1,14 +1,14 @@
 """Options as they are given, and the configuration that they add up to."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 from modellint.config.errors import ConfigError, did_you_mean
 from modellint.config.patterns import Patterns
 from modellint.config.selectors import Selection, check_selectors, specificity
 from modellint.findings import Severity
-from modellint.settings import Settings
+from modellint.settings import Deployment, Settings
 from modellint.targets import TARGETS, in_order
 
 Words = tuple[str, ...]
@@ -28,6 +28,9 @@ class Options(NamedTuple):
 
     targets: Words | None = None
     models: Words | None = None
+    deployments: tuple[Deployment, ...] | None = None
+    only: Words | None = None
+    """The names of the deployments that are all that is checked. No file can set it."""
     select: Words | None = None
     extend_select: Words | None = None
     ignore: Words | None = None
@@ -49,11 +52,7 @@ class Options(NamedTuple):
 
     def validated(self, folder: str) -> "Options":
         """Refuse unknown names, and make paths absolute. `folder` is what they are relative to."""
-        for target in self.targets or ():
-            if target not in TARGETS:
-                is_several = "," in target or " " in target.strip()
-                hint = " Give each as a string of its own." if is_several else did_you_mean(target, TARGETS)
-                raise ConfigError(f"Unknown target `{target}`.{hint} The targets are {', '.join(TARGETS)}.")
+        check_targets(self.targets or ())
         for platform in self.platforms or ():
             if platform not in PLATFORMS:
                 hint = did_you_mean({"darwin": "macos", "win32": "windows"}.get(platform, platform), PLATFORMS)
@@ -74,6 +73,14 @@ class Options(NamedTuple):
         )
 
 
+def check_targets(targets: Words) -> None:
+    for target in targets:
+        if target not in TARGETS:
+            is_several = "," in target or " " in target.strip()
+            hint = " Give each as a string of its own." if is_several else did_you_mean(target, TARGETS)
+            raise ConfigError(f"Unknown target `{target}`.{hint} The targets are {', '.join(TARGETS)}.")
+
+
 def _absolute(path: str, folder: str) -> str:
     return os.path.normpath(os.path.join(folder, os.path.expanduser(path)))
 
@@ -88,6 +95,14 @@ def _environment(name: str, folder: str) -> str:
     return shutil.which(name) or path
 
 
+def _narrowed(deployments: Iterable[Deployment], flags: Options) -> Iterator[Deployment]:
+    """Flags ask for less. The file's own `targets` do not limit a deployment."""
+    for deployment in deployments:
+        if deployment.name in flags.only if flags.only else not flags.models:
+            kept = tuple(target for target in deployment.targets if not flags.targets or target in flags.targets)
+            yield deployment._replace(targets=kept)
+
+
 class Config:
     """What applies to one project: its file, then the overrides."""
 
@@ -100,8 +115,10 @@ class Config:
             origin = "" if overrides.python else f"{path}: "
             raise ConfigError(f"{origin}The Python environment `{chosen.python}` does not exist.")
         self.settings = Settings(
-            targets=in_order(chosen.targets or ()),
-            models=chosen.models or (),
+            targets=in_order((overrides if chosen.only else chosen).targets or ()),
+            models=(overrides if chosen.only else chosen).models or (),
+            deployments=tuple(_narrowed(chosen.deployments or (), overrides)),
+            only_deployments=bool(chosen.only),
             python=chosen.python,
             source_roots=chosen.src or (),
             fx_leaves=chosen.fx_leaves or (),

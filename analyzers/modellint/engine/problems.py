@@ -9,6 +9,7 @@ _RULES: dict[str, tuple[str, Severity]] = {
     "ML903": ("unreadable-file", "error"),
     "ML904": ("file-too-large", "warning"),
     "ML905": ("nesting-too-deep", "warning"),
+    "ML921": ("unresolved-deployment", "error"),
 }
 _UNUSABLE = {
     "undecodable": ("ML902", "Save it as UTF-8, or declare its encoding on the first line: `# coding: gbk`."),
