@@ -2,7 +2,6 @@
 
 from typing import NamedTuple
 
-
 DTYPES = ("float16", "bfloat16", "float32", "float64", "uint8", "int8", "int16", "int32", "int64", "bool")
 
 

@@ -12,6 +12,7 @@ from modellint.checker.documents import Documents, is_notebook
 from modellint.checker.filters import model_by_cell, visible
 from modellint.checker.notebook import Notebook
 from modellint.config import Config, ConfigError, Options, Resolver
+from modellint.config.deployments import no_such_deployment
 from modellint.config.resolver import installed_in, stamp
 from modellint.config.selectors import SUPPRESSION_RULES
 from modellint.engine import BadEnvironment, Session
@@ -71,6 +72,7 @@ class Checker:
         verdicts: bool = False,
         every_factory: bool = False,
         shapes: bool = False,
+        drafts: bool = False,
         use_baseline: bool = True,
         every_finding: bool = False,
     ) -> None:
@@ -85,6 +87,7 @@ class Checker:
         self._cache = cache
         self._jobs = jobs
         self._extra: dict[str, Any] = {"verdicts": verdicts, "every_factory": every_factory, "shapes": shapes}
+        self._extra |= {"drafts": True, "deployments": (), "targets": ()} if drafts else {}
         self._use_baseline = use_baseline
         self._every_finding = every_finding
         """Whether findings that share a cause stay apart, as a baseline and suppressions must list them."""
@@ -161,6 +164,7 @@ class Checker:
         if self._resolver.is_stale():
             self.refresh()
         projects, problems = self._discovery.projects([self.absolute(path) for path in paths])
+        _check_names([project.config for project in projects])
         baselines = [self._baseline(project.config) for project in projects]
         findings = [problem for problem in problems if self._enables(problem)]
         analyses: list[Analysis] = []
@@ -176,8 +180,8 @@ class Checker:
                 findings += new if self._every_finding else one_for_each_cause(new)
         of_folders = all(os.path.isdir(self.absolute(path)) for path in paths)
         united = Analysis(
-            tuple(sorted(findings, key=lambda finding: (finding.location, finding.code))),
-            tuple(model_by_cell(model, self.documents) for analysis in analyses for model in analysis.models),
+            tuple(sorted(dict.fromkeys(findings), key=lambda finding: (finding.location, finding.code))),
+            tuple(dict.fromkeys(model_by_cell(model, self.documents) for one in analyses for model in one.models)),
             in_order({target for analysis in analyses for target in analysis.inferred_targets}),
             tuple(failure for analysis in analyses for failure in analysis.failures),
             whole_coverage(projects, [one.coverage for one in analyses], self.documents, of_folders=of_folders),
@@ -185,6 +189,7 @@ class Checker:
                 tuple(named for analysis in analyses for named in analysis.shapes.names),
                 tuple(table for analysis in analyses for table in analysis.shapes.tables),
             ),
+            tuple(draft for analysis in analyses for draft in analysis.drafts),
         )
         configs = [project.config for project in projects] or [self.config(path) for path in paths]
         is_blind = bool(united.coverage.gaps) and any(config.fail_on_unknown for config in configs)
@@ -254,6 +259,13 @@ class Checker:
         if installed_in(root) or self._discovery.is_shared(root):
             return os.path.join(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"), "modellint")
         return os.path.join(root, ".modellint_cache")
+
+
+def _check_names(configs: list[Config]) -> None:
+    """Each name given to `--deployment` must be declared by one of the projects."""
+    declared = [one.name for config in configs for one in config.file.deployments or ()]
+    for name in [name for config in configs[:1] for name in config.overrides.only or () if name not in declared]:
+        raise no_such_deployment(name, declared)
 
 
 def _share_of(progress: Progress, before: int, size: int, total: int) -> Progress:

@@ -43,10 +43,13 @@ def init(stdout: bool, **flags: Any) -> int:
     is_nested = os.path.basename(path) == "pyproject.toml" or "tool" in tomllib.loads(text)
     declared = config.settings.deployments
     writer = _Writer(os.path.dirname(path), "tool.modellint." * is_nested, {one.name for one in declared})
-    drafts = [one for one in outcome.analysis.drafts if writer.model(one) not in {one.model for one in declared}]
-    blocks = [block for block in writer.blocks(drafts, suggests=not declared) if block.split("\n")[3] not in text]
+    by_module = {one.model.rpartition(":")[2] for one in declared if ".py:" not in one.model}
+    found = outcome.analysis.drafts
+    # The text also has what an earlier run left as a comment.
+    new = [one for one in found if one.name not in by_module and writer.model(one) + '"' not in text.replace("'", '"')]
+    blocks = list(writer.blocks(new, suggests=len(new) == len(found) and not declared))
     if not blocks:
-        terminal.note("No model was found that is not declared already." if declared or drafts else "No model was found.")
+        terminal.note("No model was found" + " that is not in the configuration already" * bool(found) + ".")
     elif stdout:
         terminal.write("\n".join(blocks))
     else:

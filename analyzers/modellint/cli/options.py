@@ -39,6 +39,7 @@ def analysis_options(command: Command) -> Command:
         words("--target", "targets", metavar="TARGET", help=f"Check this on every model: {', '.join(TARGETS)}."),
         words("--model", "models", metavar="GLOB", help="Make these classes the roots. Plain or dotted names."),
         click.option("--exact/--no-exact", default=None, help="Take no shortcut in large models. Much slower."),
+        words("--deployment", "only", metavar="NAME", help="Check only this declared deployment."),
         click.option("--python", metavar="PATH", help="The interpreter or virtual environment that imports come from."),
         click.option("--config", "config_file", metavar="FILE", help="Use this configuration file for every path."),
         switch("--isolated", help="Ignore all configuration files."),

@@ -47,9 +47,15 @@ def _fixes(findings: Sequence[Finding], unsafe: bool) -> Iterator[str]:
 
 
 def _targets(outcome: Outcome) -> Iterator[str]:
-    if all(project.config.settings.targets for project in outcome.projects):
+    settings = [project.config.settings for project in outcome.projects]
+    failed = {finding.symbol for finding in outcome.unread if finding.name == "unresolved-deployment"}
+    declared = [one for own in settings for one in own.deployments if one.targets]
+    if checked := [f"{one.name} ({', '.join(one.targets)})" for one in declared if one.name not in failed]:
+        yield f"Deployments checked: {', '.join(dict.fromkeys(checked))}."
+    if all(own.targets or own.only_deployments for own in settings):
         return
-    if inferred := outcome.analysis.inferred_targets:
+    named = {target for one in declared for target in one.targets}
+    if inferred := [target for target in outcome.analysis.inferred_targets if target not in named]:
         yield f"Targets inferred from calls in the project: {', '.join(inferred)}."
-    else:
+    elif not declared:
         yield "No target was given or found, so only the always-on checks ran. For more, pass one, as in `--target fx`."

@@ -40,6 +40,11 @@ def parse(value: object, path: str, text: str) -> tuple[Deployment, ...]:
     return tuple(found.values())
 
 
+def no_such_deployment(name: str, declared: list[str]) -> ConfigError:
+    listed = f" The deployments are {', '.join(declared)}." if declared else " `modellint init` declares some."
+    return ConfigError(f"There is no deployment `{name}`.{did_you_mean(name, declared) or listed}")
+
+
 def _declarations(rows: list[str]) -> list[Lines]:
     """The lines of each table and of its keys, as `tomllib` gives no positions."""
     found: list[Lines] = []
@@ -120,7 +125,9 @@ class _Reader:
         with self.at("targets") as value:
             check_targets(targets := as_words("targets", value))
         with self.at("arguments") as value:
-            given = (value, {}) if isinstance(value, list) else ([], as_table("arguments", {} if value is None else value))
+            given = (
+                (value, {}) if isinstance(value, list) else ([], as_table("arguments", {} if value is None else value))
+            )
             arguments = _literal("arguments", given)
         with self.at("inputs") as value:
             inputs = _inputs([] if value is None else value)
@@ -165,7 +172,9 @@ def _input(table: dict[str, Any]) -> Input:
         raise ConfigError('An input needs a `shape` that is a list, such as ["batch", 3, 224, 224].')
     for size in shape:
         if not (size.isidentifier() if isinstance(size, str) else type(size) is int and size >= 0):
-            raise ConfigError(f'{size!r} is no size. Give a whole number, or a name such as "batch" for one that varies.')
+            raise ConfigError(
+                f'{size!r} is no size. Give a whole number, or a name such as "batch" for one that varies.'
+            )
     dtype = as_text("dtype", table.get("dtype", "float32")).removeprefix("torch.").removeprefix("paddle.")
     if dtype not in DTYPES:
         raise ConfigError(f"Unknown dtype `{dtype}`. The dtypes are {', '.join(DTYPES)}.")

@@ -91,7 +91,9 @@ def _parse(table: object, path: str, text: str) -> Options:
         elif key == "severity":
             value = {rule: as_text(f"{key}.{rule}", level) for rule, level in as_table(key, value).items()}
         elif key == "per-file-ignores":
-            value = {as_text(key, glob): as_words(f"{key}.{glob}", rules) for glob, rules in as_table(key, value).items()}
+            value = {
+                as_text(key, glob): as_words(f"{key}.{glob}", rules) for glob, rules in as_table(key, value).items()
+            }
         else:
             value = as_words(key, value)
         values[key.replace("-", "_")] = value

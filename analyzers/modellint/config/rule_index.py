@@ -167,6 +167,7 @@ RULE_INDEX: tuple[tuple[str, str, str], ...] = (
     ("ML911", "broken-notebook", ""),
     ("ML912", "unused-suppression", ""),
     ("ML913", "invalid-suppression", ""),
+    ("ML921", "unresolved-deployment", ""),
     ("MLD01", "branch-breaks-graph", "compile"),
     ("MLD02", "check-breaks-graph", "compile"),
     ("MLD03", "number-breaks-graph", "compile"),

@@ -4,11 +4,13 @@ import ast
 from collections.abc import Callable
 
 from modellint.engine import entries, factories
+from modellint.engine.deployments import drafts, evaluating
 from modellint.engine.gaps import Surveyor
 from modellint.engine.judging import Judge
 from modellint.engine.loading import load
 from modellint.engine.relevance import is_relevant
 from modellint.engine.results import EntryKind, EntryResult, FileResult, Reach
+from modellint.findings import Draft
 from modellint.interpreter import (
     NONE,
     Class,
@@ -43,6 +45,10 @@ class Evaluator:
     def forget(self, paths: set[str]) -> None:
         self.world.forget(paths)
 
+    def deployments(self) -> FileResult:
+        self.project.reads = set()
+        return evaluating.evaluate(self.world, self.settings)
+
     def evaluate(self, path: str) -> FileResult:
         self.project.reads = set()
         module = self.project.module(path)
@@ -60,6 +66,7 @@ class _FileJob:
         self.judge = Judge(world.project, settings, source.path)
         self.results: list[EntryResult] = []
         self.unread: list[Reach] = []
+        self.drafts: list[Draft] = []
         self.skipped: list[Piece] = []
         self.seen: set[str] = set()
         """Keys of the classes that have a result, and of the functions that ran."""
@@ -81,7 +88,7 @@ class _FileJob:
         if skipped := [piece for piece in self.skipped if not self._is_seen(piece)]:
             self.unread += factories.left_out(namespace, skipped)
             self.results = [factories.with_gap(entry, skipped) for entry in self.results]
-        return FileResult(source.path, tuple(self.results), tuple(self.unread))
+        return FileResult(source.path, tuple(self.results), tuple(self.unread), drafts=tuple(self.drafts))
 
     def _functions(self, pieces: list[Piece], sampler: factories.Sampler) -> None:
         for piece in pieces:
@@ -136,6 +143,7 @@ class _FileJob:
                 result = built[0] if built else NONE
             vm.conditions, vm.scopes = (), ()
             results = self.judge.entry(vm, eager, kind, heading, result, self.seen)
+            self.drafts += drafts.drafts(vm, eager, result) if self.settings.drafts else ()
         finally:
             vm.heap.release()
         self.results += results

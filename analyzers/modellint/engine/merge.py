@@ -31,14 +31,16 @@ def merge(results: Sequence[FileResult], reported: Collection[str], settings: Se
         for candidate in _shown(entry, reported, entry.key in used, entry.key in real_roots):
             key = (candidate.finding.code, candidate.finding.location, candidate.finding.site)
             groups.setdefault(key, []).append(candidate)
-    findings = sorted(map(_unite, groups.values()), key=lambda finding: (finding.location, finding.code))
+    found = [*map(_unite, groups.values()), *(problem for result in results for problem in result.problems)]
+    findings = sorted(found, key=lambda finding: (finding.location, finding.code))
     inferred = {j.target for entry in entries for j in entry.judgements if j.real and TOOLS[j.target].verdict}
     models = _models(entries, reported, used, real_roots, settings) if settings.verdicts else ()
     roots = [entry for entry in entries if entry.key not in real_roots and (entry.key not in used or entry.named)]
     covered = coverage(results, roots, reported, settings.models)
     stand_ins = used | real_roots
     shapes = united([(entry, entry.key in stand_ins) for entry in entries], reported)
-    return Analysis(tuple(findings), tuple(models), in_order(inferred), coverage=covered, shapes=shapes)
+    drafts = tuple(draft for result in results for draft in result.drafts)
+    return Analysis(tuple(findings), tuple(models), in_order(inferred), (), covered, shapes, drafts)
 
 
 def _is_listed(entry: EntryResult, settings: Settings) -> bool:
@@ -96,7 +98,12 @@ def _models(
     for entry in entries:
         if entry.location.filename not in reported or (entry.kind != "class" and not settings.every_factory):
             continue
-        if _is_factory(entry):
+        if entry.kind == "deployment":
+            (declared,) = (one.targets for one in settings.deployments if one.name == entry.name)
+            judgements = [judgement for judgement in entry.judgements if judgement.target in declared]
+            if verdicts := _verdicts(judgements, False, settings._replace(targets=declared)):
+                yield Model(entry.name, "deployment", entry.location, False, verdicts)
+        elif _is_factory(entry):
             is_child = not entry.roots and entry.key in used
             yield Model(entry.name, "factory", entry.location, is_child, _verdicts(entry.judgements, False, settings))
         elif entry.kind != "class":

@@ -2,9 +2,9 @@
 
 from typing import Literal, NamedTuple
 
-from modellint.findings import Finding, Gap, Location, Related, Shapes
+from modellint.findings import Draft, Finding, Gap, Location, Related, Shapes
 
-EntryKind = Literal["module", "function", "class"]
+EntryKind = Literal["module", "function", "class", "deployment"]
 
 
 class Candidate(NamedTuple):
@@ -69,3 +69,6 @@ class FileResult(NamedTuple):
     entries: tuple[EntryResult, ...]
     unread: tuple[Reach, ...] = ()
     """Classes that look like models, but have a base class that was not read; factories that were left out."""
+    problems: tuple[Finding, ...] = ()
+    """Of a configuration file: the deployments that do not resolve."""
+    drafts: tuple[Draft, ...] = ()

@@ -56,14 +56,14 @@ class Runner:
         collect_and_keep()
 
     def _result(self, path: str) -> Any:
-        module = self.project.module(path)
-        if module is None or module.source is None:
+        declares = any(deployment.file == path for deployment in self._settings.deployments)
+        if not declares and ((module := self.project.module(path)) is None or module.source is None):
             return FileResult(path, ())
         if self._evaluator is None:
             from modellint.engine.evaluate import Evaluator
 
             self._evaluator = Evaluator(self.project, self._settings)
-        return self._evaluator.evaluate(path)
+        return self._evaluator.deployments() if declares else self._evaluator.evaluate(path)
 
     def _problems(self, path: str) -> Any:
         module = self.project.module(path)

@@ -141,6 +141,8 @@ class Session:
         started = time.monotonic()
         scans = self._complete([Job("imports", path) for path in paths] if reported and reported != paths else [])
         scope = with_importers(reported, {job.path: record.value(job.kind) or () for job, record in scans.items()})
+        declaring = {deployment.file for deployment in self._settings.deployments}
+        scope = declaring if self._settings.only_deployments else scope | declaring
         jobs = [*(Job("result", path) for path in sorted(scope)), *(Job("problems", path) for path in reported)]
         stand_ins = self._stand_ins(jobs, reported) if provisional else {}
         done = stand_ins | self._complete([job for job in jobs if job not in stand_ins], progress)
@@ -152,7 +154,7 @@ class Session:
                 failures[job.path] = Failure(job.path, record.failure)
             else:
                 values[job.kind].append(record.value(job.kind))
-        analysis = merge(values["result"], frozenset(reported), self._settings)
+        analysis = merge(values["result"], frozenset(reported) | declaring, self._settings)
 
         def imported() -> set[str]:
             found = self._complete([Job("imports", path) for path in paths])

@@ -163,6 +163,13 @@ class _Results:
         ):
             for problem in (placer.problem(found) for found in findings if is_wanted(found.location.filename)):
                 by_uri.setdefault(problem.span.uri, []).append(problem)
+        # The configuration file is seldom open, and a deployment that is not checked must not pass unseen.
+        if not any(found.name == "syntax-error" for found in analysis.findings):
+            self.errors += [
+                f"{found.location.filename}:{found.location.start.row}: {found.message} {found.advice}".strip()
+                for found in analysis.findings
+                if found.name == "unresolved-deployment"
+            ]
         self.errors += [f"Internal error in {failure.filename}: {failure.message}" for failure in analysis.failures]
 
     def add_lenses(self, analysis: Analysis, placer: Placer) -> None:

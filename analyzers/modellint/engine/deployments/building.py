@@ -108,7 +108,9 @@ def _no_model(vm: Machine, name: str, made: Value) -> Unresolved:
         return Unresolved("model", f"`{name}` returns no model")
     gap = next((fact for fact in reversed(vm.facts) if isinstance(fact, Unfollowed)), None)
     cause = f"{gap.what}{_at(vm, gap.where)}" if gap else f"what `{name}` returns"
-    return Unresolved("model", f"{cause} could not be followed", "Name the class, or a factory that builds it directly.")
+    return Unresolved(
+        "model", f"{cause} could not be followed", "Name the class, or a factory that builds it directly."
+    )
 
 
 def _at(vm: Machine, where: Where | None) -> str:

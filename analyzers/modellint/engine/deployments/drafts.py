@@ -32,12 +32,8 @@ def drafts(vm: Machine, eager: Eager, result: Value) -> Iterator[Draft]:
         inputs, axes = next(filter(None, (_inputs(example, conversion) for example in examples)), ([], {}))
         fields = {"arguments": arguments, "inputs": inputs, "axes": axes}
         place = (conversion.where if conversion else maker.where.heading()).location()
-        targets = (_target(conversion),) if conversion else ()
+        targets = (conversion.target,) if conversion else ()
         yield Draft(maker.where.path, maker.name, json.dumps(fields), tuple(missing), targets, place)
-
-
-def _target(conversion: Conversion) -> str:
-    return conversion.target
 
 
 def _makers(vm: Machine, model: Instance) -> Iterator[tuple[Class | Function, Where]]:
@@ -48,7 +44,11 @@ def _makers(vm: Machine, model: Instance) -> Iterator[tuple[Class | Function, Wh
         if inner.frame.function and any(value is model for value, _ in inner.frame.returns):
             found.append((inner.frame.function, outer))
     for maker, site in reversed(found):
-        if "." not in maker.qualname and maker.where.path.endswith(".py") and vm.world.project.is_editable(maker.where.path):
+        if (
+            "." not in maker.qualname
+            and maker.where.path.endswith(".py")
+            and vm.world.project.is_editable(maker.where.path)
+        ):
             yield maker, site
 
 

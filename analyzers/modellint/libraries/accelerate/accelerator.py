@@ -20,7 +20,7 @@ def _prepared(vm: Machine, accelerator: Instance, value: Value, call: Call) -> V
     backend = constant(given.get("backend"), "no") or "no"
     if not is_layer(value) or str(backend).lower() == "no" or constant(given.get("use_regional_compilation")):
         return value
-    keywords = {name: given[name] for name in ("fullgraph", "dynamic") if name in given}
+    keywords: dict[str, Value] = {name: given[name] for name in ("fullgraph", "dynamic") if name in given}
     return vm.library.named(vm, "torch.compile", None).call(vm, Call([value], keywords, stand_in(call.node)))
 
 

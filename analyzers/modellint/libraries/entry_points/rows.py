@@ -75,7 +75,7 @@ def keeps_arguments(name: str, parameters: str) -> None:
 
 def register(row: Row) -> None:
     for name in row.names.split():
-        handles(name)(lambda vm, call, name=name: _called(vm, row, name, call))  # type: ignore[misc]
+        handles(name)(lambda vm, call, name=name: _called(vm, row, name, call))
         REPLACED.add(name)
         if not row.is_common:
             EVIDENCE.add(name.rpartition(".")[0] if row.parameters.startswith("self") else name)
@@ -95,7 +95,7 @@ def bind(vm: Machine, parameters: str, call: Call) -> Arguments:
         bound[name] = given or (Plain(label=name) if is_open else Const(ast.literal_eval(default or "")))
     if signature.kwarg is not None:
         others = {name: value for name, value in call.kwargs.items() if name not in named}
-        bound[signature.kwarg.arg] = Dict(vm, {**others, **({ANY: Plain()} if call.more else {})})
+        bound[signature.kwarg.arg] = Dict(vm, dict((others | ({ANY: Plain()} if call.more else {})).items()))
     return bound
 
 
@@ -127,7 +127,10 @@ class _Later(Value):
         self.arguments = arguments
 
     def call(self, vm: Machine, call: Call) -> Value:
-        inputs = {"args": UNKNOWN if call.rest else tuple_of(vm, *call.args), "kwargs": Dict(vm, {**call.kwargs})}
+        inputs = {
+            "args": UNKNOWN if call.rest else tuple_of(vm, *call.args),
+            "kwargs": Dict(vm, dict(call.kwargs.items())),
+        }
         return _run(vm, self.row, self.arguments | inputs, call.node)
 
 

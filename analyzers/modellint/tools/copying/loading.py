@@ -111,7 +111,7 @@ def note_saved(vm: Machine, value: Value, place: Hashable, call: Call) -> None:
     where = vm.where(call.node)
     part = next(filter(_noun, reachable(value, _contents)), None)
     made = getattr(part, "where", None) if not is_layer(part) else None
-    refusal = part and Refusal(_noun(part), made or where, where, is_layer(part))
+    refusal = None if part is None else Refusal(_noun(part), made or where, where, is_layer(part))
     vm.heap.write(vm.heap.origin, vm.heap.notes, ("refused", place), NONE if refusal is None else _Note(refusal))
 
 

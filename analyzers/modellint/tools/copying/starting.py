@@ -27,11 +27,11 @@ def spawns(vm: Machine, method: Value | None) -> str:
         return f"under the start method `{min(names)}`" if names <= {"spawn", "forkserver"} else ""
     if vm.world.project.python_version >= FORKSERVER_BY_DEFAULT:
         return "on every platform since Python 3.14"
-    names = [name for platform, name in _PLATFORMS.items() if platform in declared_platforms(vm)]
-    return f"on {' and '.join(names)}" if names else ""
+    systems = [name for platform, name in _PLATFORMS.items() if platform in declared_platforms(vm)]
+    return f"on {' and '.join(systems)}" if systems else ""
 
 
 def forks(vm: Machine, method: Value | None) -> bool:
     if method is not None:
-        return constant(method) == "fork"
+        return bool(constant(method) == "fork")
     return bool(declared_platforms(vm)) and not spawns(vm, None)
