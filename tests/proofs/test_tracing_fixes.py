@@ -130,6 +130,7 @@ ROWS = {
     ),
     "where-shapes": Row("if x.sum() > 0:\n    return x[:1]\nreturn x", "", target="export"),
     "min": Row("return x[:, : min(x.size(1), max(x.size(0), 3))]", 'torch.fx.wrap("max")\n'),
+    "long-string": Row('if x.size(1) > 2:\n    x = x * len("""a\n    b""")\nreturn self.fc(x)', ""),
     "layer-inside": Row("if x.size(1) > 2:\n    x = self.fc(x)\nreturn x", ""),
     "sets-attribute": Row("if x.size(1) > 2:\n    self.heads = 3\nreturn x", ""),
     "appends": Row("parts = [x]\nif x.size(1) > 2:\n    parts.append(-x)\nreturn torch.cat(parts)", ""),
