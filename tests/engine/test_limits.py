@@ -135,8 +135,8 @@ def test_a_constructor_that_raises_names_the_line_and_what_to_do(verdicts):
 
 def test_a_walk_down_a_deep_model_is_no_endless_recursion(verdicts):
     walk = "def walk(m):\n    for child in m.children():\n        walk(child)\n"
-    nest = "t = nn.ReLU()\nfor _ in range(12): t = nn.Sequential(t)\nself.t = t\nwalk(self)"
-    assert verdicts(walk + net(nest), "pickle") == {"Net": "clear"}
+    nest = "t = nn.Identity() if flag else nn.GELU()\nfor _ in range(12): t = nn.Sequential(t)\nself.t = t\nwalk(self)"
+    assert verdicts(walk + net(nest, arguments=", flag"), "pickle") == {"Net": "clear"}
 
 
 def test_the_exact_mode_goes_past_the_budget(verdicts):

@@ -7,7 +7,7 @@ from collections.abc import Hashable
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from modellint.interpreter.choice import OneOf
+from modellint.interpreter.choice import OneOf, options
 from modellint.interpreter.containers import ANY, Dict, Iterator, Seq, present
 from modellint.interpreter.facts import Unfollowed
 from modellint.interpreter.managers import Halves, Paused
@@ -99,7 +99,8 @@ class Function(Value):
             return self._defaults
         if self._defaults is None:
             frame = self.where.frame
-            self._defaults, memo = {}, None  # A default may call this very function.
+            memo: Memo[Variables] | None = None
+            self._defaults = {}  # A default may call this very function.
             try:
                 memo = vm.world.force(frame.namespace, frame.piece, self._evaluate_defaults, {}, self.owner)
             finally:
@@ -155,8 +156,6 @@ class Function(Value):
         result = vm.observer.enter(vm, self, call)
         if result is not None:
             return result
-        if self.gaps and (vm.symbolic_run or self.owner is not None):  # A script's `main` gets open arguments anyway.
-            vm.facts += [replace(gap, reader=self._frame(vm, {}, call)) for gap in self.gaps]
         if vm.summaries.active:
             return vm.summaries.call_function(self, call)
         return self.run(vm, self.bind_arguments(vm, call), call)
@@ -170,7 +169,11 @@ class Function(Value):
             vm.give_up(what, vm.where(call.node), "Turn it into a loop, or check the inner layers with `--model`.")
             return TAINTED if any(value.symbolic() for value in call.values()) else UNKNOWN
         home, caller, conditions = self.where.frame, vm.frame, vm.conditions
-        frame = self._frame(vm, variables, call)
+        frame = Frame(home.namespace, home.piece, variables, self.closure, self, caller, call.node)
+        if self.owner is not None:
+            frame.receiver = call.args[0] if call.args and not self.closure else home.receiver or call.get(0)
+        if self.gaps and (vm.symbolic_run or self.owner is not None):  # A script's `main` gets open arguments anyway.
+            vm.facts += [replace(gap, reader=frame) for gap in self.gaps]
         if self.owner is None and not self.closure:
             vm.called.add(self)
             vm.run_registrations(home.namespace)
@@ -200,21 +203,17 @@ class Function(Value):
             return Iterator(vm, "generator", frame.yields.content, call.node)
         return result
 
-    def _frame(self, vm: Machine, variables: Variables, call: Call) -> Frame:
-        home = self.where.frame
-        frame = Frame(home.namespace, home.piece, variables, self.closure, self, vm.frame, call.node)
-        if self.owner is not None:
-            frame.receiver = call.args[0] if call.args and not self.closure else home.receiver or call.get(0)
-        return frame
-
     def _is_stuck(self, vm: Machine, variables: Variables) -> bool:
         """A walk down objects that were there before it began does end, however deep they are nested."""
         frames = [site.frame for site in (vm.running(), *vm.running().callers()) if site.frame.function is self]
-        for name, value in variables.items():
-            if getattr(value, "stores", None) and not any(frame.vars.get(name) is value for frame in frames):
-                made: Where = value.where  # type: ignore[attr-defined]
-                if not any(site.frame in frames for site in (made, *made.callers())):
-                    return False
+        for name, given in variables.items():
+            if any(frame.vars.get(name) is given for frame in frames):
+                continue
+            for value, _ in options(given):
+                if hasattr(value, "stores"):  # An instance, which this module cannot import.
+                    made: Where = value.where  # type: ignore[attr-defined]
+                    if not any(site.frame in frames for site in (made, *made.callers())):
+                        return False
         return True
 
     def truth(self, vm: Machine, node: ast.AST) -> bool | None:
