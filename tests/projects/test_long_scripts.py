@@ -2,7 +2,7 @@
 
 from tests.projects.conftest import severities
 
-BUSY = "def busy():\n    for a in range(200):\n        [a + b for b in range({})]\n"
+BUSY = "def busy():\n    [a + b for a in range(200) for b in range({})]\n"
 
 
 def test_a_stage_that_seems_to_fail_leaves_a_gap_and_the_script_goes_on(folder):
@@ -12,7 +12,7 @@ def test_a_stage_that_seems_to_fail_leaves_a_gap_and_the_script_goes_on(folder):
 
 
 def test_errands_do_not_use_up_the_steps(folder):
-    script = "import layers, stages\nfor epoch in range(8):\n    stages.busy([])\nmodel = layers.Gate()"
+    script = "import layers, stages\n" + "stages.busy([])\n" * 8 + "model = layers.Gate()"
     assert severities(folder.export(script, {"stages.py": BUSY.format(64).replace("()", "(log)", 1)})) == ["error"]
     assert any("`busy`, which takes more steps" in gap.message for gap in folder.check().coverage.gaps)
 

@@ -130,7 +130,8 @@ class _FileJob:
         """Evaluate one entry, and return the steps that it took."""
         self.world.project.checkpoint()
         eager = Script(self.judge.run_tool, self.settings)
-        vm = Machine(self.world, Frame(self.namespace, piece, {}), self.world.limits.entry_steps, eager)
+        budget = self.world.limits.module_steps if kind == "module" else self.world.limits.entry_steps
+        vm = Machine(self.world, Frame(self.namespace, piece, {}), budget, eager)
         heading = vm.where(piece.tree()[0]).heading() if kind != "module" and piece.tree() else vm.where(spanning(0, 0))
         try:
             try:

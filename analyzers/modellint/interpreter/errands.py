@@ -1,7 +1,7 @@
 """Keep an entry's last steps for the calls that build and ship a model.
 
 A script may download, train, validate and plot before it exports. Once a good part of the budget is gone, any other
-call gets a share of what is left. One that needs more is undone and counts as not followed, and its caller goes on.
+call gets a limited number. One that needs more is undone and counts as not followed, and its caller goes on.
 """
 
 from __future__ import annotations
@@ -15,13 +15,24 @@ from modellint.interpreter.facts import Unfollowed
 from modellint.interpreter.limits import EXACT_ADVICE
 from modellint.interpreter.values import UNKNOWN, Value
 from modellint.interpreter.where import Frame, Where
+from modellint.syntax.nodes import dotted, walk
 
 if TYPE_CHECKING:
     from modellint.interpreter.machine import Machine
 
 TOOL_CALLS: set[str] = set()
 """How a call that ships a model is usually written, such as `jit.trace(`. A file with one is given all it needs."""
-_SHARE = 32
+_SMALLEST_SHARE = 300
+_REFUNDS = 3
+
+
+@dataclass
+class Errand:
+    deadline: int
+    """The step at which it is left."""
+    share: int
+    outer: Errand | None
+    refunds: int = 0
 
 
 class Overdue(Exception):
@@ -47,27 +58,44 @@ def _matters(vm: Machine, frame: Frame) -> bool:
 
 
 def run(vm: Machine, body: Callable[[], Value]) -> Value:
-    """Run the function of the current frame. Only the outermost errand is timed, until it calls what matters."""
-    frame = vm.frame
+    """Run the function of the current frame. An errand is timed until it calls what matters.
+
+    It may be only one of its own calls that wanders off. So each gets half as much, and one that is left costs nothing.
+    """
+    frame, steps = vm.frame, vm.steps
     if _matters(vm, frame):
-        vm.deadline = None
-    if vm.deadline is not None or _matters(vm, frame) or frame.name.endswith(".__init__"):
+        vm.errand = None
         return body()
+    outer = vm.errand
+    share = outer.share // 2 if outer else vm.limits.errand_steps
+    if share < _SMALLEST_SHARE or frame.name.endswith(".__init__") or (outer and outer.deadline <= steps + share):
+        return body()
+    vm.errand = Errand(steps + share, share, outer)
+    vm.checkpoint = min(vm.checkpoint, steps + share)
     mark, instances, facts = vm.heap.mark(), len(vm.instances), len(vm.facts)
-    has_layer = any(is_layer(vm, value) for value in frame.vars.values())
-    vm.deadline = vm.steps + max(vm.budget - vm.steps, 0) // _SHARE + 50
-    vm.checkpoint = min(vm.checkpoint, vm.deadline)
+    layers = {name: value for name, value in frame.vars.items() if is_layer(vm, value)}
     try:
         return body()
     except Overdue:
-        assert frame.function is not None
         vm.heap.rewind(mark)
         del vm.instances[instances:], vm.facts[facts:]
-        what = f"`{frame.name}`, which takes more steps than were left for it"
-        vm.record(Skipped(frame.function.where.heading(), what, EXACT_ADVICE, frame.caller, has_layer))
-        return UNKNOWN
+        above = outer
+        while above is not None:
+            above.deadline += share * (above.refunds < _REFUNDS)
+            above.refunds, above = above.refunds + 1, above.outer
+        return _skip(vm, frame, layers)
     finally:
-        vm.deadline = None
+        vm.errand = vm.errand and outer
+
+
+def _skip(vm: Machine, frame: Frame, layers: dict[str, Value]) -> Value:
+    assert frame.function is not None
+    what = f"`{frame.name}`, which takes more steps than a call that builds no model gets"
+    has_layer = bool(layers) and not vm.is_in_model(frame)
+    vm.record(Skipped(frame.function.where.heading(), what, EXACT_ADVICE, frame.caller, has_layer))
+    # One that changes a model and hands it back, as `fuse` does, still gives that model.
+    returned = {dotted(node.value) for node in walk([frame.function.node]) if isinstance(node, ast.Return)}
+    return layers.get(returned.pop(), UNKNOWN) if len(returned) == 1 and has_layer else UNKNOWN
 
 
 def is_passed_over(vm: Machine, frame: Frame, started: int, assumed: int) -> bool:

@@ -15,7 +15,7 @@ class Limits(NamedTuple):
     short_way: int = 100
     """Steps after which the code around a model takes no further way either, once `detours` is used up."""
     errands_after: int = 12_000
-    """Steps after which a call that neither builds nor ships a model gets only a share of the rest. See `errands`."""
+    """Steps after which a call that neither builds nor ships a model gets only `errand_steps`. See `errands`."""
     counting: int = 1_000
     """Steps after which a long loop over a `range` that builds nothing goes on as one of unknown length."""
     builds: int = 12
@@ -28,6 +28,9 @@ class Limits(NamedTuple):
 
     # Budgets, in steps, which make every evaluation end. `exact` raises them.
     entry_steps: int = 60_000
+    module_steps: int = 150_000
+    """For a file's own statements, which may train a model before they ship it."""
+    errand_steps: int = 1_500
     tool_steps: int = 30_000
     global_steps: int = 20_000
     """For one module variable or class member."""

@@ -40,7 +40,7 @@ if TYPE_CHECKING:
 
 SCRIPT_DEPTH = 3
 _SANDBOXED = (
-    "deadline", "observer", "facts", "frame",
+    "errand", "observer", "facts", "frame",
     "conditions", "scopes", "symbolic_run", "guarded", "attempt", "depth", "detours",
     "has_skipped",
 )  # fmt: skip
@@ -99,8 +99,7 @@ class Machine:
         self.steps = 0
         self.has_skipped = False
         """Whether a way was left out, so that what the others computed is not all that can be."""
-        self.deadline: int | None = None
-        """The step at which the running errand is left. See `errands`."""
+        self.errand: errands.Errand | None = None
         self.detours = 0
         """Steps spent on other ways than the first."""
         self.budget = budget
@@ -156,7 +155,7 @@ class Machine:
         self.observer, self.facts, self.summaries.results = observer, [], {}
         self.symbolic_run |= symbolic
         self.guarded = self.detours = 0
-        self.deadline = None
+        self.errand = None
         floor, self.heap.floor, self.attempt = self.heap.floor, mark.number, None
         if budget is not None:
             self.allow(budget)
@@ -197,9 +196,9 @@ class Machine:
                 raise OutOfBudget(self.running())
             self.summaries.active = True
             self.checkpoint = self.budget
-            if self.deadline is not None and not self.symbolic_run:
-                self.checkpoint = min(self.budget, self.deadline)
-                if self.steps >= self.deadline:
+            if self.errand is not None and not self.symbolic_run:
+                self.checkpoint = min(self.budget, self.errand.deadline)
+                if self.steps >= self.errand.deadline:
                     raise errands.Overdue
 
     def evaluate(self, node: ast.AST) -> Value:

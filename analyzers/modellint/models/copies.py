@@ -6,7 +6,7 @@ from typing import Any
 from modellint.interpreter import Bound, Call, Dict, Instance, Machine, OneOf, Partial, Seq, Value, options
 from modellint.interpreter.objects import payload
 from modellint.models.clone import clone
-from modellint.models.events import Options, convert
+from modellint.models.events import Conversion, Options, convert
 from modellint.models.layers import is_layer
 
 
@@ -51,10 +51,10 @@ def _parts(value: Value) -> list[Value]:
 
 def reach(
     vm: Machine, target: str, values: list[Value], call: Call, tool: str, options: CopyOptions | None = None
-) -> None:
+) -> list[Conversion]:
     """Every model among these values is handed to `pickle` or to `deepcopy`."""
-    for model in dict.fromkeys(model for value in values for model in models_in(value)):
-        convert(vm, target, model, call, tool, options=options)
+    models = dict.fromkeys(model for value in values for model in models_in(value))
+    return [convert(vm, target, model, call, tool, options=options) for model in models]
 
 
 def deep_copy(vm: Machine, value: Value, call: Call, tool: str, options: CopyOptions | None = None) -> Value:

@@ -6,6 +6,7 @@ from modellint.interpreter import (
     NONE,
     UNKNOWN,
     Call,
+    Condition,
     Const,
     Dict,
     External,
@@ -14,10 +15,13 @@ from modellint.interpreter import (
     Plain,
     Value,
     constant,
+    join_options,
+    present,
 )  # fmt: skip
 from modellint.interpreter.described import HANDLERS, PACKAGES, Handler, alias, describe_class, handles
 from modellint.interpreter.objects import Opaque
 from modellint.interpreter.python.collections import fill
+from modellint.interpreter.python.documents import path_of
 from modellint.models.clone import clone
 from modellint.models.copies import CopyOptions, deep_copy, models_in, reach
 from modellint.models.events import EVIDENCE
@@ -26,6 +30,7 @@ from modellint.models.layers import LAYER, method
 from modellint.models.weights import holds_weights
 from modellint.tools.copying import loading
 
+_LAST_SAVED = "the last pickled model"
 BY_VALUE = ("dill", "cloudpickle")
 """These pickle functions and classes by value, and much else that `pickle` refuses."""
 PACKAGES.update(BY_VALUE)
@@ -62,6 +67,8 @@ def _write(vm: Machine, value: Value, destination: Value) -> Value:
     if destination is not UNKNOWN:
         kept = clone(vm, value) if models_in(value) or holds_weights(value) else Plain()
         vm.heap.write(vm.heap.origin, vm.heap.notes, _place(destination), kept)
+        if models_in(value):
+            vm.heap.write(vm.heap.origin, vm.heap.notes, _LAST_SAVED, kept)
     return NONE
 
 
@@ -105,15 +112,23 @@ def _save(vm: Machine, call: Call) -> Value:
 
 @handles("torch.load")
 def _torch_load(vm: Machine, call: Call) -> Value:
-    place = _place(call.arg(0, "f"))
-    unknown, saved = loading.loaded(vm, place, call), vm.heap.notes.get(place)
-    return unknown if saved is None else clone(vm, saved)
+    return _saved(vm, call.arg(0, "f"), call, loading.loaded(vm, _place(call.arg(0, "f")), call))
 
 
 @handles("joblib.load", *(f"{package}.load" for package in ("pickle", *BY_VALUE)))
 def _load(vm: Machine, call: Call) -> Value:
-    saved = vm.heap.notes.get(_place(call.arg(0, "f", "file", "filename")))
-    return Plain() if saved is None else clone(vm, saved)
+    return _saved(vm, call.arg(0, "f", "file", "filename"), call, Plain())
+
+
+def _saved(vm: Machine, source: Value, call: Call, unknown: Value) -> Value:
+    """A path that went through a trainer is no longer recognisable, so the model that was saved last may be meant."""
+    vm.errand = None  # A call that loads a model is no errand.
+    if (saved := vm.heap.notes.get(_place(source))) is not None:
+        return clone(vm, saved)
+    if (last := vm.heap.notes.get(_LAST_SAVED)) is None or isinstance(path_of(source), Const):
+        return unknown
+    guess = Condition(vm.where(call.node), Plain(bool), True, "the file that is loaded is the one that was saved last")
+    return join_options([(present(clone(vm, last)), (guess,)), (unknown, ())])
 
 
 @handles(*(f"{package}.loads" for package in ("pickle", *BY_VALUE)))

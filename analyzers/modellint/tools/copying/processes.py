@@ -63,14 +63,9 @@ def _process(vm: Machine, process: Instance, call: Call) -> Value:
 def _start(vm: Machine, process: Instance, call: Call) -> Value:
     task = process.notes.get("task") or Call([], {}, call.node)
     if _pickles(vm, process):
-        reach(
-            vm,
-            "pickle",
-            [*task.values(), *process.attrs.values()],
-            call,
-            "a spawned process",
-            options=CopyOptions(starting=True),
-        )
+        given = [*task.values(), *process.attrs.values()]
+        for conversion in reach(vm, "pickle", given, call, "a spawned process", CopyOptions(starting=True)):
+            conversion.earlier.append((process.where, "handed to the process here"))
     if (target := task.get(1, "target")) is not None:
         _work(vm, target, [], task.get(3, "args"), call)
     return NONE
