@@ -140,7 +140,7 @@ def test_a_walk_down_a_deep_model_is_no_endless_recursion(verdicts):
 
 
 def test_the_exact_mode_goes_past_the_budget(verdicts):
-    code = net("for i in range(250):\n    for j in range(250): pass\nself.f = lambda: 1")
+    code = net("for a in 'ab' * 25:\n    for b in 'ab' * 25:\n        for c in 'ab' * 25: pass\nself.f = lambda: 1")
     assert "--exact" in verdicts(code, "pickle")["Net"]
     assert verdicts(code, "pickle", exact=True) == {"Net": "blocked"}
 

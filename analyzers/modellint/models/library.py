@@ -59,6 +59,8 @@ class Semantics:
         name = callee.name
         handler = HANDLERS.get(name)
         if handler is not None:
+            if not call.args and (name in registry.CLASS_METHODS or name.endswith(".__init__")):
+                call = call.with_args([call.arg(0)])  # Handlers count on a receiver.
             return shaped(vm, name, call, handler(vm, call))
         if name in BASES:
             return instantiate(vm, callee, call)
