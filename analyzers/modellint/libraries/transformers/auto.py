@@ -8,6 +8,7 @@ from modellint.interpreter import (
     Class,
     Const,
     Dict,
+    External,
     Instance,
     Machine,
     Plain,
@@ -23,6 +24,7 @@ from modellint.interpreter.python.importing import module_named, object_named
 from modellint.interpreter.registrations import UNSEARCHED
 from modellint.libraries.transformers.bases import configured, saved_config
 from modellint.models.events import EVIDENCE
+from modellint.models.tensors import meta_of, result_of_call
 
 _TASKS = """Model ModelForCausalLM ModelForMaskedLM ModelForSeq2SeqLM ModelForSequenceClassification
     ModelForTokenClassification ModelForQuestionAnswering ModelForMultipleChoice ModelForPreTraining
@@ -31,6 +33,7 @@ _TASKS = """Model ModelForCausalLM ModelForMaskedLM ModelForSeq2SeqLM ModelForSe
     Backbone""".split()  # noqa: SIM905
 CONFIG, ATTENTION, EXPERTS = each("transformers", "AutoConfig AttentionInterface ExpertsInterface")
 _INTERFACES = {ATTENTION: "ALL_ATTENTION_FUNCTIONS", EXPERTS: "ALL_EXPERTS_FUNCTIONS"}
+_ALL_EXPERTS = "modellint.grouped_experts"
 _AUTO = [f"transformers.Auto{task}" for task in _TASKS]
 
 _NAMES = "|".join(name.rpartition(".")[2] for name in (*_AUTO, CONFIG, *_INTERFACES))
@@ -135,9 +138,19 @@ def _describe_interface(interface: str) -> None:
         if (interface, name) == (ATTENTION, "sdpa"):
             path = "transformers.integrations.sdpa_attention.sdpa_attention_forward"
             return object_named(vm, Const(path), call.node) or Plain()
+        if interface == EXPERTS and name in ("grouped_mm", "batched_mm"):
+            return External(_ALL_EXPERTS)
         return _registered(vm, interface, name) or Plain()
 
     handles(f"{interface}.__class_getitem__")(lambda vm, call: get(vm, call.with_args(call.args[1:])))
+
+
+@handles(_ALL_EXPERTS)
+def _all_experts(vm: Machine, call: Call) -> Value:
+    """One product for all the experts, with no branch and no size that depends on the routing."""
+    result = result_of_call(vm, call)
+    result.meta = meta_of(call.get(1, "hidden_states")).with_strides(None)
+    return result
 
 
 _register(CONFIG)

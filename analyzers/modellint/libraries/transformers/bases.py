@@ -45,12 +45,12 @@ _DECORATORS = each(
     "transformers",
     """auto_docstring add_start_docstrings add_start_docstrings_to_model_forward add_code_sample_docstrings
     replace_return_docstrings add_end_docstrings deprecate_kwarg use_kernel_forward_from_hub use_kernel_func_from_hub
-    use_kernelized_func dynamic_rope_update filter_out_non_signature_kwargs use_experts_implementation
+    use_kernelized_func dynamic_rope_update filter_out_non_signature_kwargs
     replace_list_option_in_docstrings""",
 )
 _MIXINS = each("transformers", "GenerationMixin")
-# These wrap every layer, and only to record values that the caller asked for.
-_RECORDERS = each("transformers", "maybe_install_capturing_hooks model_addition_debugger_context")
+# This wraps every layer, and only to record values that the caller asked for.
+_RECORDERS = each("transformers", "model_addition_debugger_context")
 _OTHERS = _RECORDERS + each("transformers", "is_torch_available is_torchdynamo_compiling logging")
 _LAST = "|".join(name.rpartition(".")[2] for name in (MODEL, CONFIG, OUTPUT, *_DECORATORS, *_MIXINS, *_OTHERS[:-1]))
 alias(r"transformers\.(?:[\w.]+\.)?PretrainedConfig", CONFIG)
@@ -88,12 +88,7 @@ def _documents(vm: Machine, call: Call) -> Value:
     )
 
 
-@method(f"{MODEL}.__init__")
-def _model(vm: Machine, model: Instance, call: Call) -> Value:
-    model.store(vm, "config", call.arg(0, "config"), call.node)
-    return NONE
-
-
+returns(lambda: External("modellint.identity"), "transformers.use_kernelized_func")  # Its argument is a function too.
 CLASS_METHODS.update(each(MODEL, "from_pretrained _from_config") + each(CONFIG, "from_pretrained"))
 
 
@@ -164,13 +159,6 @@ def _config(vm: Machine, call: Call) -> Value:
     if isinstance(config, Instance) and not config.attrs and fields(config.cls):
         return initialise_dataclass(vm, call)
     return store_keywords(vm, call)
-
-
-@method(f"{CONFIG}.__post_init__")
-def _complete(vm: Machine, config: Instance, call: Call) -> Value:
-    if config.attrs.get("rope_parameters") is NONE:
-        config.store(vm, "rope_parameters", Dict(vm, {"rope_type": Const("default"), ANY: Plain()}), call.node)
-    return NONE
 
 
 @method(f"{CONFIG}.__getattr__")

@@ -32,11 +32,12 @@ from modellint.tools.dynamo import table
 from modellint.tools.dynamo.facts import ASKED, Cause, Reason
 from modellint.tools.dynamo.marks import GRAPH_BREAK
 from modellint.tools.dynamo.switches import is_let_through, switch
-from modellint.tools.dynamo.values import Values, is_numpy_number, is_tensor, taken_out, unseen
+from modellint.tools.dynamo.values import Values, is_numpy_number, is_tensor, is_unfolded, taken_out, unseen
 
 _OPERATORS = ("torch", "torch.Tensor", "torch.nn.functional")
 _FACTORIES = each("torch", "tensor zeros ones empty full rand randn zeros_like ones_like arange eye linspace")
 _FROM_DATA = each("torch", "tensor as_tensor scalar_tensor")
+_OLD_SIGNATURES = {"torch.Tensor.add_": 3, "torch.Tensor.addcmul_": 4, "torch.Tensor.addcdiv_": 4}
 _SHAPE_AS_TENSOR = ("torch._shape_as_tensor", "torch.onnx.operators.shape_as_tensor")
 _NUMPY_FILLED = each("numpy", "zeros ones empty full")
 _NUMPY = "Dynamo turns numpy's numbers into tensors"
@@ -55,6 +56,7 @@ _CALLS = {
     "one_hot": Reason(Cause.CALL, "it cannot record `one_hot` without `num_classes`", "pass `num_classes`"),
     "leaf": Reason(Cause.CALL, "it cannot make a tensor with `requires_grad=True`", "make it before the call"),
     "jvp": Reason(Cause.CALL, "it does not trace an `autograd.Function` with a `jvp`", "use a class without one"),
+    "signature": Reason(Cause.CALL, "it does not take the factor first", "pass it as `alpha=` or `value=`"),
     "assert": Reason(Cause.CHECK, "`torch._assert` reads the tensor's value", "use `torch._assert_async`", "ML402"),
 }
 
@@ -89,7 +91,8 @@ class Functions(Values):
         name = callee.name
         result = self.call_external(vm, name, call) or vm.library.call(vm, callee, call)
         if isinstance(result, Tensor) and result.origin is Origin.CONSTANT and result.where.node is call.node:
-            is_scalar = name in _FROM_DATA and not isinstance(call.arg(0), Seq)
+            data = call.arg(0)
+            is_scalar = name in _FROM_DATA and (not isinstance(data, Seq) or len(data.content.values) == 1)
             if result.kind is Kind.TENSOR and not is_scalar and not any(tensors_in(call.values())):
                 result.origin = Origin.BUFFER  # Dynamo knows the value only of what comes from single numbers.
         if name in table.NUMPY_NUMBERS and not self.muted and not getattr(result, "holds_data", False):
@@ -160,6 +163,8 @@ class Functions(Values):
                 return _CALLS["assert"]
             case "torch.nn.functional.one_hot" if not call.more:
                 return _CALLS["one_hot"] if constant(call.get(1, "num_classes") or Const(-1)) == -1 else None
+        if _has_old_signature(name, call):
+            return _CALLS["signature"]
         if name in _FACTORIES and call.kwargs.get("requires_grad") is TRUE:
             return _CALLS["leaf"]
         if name == "torch.autograd.Function.apply" and isinstance(first, Class) and first.own(vm, "jvp"):
@@ -184,7 +189,7 @@ class Functions(Values):
             self.capture(vm, _NUMPY_REDUCED, node)
             self.hides_guards = True
         elif name in ("builtins.set", "builtins.str", "builtins.sorted"):
-            if symbols := [symbol for one in tensors_in(call.args[:1]) for symbol in unseen(one.value)]:
+            if symbols := [symbol for one in _numbers_in(vm, call) for symbol in unseen(one.value)]:
                 why = f"`{last}()` needs a number that depends on tensor values"
                 self.guard(vm, Reason(Cause.BRANCH, why, table.KEEP_TENSOR, "ML406"), node, symbols)
         elif space == "numpy.random" and last in table.NUMPY_DRAWS and not call.get(table.NUMPY_DRAWS[last], "size"):
@@ -197,7 +202,7 @@ class Functions(Values):
                 self.guard(vm, Reason(Cause.BRANCH, why, table.FIXED_SIZE, "ML403"), node, symbols)
             if any(map(_is_reduced, sizes)):
                 self.capture(vm, _NUMPY_REDUCED, node, fails=True)
-            elif size := next(filter(is_tensor, sizes), None):
+            elif size := next(filter(is_unfolded, sizes), None):
                 reason = taken_out(f"to get a size, `{last}`", "pass a Python number that does not come from a tensor")
                 is_tested = call.kwargs.get("align_corners") is TRUE  # `interpolate` then asks whether it is 1.
                 fails = last not in table.SYMBOLIC_SIZES or _is_float(size) or is_tested
@@ -206,6 +211,17 @@ class Functions(Values):
             for part in parts if last in ("stack", "cat", "concat") else ():
                 if isinstance(part, _FoldedShape):
                     vm.record(SizeUsedAsTensor(part.where, vm.where(node)))
+
+
+def _numbers_in(vm: Machine, call: Call) -> Iterator[Tensor]:
+    first = call.arg(0)
+    is_list = isinstance(first, Tensor) and first.kind is Kind.LIST
+    return tensors_in([first.item(vm, Const(0), call.node) if is_list else first])
+
+
+def _has_old_signature(name: str, call: Call) -> bool:
+    """As in `x.add_(0.5, y)`."""
+    return len(call.args) == _OLD_SIGNATURES.get(name) and is_tensor(call.args[0])
 
 
 def _is_made_by_numpy(tensor: Tensor) -> bool:

@@ -94,12 +94,14 @@ class Tracer(Mode):
             vm.give_up("whether a line that breaks the graph runs", where)
             return
         fact.raises = fact.splits and bool(switch(vm, ERROR_ON_BREAK))
-        self.breaks.append(fact)
-        vm.record(fact)
+        comprehensions = self.frames.broke(fact) if fact.splits else []
         if fact.splits:
             self._live.clear()
-            for comprehension in self.frames.broke(fact):
-                self.stranded(vm, comprehension, fact)
+        if fact.behind is None or fact.behind.where.node is not where.node or fact.stops:
+            self.breaks.append(fact)
+            vm.record(fact)
+        for comprehension in comprehensions:
+            self.stranded(vm, comprehension, fact)
 
 
 def is_assumption(condition: Condition) -> bool:

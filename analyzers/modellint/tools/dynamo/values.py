@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import ast
 
-from modellint.interpreter import FALSE, External, Instance, Machine, Negation, Seq, Slice, Value, Where, options
+from modellint.interpreter import Instance, Machine, Negation, Seq, Slice, Value, Where, options
 from modellint.lint.queries import parent
 from modellint.models.sizing import decide, learn
-from modellint.models.tensors import Kind, Origin, Tensor, Use
+from modellint.models.tensors import Kind, Origin, Tensor, Use, tensors_in
 from modellint.shapes import Answer, Asking, Question, Size, Symbol, Test
 from modellint.shapes.dtypes import INTEGERS
 from modellint.shapes.scalars import is_scalar, symbols_of, truth_of
@@ -16,7 +16,7 @@ from modellint.tools.dynamo.sides import aliases
 from modellint.tools.dynamo.switches import switch
 from modellint.tools.dynamo.table import FIXED_SIZE, KEEP_TENSOR, SYMBOLIC_MATH
 from modellint.tools.dynamo.tracer import Tracer
-from modellint.tools.tracing.capture import TAKEN_OUT
+from modellint.tools.tracing.capture import TAKEN_OUT, as_dense
 from modellint.tools.tracing.traced_values import is_check, whole_test
 
 _ARRAYS = (Kind.TENSOR, Kind.ARRAY)
@@ -54,10 +54,7 @@ class Values(Tracer):
         result.traced = True  # Dynamo folds no tensor, not even a constant one.
 
     def tensor_attribute(self, vm: Machine, tensor: Tensor, name: str, node: ast.AST) -> Value | None:
-        """Dynamo takes only dense tensors."""
-        if name == "layout":
-            return External("torch.strided")
-        return FALSE if name in ("is_sparse", "is_nested", "is_quantized", "is_meta") else None
+        return as_dense(name)
 
     def negate(self, vm: Machine, tensor: Tensor, node: ast.AST) -> Value:
         where = vm.where(node)
@@ -194,7 +191,7 @@ class Values(Tracer):
                 if part.meta.dtype in ("bool", "uint8") or (part.role == "mask" and part.meta.dtype is None):
                     if is_read:
                         self.capture(vm, _MASKED, node, part)
-                elif part.meta.ranked and not part.meta.sizes:
+                elif part.meta.ranked and not part.meta.sizes and is_unfolded(part):
                     reason = taken_out("an index of no dimensions", "give the index an axis, or use `index_select`")
                     self.capture(vm, reason, node, part, fails=is_read)
 
@@ -209,6 +206,11 @@ class Values(Tracer):
 
 def is_tensor(value: Value) -> bool:
     return all(isinstance(one, Tensor) and one.kind is Kind.TENSOR for one, _ in options(value))
+
+
+def is_unfolded(value: Value) -> bool:
+    """Whether it is a tensor whose value an operator cannot look up while Dynamo traces."""
+    return is_tensor(value) and all(one.origin not in (Origin.CONSTANT, Origin.UNKNOWN) for one in tensors_in([value]))
 
 
 def is_numpy_number(tensor: Tensor) -> bool:

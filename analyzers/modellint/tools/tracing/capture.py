@@ -3,7 +3,7 @@
 import ast
 from dataclasses import dataclass
 
-from modellint.interpreter import Call, Fact, Instance, Machine, OneOf, Plain, Unknown, Value, Where
+from modellint.interpreter import FALSE, Call, External, Fact, Instance, Machine, OneOf, Plain, Unknown, Value, Where
 from modellint.lint.references import mentions
 from modellint.models.events import Conversion, Options
 from modellint.models.inputs import as_input, parameters, root_call
@@ -134,3 +134,10 @@ class Capture(Tracing):
 def _takes_only_form(node: ast.AST) -> bool:
     name = method_name(node)
     return name.startswith("new") or name.endswith(("_like", "_as"))
+
+
+def as_dense(name: str) -> Value | None:
+    """An attribute that is the same for all the tensors that export and Dynamo take."""
+    if name == "layout":
+        return External("torch.strided")
+    return FALSE if name in ("is_sparse", "is_nested", "is_quantized", "is_meta") else None

@@ -8,6 +8,7 @@ from modellint.interpreter.where import span, spanning
 from modellint.lint.editor import Editor, NoFix
 from modellint.lint.queries import SAME, require, top_level
 from modellint.lint.rule import Run
+from modellint.models.layers import is_layer
 from modellint.tools.dynamo.facts import CAPTURED_BY
 from modellint.tools.dynamo.tracer import Tracer
 
@@ -27,6 +28,8 @@ def capture_values(run: Run, editor: Editor) -> Fix:
     mode = run.conversion.mode if run.conversion else None
     if not isinstance(mode, Tracer) or not mode.can_capture():
         raise NoFix
+    # A switch belongs beside the call or the model, and not in a module of helpers.
+    require(editor.where.path == mode.conversion.where.path or is_layer(editor.where.frame.receiver))
     turn_on(editor, *CAPTURED_BY.values())
     return editor.unsafe(f"let Dynamo capture numbers and sizes ({SAME}; the switches hold for the whole process)")
 

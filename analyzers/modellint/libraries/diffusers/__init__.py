@@ -1,0 +1,1 @@
+"""diffusers. Its models are read as source."""
