@@ -8,6 +8,7 @@ from modellint_server.features import (
     configuration,
     diagnostics,
     fix_all,
+    hints,
     hover,
     lenses,
     lifetime,
@@ -17,7 +18,7 @@ from modellint_server.features import (
 from modellint_server.server import Server
 from modellint_server.stdio import claim_streams
 
-FEATURES = (lifetime, sync, configuration, diagnostics, actions, fix_all, hover, lenses, workspace_check)
+FEATURES = (lifetime, sync, configuration, diagnostics, actions, fix_all, hover, hints, lenses, workspace_check)
 
 
 def serve() -> int:

@@ -14,6 +14,7 @@ class Preferences(NamedTuple):
     default_interpreter: str = ""
     """The editor's own choice of Python. Unlike `interpreter`, it yields to the configuration file."""
     code_lens: bool = True
+    inlay_hints: bool = True
 
     def updated(self, section: Any, errors: list[str]) -> "Preferences":
         """With the values that a client sent, bare or under a `modellint` key. Mistakes go to `errors`."""
@@ -44,4 +45,5 @@ _KEYS: dict[str, tuple[str, Any, str]] = {
     "interpreter": ("interpreter", str, "a path"),
     "defaultInterpreter": ("default_interpreter", str, "a path"),
     "codeLens": ("code_lens", bool, "true or false"),
+    "inlayHints": ("inlay_hints", bool, "true or false"),
 }

@@ -40,7 +40,7 @@ class Server(LanguageServer):
         """Unset while settings are being fetched, so that nothing is analysed under the wrong ones."""
         self.findings = Analyst(self.situation, self.configured, verdicts=False)
         self.verdicts = Analyst(self.situation, self.configured, verdicts=True)
-        """Verdicts take more analysis than findings. They have their own process, so diagnostics never wait."""
+        """Verdicts and shapes take more analysis. They have their own process, so diagnostics never wait."""
         self.on_change: list[Callable[[str | None], None]] = []
         self.on_disk_change: list[Callable[[str], None]] = []
         self.on_close: list[Callable[[], Awaitable[None]]] = [self.findings.close, self.verdicts.close]

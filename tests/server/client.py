@@ -31,6 +31,7 @@ def capabilities(*, pull=True, resolve=True, encoding="utf-16"):
             "didChangeWatchedFiles": {"dynamicRegistration": True},
             "diagnostics": {"refreshSupport": True},
             "codeLens": {"refreshSupport": True},
+            "inlayHint": {"refreshSupport": True},
         },
     }
 

@@ -55,6 +55,11 @@ class Analyst:
             await asyncio.shield(self.start())
         return self._report
 
+    @property
+    def finished(self) -> Report | None:
+        """The report for the text as it is, if there is one yet."""
+        return self._report
+
     async def exact_report(self) -> Report:
         while (report := await self.report()).is_provisional:
             await asyncio.shield(self.start())

@@ -26,13 +26,14 @@ class Checkers:
     def __init__(self) -> None:
         self._live: dict[str | None, tuple[object, Checker]] = {}
 
-    def get(self, folder: str | None, situation: Situation, *, verdicts: bool = False) -> Checker:
+    def get(self, folder: str | None, situation: Situation, *, verdicts: bool = False, shapes: bool = False) -> Checker:
         """It sees every open buffer, also those of other folders, which its files may import. Raises ConfigError."""
         cwd = folder or os.path.expanduser("~")
         options = _options(folder, cwd, situation)
-        key = (options, verdicts)
+        key = (options, verdicts, shapes)
         if folder not in self._live or self._live[folder][0] != key:
-            self._live[folder] = (key, Checker(options, cwd=cwd, trusted=situation.trusted, verdicts=verdicts))
+            checker = Checker(options, cwd=cwd, trusted=situation.trusted, verdicts=verdicts, shapes=shapes)
+            self._live[folder] = (key, checker)
         checker = self._live[folder][1]
         for path in checker.documents.buffers.keys() - {buffer.path for buffer in situation.buffers}:
             checker.set_text(path, None)

@@ -24,9 +24,11 @@ from modellint_server.analysis.messages import (
     Problem,
     Progress,
     Report,
+    Shaped,
     Situation,
 )
 from modellint_server.analysis.placing import Placer, differences
+from modellint_server.analysis.shapes import shaped_names
 
 _USER_ERRORS = (ConfigError, BadEnvironment)
 
@@ -50,10 +52,10 @@ class Jobs:
         for buffer in situation.buffers:
             groups.setdefault(folder_of(buffer.path, situation), []).append(buffer.path)
         for folder, paths in groups.items():
-            if job.verdicts and not situation.preferences_of(folder).code_lens:
-                continue
+            preferences = situation.preferences_of(folder)
+            verdicts = job.verdicts and preferences.code_lens
             try:
-                checker = self._checkers.get(folder, situation, verdicts=job.verdicts)
+                checker = self._checkers.get(folder, situation, verdicts=verdicts, shapes=job.verdicts)
                 included = [path for path in paths if not checker.is_excluded(path)]
                 outcome = checker.run(included, cancelled=self._cancelled, provisional=job.provisional)
             except _USER_ERRORS as error:
@@ -66,6 +68,9 @@ class Jobs:
             placer = Placer(checker, situation)
             if job.verdicts:
                 results.add_lenses(outcome.analysis, placer)
+                for path in included:
+                    names, text = outcome.analysis.shapes.names, checker.documents.text(path)
+                    results.add_shapes(shaped_names(names, path, text, placer, preferences.inlay_hints))
             else:
                 results.add_problems(outcome, placer, lambda path: True)
         return results.report()
@@ -147,6 +152,7 @@ class _Results:
         self._gaps: dict[str, list[Problem]] = {}
         self._coverage = Coverage()
         self._lenses: dict[str, list[Lens]] = {}
+        self._shapes: dict[str, list[Shaped]] = {}
 
     def add_problems(self, outcome: Outcome, placer: Placer, is_wanted: Callable[[str], bool]) -> None:
         analysis, before = outcome.analysis, self._coverage
@@ -178,6 +184,10 @@ class _Results:
                 span = placer.span(model.location)
                 self._lenses.setdefault(span.uri, []).append(Lens(span, " · ".join(map(describe, model.verdicts))))
 
+    def add_shapes(self, names: Iterable[Shaped]) -> None:
+        for name in names:
+            self._shapes.setdefault(name.span.uri, []).append(name)
+
     def report(self) -> Report:
         errors = tuple(dict.fromkeys(self.errors))
         return Report(
@@ -188,4 +198,5 @@ class _Results:
             syntax_errors=self.syntax_errors,
             gaps=self._gaps,
             coverage=self._coverage,
+            shapes=self._shapes,
         )

@@ -5,7 +5,7 @@ import struct
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from modellint.findings import Coverage, Finding
+from modellint.findings import Coverage, Finding, TensorShape
 from modellint_server.preferences import Preferences
 from modellint_server.text import Point
 
@@ -50,6 +50,7 @@ class Situation(NamedTuple):
 class CheckOpen(NamedTuple):
     situation: Situation
     verdicts: bool
+    """Whether it asks for verdicts and shapes, rather than findings."""
     rescan: bool
     """Whether files may have been created or deleted since the last job."""
     provisional: bool
@@ -111,6 +112,15 @@ class Lens(NamedTuple):
     is_kept: bool = False
 
 
+class Shaped(NamedTuple):
+    """A name that holds a tensor, with each shape that it has there."""
+
+    span: Span
+    name: str
+    tensors: tuple[TensorShape, ...]
+    is_hinted: bool
+
+
 class Report(NamedTuple):
     problems: Mapping[str, list[Problem]] = {}
     lenses: Mapping[str, list[Lens]] = {}
@@ -124,6 +134,7 @@ class Report(NamedTuple):
     gaps: Mapping[str, list[Problem]] = {}
     """What could not be followed. Under `fail-on-unknown` these are among the problems instead."""
     coverage: Coverage = Coverage()
+    shapes: Mapping[str, list[Shaped]] = {}
 
 
 class Progress(NamedTuple):

@@ -1,4 +1,4 @@
-"""Explain the findings under the pointer."""
+"""Explain the findings under the pointer, and give the shape of the tensor there."""
 
 import re
 from collections.abc import Iterator
@@ -6,10 +6,11 @@ from collections.abc import Iterator
 from lsprotocol import types
 
 from modellint.targets import TARGETS
-from modellint_server.analysis.messages import GAP, Problem
+from modellint_server.analysis.messages import GAP, Problem, Shaped
 from modellint_server.convert import to_point, to_range
 from modellint_server.server import Server
 
+_MOST_SHAPES = 8
 _CODE_OR_MARKUP = re.compile(r"((?<!`)`[^`]+`(?!`))|[\\`*_~<>\[\]&#|$@]|:(?=//)|(?<=www)\.")
 
 
@@ -23,14 +24,23 @@ async def hover(server: Server, params: types.HoverParams) -> types.Hover | None
     uri = params.text_document.uri
     problems = [*report.problems.get(uri, []), *report.gaps.get(uri, [])]
     found = [problem for problem in problems if problem.span.start <= point <= problem.span.end]
-    if not found:
+    # An explanation does not wait for the shapes.
+    slower = server.verdicts.finished if found else await server.verdicts.report()
+    names = [name for name in slower.shapes.get(uri, []) if name.span.start <= point <= name.span.end] if slower else []
+    if not found and not names:
         return None
-    if types.MarkupKind.Markdown in (server.supports("text_document.hover.content_format") or ()):
-        kind, explain = types.MarkupKind.Markdown, _markdown
-    else:
-        kind, explain = types.MarkupKind.PlainText, _plain
-    text = "\n\n---\n\n".join(explain(problem, server.brief_hover) for problem in found)
-    return types.Hover(types.MarkupContent(kind, text), to_range(found[0].span))
+    is_markdown = types.MarkupKind.Markdown in (server.supports("text_document.hover.content_format") or ())
+    kind, explain = (types.MarkupKind.Markdown, _markdown) if is_markdown else (types.MarkupKind.PlainText, _plain)
+    parts = [_shapes(name, is_markdown) for name in names] + [explain(one, server.brief_hover) for one in found]
+    span = found[0].span if found else names[0].span
+    return types.Hover(types.MarkupContent(kind, "\n\n---\n\n".join(parts)), to_range(span))
+
+
+def _shapes(name: Shaped, is_markdown: bool) -> str:
+    """One line for each. In Markdown they are an indented block, which no text can end."""
+    lines = [" ".join(f"{name.name}: {tensor.text} {tensor.dtype or ''}".split()) for tensor in name.tensors]
+    lines[_MOST_SHAPES:] = [f"and {len(lines) - _MOST_SHAPES} more"] * (len(lines) > _MOST_SHAPES)
+    return "\n".join("    " * is_markdown + line for line in lines)
 
 
 def _paragraphs(problem: Problem, brief: bool) -> Iterator[tuple[str, str]]:

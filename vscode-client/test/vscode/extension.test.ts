@@ -18,6 +18,23 @@ class Classifier(nn.Module):
     def forward(self, x):
         return self.head(self.norm(self.body(x)))
 `;
+const ENCODER = `from torch import nn
+
+
+class Encoder(nn.Module):
+    def __init__(self, classes=10):
+        super().__init__()
+        self.stem = nn.Conv2d(3, 64, 2, stride=2)
+        self.embed = nn.Linear(64, 128)
+        self.head = nn.Linear(128, classes)
+
+    def forward(self, images):
+        x = self.stem(images).relu()
+        pooled = x.mean((2, 3))
+        features = self.embed(pooled).relu()
+        logits = self.head(features)
+        return logits
+`;
 const CLASS = MODEL.slice(MODEL.indexOf("class "));
 const FIXED = MODEL.replace(LAMBDA, "nn.Identity()");
 const NOTEBOOK = notebook(["%matplotlib inline\nfrom torch import nn", CLASS]);
@@ -164,6 +181,28 @@ test("findings follow typing, the files on disk and the configuration", () =>
     await code.squiggles(0);
     fs.renameSync(outside, inside);
     await code.squiggles(1);
+  }));
+
+test("shapes appear as hints and on hover, and a setting switches the hints off", () =>
+  VSCode.run("shapes", async (code) => {
+    code.write("model.py", ENCODER);
+    const settings = { "editor.inlayHints.maximumLength": 0, "editor.codeLens": false, "editor.occurrencesHighlight": "off" };
+    await code.start({ file: "model.py", python: code.environment("bare"), settings });
+    const hinted = code.find(".view-line", /x\s*\[batch,\s64,\sheight\s\/\/\s2,\swidth\s\/\/\s2\]\s*=/);
+    await hinted.waitFor();
+    await code.screenshot("hints");
+
+    await eventually("the hover gives the shape", async () => {
+      await code.find(".view-line", /return\slogits/).click();
+      await code.page.keyboard.press("End");
+      await code.page.keyboard.press("ArrowLeft");
+      await code.command("Show or Focus Hover");
+      await code.expect(".monaco-hover", /logits:\s\[batch,\s10\]/);
+    });
+    await code.screenshot("shape-hover");
+
+    code.write(".vscode/settings.json", JSON.stringify({ "modellint.inlayHints": false }));
+    await hinted.waitFor({ state: "hidden" });
   }));
 
 test("it follows the Python extension's interpreter, and its own settings", () =>
