@@ -26,3 +26,5 @@ class Tool(NamedTuple):
     """What installs a toolchain, if that is not its name, which is what imports it."""
     verdict: bool = True
     """Whether it is judged for readiness and coverage even when it is not asked for by name."""
+    assumed: bool = True
+    """Whether that is so for a model that reaches no call of it."""

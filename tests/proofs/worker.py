@@ -59,6 +59,7 @@ def convert(target, model, example):
         "script": lambda: torch.jit.script(model),
         "trace": lambda: torch.jit.trace(model, example, check_trace=False),
         "export": lambda: torch.export.export(model, example).module(),
+        "onnx": lambda: torch.onnx.export(model, example),
         "compile": lambda: torch.compile(model, fullgraph=True, backend="eager"),
     }[target]()
 
@@ -144,7 +145,7 @@ def main():
         os.dup2(null.fileno(), 2)
     warnings.simplefilter("ignore")
     sys.path.remove(str(Path(__file__).parent))
-    cold = {"export", "compile"} if sys.argv[1] == "torch" else set()
+    cold = {"export", "compile", "onnx"} if sys.argv[1] == "torch" else set()
     for line in sys.stdin:
         request = json.loads(line)
         for target in [name for name in cold if name == request["action"] or f"torch.{name}" in line]:

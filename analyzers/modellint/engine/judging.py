@@ -7,7 +7,7 @@ from modellint.engine.builds import Builds
 from modellint.engine.construction import gaps_of
 from modellint.engine.gaps import Surveyor
 from modellint.engine.reporting import Reporter
-from modellint.engine.results import EntryKind, EntryResult, Judgement, Reach
+from modellint.engine.results import Candidate, EntryKind, EntryResult, Judgement, Reach
 from modellint.engine.roots import returned_examples, roots
 from modellint.engine.shapes import shapes_in
 from modellint.findings import Shapes
@@ -36,7 +36,7 @@ from modellint.tools.eager.mode import TARGET as EAGER
 from modellint.tools.eager.mode import has_shapes
 
 HEADLINE_TARGETS = tuple(name for name, tool in TOOLS.items() if tool.headline)
-VERDICT_TARGETS = tuple(name for name, tool in TOOLS.items() if tool.verdict and not tool.toolchain)
+VERDICT_TARGETS = tuple(name for name, tool in TOOLS.items() if tool.verdict and tool.assumed and not tool.toolchain)
 
 
 class Judge:
@@ -53,7 +53,7 @@ class Judge:
         self._judged_builds: dict[tuple[str, str], dict[Hashable, tuple[Judgement, ...]]] = {}
 
     def run_tool(self, vm: Machine, conversion: Conversion) -> None:
-        if self._is_checked(conversion.target) or conversion.target == EAGER:
+        if self._is_checked(*conversion.targets) or conversion.target == EAGER:
             conversion.settings = self._settings
             runner.run(vm, conversion, TOOLS[conversion.target])
             conversion.facts += gaps_of(vm, conversion.model)
@@ -68,12 +68,13 @@ class Judge:
         key, layers = f"{self._path}:{name}", [one for one in vm.instances if is_layer(one)]
         outermost = [result] if kind == "class" and isinstance(result, Instance) else roots(vm, result)
         chosen = self._named(outermost, layers) if self._settings.models else outermost
-        conversions = [c for c in eager.conversions if self._is_checked(c.target)]
+        conversions = [c for c in eager.conversions if self._is_checked(*c.targets)]
         if self._settings.models:
             conversions = [c for c in conversions if self._is_named(c.model) or not is_layer(c.model)]
         trials: list[Conversion] = []
         for root in chosen:
-            done = {c.target for c in conversions if c.real and is_layer(c.model) and _covers(c.model, root)} | {EAGER}
+            real = [c for c in conversions if c.real and is_layer(c.model) and _covers(c.model, root)]
+            done = {EAGER, *(target for c in real for target in c.targets)}
             examples = eager.calls.get(root) or returned_examples(result, root)
             conversions += self._assume(vm, root, [t for t in self._wanted if t not in done], examples)
             trials += self._trial(vm, eager, root, examples)
@@ -166,8 +167,8 @@ class Judge:
         # Under `--model` the user has said which models matter.
         return tuple(dict.fromkeys(reach for reach in reaches if reach.key or not self._settings.models))
 
-    def _is_checked(self, target: str) -> bool:
-        return not self._settings.targets or target in self._settings.targets
+    def _is_checked(self, *targets: str) -> bool:
+        return not self._settings.targets or any(target in self._settings.targets for target in targets)
 
     def _is_named(self, model: Value) -> bool:
         names = (
@@ -210,23 +211,38 @@ class Judge:
     def _judge(self, vm: Machine, conversions: list[Conversion], is_child: bool = False) -> tuple[Judgement, ...]:
         settings, reporter, judgements = self._settings, self._reporter, []
         for conversion in conversions:
-            run, model = Run(conversion.target, conversion, self._project), conversion.model
-            every_family = bool(settings.targets) or conversion.real
-            found = reporter.judge(conversion.facts, run, every_family, settings.verdicts, is_child)
+            model, every_family = conversion.model, bool(settings.targets) or conversion.real
             unknown = reporter.unfollowed(conversion.facts) if settings.verdicts else ()
-            is_real = conversion.real and (is_layer(model) or bool(found))
-            if found or is_real or (self._is_judged(conversion.target) and is_layer(model)):
-                judgements.append(Judgement(_key(model), conversion.target, is_real, found, unknown))
+            found: tuple[Candidate, ...] = ()
+            for target in conversion.targets:
+                run = Run(target, conversion, self._project)
+                own = reporter.judge(conversion.facts, run, every_family, settings.verdicts, is_child)
+                found = (*_under(target, found), *own)
+                if target != conversion.target and not (conversion.real and self._is_checked(target)):
+                    continue
+                is_real = conversion.real and (is_layer(model) or bool(found))
+                if self._is_checked(target) and (found or is_real or (self._is_judged(target) and is_layer(model))):
+                    judgements.append(Judgement(_key(model), target, is_real, found, unknown))
         return tuple(judgements)
 
     def _judge_script(self, vm: Machine, model: str) -> tuple[Judgement, ...]:
-        facts = [fact for fact in vm.facts if isinstance(fact, ScriptFact) and self._is_checked(fact.target)]
+        facts = [
+            fact for fact in vm.facts if isinstance(fact, ScriptFact) and self._is_checked(fact.target, fact.serves)
+        ]
         judgements = []
-        for target, counts in dict.fromkeys((fact.target, fact.concerns_model) for fact in facts):
-            own = [fact for fact in facts if (fact.target, fact.concerns_model) == (target, counts)]
+        for target, serves, counts in dict.fromkeys((fact.target, fact.serves, fact.concerns_model) for fact in facts):
+            own = [one for one in facts if (one.target, one.serves, one.concerns_model) == (target, serves, counts)]
             if found := self._reporter.judge(own, Run(target, None, self._project), True, False):
-                judgements.append(Judgement(model if counts else "", target, counts, found, ()))
+                judgements += [
+                    Judgement(model if counts else "", name, counts, _under(name, found), ())
+                    for name in (target, serves)
+                    if name and self._is_checked(name)
+                ]
         return tuple(judgements)
+
+
+def _under(target: str, candidates: tuple[Candidate, ...]) -> tuple[Candidate, ...]:
+    return tuple(one._replace(finding=one.finding._replace(targets=(target,))) for one in candidates)
 
 
 def _as_part(judgement: Judgement) -> Judgement:

@@ -32,6 +32,8 @@ class Options:
     method: str = "forward"
     concrete_args: dict[Any, Value] = field(default_factory=dict)
     """Arguments of the root that are fixed rather than followed, by name."""
+    via: str = ""
+    """Another target, which the tool runs as its first step. What breaks that one breaks both."""
 
 
 Given = TypeVar("Given", bound=Options)
@@ -64,6 +66,10 @@ class Conversion:
     def real(self) -> bool:
         return bool(self.tool)
 
+    @property
+    def targets(self) -> tuple[str, ...]:
+        return (self.options.via, self.target) if self.options.via else (self.target,)
+
     def given(self, kind: type[Given]) -> Given:
         """The options of the call, or the tool's defaults."""
         return self.options if isinstance(self.options, kind) else kind()
@@ -74,6 +80,8 @@ class ScriptFact(Fact):
     """A fact of the script itself, recorded with `vm.record` while no tool is running a model."""
 
     target: str
+    serves: str = field(default="", kw_only=True)
+    """The target that runs `target` as its first step, and so breaks too."""
     concerns_model: ClassVar[bool] = True
     """Whether it counts towards the verdict of the script's model."""
 

@@ -27,7 +27,7 @@ def inspects(*targets: str) -> Callable[[Runner], Runner]:
 def run(vm: Machine, conversion: Conversion, tool: Tool) -> None:
     if tool.runner:
         conversion.mode = _isolated(vm, conversion, pkgutil.resolve_name(tool.runner))
-    for inspector in INSPECTORS.get(conversion.target, ()):
+    for inspector in [one for target in conversion.targets for one in INSPECTORS.get(target, ())]:
         _isolated(vm, conversion, inspector)
 
 

@@ -145,7 +145,7 @@ class Reader:
                 why = f"the number {given} says that axis {axis} of `{path}` has that size, and it has {size}"
                 self._refuse(why, "use a `Dim` for a size that varies")
             self._exact &= isinstance(entry, (Const, DimValue))
-        elif dim.where is None and not dim.name and (axis < 0 or (meta.ranked and axis >= meta.ndim)):
+        elif dim.freedom is not Freedom.NAMED and (axis < 0 or (not is_name and meta.ranked and axis >= meta.ndim)):
             why = "a negative axis" if axis < 0 else "an axis that is not there"
             message = f"torch.export leaves `{path}` static: it ignores `{dim}` on {why}."
             self.refusals.append(AxisIgnored(self.where, "export", message, "count the axis from 0"))
@@ -168,7 +168,7 @@ class Reader:
                 continue
             elif root is None:
                 self._example(declared, f"is not of the form `{dim}`", "use an example that is")
-            elif root < SMALLEST:
+            elif root < (1 if self.names else SMALLEST):
                 least = dim.scale * max(SMALLEST, int(dim.low)) + dim.offset
                 rewrite = partial(fixes.larger_example, declared=declared, size=least)
                 why = "is fixed, as torch does that to every size of 0 or 1"

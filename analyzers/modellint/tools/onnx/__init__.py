@@ -1,1 +1,15 @@
 """The ONNX exporters, and the files that they write."""
+
+from modellint.tool import Tool
+
+TOOLS = (
+    Tool(
+        name="onnx",
+        rank=45,
+        operation="torch.onnx.export, from its capture to the file",
+        title="torch.onnx.export",
+        verb="exported",
+        runner="modellint.tools.onnx.mode:run",
+        assumed=False,
+    ),
+)

@@ -75,6 +75,8 @@ class Dynamic:
     axes: tuple[DynamicAxis, ...] = ()
     exact: bool = True
     """Whether all of the declaration was read. If not, any other axis may be dynamic too."""
+    smallest: int = SMALLEST
+    """The ONNX exporter makes no exception of the size 1."""
 
     def sizes(self) -> dict[DynamicAxis, Size]:
         """One symbol for each name, and for each axis without one. A symbol's `origin` is its first axis."""
@@ -83,13 +85,13 @@ class Dynamic:
         for declared in self.axes:
             dim, size = declared.dim, declared.size
             root = None if size is None else dim.root_of(size)
-            if not meta_of(declared.example).ranked or (size is not None and (root is None or root < SMALLEST)):
+            if not meta_of(declared.example).ranked or (size is not None and (root is None or root < self.smallest)):
                 continue
             is_named = dim.freedom is Freedom.NAMED
             key = dim.name if is_named else (declared.example, declared.axis)
             if key not in roots or roots[key].example != root:
                 is_inside = is_named and (root is None or dim.low <= root <= dim.high)
-                low, high = (max(dim.low, SMALLEST), dim.high) if is_inside else (SMALLEST, math.inf)
+                low, high = (max(dim.low, self.smallest), dim.high) if is_inside else (self.smallest, math.inf)
                 name = dim.name or f"{declared.input}.shape[{declared.axis}]"
                 roots[key] = Symbol(name, low=low, high=high, example=root, origin=declared)
             sizes[declared] = dim.scale * roots[key] + dim.offset
