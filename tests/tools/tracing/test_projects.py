@@ -97,4 +97,4 @@ def test_onnx_exporter_follows_version_and_flag(linter, torch, flag, target):
     files = project(f'torch.onnx.export(model, (batch["x"],), "model.onnx"{flag})')
     files["nets.py"] = NETS.replace("self.fc(x) / len(x)", "self.fc(x) if x.sum() > 0 else x")
     findings = check(linter, files, f"torch=={torch}")
-    assert [(place(finding), finding["targets"]) for finding in findings] == [(DETECTOR_LINE, [target])]
+    assert [(place(finding), finding["targets"]) for finding in findings] == [(DETECTOR_LINE, [target, "onnx"])]
