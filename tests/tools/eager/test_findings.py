@@ -94,3 +94,30 @@ def test_loops_over_every_pixel_do_not_hide_the_rest_of_the_script(analyse):
     body = "for i in range(x.shape[1]):\n            for j in range(x.shape[2]):\n                x[:, i, j] = 0"
     found = analyse(net(body=body) + "Net(4)(torch.ones(1, 250, 250))\nnn.Linear(2, 2)(torch.ones(3))")
     assert eager(found) == [("wrong-width", "error")]
+
+
+def test_the_defaults_of_a_checkpoint_that_is_not_in_sight_decide_nothing(analyse, tmp_path):
+    (tmp_path / "transformers").mkdir()
+    (tmp_path / "transformers" / "__init__.py").touch()
+    program = """
+        from transformers import PreTrainedConfig, PreTrainedModel
+
+        class TinyConfig(PreTrainedConfig):
+            def __init__(self, width=64):
+                self.width = width
+
+        class Tiny(PreTrainedModel):
+            def __init__(self, config):
+                super().__init__(config)
+                self.embed = nn.Embedding(10, config.width)
+
+            def forward(self, ids):
+                return self.embed(ids)
+
+        hidden = {}(torch.zeros(2, 5, dtype=torch.long))
+        nn.Linear(96, 2)(hidden)
+        """
+    assert eager(analyse(program.format("Tiny(TinyConfig())"))) == [("wrong-width", "error")]
+    loaded = analyse(program.format("Tiny.from_pretrained('someone/tiny')"))
+    assert eager(loaded) == []
+    assert [named.tensor.text for named in loaded.shapes.names if named.name == "hidden"] == ["[2, ?, ?]"]

@@ -39,6 +39,7 @@ from modellint.interpreter.python.paths import locate
 from modellint.interpreter.python.records import fields, initialise_dataclass, store_keywords
 from modellint.interpreter.values import Unlisted
 from modellint.models.layers import LAYER, method, set_training
+from modellint.models.stand_ins import stand_in
 
 MODEL, CONFIG, OUTPUT = each("transformers", "PreTrainedModel PreTrainedConfig ModelOutput")
 _DECORATORS = each(
@@ -102,6 +103,8 @@ def _from_pretrained(vm: Machine, call: Call) -> Value:
     config = call.get(None, "config") or default_config(vm, cls, call, saved) or Plain(label="config")
     if isinstance(config, Instance) and (attention := call.get(None, "attn_implementation")):
         config.store(vm, "_attn_implementation", attention, call.node)
+    if saved is None and "config" not in call.kwargs:
+        _stands_in(vm, config)
     model = vm.call(cls, call.node, config)
     if isinstance(model, Instance) and model.is_a(vm, LAYER):
         set_training(vm, model, FALSE)
@@ -113,7 +116,18 @@ handles(f"{MODEL}._from_config")(lambda vm, call: vm.call(call.args[0], call.nod
 
 @handles(f"{CONFIG}.from_pretrained")
 def _config_from_pretrained(vm: Machine, call: Call) -> Value:
-    return configured(vm, call.args[0], saved_config(vm, call.arg(1, "pretrained_model_name_or_path"), call.node), call)
+    saved = saved_config(vm, call.arg(1, "pretrained_model_name_or_path"), call.node)
+    config = configured(vm, call.args[0], saved, call)
+    if saved is None:
+        _stands_in(vm, config)
+    return config
+
+
+def _stands_in(vm: Machine, config: Value) -> None:
+    """The checkpoint's sizes, and those of its parts, may be any others."""
+    settings = list(config.attrs.values()) if isinstance(config, Instance) else []
+    settings += [value for part in settings if isinstance(part, Instance) for value in part.attrs.values()]
+    stand_in(vm, [size for one in settings for size in (one.content.values if isinstance(one, Seq) else [one])])
 
 
 def saved_config(vm: Machine, folder: Value, node: ast.AST) -> Dict | None:
