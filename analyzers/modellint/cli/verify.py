@@ -14,8 +14,10 @@ from modellint.cli.formats import diff, verification
 from modellint.cli.options import switch, words
 from modellint.cli.places import Places
 from modellint.config import Config, Options, Resolver
+from modellint.config.deployments import no_such_deployment
+from modellint.settings import Deployment
 from modellint.syntax import DecodeError
-from modellint.verify import session
+from modellint.verify import declared, session
 from modellint.verify.process import Unrunnable
 from modellint.verify.request import (
     RUNNABLE,
@@ -34,11 +36,13 @@ EXAMPLES = """\b
 Examples:
   modellint verify model.py:Net --arg width=32 --input 2x3x64x64 --target fx
   modellint verify mypackage.zoo:make_bert --input 2x16:int64:1000 --input mask=2x16:bool --fix
+  modellint verify --deployment classifier
 """
 
 
 @click.command(short_help="Run a model through the real tools. This executes its code.", epilog=EXAMPLES)
-@click.argument("model")
+@click.argument("model", required=False)
+@words("--deployment", "only", metavar="NAME", help="Run this declared deployment, in place of MODEL.")
 @click.option("-a", "--arg", "arguments", multiple=True, metavar="[NAME=]VALUE", help="A constructor argument.")
 @click.option(
     "-i", "--input", "inputs", multiple=True, metavar="[NAME=]SHAPE[:DTYPE[:LIMIT]]", help="A tensor for forward."
@@ -69,18 +73,46 @@ Examples:
 @click.option("--config", "config_file", metavar="FILE", help="Use this configuration file.")
 @switch("--isolated", help="Ignore all configuration files.")
 @click.option("--color", type=click.Choice(["auto", "always", "never"]), default="auto", help="When to colour.")
-def verify(model: str, **flags: Any) -> int:
+def verify(model: str | None, **flags: Any) -> int:
     """Build MODEL, run it through each target for real, and compare with what `check` predicts.
 
-    MODEL is a class or a function that returns a model, as FILE.py:NAME or MODULE:NAME. This imports and
-    executes your code, with your permissions. No other modellint command does.
+    MODEL is a class or a function that returns a model, as FILE.py:NAME or MODULE:NAME. Without it, the
+    project's declared deployments are run. This imports and executes your code, with your permissions. No other
+    modellint command does.
     """
     if flags["isolated"] and flags["config_file"]:
         raise click.UsageError("--isolated and --config contradict each other.")
     if flags["diff"] and flags["output_format"] == "json":
         raise click.UsageError("--diff prints a patch, so it cannot be combined with --output-format json.")
+    if model and flags["only"]:
+        raise click.UsageError("Give either MODEL or --deployment.")
+    return _attempt(model, None, flags) if model else max(_attempt(one.name, one, flags) for one in _declared(flags))
+
+
+def _resolver(flags: Mapping[str, Any], options: Options) -> Resolver:
+    return Resolver(options, os.getcwd(), isolated=flags["isolated"], file=flags["config_file"])
+
+
+def _declared(flags: Mapping[str, Any]) -> list[Deployment]:
+    config = _resolver(flags, Options(targets=flags["targets"], only=flags["only"])).config(os.getcwd())
+    names = [one.name for one in config.file.deployments or ()]
+    for name in [name for name in flags["only"] or () if name not in names]:
+        raise no_such_deployment(name, names)
+    if not names or flags["arguments"] or flags["inputs"]:
+        raise click.UsageError(
+            "Missing argument 'MODEL'." + " A deployment has its own arguments and inputs." * bool(names)
+        )
+    chosen = [one for one in config.settings.deployments if one.targets]
+    if not chosen:
+        raise click.UsageError(f"No chosen deployment has the target {', '.join(flags['targets'])}.")
+    if len(chosen) > 1 and (flags["output_format"] == "json" or flags["diff"]):
+        raise click.UsageError(f"This output is of one model. Choose with --deployment: {', '.join(names)}.")
+    return chosen
+
+
+def _attempt(model: str, deployment: Deployment | None, flags: Mapping[str, Any]) -> int:
     try:
-        return _verify(model, flags)
+        return _verify(model, deployment, flags)
     except Unrunnable as problem:
         terminal.error(problem.fault.message)
         terminal.write(verification.frames(problem.fault.lines), err=True)
@@ -89,17 +121,27 @@ def verify(model: str, **flags: Any) -> int:
     return TROUBLE
 
 
-def _verify(model: str, flags: Mapping[str, Any]) -> int:
+def _verify(model: str, deployment: Deployment | None, flags: Mapping[str, Any]) -> int:
     cwd = os.getcwd()
     options = Options(**{field: flags[field] for field in ("targets", "python", "select", "ignore")})
-    resolver = Resolver(options, cwd, isolated=flags["isolated"], file=flags["config_file"])
-    config = resolver.config(os.path.dirname(parse_entry(model, cwd).path) or cwd)
-    request = _request(parse_entry(model, cwd, config.settings.source_roots), config, flags)
+    config_file = deployment.file if deployment else flags["config_file"]
+    if deployment:
+        options = options._replace(targets=deployment.targets, only=(deployment.name,))
+        config = _resolver(flags, options).config(cwd)
+        request = _request(declared.entry_of(deployment, config.settings.source_roots), config, flags)._replace(
+            arguments=declared.literal_arguments(deployment),
+            inputs=declared.inputs_of(deployment),
+            second_batch=False,
+            folder=os.path.dirname(deployment.file),
+        )
+    else:
+        config = _resolver(flags, options).config(os.path.dirname(parse_entry(model, cwd).path) or cwd)
+        request = _request(parse_entry(model, cwd, config.settings.source_roots), config, flags)
 
     def predictor_for(run: Run) -> Predictor:
         # The analysis must read the same packages and versions that the run imports.
         chosen = options._replace(python=request.python)
-        return Predictor(run, chosen, isolated=flags["isolated"], config_file=flags["config_file"])
+        return Predictor(run, chosen, isolated=flags["isolated"], config_file=config_file)
 
     terminal.note(f"Executing {model} with {request.python}")
     fixes: session.Fixes = "none" if not (flags["fix"] or flags["diff"]) else "all" if flags["unsafe_fixes"] else "safe"

@@ -8,7 +8,8 @@ import sys
 from collections.abc import Sequence
 from typing import NamedTuple
 
-DTYPES = ("float16", "bfloat16", "float32", "float64", "uint8", "int8", "int16", "int32", "int64", "bool")
+from modellint.settings import DTYPES
+
 RUNNABLE = ("fx", "script", "trace", "export", "compile", "pickle", "deepcopy", "to-static")
 
 _INPUT = re.compile(r"(?:(?P<name>[^\W\d]\w*)=)?(?P<shape>[\dx,]*)(?::(?P<dtype>\w+))?(?::(?P<limit>\d+))?")
@@ -28,6 +29,10 @@ class Input(NamedTuple):
     dtype: str
     limit: int
     """Integers are drawn from `range(limit)`."""
+    value: str = ""
+    """A Python literal, for a constant in place of a tensor."""
+    axes: tuple[tuple[int, str, int | None, int | None, int], ...] = ()
+    """Those declared to vary: the position, name, lowest and highest size, and a second size to try."""
 
 
 class Entry(NamedTuple):
@@ -51,6 +56,8 @@ class Request(NamedTuple):
     timeout: float = 120
     tolerance: float = 1e-4
     second_batch: bool = True
+    folder: str | None = None
+    """Where to run, if not in the working directory."""
 
 
 def parse_entry(text: str, cwd: str, source_roots: Sequence[str] = ()) -> Entry:

@@ -16,7 +16,7 @@ class Predictor:
     def __init__(self, run: Run, options: Options, *, isolated: bool, config_file: str | None) -> None:
         self.files = own_files(run)
         roots = (run.root,) if run.root_file in self.files else ()
-        options = options._replace(targets=tuple(run.targets), models=roots)
+        options = options._replace(targets=tuple(run.targets), models=None if options.only else roots)
         self.checker = Checker(options, isolated=isolated, config_file=config_file, cache=False, use_baseline=False)
         self.failures: list[str] = []
         """Internal errors of the analysis."""

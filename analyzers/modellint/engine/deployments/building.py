@@ -34,6 +34,7 @@ from modellint.interpreter.objects import Unread
 from modellint.interpreter.python.importing import module_named
 from modellint.models.inputs import parameters, unwrapped
 from modellint.models.layers import is_layer
+from modellint.project import Project, Unusable
 from modellint.settings import Deployment
 
 _Kind = inspect.Parameter
@@ -51,7 +52,7 @@ def build(vm: Machine, deployment: Deployment, node: ast.AST) -> tuple[Value, Ca
     """The model, and the inputs that a factory returns beside it. Raises Unresolved."""
     name = deployment.model.rpartition(":")[2]
     maker = _maker(vm, deployment, node)
-    positional, named = arguments_of(deployment, vm.world.project.read)
+    positional, named = arguments_of(deployment, lambda path: _read(vm.world.project, path))
     call = Call([lifted(vm, one, node) for one in positional], {k: lifted(vm, v, node) for k, v in named.items()}, node)
     constructor = source_method(vm, maker, "__init__") if isinstance(maker, Class) else None
     key = "config" if deployment.config and deployment.arguments == "([], {})" else "arguments"
@@ -67,6 +68,15 @@ def build(vm: Machine, deployment: Deployment, node: ast.AST) -> tuple[Value, Ca
     if not all(is_layer(one) for one, _ in options(model)):
         raise _no_model(vm, name, model)
     return model, next(iter(returned_examples(made, model)), None) if isinstance(model, Instance) else None
+
+
+def _read(project: Project, path: str) -> str:
+    if not project.may_read(path):
+        raise Unusable("unreadable", "it is outside the project")
+    if not project.is_file(path):
+        raise Unusable("unreadable", "it does not exist")
+    project.reads.add(path)
+    return project.read(path)
 
 
 def _maker(vm: Machine, deployment: Deployment, node: ast.AST) -> Value:

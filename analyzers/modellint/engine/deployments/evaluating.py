@@ -5,7 +5,7 @@ from modellint.engine.deployments.arguments import Unresolved
 from modellint.engine.deployments.building import build
 from modellint.engine.deployments.shipping import Shipment
 from modellint.engine.judging import Judge
-from modellint.engine.results import EntryResult, FileResult
+from modellint.engine.results import EntryResult, FileResult, Judgement
 from modellint.findings import Finding, Location, Position
 from modellint.interpreter import Frame, Machine, Namespace, World
 from modellint.interpreter.where import spanning
@@ -57,4 +57,15 @@ def _entry(world: World, settings: Settings, deployment: Deployment) -> EntryRes
         entry = judge.entry(vm, script, "module", heading, model, set())[0]
     finally:
         vm.heap.release()
-    return entry._replace(key=f"{deployment.file}:{deployment.name}", kind="deployment", name=deployment.name)
+    judgements = tuple(_without_edits_to(deployment.file, judgement) for judgement in entry.judgements)
+    key = f"{deployment.file}:{deployment.name}"
+    return entry._replace(key=key, kind="deployment", name=deployment.name, judgements=judgements)
+
+
+def _without_edits_to(path: str, judgement: Judgement) -> Judgement:
+    """A fix edits Python."""
+    candidates = [
+        one._replace(finding=one.finding._replace(fix=None)) if one.finding.location.filename == path else one
+        for one in judgement.candidates
+    ]
+    return judgement._replace(candidates=tuple(candidates))

@@ -43,6 +43,7 @@ def measure(subject: Subject, request: dict[str, Any], watch: Watch) -> Baseline
 
     size = subject.framework.batch_of(first)
     batch = size + 1 if size and request["second_batch"] else None
+    other = subject.varied or (subject.framework.resized(first, batch) if batch else None)
     again = _attempt(subject, first)
     return Baseline(
         keys=keys,
@@ -50,7 +51,7 @@ def measure(subject: Subject, request: dict[str, Any], watch: Watch) -> Baseline
         outputs=outputs,
         training=training,
         batch=batch,
-        resized=_attempt(subject, subject.framework.resized(first, batch)) if batch else None,
+        resized=_attempt(subject, other) if other else None,
         repeatable=again is not None and not difference(outputs[0], again, request["tolerance"]),
         weights=weights,
     )
@@ -68,7 +69,7 @@ def change(before: Baseline, after: Baseline, tolerance: float) -> str:
     pairs = [
         *(("in eval mode", old, new) for old, new in zip(before.outputs, calls)),
         ("in train mode", before.training, after.training),
-        (f"with batch size {before.batch}", before.resized, after.resized),
+        (f"with batch size {before.batch}" if before.batch else "with other sizes", before.resized, after.resized),
     ]
     for when, old, new in pairs:
         if old is not None and (gap := "the model raises" if new is None else difference(old, new, tolerance)):

@@ -45,6 +45,8 @@ class Framework:
 
     def __init__(self) -> None:
         self.library: Any = importlib.import_module(self.name)
+        self.declared: list[Any] = []
+        """For each value of an example, the axes that a deployment declares to vary. See `request.Input`."""
 
     def is_tensor(self, value: object) -> bool:
         return isinstance(value, self.library.Tensor)
@@ -110,7 +112,7 @@ class Torch(Framework):
         if target in ("export", "compile") and not hasattr(torch, target):
             raise Unavailable(f"torch {torch.__version__} has no torch.{target}")
         if target == "export":
-            shapes = self._batch_dims(example) if any_batch else None
+            shapes = self._batch_dims(example) if any_batch else self._declared_dims(example)
             return torch.export.export(model, example.args, example.kwargs, dynamic_shapes=shapes).module()
         if target == "compile":
             importlib.import_module("torch._dynamo").reset()
@@ -118,6 +120,24 @@ class Torch(Framework):
         if target == "pickle":
             torch.save(model, io.BytesIO())  # Its older protocol rejects a few things that pickle accepts.
         return super().convert(target, model, example)
+
+    def _declared_dims(self, example: Example) -> Any:
+        """An axis with a range must keep all of it. One without may be narrowed, but not fixed."""
+        if not self.declared:
+            return None
+        export = self.library.export
+        if not hasattr(export.Dim, "DYNAMIC"):
+            raise Unavailable(f"torch {self.library.__version__} has no Dim.DYNAMIC")
+        dims = {
+            name: export.Dim(name, min=low, max=high) if low or high else export.Dim.DYNAMIC
+            for axes in self.declared
+            for _, name, low, high, _ in axes
+        }
+        shapes = export.ShapesCollection()
+        for value, axes in zip(example.values, self.declared):
+            if axes:
+                shapes[value] = {index: dims[name] for index, name, *_ in axes}
+        return shapes
 
     def _batch_dims(self, example: Example) -> Any:
         export = self.library.export
@@ -161,14 +181,18 @@ class Paddle(Framework):
             raise Unavailable("paddle.jit.save takes its inputs in order: give --input for every earlier parameter")
         paddle = self.library
 
-        def spec(value: Any) -> Any:
+        def spec(position: int, value: Any) -> Any:
+            if free := [axis[0] for axes in self.declared[position : position + 1] for axis in axes]:
+                shape = [None if index in free else size for index, size in enumerate(value.shape)]
+                return paddle.static.InputSpec(shape, value.dtype)
             if any_batch and self.is_batched(value, example):
                 return paddle.static.InputSpec([None, *value.shape[1:]], value.dtype)
             return value
 
         with tempfile.TemporaryDirectory() as folder:
             path = os.path.join(folder, "model")
-            paddle.jit.save(paddle.jit.to_static(model, full_graph=True), path, input_spec=[*map(spec, example.args)])
+            specs = [spec(position, value) for position, value in enumerate(example.args)]
+            paddle.jit.save(paddle.jit.to_static(model, full_graph=True), path, input_spec=specs)
             return paddle.jit.load(path)
 
     def random(self, shape: list[int], dtype: str, limit: int, model: Any) -> Any:

@@ -61,6 +61,17 @@ class Subject:
         self.framework = framework
         self.root_class = type(model)
         self.examples = self._examples(model, given)
+        self.varied: Example | None = None
+        """An example in which each axis that is declared to vary has another size."""
+        self.varied_sizes = ""
+        if any(spec["axes"] for spec in request["inputs"]):
+            self._vary(model, request["inputs"])
+
+    def _vary(self, model: Any, specs: list[dict[str, Any]]) -> None:
+        self.varied = self._bound(model, self._random_example(model, varied=True))
+        sizes = {name: size for spec in specs for _, name, _, _, size in spec["axes"]}
+        self.varied_sizes = ", ".join(f"{name} {size}" for name, size in sizes.items())
+        self.framework.declared = self._bound(model, _arranged(specs, [spec["axes"] for spec in specs])).values
 
     def build(self, *, training: bool = False) -> Any:
         model = self._construct()[0]
@@ -112,12 +123,15 @@ class Subject:
             examples = [_example(call) for call in given] or [Example((), {})]
         return [self._bound(model, example) for example in examples]
 
-    def _random_example(self, model: Any) -> Example:
-        tensors = [
-            (spec["name"], self.framework.random(spec["shape"], spec["dtype"], spec["limit"], model))
-            for spec in self._request["inputs"]
-        ]
-        return Example(tuple(t for name, t in tensors if not name), {name: t for name, t in tensors if name})
+    def _random_example(self, model: Any, *, varied: bool = False) -> Example:
+        def value(spec: dict[str, Any]) -> Any:
+            if spec["value"]:
+                return ast.literal_eval(spec["value"])
+            other = {axis[0]: axis[-1] for axis in spec["axes"] if varied}
+            shape = [other.get(index, size) for index, size in enumerate(spec["shape"])]
+            return self.framework.random(shape, spec["dtype"], spec["limit"], model)
+
+        return _arranged(self._request["inputs"], [value(spec) for spec in self._request["inputs"]])
 
     def _bound(self, model: Any, example: Example) -> Example:
         """The example with as many arguments positional as can be, since not every tool takes keywords."""
@@ -131,6 +145,11 @@ class Subject:
         return Example(bound.args, bound.kwargs)
 
 
+def _arranged(specs: list[dict[str, Any]], values: list[Any]) -> Example:
+    pairs = [(spec["name"], value) for spec, value in zip(specs, values)]
+    return Example(tuple(value for name, value in pairs if not name), {name: value for name, value in pairs if name})
+
+
 def _example(call: Any) -> Example:
     if isinstance(call, dict):
         return Example((), call)
@@ -139,6 +158,8 @@ def _example(call: Any) -> Example:
 
 def _import(request: dict[str, Any]) -> ModuleType:
     name, path = request["module"], request["path"]
+    if request["folder"]:
+        os.chdir(request["folder"])
     sys.path[:0] = request["search_path"]
     sys.argv = [path or name]
     try:

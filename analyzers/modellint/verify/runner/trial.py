@@ -138,7 +138,15 @@ class Trial:
         actual = self._subject.call(converted, self._first)
         self._compare(self._baseline.training, actual)
 
+    def _other_sizes(self, varied: Example) -> None:
+        if self._baseline.resized is None:
+            raise Unavailable(f"the unconverted model does not take {self._subject.varied_sizes}")
+        self._when = f"With {self._subject.varied_sizes}, "
+        self._compare(self._baseline.resized, self._subject.call(self._convert(self._first), varied))
+
     def _batch(self) -> None:
+        if self._subject.varied:
+            return self._other_sizes(self._subject.varied)
         size, framework = self._baseline.batch, self._subject.framework
         if size is None:
             raise Unavailable
@@ -151,7 +159,7 @@ class Trial:
         else:
             converted = self._convert(self._first)
         actual = self._subject.call(converted, framework.resized(self._first, size))
-        self._compare(self._baseline.resized, actual)
+        return self._compare(self._baseline.resized, actual)
 
 
 def _shapes(example: Example) -> list[Any]:

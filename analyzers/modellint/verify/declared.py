@@ -1,0 +1,53 @@
+"""A declared deployment as what `verify` runs."""
+
+import ast
+import os
+from collections.abc import Sequence
+
+from modellint.config.files import read_text
+from modellint.engine.deployments.arguments import Unresolved, arguments_of
+from modellint.settings import Deployment
+from modellint.verify.request import Entry, Input, VerifyError, parse_entry
+
+
+def _error(deployment: Deployment, key: str, cause: object) -> VerifyError:
+    place = f"{deployment.file}:{deployment.line(key)[0]}"
+    return VerifyError(f"{place}: The deployment `{deployment.name}` cannot be run: {str(cause).rstrip('.')}.")
+
+
+def entry_of(deployment: Deployment, source_roots: Sequence[str]) -> Entry:
+    folder = os.path.dirname(deployment.file)
+    try:
+        return parse_entry(deployment.model, folder, (os.path.join(folder, "src"), *source_roots))
+    except VerifyError as problem:
+        raise _error(deployment, "model", problem) from None
+
+
+def literal_arguments(deployment: Deployment) -> str:
+    try:
+        text = repr(arguments_of(deployment, read_text))
+        ast.literal_eval(text)
+    except Unresolved as problem:
+        raise _error(deployment, problem.key, problem) from None
+    except ValueError:
+        raise _error(deployment, "config", "its config holds a date, an infinity or a NaN") from None
+    return text
+
+
+def inputs_of(deployment: Deployment) -> tuple[Input, ...]:
+    axes = {axis.name: axis for axis in deployment.axes}
+    return tuple(
+        Input(
+            one.name,
+            deployment.example(one.shape),
+            one.dtype,
+            one.limit,
+            one.value,
+            tuple(
+                (index, size, axes[size].low, axes[size].high, axes[size].other)
+                for index, size in enumerate(one.shape)
+                if isinstance(size, str)
+            ),
+        )
+        for one in deployment.inputs
+    )
