@@ -3,7 +3,7 @@
 import ast
 from typing import NamedTuple
 
-from modellint.interpreter import NONE, Call, Class, Const, Instance, Machine, Plain, Value, tuple_of
+from modellint.interpreter import NONE, Call, Class, Const, Instance, Machine, Plain, Raised, Value, tuple_of
 from modellint.interpreter.described import describe_class
 from modellint.interpreter.objects import text_key
 from modellint.models.layers import as_buffer, method, parameter
@@ -96,7 +96,10 @@ def _initialise(vm: Machine, layer: Instance, call: Call) -> Value:
 @method(f"{STOCK}.__getattr__")
 def _other_attribute(vm: Machine, layer: Instance, call: Call) -> Value:
     name = text_key(call.arg(0))
-    return layer.attrs.get(name) or unlisted(vm, layer, name) or Plain()
+    found = layer.attrs.get(name) or unlisted(vm, layer, name)
+    if found is None and vm.guarded and name.startswith("weight_") and "weight" in layer.attrs:
+        raise Raised("AttributeError", vm.where(call.node))  # Code that adds such parameters first looks for them.
+    return found or Plain()
 
 
 def stock_result(vm: Machine, layer: Instance, call: Call, name: str = "forward") -> Tensor:

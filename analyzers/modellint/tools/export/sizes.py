@@ -86,7 +86,8 @@ class Symbolic(Capture):
             vm.give_up("whether tensor values decide this size", vm.where(node))
 
     def _guard(self, vm: Machine, test: Test, where: Where, why: str) -> None:
-        if not all(map(axis_of, test.symbols)):
+        is_membership = any(isinstance(one, (ast.In, ast.NotIn)) for one in getattr(where.node, "ops", ()))
+        if not all(map(axis_of, test.symbols)) or (is_membership and not self.runs_python):
             return
         if any(map(is_doubtful, where.conditions)):
             self._lose(vm, where)

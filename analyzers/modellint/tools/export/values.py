@@ -17,7 +17,9 @@ from modellint.shapes.dtypes import FLOATS
 from modellint.shapes.scalars import Real, symbols_of
 from modellint.syntax.nodes import callee_name
 from modellint.tools.export.facts import ConstantWritten, StrictRefusal
+from modellint.tools.export.limits import BOTH, STRICT
 from modellint.tools.export.sizes import Symbolic
+from modellint.tools.tracing.sides import SidesAlike, aliases
 from modellint.tools.tracing.traced_values import needs_values
 
 _HIDDEN = Origin.RANDOM
@@ -35,7 +37,7 @@ class Valueless(Symbolic):
         super().__init__(vm, conversion)
         self._counts: dict[Tensor, Size] = {}
         """How many elements each mask selects. torch gives one symbol for all its uses."""
-        self._plain: dict[Tensor, str] = {}
+        self._plain: dict[Tensor, tuple[str, Where | None]] = {}
         """The reads of tensors that are plain attributes. Those are real, until an operator takes them."""
 
     def use(
@@ -58,6 +60,9 @@ class Valueless(Symbolic):
             return
         if is_open and (needs_values(tensor) or use in _NUMPY):
             vm.record(TensorUse(_unless_bounded(where, tensor), use, tensor, detail, container))
+            is_truth = use is Use.BRANCH and (tensor.meta.dtype == "bool" or isinstance(tensor.value, Test))
+            if is_truth and vm.world.project.is_editable(where.path) and (found := aliases(vm, where, _may_refuse)):
+                vm.record(SidesAlike(where, found))
 
     def _is_open(self, vm: Machine, use: Use, number: Tensor, where: Where) -> bool:
         value = facts_of(vm).simplify(number.value) if isinstance(number.value, Expr) else number.value
@@ -93,7 +98,7 @@ class Valueless(Symbolic):
     def read_state(self, vm: Machine, tensor: Tensor, owner: Instance, name: str, node: ast.AST) -> Value:
         seen = super().read_state(vm, tensor, owner, name, node)
         if isinstance(seen, Tensor) and seen is not tensor and not tensor.role and not self.is_new(vm, owner):
-            self._plain[seen] = name
+            self._plain[seen] = name, owner.stores.get(name)
         return seen
 
     def operated(self, vm: Machine, operands: list[Tensor], result: Tensor, node: ast.AST) -> None:
@@ -144,7 +149,7 @@ class Valueless(Symbolic):
         while tensor not in self._plain and tensor.operands and _may_alias(tensor):
             tensor = tensor.operands[0]
         if tensor in self._plain:
-            vm.record(ConstantWritten(vm.where(node), self._plain[tensor], tensor.where))
+            vm.record(ConstantWritten(vm.where(node), *self._plain[tensor]))
 
 
 def open_numbers(vm: Machine, value: Value | None) -> list[Tensor]:
@@ -157,6 +162,11 @@ def open_numbers(vm: Machine, value: Value | None) -> list[Tensor]:
         if (one.kind is Kind.TENSOR and one.meta.ranked and not one.meta.sizes)
         or (size is not None and depends_on_data(size))
     ]
+
+
+def _may_refuse(name: str) -> bool:
+    """Dynamo traces the branches of `torch.cond`."""
+    return name in STRICT or name in BOTH or not name.startswith(("torch.", "math.", "modellint."))
 
 
 def _hide(result: Tensor) -> None:

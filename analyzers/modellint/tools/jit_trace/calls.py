@@ -1,14 +1,17 @@
 """`torch.jit.trace`, and what optimises its result."""
 
+from functools import partial
+
 from modellint.interpreter import TRUE, UNKNOWN, Bound, Call, Const, Dict, Function, Machine, OneOf, Value, constant
 from modellint.interpreter.described import alias, each, handles
 from modellint.models.events import EVIDENCE, convert, example
-from modellint.models.layers import is_layer
+from modellint.models.layers import is_layer, training_flag
+from modellint.tools.jit_trace.facts import BadFreeze
 from modellint.tools.jit_trace.mode import SCRIPTED_IF_TRACING
 from modellint.tools.tracing.capture import CaptureOptions
 from modellint.tools.tracing.functions import note_called_layers, rejects_method
 from modellint.tools.tracing.rehearsal import usage_of
-from modellint.tools.tracing.results import Converted, with_all_state
+from modellint.tools.tracing.results import SCRIPT, Converted, is_plain_module, with_all_state
 from modellint.tools.tracing.wrappers import COMPILED, unwrapped
 
 _TRACING = frozenset({"torch.jit.is_tracing", "torch._C._get_tracing_state"})
@@ -62,11 +65,22 @@ def _trace_module(vm: Machine, call: Call) -> Value:
     return _trace(vm, call.arg(0, "mod"), call, "torch.jit.trace_module", examples, call.get(6, "strict"))
 
 
-@handles(*each("torch.jit", "freeze optimize_for_inference"), "torch.utils.mobile_optimizer.optimize_for_mobile")
-def _optimise(vm: Machine, call: Call) -> Value:
+def _optimise(vm: Machine, call: Call, name: str) -> Value:
     """What these keep depends on their options, so nothing is claimed to be missing."""
-    if not isinstance(module := call.arg(0, "mod", "script_module"), Converted):
+    where, module = vm.where(call.node), call.arg(0, "mod", "script_module")
+    if is_plain_module(vm, module):
+        message = f"`{name}` raises: it needs a scripted or traced module, and this is a plain one."
+        vm.facts += [BadFreeze(where, target, message, "trace or script it first") for target in ("script", "trace")]
+    if not isinstance(module, Converted):
         return UNKNOWN
+    if name == "freeze" and module.is_a(vm, SCRIPT) and constant(training_flag(module)) is True:
+        message = "`freeze` raises: the module is in training mode."
+        advice = "call `.eval()` on the model before converting it"
+        vm.record(BadFreeze(where, module.conversion.target, message, advice, [(module.where, "converted here")]))
     result = module.successor(vm)
     result.methods, result.exact = None, False
     return result
+
+
+for _name in (*each("torch.jit", "freeze optimize_for_inference"), "torch.utils.mobile_optimizer.optimize_for_mobile"):
+    handles(_name)(partial(_optimise, name=_name.rpartition(".")[2]))

@@ -23,6 +23,7 @@ from modellint.interpreter.objects import Opaque, payload
 from modellint.libraries.torch.custom_ops import annotated_result
 from modellint.libraries.transformers.bases import OUTPUT
 from modellint.models.events import Conversion
+from modellint.models.measures import DEVICE, value_of
 from modellint.models.reach import members, reachable
 from modellint.models.tensors import Kind, Origin, Tensor, Use, result_of_call, tensors_in
 from modellint.tools.tracing.capture import EXTRACTED, TAKEN_OUT, Capture
@@ -48,6 +49,11 @@ class GradientConstant(Fact):
 
     name: str
     read: Where
+
+
+@dataclass(eq=False)
+class DeviceFrozen(Fact):
+    """A tensor is made on, or moved to, the device of another."""
 
 
 @dataclass(eq=False)
@@ -92,6 +98,7 @@ class Trace(Capture):
         super().__init__(vm, conversion)
         self.rebinds_in_place = self.options.onnx
         self._last_return: Where | None = None
+        self._distributions: set[ast.AST] = set()
 
     def read_state(self, vm: Machine, tensor: Tensor, owner: Instance, name: str, node: ast.AST) -> Value:
         seen = super().read_state(vm, tensor, owner, name, node)
@@ -120,6 +127,10 @@ class Trace(Capture):
 
     def call_external(self, vm: Machine, name: str, call: Call) -> Value | None:
         result = super().call_external(vm, name, call)
+        if name.startswith("torch.distributions.") and name.rpartition(".")[2][0].isupper():
+            self._distributions.add(call.node)
+        elif name.startswith("torch.") and any(value_of(value) is DEVICE for value in call.values()):
+            vm.record(DeviceFrozen(vm.where(call.node)))
         if name == "torch.autograd.Function.apply" and not self.options.onnx:
             return result_of_call(vm, call)  # The graph calls it in Python, with real tensors.
         return result
@@ -136,7 +147,8 @@ class Trace(Capture):
             return
         self._note_frozen(vm, list(tensors_in([result])), self._last_return)
         for value, _ in options(result):
-            if what := _foreign_part(value) or _odd_part(value):
+            is_distribution = any(tensor.where.node in self._distributions for tensor in tensors_in([value]))
+            if what := OBJECT if is_distribution else _foreign_part(value) or _odd_part(value):
                 vm.record(OddResult(self._last_return, what))
 
 

@@ -12,8 +12,10 @@ from modellint.interpreter import (
     TAINTED,
     UNKNOWN,
     Call,
+    Class,
     Descriptor,
     External,
+    Fact,
     Function,
     Instance,
     Machine,
@@ -22,12 +24,13 @@ from modellint.interpreter import (
     constant,
 )  # fmt: skip
 from modellint.interpreter.described import describe_class, handles
-from modellint.lint.references import classes_of
+from modellint.lint.references import classes_of, mentions
 from modellint.models.clone import clone
 from modellint.models.events import Conversion, ScriptFact
 from modellint.models.layers import children, descendants, is_layer, method, state, training_flag
 from modellint.models.tensors import Tensor
 from modellint.syntax.nodes import callee_name, dotted, uses, walk
+from modellint.tools.tracing.refusals import Refusal
 from modellint.tools.tracing.rehearsal import Usage
 
 GRAPH, SCRIPT = "torch.fx.GraphModule", "torch.jit.RecursiveScriptModule"
@@ -72,6 +75,15 @@ class SwapReverted(ScriptFact):
     """`forward` was replaced on a GraphModule at `where`, and a later step goes back to the graph."""
 
     step: Where | None
+
+
+@dataclass(eq=False)
+class PythonCalled(Fact):
+    """Scripted code calls a function that is marked with `torch.jit.ignore`."""
+
+
+class NotSaveable(Refusal):
+    """`torch.jit.save` gets no TorchScript, or some that calls Python."""
 
 
 class Use(NamedTuple):
@@ -187,12 +199,30 @@ def _forward(vm: Machine, layer: Instance, call: Call) -> Value:
 
 @method(f"{SCRIPT}.save", f"{SCRIPT}.save_to_buffer", f"{SCRIPT}._save_for_lite_interpreter", "torch.jit.save")
 def _save(vm: Machine, layer: Instance, call: Call) -> Value:
+    if is_plain_module(vm, layer) and layer.has_attribute(vm, "save", call.node) is False:
+        message = "torch.jit.save raises: it needs a scripted or traced module, and this is a plain one."
+        advice = "save what `torch.jit.trace` or `torch.jit.script` returns"
+        vm.facts += [NotSaveable(vm.where(call.node), target, message, advice) for target in ("script", "trace")]
+    if isinstance(layer, Converted):
+        causes = [(vm.where(call.node), "saved here")]
+        ignored = [fact for fact in layer.conversion.facts if isinstance(fact, PythonCalled)]
+        message = "torch.jit.save raises: the scripted module calls this function in Python, as it is marked `ignore`."
+        advice = "mark it with `torch.jit.unused`, or let TorchScript compile it"
+        vm.facts += [NotSaveable(fact.where, "script", message, advice, causes) for fact in ignored]
     if isinstance(layer, Converted) and layer.usage is not None:
         traced, saved = layer.conversion.where, vm.where(call.node)
         vm.facts += [FunctionSaved(where, "trace", cls.name, traced, saved) for cls, where in layer.usage.functions]
     if (path := call.arg(0, "f")) is not UNKNOWN:
         vm.heap.write(vm.heap.origin, vm.heap.notes, (SCRIPT, constant(path, path)), layer)
     return UNKNOWN
+
+
+def is_plain_module(vm: Machine, value: Value) -> bool:
+    """Whether it is surely no TorchScript. A subclass of `ScriptModule` is taken for one of `nn.Module` elsewhere."""
+    if not is_layer(value) or isinstance(value, Converted) or value.is_a(vm, SCRIPT):
+        return False
+    bases = value.cls.mro if isinstance(value.cls, Class) else []
+    return not any(isinstance(base, Class) and mentions(base.where, "ScriptModule") for base in bases)
 
 
 @handles("torch.jit.load")

@@ -3,9 +3,8 @@ from functools import partial
 from modellint.lint.queries import Rewrite
 from modellint.models.tensors import Kind
 from modellint.tools.dynamo.facts import Break, Cause
-from modellint.tools.dynamo.fixes import tests
 from modellint.tools.dynamo.rules.base import BreakRule
-from modellint.tools.tracing.fixes import branches
+from modellint.tools.tracing.fixes import branches, in_graph
 
 
 class BranchBreaksGraph(BreakRule):
@@ -72,4 +71,4 @@ class BranchBreaksGraph(BreakRule):
     def rewrites(self, fact: Break) -> list[Rewrite]:
         if getattr(fact.subject, "kind", None) is not Kind.TENSOR:
             return []
-        return [branches.select_with_where, partial(tests.select_with_cond, fact=fact)]
+        return [branches.select_with_where, partial(in_graph.select_with_cond, tested=fact.where, aliases=fact.aliases)]

@@ -2,9 +2,8 @@ from functools import partial
 
 from modellint.lint.queries import Rewrite
 from modellint.tools.dynamo.facts import Break, Cause
-from modellint.tools.dynamo.fixes import tests
 from modellint.tools.dynamo.rules.base import BreakRule
-from modellint.tools.tracing.fixes import checks
+from modellint.tools.tracing.fixes import checks, in_graph
 
 
 class CheckBreaksGraph(BreakRule):
@@ -62,4 +61,4 @@ class CheckBreaksGraph(BreakRule):
     causes = (Cause.CHECK,)
 
     def rewrites(self, fact: Break) -> list[Rewrite]:
-        return [partial(tests.assert_in_graph, fact=fact), checks.assert_on_values]
+        return [partial(in_graph.assert_in_graph, subject=fact.subject), checks.assert_on_values]

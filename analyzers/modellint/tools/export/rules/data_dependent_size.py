@@ -1,6 +1,10 @@
+from modellint.findings import Fix
+from modellint.lint.editor import Editor
+from modellint.lint.queries import first_fix
 from modellint.lint.rule import Report, Rule, Run
 from modellint.tools.export import facts
 from modellint.tools.export.wording import named
+from modellint.tools.tracing.fixes import numbers
 
 
 class DataDependentSize(Rule[facts.DataSize]):
@@ -46,6 +50,10 @@ class DataDependentSize(Rule[facts.DataSize]):
     def scenario():
         torch.export.export(Net(), (torch.ones(2, 4),))
     ```
+
+    ## Fix
+
+    Unsafe: `int` and `float` become `torch.sym_int` and `torch.sym_float`, and `math.sqrt(n)` becomes `n ** 0.5`.
     """
 
     code = "ML434"
@@ -58,3 +66,7 @@ class DataDependentSize(Rule[facts.DataSize]):
         is_conversion = fact.why in ("int", "float") or fact.why.startswith("math.")
         advice = "compute with operators, or keep it a tensor" if is_conversion else "keep the full size and use a mask"
         return Report(message, causes=[fact.cause], advice=f"{advice}, or state the number with `torch._check`")
+
+    def fix(self, fact: facts.DataSize, run: Run, editor: Editor) -> Fix | None:
+        rewrite = numbers.power_for_root if fact.why == "math.sqrt" else numbers.symbolic_function
+        return first_fix(fact.where, editor, rewrite)

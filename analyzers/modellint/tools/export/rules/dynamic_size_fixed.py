@@ -2,13 +2,13 @@ from functools import partial
 
 from modellint.findings import Fix
 from modellint.lint.editor import Editor
-from modellint.lint.queries import first_fix
+from modellint.lint.queries import Rewrite, first_fix
 from modellint.lint.rule import Report, Rule, Run
 from modellint.tools.export import facts
 from modellint.tools.export.wording import declarations, how_fixed
 from modellint.tools.tracing.capture import CaptureOptions
 from modellint.tools.tracing.dynamic import Freedom
-from modellint.tools.tracing.fixes import operations
+from modellint.tools.tracing.fixes import numbers, operations
 
 
 class DynamicSizeFixed(Rule[facts.SizeFixed]):
@@ -63,7 +63,8 @@ class DynamicSizeFixed(Rule[facts.SizeFixed]):
 
     ## Fix
 
-    Safe: `len(x)` becomes `x.size(0)`, `int(size)` becomes `size`, and `int(size / 2)` becomes `size // 2`.
+    - Safe: `len(x)` becomes `x.size(0)`, `int(size)` becomes `size`, and `int(size / 2)` becomes `size // 2`.
+    - Unsafe: `float(size)` becomes `torch.sym_float(size)`, and `math.sqrt(size)` becomes `size ** 0.5`.
     """
 
     code = "ML430"
@@ -83,4 +84,9 @@ class DynamicSizeFixed(Rule[facts.SizeFixed]):
     def fix(self, fact: facts.SizeFixed, run: Run, editor: Editor) -> Fix | None:
         if fact.guard.subject is not None:
             return first_fix(fact.where, editor, partial(operations.size_for_len, tensor=fact.guard.subject))
-        return first_fix(fact.where, editor, operations.floor_division) if fact.guard.why == "int" else None
+        rewrites: dict[str, list[Rewrite]] = {
+            "int": [operations.floor_division, numbers.symbolic_function],
+            "float": [numbers.symbolic_function],
+            "math.sqrt": [numbers.power_for_root],
+        }
+        return first_fix(fact.where, editor, *rewrites.get(fact.guard.why, ()))

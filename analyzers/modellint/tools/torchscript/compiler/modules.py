@@ -24,6 +24,7 @@ from modellint.tools.torchscript.compiler.layers import check_hooks, check_stock
 from modellint.tools.torchscript.compiler.signatures import Signature
 from modellint.tools.torchscript.compiler.types import Type
 from modellint.tools.torchscript.facts import Rejected
+from modellint.tools.tracing.results import PythonCalled
 
 _LEFT_OUT = frozenset(
     {"torch.jit.ignore", "torch.jit.unused", "torch._jit_internal.unused", "torch._jit_internal._drop"}
@@ -133,6 +134,8 @@ class Compiler:
             self.reject("lambda-called", function.where, receiver, used=reached)
             return None
         decorators = self.decorators(function)
+        if isinstance(reached.node, ast.Call) and self._depth and _is_bare(decorators.get("torch.jit.ignore")):
+            vm.record(PythonCalled(reached))
         if not isinstance(function.node, ast.FunctionDef) or not _LEFT_OUT.isdisjoint(decorators):
             return None
         if self._depth >= vm.limits.script_calls:
@@ -180,6 +183,11 @@ def _frame(function: Function, reached: Where | None = None) -> Frame:
     home = function.where.frame
     caller, call = (reached.frame, reached.node) if reached else (None, None)
     return Frame(home.namespace, home.piece, {}, function.closure, function, caller, call)
+
+
+def _is_bare(decorator: ast.expr | None) -> bool:
+    """`ignore(drop=True)` means `unused`."""
+    return isinstance(decorator, (ast.Name, ast.Attribute))
 
 
 def _is_overloaded(function: Function) -> bool:

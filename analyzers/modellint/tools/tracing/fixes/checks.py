@@ -41,17 +41,17 @@ def assert_on_values(where: Where, editor: Editor) -> Fix:
     return editor.unsafe(f"use `torch._assert_async` ({SAME}; {effect})")
 
 
-def parts_of(where: Where) -> tuple[ast.expr, bool, str, str]:
+def parts_of(where: Where, with_message: bool = True) -> tuple[ast.expr, bool, str, str]:
     """The test, the truth that it must have, the message, and the exception."""
     statement = where.statement()
     require(not common.is_elif(where.at(statement)))
     match statement:
         case ast.Assert(test=test, msg=message):
-            return test, True, _message(where, message), "AssertionError"
+            return test, True, _message(where, message if with_message else None), "AssertionError"
         case ast.If(
             test=test, body=[ast.Raise(exc=ast.Call(func=kind, args=[] | [_] as given, keywords=[]))], orelse=[]
         ):
-            return test, False, _message(where, given[0] if given else None), text(where, kind)
+            return test, False, _message(where, given[0] if given and with_message else None), text(where, kind)
     raise NoFix
 
 

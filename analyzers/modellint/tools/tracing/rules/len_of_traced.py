@@ -72,6 +72,5 @@ class LenOfTraced(Rule[TensorUse]):
         return Report(message, causes=[why_traced(tensor)], advice=advice, root_only=is_root_argument(tensor))
 
     def fix(self, fact: TensorUse, run: Run, editor: Editor) -> Fix | None:
-        if run.target != "fx":
-            return None
-        return first_fix(fact.where, editor, partial(operations.size_for_len, tensor=fact.tensor), hiding.wrap_builtin)
+        hide = [hiding.wrap_builtin] if run.target == "fx" else []
+        return first_fix(fact.where, editor, partial(operations.size_for_len, tensor=fact.tensor), *hide)

@@ -1,14 +1,15 @@
 import ast
+from functools import partial
 
 from modellint.findings import Fix
 from modellint.lint.editor import Editor
-from modellint.lint.queries import first_fix
+from modellint.lint.queries import Rewrite, first_fix
 from modellint.lint.rule import Report, Rule, Run
 from modellint.models.mode import TensorUse
 from modellint.models.tensors import Kind, Use
 from modellint.syntax.nodes import callee_name
 from modellint.tools import TOOLS
-from modellint.tools.tracing.fixes import call_sites, checks, hiding
+from modellint.tools.tracing.fixes import call_sites, checks, hiding, in_graph
 from modellint.tools.tracing.traced_values import (
     describe,
     is_check,
@@ -65,7 +66,7 @@ class TracedAssert(Rule[TensorUse]):
 
     - Safe: an `assert` on shapes becomes `torch._assert`, once for each comparison. One without a message gets one.
     - Unsafe: so does a test that guards a `raise`, which changes the exception to `AssertionError`. A check on tensor
-      values becomes `torch._assert_async`.
+      values becomes `torch._assert_async`. For export, one on a size or a number becomes `torch._check`.
     - Otherwise, under FX, the check moves into a function behind `torch.fx.wrap`. So does one whose message shows a
       variable, which `torch._assert` would format while it is still a Proxy.
     """
@@ -85,6 +86,8 @@ class TracedAssert(Rule[TensorUse]):
         advice = (
             "use `torch._assert_async(test, message)`" if tensor.holds_data else "use `torch._assert(test, message)`"
         )
+        if run.target == "export" and tensor.kind is not Kind.TENSOR:
+            advice = "use `torch._check(test)`"
         message = f"{TOOLS[run.target].title} stops here: this check depends on {describe(tensor)}."
         return Report(
             message,
@@ -95,6 +98,7 @@ class TracedAssert(Rule[TensorUse]):
         )
 
     def fix(self, fact: TensorUse, run: Run, editor: Editor) -> Fix | None:
-        rewrites = [checks.assert_on_values] if fact.tensor.kind is Kind.TENSOR else []
-        rewrites += [checks.assert_on_shape, hiding.hide_statement] if run.target == "fx" else []
+        rewrites: list[Rewrite] = [checks.assert_on_values] if fact.tensor.kind is Kind.TENSOR else []
+        in_place = partial(in_graph.assert_in_graph, subject=fact.tensor)
+        rewrites += [checks.assert_on_shape, hiding.hide_statement] if run.target == "fx" else [in_place]
         return first_fix(fact.where, editor, *rewrites) or call_sites.for_root_argument(fact.tensor, run, editor)

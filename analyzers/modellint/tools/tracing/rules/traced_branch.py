@@ -1,11 +1,14 @@
+from functools import partial
+
 from modellint.findings import Fix
 from modellint.lint.editor import Editor
-from modellint.lint.queries import first_fix
+from modellint.lint.queries import Rewrite, first_fix
 from modellint.lint.rule import Report, Rule, Run
 from modellint.models.mode import TensorUse
 from modellint.models.tensors import Kind, Use
 from modellint.tools import TOOLS
-from modellint.tools.tracing.fixes import branches, call_sites, hiding
+from modellint.tools.tracing.fixes import branches, call_sites, hiding, in_graph, numbers
+from modellint.tools.tracing.sides import SidesAlike
 from modellint.tools.tracing.traced_values import (
     describe,
     is_check,
@@ -62,6 +65,8 @@ class TracedBranch(Rule[TensorUse]):
     ## Fix
 
     - Unsafe: a branch on tensor values whose sides are elementwise becomes `torch.where`. Both sides then run.
+    - Unsafe, for export: two sides that give tensors of one shape and change nothing go into `torch.cond`. `min` and
+      `max` become `torch.sym_min` and `torch.sym_max`.
     - Safe: `min` and `max` get `torch.fx.wrap`.
     - Safe: code that calls no layer moves into a function behind `torch.fx.wrap`. FX records it as one call, so it is
       not quantized. This is unsafe when TorchScript would need a type that is not known.
@@ -92,7 +97,7 @@ class TracedBranch(Rule[TensorUse]):
         if tensor.kind is Kind.ARGUMENT:
             advice = "pass it in `concrete_args`, or trace a wrapper module that passes a constant"
         elif tensor.holds_data:
-            advice = "compute both sides and choose with `torch.where`"
+            advice = "compute both sides and choose with `torch.where`" + ", or use `torch.cond`" * (run.target != "fx")
         else:
             advice = "decide this in `__init__`, or move the branch into a function hidden with `torch.fx.wrap`"
         message = f"{tool} stops here: this test depends on {describe(tensor)}."
@@ -106,8 +111,12 @@ class TracedBranch(Rule[TensorUse]):
 
     def fix(self, fact: TensorUse, run: Run, editor: Editor) -> Fix | None:
         if fact.use is Use.EXTREME:
-            return first_fix(fact.where, editor, hiding.wrap_builtin, hiding.hide_expression)
+            hide = [hiding.wrap_builtin, hiding.hide_expression]
+            return first_fix(fact.where, editor, *(hide if run.target == "fx" else [numbers.symbolic_function]))
         test = whole_test(fact.where)
         on_values = [branches.select_with_where] if fact.tensor.kind is Kind.TENSOR else []
-        hidden = [hiding.hide_test] if run.target == "fx" else []
+        hidden: list[Rewrite] = [hiding.hide_test] if run.target == "fx" else []
+        for other in run.conversion.facts if run.conversion else ():
+            if isinstance(other, SidesAlike):
+                hidden.append(partial(in_graph.select_with_cond, tested=other.where, aliases=other.aliases))
         return first_fix(test, editor, *on_values, *hidden) or call_sites.for_root_argument(fact.tensor, run, editor)

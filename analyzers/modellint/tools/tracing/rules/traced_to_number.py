@@ -7,7 +7,7 @@ from modellint.lint.rule import Report, Rule, Run
 from modellint.models.mode import TensorUse
 from modellint.models.tensors import Kind, Use
 from modellint.tools import TOOLS
-from modellint.tools.tracing.fixes import hiding, operations
+from modellint.tools.tracing.fixes import hiding, numbers, operations
 from modellint.tools.tracing.traced_values import describe, is_root_argument, needs_values, why_traced
 
 
@@ -58,6 +58,7 @@ class TracedToNumber(Rule[TensorUse]):
 
     - Safe: `int(size / k)` becomes `size // k` if `k` is an int in every call and in TorchScript. Otherwise `int`
       becomes `math.floor`, if nothing can be negative. `round` and `divmod` get `torch.fx.wrap`.
+    - Unsafe, for export: `int` of an integer tensor, and `float` of a float tensor, become `.item()`.
     - Safe: code that calls no layer moves into a function behind `torch.fx.wrap`. FX records it as one call, so it is
       not quantized. This is unsafe when TorchScript would need a type that is not known.
     """
@@ -90,6 +91,8 @@ class TracedToNumber(Rule[TensorUse]):
         return Report(message, causes=[why_traced(tensor)], advice=advice, root_only=is_root_argument(tensor))
 
     def fix(self, fact: TensorUse, run: Run, editor: Editor) -> Fix | None:
+        if run.target == "export" and fact.use is Use.NUMBER:
+            return first_fix(fact.where, editor, partial(numbers.item_for_number, tensor=fact.tensor))
         if run.target != "fx":
             return None
         if fact.use is not Use.NUMBER:
