@@ -20,6 +20,7 @@ from modellint.interpreter import (
     Machine,
     Namespace,
     OutOfBudget,
+    Partial,
     Raised,
     Value,
     Where,
@@ -116,9 +117,13 @@ class _FileJob:
             return NONE
         function = Function(vm, node, (), None)
         for decorator in node.decorator_list:
-            callee = vm.evaluate_or_unknown(decorator) if not isinstance(decorator, ast.Call) else NONE
+            callee = vm.evaluate_or_unknown(decorator.func if isinstance(decorator, ast.Call) else decorator)
             if isinstance(callee, External) and callee.name in EVIDENCE:
-                return vm.call(callee, decorator, function)
+                if not isinstance(decorator, ast.Call):
+                    return vm.call(callee, decorator, function)
+                with_options = vm.evaluate_or_unknown(decorator)
+                if isinstance(with_options, Partial) and with_options.function == callee:
+                    return vm.call(with_options, decorator, function)
         return function.call(vm, entries.assumed_call(vm, function, heading.node))
 
     def _run_class(self, vm: Machine, heading: Where) -> Value:

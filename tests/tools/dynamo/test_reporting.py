@@ -90,3 +90,9 @@ def test_switches_are_not_offered_where_python_needs_the_value(run):
 @pytest.mark.parametrize("is_on", [True, False])
 def test_trainer_compiles_only_when_asked(run, is_on):
     assert ("MLD05" in [one["code"] for one in run("check", script=TRAINER.format(is_on))]) == is_on
+
+
+@pytest.mark.parametrize(("decorator", "code"), [("compile", "MLD05"), ("compile(fullgraph=True)", "ML417")])
+def test_decorated_function_that_nothing_calls(run, decorator, code):
+    script = f"import torch\n\n\n@torch.{decorator}\ndef step(x):\n    print(x)\n    return x\n"
+    assert [one["code"] for one in run("check", script=script)] == [code]

@@ -191,3 +191,12 @@ def _eval(vm: Machine, call: Call) -> Value:
 def _is_unbound(vm: Machine, node: ast.expr) -> bool:
     frame = vm.frame
     return isinstance(node, ast.Name) and node.id not in frame.vars and not vm.world.lookup(frame.namespace, node.id)
+
+
+@handles("importlib.util.find_spec")
+def _find_spec(vm: Machine, call: Call) -> Value:
+    """As for an import under `try`, a package that is not in the environment is missing."""
+    name = constant(call.get(0, "name"))
+    if not isinstance(name, str) or not _DOTTED.fullmatch(name) or vm.library.describes(name.partition(".")[0]):
+        return Plain()
+    return Plain(object) if vm.world.project.resolve(vm.frame.namespace.module, name) else NONE

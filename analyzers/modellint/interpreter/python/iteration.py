@@ -256,6 +256,17 @@ def _repeat(vm: Machine, call: Call) -> Value:
     return Iterator(vm, "repeat", Items((call.arg(0),) * (count if exact else 1), exact), call.node, call.args)
 
 
+@handles("itertools.groupby")
+def _groupby(vm: Machine, call: Call) -> Value:
+    """Where the groups begin is left open."""
+    items, key = representatives(items_of(vm, call, 0, "groupby").values), call.get(1, "key")
+    keys = [
+        item if constant(key, True) is None or key is None else vm.call(key, call.node, item) for item in items.values
+    ]
+    pairs = [tuple_of(vm, one, Iterator(vm, "generator", items, call.node)) for one in keys]
+    return Iterator(vm, "groupby", Items(tuple(pairs), False), call.node, call.args)
+
+
 def _some_of(vm: Machine, call: Call, kind: str) -> Value:
     return Iterator(vm, kind, representatives(items_of(vm, call, 0, "islice").values), call.node, call.args)
 

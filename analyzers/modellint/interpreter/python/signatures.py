@@ -1,10 +1,11 @@
 """`inspect`, by which builders decide which keys of a config a constructor gets."""
 
 import ast
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 
 from modellint.interpreter import (
     NONE,
+    UNKNOWN,
     Bound,
     Call,
     Class,
@@ -20,11 +21,14 @@ from modellint.interpreter import (
     Value,
     boolean,
     source_method,
+    unfollowed_call,
 )
 from modellint.interpreter.described import alias, describe_class, handles
+from modellint.interpreter.where import Variables
 from modellint.syntax import names as syntax_names
 
 SIGNATURE, PARAMETER, CODE = "inspect.Signature", "inspect.Parameter", "types.CodeType"
+BOUND = "inspect.BoundArguments"
 _EMPTY = External(f"{PARAMETER}.empty")
 _KINDS = ("POSITIONAL_ONLY", "POSITIONAL_OR_KEYWORD", "VAR_POSITIONAL", "KEYWORD_ONLY", "VAR_KEYWORD")
 
@@ -32,6 +36,7 @@ alias(r"inspect\.(?:_empty|Signature\.empty)", _EMPTY.name)
 describe_class(SIGNATURE)
 describe_class(PARAMETER)
 describe_class(CODE)
+describe_class(BOUND)
 
 
 def _function(vm: Machine, callee: Value) -> tuple[Function | None, int]:
@@ -64,6 +69,33 @@ def _signature(vm: Machine, call: Call) -> Value:
         fields = {"name": Const(name), "kind": kinds[kind], "default": defaults.get(name, _EMPTY)}
         parameters.table[name] = _record(vm, PARAMETER, call.node, **fields, **kinds, annotation=Plain())
     return _record(vm, SIGNATURE, call.node, parameters=parameters, empty=_EMPTY)
+
+
+def _parameters(signature: Value) -> dict[Hashable, Variables]:
+    table = signature.attrs.get("parameters") if isinstance(signature, Instance) else None
+    listed = table.table.items() if isinstance(table, Dict) else ()
+    return {name: one.attrs for name, one in listed if isinstance(one, Instance)}
+
+
+@handles(f"{SIGNATURE}.bind", f"{SIGNATURE}.bind_partial")
+def _bind(vm: Machine, call: Call) -> Value:
+    """What goes to `*args` or `**kwargs` is left open."""
+    parameters = _parameters(call.arg(0))
+    if call.rest or call.more or not parameters:
+        return unfollowed_call(vm, call)
+    named = [name for name, one in parameters.items() if "VAR_" not in getattr(one["kind"], "name", "")]
+    given = dict(zip(named, call.args[1:])) | {name: value for name, value in call.kwargs.items() if name in named}
+    rest = {name: UNKNOWN for name in parameters if name not in named}
+    return _record(vm, BOUND, call.node, arguments=Dict(vm, {**given, **rest}), signature=call.arg(0))
+
+
+@handles(f"{BOUND}.apply_defaults")
+def _apply_defaults(vm: Machine, call: Call) -> Value:
+    if isinstance(bound := call.arg(0), Instance) and isinstance(arguments := bound.attrs["arguments"], Dict):
+        for name, one in _parameters(bound.attrs["signature"]).items():
+            if name not in arguments.table and one["default"] != _EMPTY:
+                arguments.put(vm, name, one["default"])
+    return NONE
 
 
 @handles("inspect.getfullargspec", "inspect.getargspec")

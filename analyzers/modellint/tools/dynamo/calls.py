@@ -5,7 +5,6 @@ from __future__ import annotations
 import ast
 from collections.abc import Hashable
 from dataclasses import dataclass
-from typing import NamedTuple
 
 from modellint.interpreter import (
     FALSE,
@@ -28,7 +27,7 @@ from modellint.interpreter.described import alias, handles
 from modellint.models.events import EVIDENCE, Conversion, Eager, ScriptFact, at_end
 from modellint.models.layers import is_layer, method, training_flag
 from modellint.tools.dynamo import recompiles
-from modellint.tools.dynamo.facts import CompileOptions
+from modellint.tools.dynamo.facts import CompileOptions, Watch
 from modellint.tools.dynamo.marks import Marked, wrap_forward
 from modellint.tools.dynamo.switches import run_top_level_settings, switch
 from modellint.tools.tracing.rehearsal import usage_of
@@ -48,7 +47,8 @@ class UncompiledCall(ScriptFact):
     fullgraph: bool
 
 
-class Request(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Request:
     """One call of `torch.compile`, or of something that makes it."""
 
     where: Where
@@ -120,7 +120,8 @@ class Session:
     def _run(
         self, vm: Machine, request: Request, model: Value, examples: list[Call], repeats: bool, called: Where | None
     ) -> None:
-        limit, watched = _limit(vm, request), []
+        limit = _limit(vm, request)
+        watched: list[Watch] = []
         if is_layer(model):
             blocks = list(dict.fromkeys(block for _, block in self._made.get(model.cls, ()) if is_layer(block)))
             watched += recompiles.differing(model, blocks, limit)

@@ -207,7 +207,7 @@ class Functions(Values):
                 is_tested = call.kwargs.get("align_corners") is TRUE  # `interpolate` then asks whether it is 1.
                 fails = last not in table.SYMBOLIC_SIZES or _is_float(size) or is_tested
                 self.capture(vm, reason, node, size, fails)
-            parts = call.arg(0).content.values if isinstance(call.arg(0), Seq) else ()
+            parts = given.content.values if isinstance(given := call.arg(0), Seq) else ()
             for part in parts if last in ("stack", "cat", "concat") else ():
                 if isinstance(part, _FoldedShape):
                     vm.record(SizeUsedAsTensor(part.where, vm.where(node)))
