@@ -96,7 +96,7 @@ def test_it_is_a_real_call_for_that_model_alone(folder, target):
     assert all(row < 20 for _, row, _ in found)
 
 
-@pytest.mark.parametrize("target", ["eager", "script", "trace", "export", "compile", "pickle", "deepcopy"])
+@pytest.mark.parametrize("target", ["eager", "script", "trace", "export", "onnx", "compile", "pickle", "deepcopy"])
 def test_a_sound_model_is_clear(folder, target):
     (folder / "models.py").write_text(
         MODELS.split("    def forward")[0] + "    def forward(self, x):\n        return self.fc(x)\n"
@@ -167,6 +167,14 @@ def test_shapes_use_the_names_of_the_axes(folder):
     assert [one["shape"] for one in found if one["name"] == "y"] == [["batch", 8]]
 
 
+def test_a_finding_on_the_declaration_can_be_suppressed_there(folder):
+    declare(folder, model='"torch.nn:Linear"', arguments="[5, 1]")
+    assert faults(folder) == [("pyproject.toml", 3, "error")]
+    path = folder / "pyproject.toml"
+    path.write_text(path.read_text().replace("deployments]]", "deployments]]  # modellint: ignore[ML001]"))
+    assert faults(folder) == []
+
+
 def test_paddle(folder):
     text = "import paddle\nclass Net(paddle.nn.Layer):\n  def forward(self, x):\n    return x * sum(x[0].tolist())\n"
     (folder / "models.py").write_text(text)
@@ -187,6 +195,7 @@ def test_paddle(folder):
         ({"inputs": '[{ name = "image", shape = [1] }]'}, "inputs", "the inputs do not fit `forward`"),
         ({"config": '"gone.yaml"'}, "config", "`gone.yaml` cannot be read"),
         ({"config": '"base.yaml"', "config_key": '"net"'}, "config-key", "has no section `net`"),
+        ({"targets": '["nncase"]'}, "targets", "only at its own calls"),
         ({"targets": '["to-static"]'}, "targets", "cannot take a torch model"),
     ],
 )
@@ -267,6 +276,14 @@ def test_init_declares_what_the_code_ships(folder, original):
     (deployment,) = load(str(path)).deployments
     assert (deployment.targets, deployment.axes) == (("export",), (("rows", 2, None, 64),))
     assert faults(folder) == [("models.py", SIZE, "error")]
+
+
+def test_init_does_not_take_the_arguments_of_a_call_that_only_leads_to_the_class(folder):
+    script = "import functools, torch\nfrom models import Net\ntorch.jit.script(functools.partial(Net, 8)('size'))\n"
+    (folder / "ship.py").write_text(script)
+    output = modellint("init", "--stdout", cwd=folder)[1]
+    assert "Fill in the arguments width, fault" in output
+    assert tomllib.loads(output) == {}
 
 
 def test_init_only_suggests_when_nothing_is_shipped(folder):

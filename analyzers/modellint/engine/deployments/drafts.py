@@ -7,12 +7,13 @@ from typing import Any
 
 from modellint.engine.roots import roots
 from modellint.findings import Draft
-from modellint.interpreter import Call, Class, Function, Instance, Machine, Value, Where, source_method
-from modellint.interpreter.objects import to_python
+from modellint.interpreter import UNKNOWN, Call, Class, Function, Instance, Machine, Value, Where, source_method
+from modellint.interpreter.objects import python_or
 from modellint.models.events import Conversion, Eager
 from modellint.models.layers import is_layer
 from modellint.models.tensors import Tensor
 from modellint.settings import DTYPES
+from modellint.tools import TOOLS
 from modellint.tools.tracing.capture import CaptureOptions
 
 
@@ -32,7 +33,7 @@ def drafts(vm: Machine, eager: Eager, result: Value) -> Iterator[Draft]:
         inputs, axes = next(filter(None, (_inputs(example, conversion) for example in examples)), ([], {}))
         fields = {"arguments": arguments, "inputs": inputs, "axes": axes}
         place = (conversion.where if conversion else maker.where.heading()).location()
-        targets = (conversion.target,) if conversion else ()
+        targets = (conversion.target,) if conversion and TOOLS[conversion.target].frameworks else ()
         yield Draft(maker.where.path, maker.name, json.dumps(fields), tuple(missing), targets, place)
 
 
@@ -57,8 +58,8 @@ def _arguments(vm: Machine, maker: Class | Function, site: Where) -> tuple[dict[
     function = source_method(vm, maker, "__init__") if isinstance(maker, Class) else maker
     names = [one.arg for one in function.node.args.args][isinstance(maker, Class) :] if function else []
     required = [name for name in names if function and name not in function.defaults(vm)]
-    if not isinstance(site.node, ast.Call):
-        return {}, required
+    if not isinstance(site.node, ast.Call) or _value(vm, site, site.node.func) is not maker:
+        return {}, names if isinstance(site.node, ast.Call) else required
     written = [*zip([*names, *["*"] * len(site.node.args)], site.node.args)]
     written += [(keyword.arg or "**", keyword.value) for keyword in site.node.keywords]
     known = {name: _data(vm, site, node) if name.isidentifier() else None for name, node in written}
@@ -66,17 +67,19 @@ def _arguments(vm: Machine, maker: Class | Function, site: Where) -> tuple[dict[
     return {name: value for name, value in known.items() if value is not None}, missing
 
 
-def _data(vm: Machine, site: Where, node: ast.expr) -> Any:
-    """None unless it is known, and TOML has a way to write it."""
+def _value(vm: Machine, site: Where, node: ast.expr) -> Value:
     if any(isinstance(part, (ast.Call, ast.Starred)) for part in ast.walk(node)):
-        return None
+        return UNKNOWN
     frame, vm.frame = vm.frame, site.frame
     try:
-        data = to_python(vm.evaluate_or_unknown(node))
-    except ValueError:
-        return None
+        return vm.evaluate_or_unknown(node)
     finally:
         vm.frame = frame
+
+
+def _data(vm: Machine, site: Where, node: ast.expr) -> Any:
+    """None unless it is known, and TOML has a way to write it."""
+    data = python_or(_value(vm, site, node))
     return data if _is_writable(data) else None
 
 

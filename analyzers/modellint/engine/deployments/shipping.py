@@ -48,7 +48,9 @@ class Shipment:
     def ship(self) -> None:
         """Raises Unresolved."""
         for target in self.deployment.targets:
-            if self.framework not in (TOOLS[target].frameworks or ("torch",)):
+            if not TOOLS[target].frameworks:
+                raise Unresolved("targets", f"`{target}` is checked only at its own calls", "Declare `onnx` instead.")
+            if self.framework not in TOOLS[target].frameworks:
                 raise Unresolved("targets", f"`{target}` cannot take a {self.framework} model")
         for layer in self.layers:
             set_training(self.vm, layer, FALSE)
