@@ -103,7 +103,7 @@ class Seq(Value):
         key = vm.library.used_as_key(vm, key, self, node)
         if exact and isinstance(key, Const) and isinstance(key.value, int):
             return values[key.value] if -len(values) <= key.value < len(values) else vm.impossible("IndexError", node)
-        return join(values)
+        return one_of(join(values))
 
     def set_item(self, vm: Machine, key: Value, value: Value, node: ast.AST) -> None:
         values = list(self.content.values)
@@ -218,6 +218,11 @@ class Seq(Value):
             return None
         values = tuple(copy for value in self.content.values if (copy := value.fresh()))
         return self._copy(values) if len(values) == len(self.content.values) else None
+
+
+def one_of(sample: Value) -> Value:
+    """One of the items that `sample` stands for. What its use shows of its shape says nothing of the others."""
+    return (sample.traced and sample.fresh()) or sample
 
 
 def _nests_mutably(value: Value) -> bool:

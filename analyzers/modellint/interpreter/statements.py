@@ -10,7 +10,7 @@ from modellint.interpreter import definitions, exceptions, loops
 from modellint.interpreter.assignment import assign, bind_name, mangle, narrowed
 from modellint.interpreter.choice import OneOf
 from modellint.interpreter.classes import Instance
-from modellint.interpreter.containers import Seq
+from modellint.interpreter.containers import Seq, one_of
 from modellint.interpreter.expressions import EVALUATE
 from modellint.interpreter.managers import Paused
 from modellint.interpreter.objects import Opaque
@@ -131,7 +131,7 @@ def _unrolled(vm: Machine, node: ast.For | ast.AsyncFor, items: Items) -> tuple[
 
 def _another(item: Value) -> Value:
     """What one round assumes about its item says nothing of the next one's."""
-    return Plain(item.type, item.label) if type(item) is Plain else item
+    return Plain(item.type, item.label) if type(item) is Plain else one_of(item)
 
 
 def _rounds(vm: Machine, node: ast.For | ast.AsyncFor, items: Items) -> Flow:

@@ -36,7 +36,8 @@ def run_arithmetic_on_sizes():
     values, places = x.max(1)
     top = x.topk(3).indices
     cast = torch.ones(3, dtype=places.dtype).to(x.device)
-    return halves, flat, rows, chosen, values, top, cast
+    sized = torch.zeros(torch.Size([2]) + top.size()).flatten()[: torch.Size([2, 3]).numel()]
+    return sized, halves, flat, rows, chosen, values, top, cast
 
 
 def run_changes_in_place():

@@ -62,6 +62,9 @@ def test_one_finding(analyse, program, expected):
     "program",
     [
         net("wide"),
+        net(body="b, n = x[-1].shape\n        return torch.cat([x[-1], x[-1]], 1) + x[0]").replace(
+            "x):", "x: list[torch.Tensor]):"
+        ),
         net(body="return torch.cat([x for _ in self.wide])").replace("wide=None", "wide=()"),
         "import numpy as np" + net(body="return torch.tensor(np.repeat(self.wide, x.shape[0])).transpose(0, 1)"),
         net(body="return self.second(self.first(x)) if self.wide.on else x").replace("wide=None", "wide"),

@@ -4,6 +4,7 @@ from functools import cache
 
 from modellint.interpreter import (
     FALSE,
+    NO_ITEMS,
     NONE,
     TRUE,
     Call,
@@ -33,7 +34,7 @@ from modellint.interpreter.described import (
 from modellint.interpreter.objects import Opaque
 from modellint.libraries.torch.distributions import Distribution
 from modellint.models.layers import method
-from modellint.models.measures import measured, value_of
+from modellint.models.measures import SizeTuple, measured, sizes_in, value_of
 from modellint.models.operations import AUTOCAST, DEFAULT_DTYPE
 from modellint.models.sizing import learn
 from modellint.models.tensors import RAGGED, Kind, Origin, Tensor, Use, mode_of, result_of_call, tensors_in
@@ -66,7 +67,7 @@ _SIZED = words("zeros ones empty rand randn")
 _SIZES_FIRST = _SIZED | words("Tensor.expand Tensor.new_zeros Tensor.new_ones Tensor.new_empty")
 """These take sizes one by one, and fail when the first of several is traced while nothing else is."""
 _LEGACY = words("Tensor FloatTensor LongTensor IntTensor BoolTensor ByteTensor DoubleTensor HalfTensor")
-_CONCRETE = _LEGACY | words("tensor as_tensor asarray Size broadcast_shapes autocast finfo")
+_CONCRETE = _LEGACY | words("tensor as_tensor asarray broadcast_shapes autocast finfo")
 """These reject a traced first argument."""
 _SIZE_METHODS = words("numel nelement")
 _KINDS_OF_DTYPE = {"is_floating_point": FLOATS, "is_complex": COMPLEX}
@@ -126,8 +127,6 @@ def _torch(vm: Machine, name: str, call: Call) -> Value | None:
     if last in _NOT_TENSORS or is_setting:
         traced = [tensor for tensor in tensors_in(call.values()) if tensor.traced]
         return mode_of(vm).measure(vm, traced[0], last, call.node) if traced else None
-    if last == "Size":
-        return Seq(vm, "tuple", call.arg(0).iterate(vm, call.node, "unpack"))
     if name.startswith("torch.distributions.") and not any(value.symbolic() for value in call.values()):
         return Distribution(name, call, vm.where(call.node)) if last[0].isupper() else None
     if last in _SIZE_METHODS or last in _META_METHODS:
@@ -244,6 +243,17 @@ def _check_is_size(vm: Machine, call: Call) -> Value:
 def _set_default_dtype(vm: Machine, call: Call) -> Value:
     vm.heap.write(vm.heap.origin, vm.heap.notes, DEFAULT_DTYPE, call.arg(0))
     return NONE
+
+
+@handles("torch.Size")
+def _size(vm: Machine, call: Call) -> Value:
+    _reject_traced(vm, "torch.Size", call, call.get(0))
+    sizes = Seq(vm, "tuple", call.args[0].iterate(vm, call.node, "unpack") if call.args else NO_ITEMS)
+    if (meta := sizes_in(sizes)) is None:
+        return sizes
+    owner = Tensor(vm.where(call.node))
+    owner.meta = meta
+    return SizeTuple(vm, owner, sizes.content.values)
 
 
 @handles("torch.is_tensor")

@@ -48,8 +48,10 @@ def compared_values(vm: Machine, test: ast.expr) -> dict[str, str]:
     sides = [
         side for part in ast.walk(test) if isinstance(part, ast.Compare) for side in (part.left, *part.comparators)
     ]
-    found = {vm.where(side).text: _spelt(vm.evaluate_or_unknown(side)) for side in sides if _varies(side)}
-    return {text: value for text, value in found.items() if value}
+    found = {vm.where(side).text: vm.evaluate_or_unknown(side) for side in sides if _varies(side)}
+    if any(value.symbolic() for value in found.values()):
+        return {}  # A free size can only fail against a placeholder, such as a default of -1.
+    return {text: spelt for text, value in found.items() if (spelt := _spelt(value))}
 
 
 def _varies(node: ast.expr) -> bool:
