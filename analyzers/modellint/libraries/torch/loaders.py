@@ -18,14 +18,14 @@ from modellint.interpreter import (
     constant,
     tuple_of,
 )
-from modellint.interpreter.described import each, handles
+from modellint.interpreter.described import each
 from modellint.interpreter.objects import Opaque
 from modellint.models.events import Eager
 from modellint.models.measures import Array, value_of
 from modellint.models.tensors import Kind, Origin, Tensor
 from modellint.shapes import UNKNOWN, Meta, Size
 
-LOADER, TENSORS, SUBSET = each("torch.utils.data", "DataLoader TensorDataset Subset")
+TENSORS, SUBSET = each("torch.utils.data", "TensorDataset Subset")
 _SAMPLE_STEPS = 500
 """A dataset whose `__getitem__` takes longer gives batches of which nothing is known."""
 _NUMBERS = {bool: "bool", int: "int64", float: "float64"}
@@ -43,9 +43,6 @@ class Loader(Opaque):
         if is_custom or size is NONE or (sample := _sample(vm, dataset, node)) is None:
             return super().iterate(vm, node, how)
         return Items((_batch(vm, sample, _first_batch(value_of(size), dataset), node),), False)
-
-
-handles(LOADER)(lambda vm, call: Loader(LOADER, call, vm.where(call.node)))
 
 
 def _first_batch(size: object, dataset: Value) -> Size:

@@ -24,6 +24,7 @@ from modellint.interpreter import (
 )
 from modellint.interpreter.described import alias, describe_class, each, handles
 from modellint.interpreter.objects import Opaque
+from modellint.libraries.torch.loaders import Loader
 from modellint.models.copies import CopyOptions, reach
 from modellint.models.events import EVIDENCE, Conversion, Eager, ScriptFact, at_end
 from modellint.models.layers import is_layer
@@ -90,7 +91,7 @@ def _obstacles(vm: Machine, value: Value, name: str, call: Call) -> list[Obstacl
 
 @handles(LOADER)
 def _loader(vm: Machine, call: Call) -> Value:
-    loader, workers = Opaque(LOADER, call, vm.where(call.node)), call.get(5, "num_workers")
+    loader, workers = Loader(LOADER, call, vm.where(call.node)), call.get(5, "num_workers")
     counts = [constant(one) for one, _ in options(workers)] if workers else [None if call.more else 0]
     if vm.symbolic_run or all(count == 0 for count in counts):
         return loader
