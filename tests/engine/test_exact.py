@@ -134,3 +134,10 @@ def test_factories_that_are_left_out_are_a_gap(analyse):
     assert not places(fast) and "net18" in fast.coverage.unfollowed
     [verdict] = next(model.verdicts for model in fast.models if model.name == "Net")
     assert "model factory" in verdict.unknown[0]
+
+
+def test_a_block_that_only_a_late_factory_names_is_no_root(found):
+    block = "class Extra(nn.Module):\n    def forward(self, x, y=None):\n        return x if y is None else x + y\n"
+    factories = "".join(f"\ndef net{depth}():\n    return Net((3, 4, {depth}, 3))\n" for depth in range(7, 19))
+    late = "\ndef late():\n    return Net((1, 1), act=Extra)\n"
+    assert "warning" not in dict(found(written(RESNET) + block + factories + late, targets=("fx",)))

@@ -21,6 +21,7 @@ class Sampler:
         self._limits = limits
         self._is_small = count <= limits.few_factories
         self._seen: set[object] = set()
+        self._classes: set[str] = set()
         self.steps = 0
 
     def admits(self, piece: Piece) -> bool:
@@ -28,6 +29,11 @@ class Sampler:
         references = piece.references
         is_factory = ast.Return in references.kinds and ast.Lambda not in references.kinds
         if not is_factory or not _target_names().isdisjoint(references.callees):
+            return True
+        bindings = piece.source.bindings
+        classes = {name for name in references.globals if any(one.kind == "class" for one in bindings.get(name, ()))}
+        if not classes <= self._classes:  # Left out, a block would be judged as a model of its own.
+            self._classes |= classes
             return True
         if self._is_small:
             return self.steps < self._limits.few_factories_steps

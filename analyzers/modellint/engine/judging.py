@@ -143,7 +143,8 @@ class Judge:
         troubled = {whole.target for whole in wholes if whole.candidates or whole.unknown}
         findings = [candidate.finding for whole in wholes for candidate in whole.candidates]
         suspects = {f"{finding.location.filename}:{finding.symbol.partition('.')[0]}" for finding in findings}
-        builds, parts = Builds(self._build_numbers), []
+        builds = Builds(self._build_numbers)
+        parts: list[Judgement] = []
         for layer in layers if troubled else ():
             if not isinstance(layer.cls, Class) or not self._project.is_editable(layer.cls.where.path):
                 continue

@@ -141,6 +141,7 @@ class Compiler:
         if self._depth >= vm.limits.script_calls:
             vm.give_up(f"the call of `{function.qualname}`, which is nested too deeply", reached)
             return None
+        vm.inherit(function.gaps)
         body = Body(self, function, function.node, receiver)
         body.hidden_by = next((node for name, node in decorators.items() if name in _HIDES_GLOBALS), None)
         body.is_overloaded = _is_overloaded(function)
