@@ -10,7 +10,7 @@ from modellint import __version__
 from modellint.cli import INTERRUPTED, TROUBLE, terminal
 from modellint.config import ConfigError
 
-COMMANDS = ("check", "init", "report", "rule", "shapes", "verify")
+COMMANDS = ("check", "explain", "init", "report", "rule", "shapes", "verify")
 """Each is the click command of that name in the module of that name."""
 
 
