@@ -75,6 +75,9 @@ class Evidence:
         is_on_the_way = bool(own & self._lines or related & self._stopped)
         is_named, is_telling = self._names(finding), bool(match and not match.is_everyday)
         is_in_script = not {line.path for line in self._lines}.isdisjoint(line.path for line in own | related)
+        # An error outside the script is that of another call, unless its result was saved and is now being run.
+        is_here = is_in_script or finding.silent or finding.severity != "error"
+        is_possible = "<locals>" not in self._text and (not self.stops or (by_tool and is_here))
 
         if fits and own & self._stopped and (match or not finding.silent or self._is_inside):
             kind = Kind.RAISED_THERE
@@ -84,7 +87,7 @@ class Evidence:
             kind = Kind.NAMED
         elif self._is_inside or self.is_elsewhere:
             kind = Kind.NONE
-        elif (is_telling and (by_tool or not self.stops)) or (fits and finding.silent and is_in_script):
+        elif (is_telling and is_possible) or (fits and finding.silent and is_in_script):
             kind = Kind.AFTERMATH
         else:
             kind = Kind.NONE

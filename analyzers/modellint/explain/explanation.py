@@ -18,7 +18,6 @@ from modellint.rule_pages import Page
 from modellint.targets import TARGETS
 from modellint.tools import TOOLS
 
-_MOST_FAILURES = 20
 _MOST_SHOWN = 5
 _TELLING = 9
 """An error with this many of a quote's words belongs to its rule, even with no sign of the rule's tool."""
@@ -43,7 +42,7 @@ def explain(
     cancelled: Callable[[], bool] | None = None,
 ) -> Explanation:
     """`checker_for` makes a checker of the project for some targets. With none, they are as configured."""
-    read = failures(log)[:_MOST_FAILURES]
+    read = failures(log)
     if not read:
         return Explanation()
     checker = checker_for(())
@@ -59,8 +58,8 @@ def explain(
         return analysis.findings
 
     every = [Evidence(chain, finder) for chain in read]
-    # A launcher's own traceback comes last and tells nothing. A warning counts only where nothing was raised.
-    raised = [one for one in every if not one.is_warning] or [one for one in every if one.matches] or every
+    # A launcher's own traceback comes last and tells nothing. Most warnings mean nothing.
+    raised = [one for one in every if one.matches or not one.is_warning]
     evidence = next((one for one in raised if one.stops), None) or next((one for one in raised if _rules(one)), raised[0])
     error = (evidence.stops[0].raised if evidence.stops else evidence.failure[-1]).headline
     if is_of_the_machine(evidence.failure):
@@ -91,8 +90,6 @@ def _observed(evidence: Evidence, rules: list[Page], finder: Finder) -> Finding 
     """The frames as evidence, where the analysis found nothing. A copy fails far from the line that is at fault."""
     stop, tools = evidence.stops[0], [target for target in evidence.tools if target in TOOLS]
     if not (rules or tools) or (tools and tools[0] in COPYING and not stop.is_inside_tool):
-        return None
-    if evidence.is_warning and not rules:
         return None
     location = finder.location(stop.line)
     related = tuple(Related(finder.location(line), "called from here") for line in dict.fromkeys(stop.callers))

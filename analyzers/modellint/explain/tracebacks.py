@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from modellint.explain.logs import streams
 
+_MOST_FAILURES = 20
 _MOST_LINES = 60
 """Of one message. The log goes on after it, and nothing marks its end."""
 
@@ -59,6 +60,8 @@ class Raised:
     @property
     def headline(self) -> str:
         """On one line. Paddle and TorchScript put a whole traceback before the real error."""
+        if not self.kind:
+            return "".join(self.lines[-1:]).strip()[:300] or "A traceback without its error"
         inner = [line.strip() for line in self.lines[1:] if _is_error(line.strip()) and ": " in line]
         first = next((line.strip() for line in self.lines if line.strip()), "")
         is_wrapped = first.startswith(("In transformed code", "The following operation failed", "Caught "))
@@ -70,12 +73,13 @@ Failure = list[Raised]
 
 
 def failures(log: str) -> list[Failure]:
-    """The last first, and warnings after all exceptions. A log without either is taken for the text of an error."""
+    """The last first. Without any exception: the warnings, and then the log's end, as the text of an error."""
     texts = streams(log)
     found = [failure for lines in reversed(texts) for failure in _Reader(lines).read()][::-1]
-    found += [[warning] for lines in texts for warning in _warnings(lines)]
     lines = [line for lines in texts for line in lines if line.strip()]
-    return found or ([[Raised("", lines[-_MOST_LINES:])]] if lines else [])
+    if found or not lines:
+        return found[:_MOST_FAILURES]
+    return [*([warning] for warning in _warnings(lines)[:_MOST_FAILURES]), [Raised("", lines[-_MOST_LINES:])]]
 
 
 def _warnings(lines: list[str]) -> list[Raised]:

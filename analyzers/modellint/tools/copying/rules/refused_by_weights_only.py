@@ -20,6 +20,8 @@ class RefusedByWeightsOnly(Rule[Refused | UsedAsModel]):
 
     `weights_only=False` opens such a file too, and runs whatever code is in it. Use that only for your own files.
 
+    The error opens with `UnpicklingError: Weights only load failed`.
+
     ## Example
 
     ```python

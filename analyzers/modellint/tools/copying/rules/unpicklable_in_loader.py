@@ -34,6 +34,8 @@ class UnpicklableInLoader(Rule[Unsent]):
     such a start method, the environment has Python 3.14, or the `platforms` setting names Windows or macOS. With
     `platforms = ["linux"]` and an older Python, or with the start method `fork`, there is none.
 
+    The error is pickle's, such as `AttributeError: Can't pickle local object 'main.<locals>.<lambda>'`.
+
     ## Example
 
     ```python

@@ -12,6 +12,8 @@ class BlockNumberRecompiles(Rule[WatchedRead]):
     them, such as a layer number, gives each a graph of its own. After 8 the other blocks run uncompiled, or under
     `fullgraph=True` Dynamo raises `FailOnRecompileLimitHit`.
 
+    The error is `FailOnRecompileLimitHit: Hard failure due to fullgraph=True`.
+
     ## Example
 
     ```python

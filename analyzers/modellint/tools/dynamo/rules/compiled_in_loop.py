@@ -13,6 +13,8 @@ class CompiledInLoop(Rule[CompiledAnew]):
     another number under `dynamic=False`. After 8 versions the function runs uncompiled, or under `fullgraph=True`
     Dynamo raises `FailOnRecompileLimitHit`.
 
+    The error is `FailOnRecompileLimitHit: Hard failure due to fullgraph=True`.
+
     ## Example
 
     ```python

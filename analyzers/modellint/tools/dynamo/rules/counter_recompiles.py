@@ -16,6 +16,8 @@ class CounterRecompiles(Rule[CounterAdvanced | WatchedRead]):
     arguments are not affected. It makes no difference whether `forward` or the loop around the call changes the
     attribute.
 
+    The error is `FailOnRecompileLimitHit: Hard failure due to fullgraph=True`.
+
     ## Example
 
     ```python

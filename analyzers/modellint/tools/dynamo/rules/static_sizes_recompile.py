@@ -16,6 +16,8 @@ class StaticSizesRecompile(Rule[SizesVaried]):
     8 the function runs uncompiled for the rest, or under `fullgraph=True` Dynamo raises `FailOnRecompileLimitHit`. By
     default a size becomes dynamic the first time it changes.
 
+    The error is `FailOnRecompileLimitHit: Hard failure due to fullgraph=True`.
+
     ## Example
 
     ```python

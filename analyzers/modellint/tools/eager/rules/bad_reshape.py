@@ -10,6 +10,8 @@ class BadReshape(MisfitRule):
     `view`, `reshape`, `unflatten` and their kin keep the number of elements. A shape that is written as numbers stops
     fitting when an input size or an earlier layer changes.
 
+    torch raises `RuntimeError: shape '[-1, 400]' is invalid for input of size 25088`.
+
     ## Example
 
     ```python

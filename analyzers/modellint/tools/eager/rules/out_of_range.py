@@ -10,6 +10,9 @@ class OutOfRange(MisfitRule):
     An index must lie within its axis, a kernel within the padded input, and `topk` cannot take more than there is. A
     feature map that has shrunk to nothing is the usual cause: the input is too small for the network's depth.
 
+    torch raises `RuntimeError: Kernel size can't be greater than actual input size`, `IndexError: index 5 is out of
+    bounds for dimension 0 with size 2` or `RuntimeError: selected index k out of range`.
+
     ## Example
 
     ```python

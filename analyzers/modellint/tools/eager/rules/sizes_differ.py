@@ -11,6 +11,10 @@ class SizesDiffer(MisfitRule):
     sizes. A skip connection is the usual victim: pooling rounds an odd size down, and upsampling does not bring the row
     back.
 
+    torch raises `RuntimeError: Sizes of tensors must match except in dimension 1`, `RuntimeError: stack expects each
+    tensor to be equal size` or `RuntimeError: The size of tensor a (3) must match the size of tensor b (4) at
+    non-singleton dimension 1`.
+
     ## Example
 
     ```python

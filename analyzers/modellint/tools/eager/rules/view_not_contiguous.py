@@ -17,6 +17,8 @@ class ViewNotContiguous(MisfitRule):
     `transpose`, `permute`, `expand` and slicing change how a tensor is read without moving its elements. `view` cannot
     merge axes that no longer lie next to each other in memory. `reshape` copies when it has to.
 
+    torch raises `RuntimeError: view size is not compatible with input tensor's size and stride`.
+
     ## Example
 
     ```python

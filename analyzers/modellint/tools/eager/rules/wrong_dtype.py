@@ -10,6 +10,9 @@ class WrongDtype(MisfitRule):
     Indices and class labels must be integers, and a layer's input must have the dtype of its weights. `torch.zeros` and
     `torch.randn` make floats unless told otherwise. Under `autocast`, the dtype of a float is taken to be unknown.
 
+    torch raises `RuntimeError: Expected tensor for argument #1 'indices' to have one of the following scalar types` or
+    `RuntimeError: mat1 and mat2 must have the same dtype`.
+
     ## Example
 
     ```python

@@ -10,6 +10,9 @@ class WrongRank(MisfitRule):
     Most layers take a fixed number of axes, and so does code that unpacks or indexes a shape. A forgotten batch axis is
     the usual cause.
 
+    torch raises `ValueError: expected 4D input (got 3D input)` or `RuntimeError: Expected 3D (unbatched) or 4D
+    (batched) input to conv2d`.
+
     ## Example
 
     ```python

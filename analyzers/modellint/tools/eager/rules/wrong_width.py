@@ -23,6 +23,11 @@ class WrongWidth(MisfitRule):
     The finding is an error where the script calls the model. Where no call is in sight, the model is tried on inputs of
     any size, and a mismatch that no input can avoid is a warning.
 
+    torch raises `RuntimeError: mat1 and mat2 shapes cannot be multiplied`, `RuntimeError: Given groups=1, weight of
+    size [8, 3, 3, 3], expected input[1, 4, 8, 8] to have 3 channels, but got 4 channels instead`, `RuntimeError:
+    running_mean should contain 4 elements not 3` or `RuntimeError: Given normalized_shape=[3], expected input with
+    shape [*, 3], but got input of size[2, 4]`.
+
     ## Example
 
     ```python

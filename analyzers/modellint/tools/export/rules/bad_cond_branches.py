@@ -11,6 +11,9 @@ class BadCondBranches(Rule[facts.BadCond]):
     with the same dtypes and numbers of axes, and neither an input nor a view of one. Otherwise it raises
     `UncapturedHigherOrderOpError` or `TorchRuntimeError`.
 
+    The first reads `UncapturedHigherOrderOpError: This higher order operator doesn't work unless it is captured
+    completely`.
+
     ## Example
 
     ```python

@@ -13,6 +13,8 @@ class RefusedByStrictExport(Rule[facts.StrictRefusal]):
     tensor and Python's `random`. The default, `strict=False`, just runs these. In return Dynamo accepts numpy, `len`,
     `int`, `.data` and a plain `assert` on a tensor.
 
+    The commonest error is `Unsupported: Attempted to call function marked as skipped`.
+
     ## Example
 
     ```python

@@ -11,6 +11,8 @@ class RemovedExportFunction(RefusalRule):
     2.14. They are reported from torch 2.11 and 2.6 on; those two versions are not rerun. `torch.export.export` gives
     the same graph.
 
+    The error is `AttributeError: module 'torch.export' has no attribute 'export_for_training'`.
+
     ## Example
 
     ```python

@@ -11,6 +11,8 @@ class SymbolicSizeRejected(Rule[facts.SymbolRejected]):
     a member of a set: `TypeError: unhashable type: non-nested SymInt`. `divmod`, a format such as `:d`, and numpy's
     `sqrt`, `log` and the like raise `TypeError` too. `isinstance(size, int)` is false, so a check of that kind raises.
 
+    For `divmod` the error is `TypeError: unsupported operand type(s) for divmod(): 'SymInt' and 'int'`.
+
     ## Example
 
     ```python

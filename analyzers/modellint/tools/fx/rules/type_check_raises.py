@@ -25,7 +25,7 @@ class TypeCheckRaises(Rule[fx.TestRaises]):
     class Net(nn.Module):
         def forward(self, x):
             if not isinstance(x, torch.Tensor):
-                raise TypeError("expected a tensor")  # breaks: fx
+                raise TypeError(f"expected a tensor, got {type(x)}")  # breaks: fx
             return x * 2
 
     def build():
@@ -41,7 +41,7 @@ class TypeCheckRaises(Rule[fx.TestRaises]):
     class Net(nn.Module):
         def forward(self, x):
             if not isinstance(x, (torch.Tensor, torch.fx.Proxy)):
-                raise TypeError("expected a tensor")
+                raise TypeError(f"expected a tensor, got {type(x)}")
             return x * 2
 
     def build():

@@ -26,6 +26,8 @@ class OnnxFileStatic(Rule[facts.StaticFile]):
     Nothing shows until the file gets another size. onnxruntime then raises, or gives a result of the wrong shape.
     `modellint rule ML430` lists what fixes a size.
 
+    For a static input its error is `INVALID_ARGUMENT : Got invalid dimensions for input`.
+
     ## Example
 
     ```python
