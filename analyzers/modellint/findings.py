@@ -94,6 +94,8 @@ class Model(NamedTuple):
     is_child: bool
     """Whether the project only ever uses it inside another model."""
     verdicts: tuple[Verdict, ...]
+    builds: Location | None = None
+    """For a factory, where the class of its model is defined, if that is in the project."""
 
 
 class Failure(NamedTuple):

@@ -28,3 +28,7 @@ class Tool(NamedTuple):
     """Whether it is judged for readiness and coverage even when it is not asked for by name."""
     assumed: bool = True
     """Whether that is so for a model that reaches no call of it."""
+    ships: bool = True
+    """Whether it is a way to deploy a model, which `report` may offer."""
+    deprecated: bool = False
+    """Whether the newest tested version of its framework says so."""

@@ -67,9 +67,35 @@ def test_text(zoo: Workspace) -> None:
         ["model", "defined at", "fx", "pickle"],
         ["Net", "model.py:5", "clear", "1 blocker (1 fixable)"],
     ]
-    assert "Net: fx needs no change; pickle needs 1 change (1 has a fix)" in out
+    assert "Parent: fx needs 1 change" in out
+    assert "`modellint verify FILE:MODEL`" in out
     assert re.search(r"Opaque: .*mystery", out)
     assert "`--all` adds 1 module" in out
+
+
+def test_routes_are_ways_to_deploy_and_deprecated_ones_come_last(zoo: Workspace) -> None:
+    routes = zoo.run("report").out.partition("Cheapest route first\n")[2].partition("\n\n")[0]
+    assert re.search(r"Parent: .*fx needs 1 change.*; deprecated by torch: script needs no change", routes)
+    assert "pickle" not in routes and "deepcopy" not in routes
+
+
+def rows_of(project: Workspace) -> list[str]:
+    table = project.run("report", "--target", "pickle").out.partition("\n\n")[0]
+    return [re.split(r"  +", line)[0] for line in table.splitlines()[1:]]
+
+
+def test_a_class_and_its_factory_share_a_row(project: Workspace) -> None:
+    project.write("model.py", MODEL + "\n\ndef build():\n    return Net()\n")
+    assert rows_of(project) == ["Net (build)"]
+    assert list(verdicts(project)) == ["Net", "build"]
+    project.write("model.py", project.read("model.py") + "\n\ndef frozen():\n    return Net().eval()\n")
+    assert rows_of(project) == ["build", "frozen"]
+
+
+def test_namesakes_are_told_apart(project: Workspace) -> None:
+    project.write("zoo/audio/net.py", MODEL)
+    project.write("zoo/alt.py", MODEL)
+    assert rows_of(project) == ["alt.Net", "audio.net.Net"]
 
 
 @pytest.mark.parametrize(

@@ -31,6 +31,15 @@ def test_an_unknown_rule(project: Workspace) -> None:
     assert "Did you mean `stored-lambda`?" in result.err
 
 
+def test_rules_by_their_error_text(project: Workspace) -> None:
+    assert "ML301  stored-lambda" in project.run("rule", "Can't pickle local object").out
+    error = "RuntimeError: mat1 and mat2 shapes cannot be multiplied (64x10 and 12x3)"
+    assert [page["code"] for page in json.loads(project.run("rule", error, "--output-format", "json").out)] == ["ML001"]
+    result = project.run("rule", "CUDA driver version is insufficient")
+    assert result.status == 2
+    assert "No rule matches this error" in result.err
+
+
 def test_the_checkers_own_findings_have_pages() -> None:
     own = {(value.code, value.name) for value in vars(problems).values() if isinstance(value, problems.Problem)}
     assert own and own <= {(rule.code, rule.name) for rule in catalogue()}

@@ -1,5 +1,7 @@
 """Which models are judged, with which arguments, and how grave a finding is."""
 
+import re
+
 from modellint.engine.loading import load
 from modellint.interpreter.described import HANDLERS
 
@@ -67,6 +69,14 @@ def test_an_open_option_takes_every_way_and_says_so(analyse):
     (finding,) = analyse(SWITCH + script).findings
     assert finding.severity == "warning"
     assert finding.message.endswith('Only if `kind == "lambda"` is true.')
+
+
+def test_a_condition_that_is_out_of_view_is_given_its_place_or_left_out(analyse):
+    script = "import argparse\nargs = argparse.ArgumentParser().parse_args()\n" + "\n" * 50 + "if args.save:\n"
+    (far,) = analyse(SWITCH + script + "    pickle.dumps(Net('lambda'))\n").findings
+    assert re.search(r"Only if `args.save` is true \(main.py:\d+\)\.$", far.message)
+    (both,) = analyse(SWITCH + script + "    pickle.dumps(Net(args.kind))\n").findings
+    assert both.message.endswith('Only if `kind == "lambda"` is true, among other conditions.')
 
 
 def test_a_real_call_in_an_unreported_file_is_evidence_and_makes_an_error(analyse):

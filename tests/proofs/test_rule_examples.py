@@ -2,6 +2,8 @@
 
 import pytest
 
+from modellint.explain.texts import matching, quotes
+from modellint.rule_pages import pages
 from modellint.rules import catalogue
 from tests.proofs.frameworks import skip_without_tools
 from tests.proofs.labels import documented_cases
@@ -43,6 +45,18 @@ def test_real_example_fails(rule, frameworks):
             assert frameworks.failure(case, target), f"the example works under {target}"
         for target in case.passes:
             assert not frameworks.failure(case, target), target
+
+
+def test_real_error_leads_to_the_rule(rule, frameworks):
+    """`explain` and `rule` know a rule by the errors that its page quotes. Long ones reach us with a part cut out."""
+    (page,) = (page for page in pages() if page.code == rule.code)
+    errors = []
+    for case in examples(rule):
+        skip_without_tools(case)
+        errors += [frameworks.failure(case, target) for target in case.breaks if target in rule.targets]
+    whole = [error for error in errors if " ... " not in error and not error.startswith("AssertionError")]
+    if list(quotes(page)) and whole == errors:
+        assert any(match.page == page for error in errors for match in matching(error)), errors
 
 
 def test_real_remedy_works(rule, frameworks):

@@ -25,9 +25,7 @@ Examples:
 
 @click.command(short_help="Find the line behind a traceback.", epilog=EXAMPLES)
 @click.argument("file", type=click.File("rb"), default="-")
-@click.option(
-    "--output-format", type=click.Choice(["full", "concise", "json"]), default="full", help="[default: full]"
-)
+@click.option("--output-format", type=click.Choice(["full", "concise", "json"]), default="full", help="[default: full]")
 @analysis_options
 def explain(file: BinaryIO, output_format: str, **flags: Any) -> int:
     """Read a traceback from FILE or standard input, and show the line of this project to edit, why, and the fix.

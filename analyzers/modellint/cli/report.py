@@ -37,11 +37,9 @@ def report(paths: Sequence[str], everything: bool, output_format: str, **flags: 
     checker = make_checker(flags, verdicts=True, every_factory=True, use_baseline=False)
     with ProgressBar() as progress:
         outcome = checker.run(existing(paths), progress=progress)
-    named = {path for project in outcome.projects if project.config.settings.models for path in project.reported}
-    models = sorted(outcome.analysis.models, key=lambda model: (model.location, model.name))
-    shown = [model for model in models if everything or not model.is_child or model.location.filename in named]
+    shown = readiness.listed_models(outcome, everything=everything)
     places = Places(checker)
-    table = readiness.Readiness(shown, len(models) - len(shown), places)
+    table = readiness.Readiness(shown, len(outcome.analysis.models) - len(shown), places)
     if output_format == "json":
         output = table.as_json()
     elif output_format == "markdown":

@@ -87,7 +87,7 @@ def _unite(candidates: list[Candidate]) -> Finding:
 def _models(
     entries: list[EntryResult], reported: Collection[str], used: set[str], real_roots: set[str], settings: Settings
 ) -> Iterator[Model]:
-    defined = {entry.key for entry in entries}
+    defined = {entry.key: entry.location for entry in entries}
     as_root: dict[str, list[Judgement]] = {}
     as_part: dict[str, list[Judgement]] = {}
     for entry in entries:
@@ -105,7 +105,8 @@ def _models(
                 yield Model(entry.name, "deployment", entry.location, False, verdicts)
         elif _is_factory(entry):
             is_child = not entry.roots and entry.key in used
-            yield Model(entry.name, "factory", entry.location, is_child, _verdicts(entry.judgements, False, settings))
+            verdicts = _verdicts(entry.judgements, False, settings)
+            yield Model(entry.name, "factory", entry.location, is_child, verdicts, defined.get("".join(entry.roots)))
         elif entry.kind != "class":
             # A class from an installed package has no row of its own.
             for key in [key for key in entry.roots if key not in defined and entry.key not in used]:

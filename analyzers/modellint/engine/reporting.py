@@ -23,6 +23,7 @@ from modellint.tools import TOOLS
 
 HEADLINE = ("ML0", "ML1", "ML2", "ML3")
 MOST_CONDITIONS = 2
+NEAR_ROWS = 40
 MOST_REASONS = 5
 LONGEST_CHAIN = 6
 
@@ -88,7 +89,7 @@ class Reporter:
                 ),
                 placed.report.root_only,
                 every_family or placed.rule.code.startswith(HEADLINE),
-                _caveats(placed.conditions) + skipped,
+                self._caveats(placed) + skipped,
                 Related(run.conversion.where.location(), _call_of(run)) if run.conversion and run.real else None,
             )
             for key, placed in best.items()
@@ -99,6 +100,20 @@ class Reporter:
         gaps = {(fact.where.node, fact.what): fact for fact in facts if isinstance(fact, Unfollowed)}
         told = [f"{gap.what} ({self._line(gap.where)}){gap.advice and '. '}{gap.advice}" for gap in gaps.values()]
         return tuple(dict.fromkeys(told))[:MOST_REASONS]
+
+    def _caveats(self, placed: _Placed) -> tuple[str, ...]:
+        """The conditions that are in view of the finding. Without any, the others, each with its place."""
+        conditions, row = placed.conditions, placed.place.location().start.row
+        own = [one for one in conditions if one.note or self._project.is_editable(one.where.path)]
+        near = [
+            one.describe()
+            for one in own
+            if one.note
+            or (one.where.path == placed.place.path and abs(one.where.location().start.row - row) <= NEAR_ROWS)
+        ]
+        told = (near or [f"{one.describe()} ({self._line(one.where)})" for one in own or conditions])[:MOST_CONDITIONS]
+        more = ", among other conditions" if len(conditions) > len(told) else ""
+        return (f"Only if {' and '.join(told)}{more}.",) if conditions else ()
 
     def _line(self, where: Where) -> str:
         return f"{self._project.display(where.path)}:{where.location().start.row}"
@@ -192,12 +207,6 @@ class Reporter:
         return " > ".join(start + names)
 
 
-def _caveats(conditions: list[Condition]) -> tuple[str, ...]:
-    shown = " and ".join(condition.describe() for condition in conditions[:MOST_CONDITIONS])
-    more = ", among other conditions" if len(conditions) > MOST_CONDITIONS else ""
-    return (f"Only if {shown}{more}.",) if conditions else ()
-
-
 def _call_of(run: Run) -> str:
     return f"{TOOLS[run.target].verb} here ({run.conversion.tool if run.conversion else ''})"
 
@@ -222,8 +231,7 @@ def _row(where: Where) -> str:
 
 def _caught(report: Report, handler: Where) -> Report:
     """The tool goes on, and whether the fallback computes the same is not known."""
-    message = report.message.replace("FX stops here", "FX raises here")
-    message += " The model catches the exception, so the graph holds its fallback instead."
+    message = f"{report.message} But the model catches the exception, so the graph holds its fallback instead."
     return replace(report, message=message, causes=[*report.causes, (handler, "caught here")], info=True)
 
 

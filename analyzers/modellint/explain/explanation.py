@@ -60,7 +60,9 @@ def explain(
     every = [Evidence(chain, finder) for chain in read]
     # A launcher's own traceback comes last and tells nothing. Most warnings mean nothing.
     raised = [one for one in every if one.matches or not one.is_warning]
-    evidence = next((one for one in raised if one.stops), None) or next((one for one in raised if _rules(one)), raised[0])
+    evidence = next((one for one in raised if one.stops), None) or next(
+        (one for one in raised if _rules(one)), raised[0]
+    )
     error = (evidence.stops[0].raised if evidence.stops else evidence.failure[-1]).headline
     if is_of_the_machine(evidence.failure):
         return Explanation(evidence.failure[-1].headline)

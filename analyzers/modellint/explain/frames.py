@@ -6,6 +6,8 @@ import re
 import warnings
 from collections.abc import Sequence
 from functools import cache
+from itertools import takewhile
+from operator import eq
 from typing import NamedTuple
 
 from modellint.checker.documents import Documents, is_notebook
@@ -77,7 +79,7 @@ class Finder:
         # The project itself may have been installed there. Then all of the path within the package agrees.
         least = len(within_package(frame.path).split("/"))
         depths = {
-            path: len(os.path.commonprefix([parts[::-1], path.split(os.sep)[::-1]]))
+            path: sum(takewhile(bool, map(eq, parts[::-1], path.split(os.sep)[::-1])))
             for path in self._by_name.get(parts[-1], ())
         }
         return {path: depth for path, depth in depths.items() if depth >= least}

@@ -11,7 +11,11 @@ _SIGNS = (
     ("onnx", r"onnxruntime/|/onnx/checker", r"ONNXRuntimeError"),
     ("export", r"torch/_?export/", r"Constraints violated|GuardOnDataDependent|Guard failed|torch\.export\b"),
     ("compile", r"torch/_dynamo/(?!eval_frame|external_utils)|torch/_inductor/", r"from user code:|_orig_mod\b"),
-    ("fx", r"torch/fx/(_symbolic_trace|proxy|graph_module)|/quantize_fx|<eval_with_key>", r"\bProxy\b|TraceError|prepare_\w*fx"),
+    (
+        "fx",
+        r"torch/fx/(_symbolic_trace|proxy|graph_module)|/quantize_fx|<eval_with_key>",
+        r"\bProxy\b|TraceError|prepare_\w*fx",
+    ),
     ("trace", r"torch/jit/_trace", r"TracerWarning|jit\.trace"),
     ("script", r"torch/jit/(_script|_recursive|frontend|annotations)", r"TorchScript|jit\.script"),
     ("script trace", r"torch/jit/_(freeze|serialization)", r"TorchScript interpreter|forward\(\) (Expected|expected)"),

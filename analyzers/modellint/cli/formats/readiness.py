@@ -1,16 +1,18 @@
 """The table of `modellint report`, for a terminal, as Markdown and as JSON."""
 
+import os
 import re
-from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import zip_longest
+from itertools import takewhile, zip_longest
 
+from modellint.checker import Outcome
 from modellint.checker.verdicts import plural, status, verdict_parts, verdict_text
 from modellint.cli.formats.records import dump, place_fields
 from modellint.cli.places import Places
 from modellint.cli.terminal import Style, plain, screen_width
-from modellint.findings import Model, Verdict
+from modellint.findings import Location, Model, Verdict
 from modellint.targets import in_order
+from modellint.tools import TOOLS
 
 _ROLES = {"clear": "good", "unknown": "info", "silent": "warning", "blocked": "error"}
 _MOST_ROUTES = 10
@@ -20,12 +22,19 @@ _GAP = 2
 _NOT_JUDGED = "-"
 
 
+def listed_models(outcome: Outcome, *, everything: bool = False) -> list[Model]:
+    """By place. A module that is only used inside other models is left out, unless it is asked for."""
+    named = {path for project in outcome.projects if project.config.settings.models for path in project.reported}
+    models = sorted(outcome.analysis.models, key=lambda model: (model.location, model.name))
+    return [model for model in models if everything or not model.is_child or model.location.filename in named]
+
+
 class Readiness:
     def __init__(self, models: Sequence[Model], hidden: int, places: Places) -> None:
-        self._models = models
+        self._every_model = models
+        self._models = _once_each(_told_apart(models))
         self._hidden = hidden
         self._places = places
-        self._namesakes = Counter(model.name for model in models)
         self._targets = in_order({verdict.target for model in models for verdict in model.verdicts})
 
     def as_json(self) -> str:
@@ -38,7 +47,7 @@ class Readiness:
                     **place_fields(self._places.of(model.location)),
                     "verdicts": {verdict.target: _record(verdict) for verdict in model.verdicts},
                 }
-                for model in self._models
+                for model in self._every_model
             ]
         )
 
@@ -95,17 +104,12 @@ class Readiness:
     def _where(self, model: Model) -> str:
         return self._places.label(model.location, short=True).rpartition(":")[0]
 
-    def _name(self, model: Model) -> str:
-        return model.name if self._namesakes[model.name] == 1 else f"{model.name} ({self._where(model)})"
-
     def _sections(self) -> Iterator[tuple[str, list[tuple[str, str]]]]:
         if len(self._models) > _MOST_ROUTES:
             yield "Totals", [(target, self._total(target)) for target in self._targets]
-        elif routes := [
-            (self._name(model), _routes(model)) for model in self._models if any(map(_changes, model.verdicts))
-        ]:
+        elif routes := [(model.name, _routes(model)) for model in self._models if any(map(_changes, _ways(model)))]:
             yield "Cheapest route first", routes
-        if unknown := [(self._name(model), reasons) for model in self._models if (reasons := _reasons(model))]:
+        if unknown := [(model.name, reasons) for model in self._models if (reasons := _reasons(model))]:
             yield "Not followed, so there may be more to mend", unknown
 
     def _total(self, target: str) -> str:
@@ -120,9 +124,44 @@ class Readiness:
             lines.append(
                 f"`modellint check --target {max(worst, key=_changes).target}` shows the lines for one target."
             )
+        if any(verdict.unknown for model in self._models for verdict in model.verdicts):
+            lines.append("`modellint verify FILE:MODEL` runs the real tools, and so settles what was not followed.")
         if self._hidden:
             lines.append(f"`--all` adds {plural(self._hidden, 'module')} used only inside other models.")
         return ["\n".join(lines)] if lines else []
+
+
+def _told_apart(models: Sequence[Model]) -> list[Model]:
+    """Namesakes get as much of their module's name as differs, or else their row."""
+    paths: dict[str, list[str]] = {}
+    for model in models:
+        paths.setdefault(model.name, []).append(model.location.filename)
+
+    def name(model: Model) -> str:
+        path, others = model.location.filename, paths[model.name]
+        columns = zip(*(other.split(os.sep) for other in others))
+        shared = sum(1 for _ in takewhile(lambda names: len(set(names)) == 1, columns))
+        return ".".join(
+            [*os.path.splitext(path)[0].split(os.sep)[shared:], model.name]
+        ) + f":{model.location.start.row}" * (others.count(path) > 1)
+
+    return [model._replace(name=name(model)) for model in models]
+
+
+def _once_each(models: list[Model]) -> list[Model]:
+    """A class's row says nothing new when one of its factories has the same verdicts. A lone factory joins it."""
+    factories: dict[Location | None, list[Model]] = {}
+    for model in models:
+        factories.setdefault(model.builds, []).append(model)
+    rows = dict(zip(models, models))
+    for model in models:
+        own = factories.get(model.location, []) if model.kind == "class" else []
+        if not any(factory.verdicts == model.verdicts for factory in own):
+            continue
+        if len(own) == 1:
+            rows[model] = model._replace(name=f"{model.name} ({own[0].name})")
+        del rows[own[0] if len(own) == 1 else model]
+    return list(rows.values())
 
 
 def _cell(verdict: Verdict | None, stacked: bool) -> list[tuple[str, str]]:
@@ -143,13 +182,20 @@ def _changes(verdict: Verdict) -> int:
     return verdict.blockers + verdict.silent
 
 
+def _ways(model: Model) -> list[Verdict]:
+    return [verdict for verdict in model.verdicts if TOOLS[verdict.target].ships]
+
+
 def _routes(model: Model) -> str:
-    """`export and pickle need no change; fx needs 7 (3 have a fix)`."""
-    clear = [verdict.target for verdict in model.verdicts if status(verdict) == "clear"]
+    """`export needs no change; fx needs 7 changes (3 have a fix)`, and then the same for deprecated tools."""
+    current, old = ([one for one in _ways(model) if TOOLS[one.target].deprecated is side] for side in (False, True))
+    return "; ".join(filter(None, (_costs(current), _costs(old) and f"deprecated by torch: {_costs(old)}")))
+
+
+def _costs(verdicts: list[Verdict]) -> str:
+    clear = [verdict.target for verdict in verdicts if status(verdict) == "clear"]
     parts = [f"{', '.join(clear)} {'needs' if len(clear) == 1 else 'need'} no change"] if clear else []
-    for verdict in sorted(
-        filter(_changes, model.verdicts), key=lambda one: (_changes(one) - one.fixable, _changes(one))
-    ):
+    for verdict in sorted(filter(_changes, verdicts), key=lambda one: (_changes(one) - one.fixable, _changes(one))):
         fixes = f" ({verdict.fixable} {'has' if verdict.fixable == 1 else 'have'} a fix)" if verdict.fixable else ""
         at_least = "at least " if verdict.unknown else ""
         parts.append(f"{verdict.target} needs {at_least}{plural(_changes(verdict), 'change')}{fixes}")

@@ -12,9 +12,13 @@ MOST_SHOWN = 4
 """Shapes of one name in the text form. The JSON form has all."""
 
 
+def sizes_of(tensor: TensorShape) -> tuple[int | str | None, ...] | None:
+    sizes = (None if size == "?" else int(size) if size.lstrip("-").isdigit() else size for size in tensor.sizes)
+    return tuple(sizes) if tensor.ranked else None
+
+
 def _fields(tensor: TensorShape) -> Record:
-    sizes = [None if size == "?" else int(size) if size.lstrip("-").isdigit() else size for size in tensor.sizes]
-    return {"shape": sizes if tensor.ranked else None, "dtype": tensor.dtype}
+    return {"shape": sizes_of(tensor), "dtype": tensor.dtype}
 
 
 def _place(location: Location, places: Places) -> Record:

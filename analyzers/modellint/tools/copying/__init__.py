@@ -12,6 +12,7 @@ TOOLS = (
         runner="modellint.tools.copying.walk:run",
         frameworks=("torch", "paddle"),
         headline=True,
+        ships=False,
     ),
     Tool(
         name="deepcopy",
@@ -22,5 +23,6 @@ TOOLS = (
         runner="modellint.tools.copying.walk:run",
         frameworks=("torch", "paddle"),
         headline=True,
+        ships=False,
     ),
 )

@@ -13,5 +13,6 @@ TOOLS = (
         runner="modellint.tools.eager.mode:run",
         headline=True,
         verdict=False,
+        ships=False,
     ),
 )

@@ -10,5 +10,6 @@ TOOLS = (
         title="jit.trace",
         verb="traced",
         runner="modellint.tools.jit_trace.mode:run",
+        deprecated=True,
     ),
 )

@@ -11,5 +11,6 @@ TOOLS = (
         verb="scripted",
         runner="modellint.tools.torchscript.mode:run",
         headline=True,
+        deprecated=True,
     ),
 )
