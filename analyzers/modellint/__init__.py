@@ -1,25 +1,20 @@
 """Static checks for PyTorch and Paddle model code. `check`, `report` and `shapes` are the Python API."""
 
+import importlib
 import sys
 from types import ModuleType
-
-TYPE_CHECKING = False  # Importing `typing` would cost every command, and every pytest run, more than all of this.
-if TYPE_CHECKING:
-    from modellint.api import check, report, shapes
 
 __all__ = ["check", "report", "shapes"]
 __version__ = "0.1.0"
 
 
 class _Package(ModuleType):
-    """Loads the API on first use."""
+    """Loads the API on first use. Type checkers read `__init__.pyi`."""
 
     def __getattr__(self, name: str) -> object:
         if name not in __all__:
             raise AttributeError(f"module 'modellint' has no attribute {name!r}")
-        from modellint import api
-
-        return getattr(api, name)
+        return getattr(importlib.import_module("modellint.api"), name)
 
     def __setattr__(self, name: str, value: object) -> None:
         # Importing the subpackage `shapes` would put it in the function's place.
