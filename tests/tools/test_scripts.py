@@ -10,6 +10,7 @@ from tests.proofs.linter import listing, points_at
 from tests.proofs.variants import each, read
 
 FILES = ("tracing/calls.txt", "tracing/swaps.txt", "nncase/scripts.txt", "ppq/scripts.txt", "dynamo/compiling.txt")
+FILES += ("onnx/scripts.txt", "onnx/lowering.txt")
 VARIANTS = read(*(Path(__file__).parent / name for name in FILES))
 
 

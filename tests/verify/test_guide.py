@@ -11,18 +11,20 @@ GUIDE = (Path(__file__).parents[2] / "docs" / "guide.md").read_text("utf-8")
 PROGRAMS = {"python": [sys.executable], "modellint": [sys.executable, "-m", "modellint"]}
 
 
-def blocks(language):
-    return re.findall(rf"^```{language}\n(.*?)^```", GUIDE, re.MULTILINE | re.DOTALL)
+def steps(folder):
+    """Each command and its output. A file is written when the reader gets to it."""
+    for language, block in re.findall(r"^```(python|console)\n(.*?)^```", GUIDE, re.MULTILINE | re.DOTALL):
+        if language == "python":
+            (folder / block.partition("\n")[0].removeprefix("# ")).write_text(block)
+        else:
+            yield from (step.split("\n", 1) for step in re.split(r"(?m)^\$ ", block)[1:])
 
 
 def test_guide(tmp_path):
-    for block in blocks("python"):
-        (tmp_path / block.partition("\n")[0].removeprefix("# ")).write_text(block)
-    steps = [step.split("\n", 1) for block in blocks("console") for step in re.split(r"(?m)^\$ ", block)[1:]]
     environment = {name: value for name, value in os.environ.items() if name not in ("VIRTUAL_ENV", "CONDA_PREFIX")}
     environment |= {"OMP_NUM_THREADS": "1", "PYTHONDONTWRITEBYTECODE": "1", "NO_COLOR": "1"}
     statuses = []
-    for command, shown in steps:
+    for command, shown in steps(tmp_path):
         program, *arguments = shlex.split(command)
         run = subprocess.run(
             [*PROGRAMS[program], *arguments],
@@ -35,4 +37,4 @@ def test_guide(tmp_path):
         pattern = ".*".join(map(re.escape, re.split(r"\.\.\.\n?", shown)))
         assert re.fullmatch(pattern, run.stdout, re.DOTALL), f"$ {command}\n{run.stdout}"
         statuses.append(run.returncode)
-    assert statuses == [1, 1, 1, 1, 0, 0, 0]
+    assert statuses == [1, 1, 1, 1, 0, 0, 0, 1, 1, 0, 0, 0]

@@ -263,7 +263,7 @@ class Checker:
 
 def _check_names(configs: list[Config]) -> None:
     """Each name given to `--deployment` must be declared by one of the projects."""
-    declared = [one.name for config in configs for one in config.file.deployments or ()]
+    declared = [one.name for config in configs for one in config.overrides.deployments or config.file.deployments or ()]
     for name in [name for config in configs[:1] for name in config.overrides.only or () if name not in declared]:
         raise no_such_deployment(name, declared)
 

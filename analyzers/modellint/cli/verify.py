@@ -26,6 +26,7 @@ from modellint.verify.request import (
     VerifyError,
     find_python,
     parse_arguments,
+    parse_axes,
     parse_entry,
     parse_input,
 )
@@ -36,6 +37,7 @@ EXAMPLES = """\b
 Examples:
   modellint verify model.py:Net --arg width=32 --input 2x3x64x64 --target fx
   modellint verify mypackage.zoo:make_bert --input 2x16:int64:1000 --input mask=2x16:bool --fix
+  modellint verify model.py:Net --input batch,3,64,64 --axis batch=2 --target onnx
   modellint verify --deployment classifier
 """
 
@@ -47,6 +49,7 @@ Examples:
 @click.option(
     "-i", "--input", "inputs", multiple=True, metavar="[NAME=]SHAPE[:DTYPE[:LIMIT]]", help="A tensor for forward."
 )
+@click.option("--axis", "axes", multiple=True, metavar="NAME=SIZE", help="An axis that varies, for use in a SHAPE.")
 @words("--target", "targets", metavar="TARGET", help=f"Run only these: {', '.join(RUNNABLE)}.")
 @click.option("--python", metavar="PATH", help="The interpreter or virtual environment to run in.")
 @click.option(
@@ -98,7 +101,7 @@ def _declared(flags: Mapping[str, Any]) -> list[Deployment]:
     names = [one.name for one in config.file.deployments or ()]
     for name in [name for name in flags["only"] or () if name not in names]:
         raise no_such_deployment(name, names)
-    if not names or flags["arguments"] or flags["inputs"]:
+    if not names or flags["arguments"] or flags["inputs"] or flags["axes"]:
         raise click.UsageError(
             "Missing argument 'MODEL'." + " A deployment has its own arguments and inputs." * bool(names)
         )
@@ -141,6 +144,9 @@ def _verify(model: str, deployment: Deployment | None, flags: Mapping[str, Any])
     def predictor_for(run: Run) -> Predictor:
         # The analysis must read the same packages and versions that the run imports.
         chosen = options._replace(python=request.python)
+        if flags["axes"]:
+            asked = declared.as_deployment(request, list(run.targets))
+            chosen = chosen._replace(deployments=(asked,), only=(asked.name,))
         return Predictor(run, chosen, isolated=flags["isolated"], config_file=config_file)
 
     terminal.note(f"Executing {model} with {request.python}")
@@ -178,15 +184,19 @@ def _request(entry: Entry, config: Config, flags: Mapping[str, Any]) -> Request:
         if flags["targets"] or not targets:
             raise VerifyError(message)
         terminal.note(message)
+    axes = parse_axes(flags["axes"])
+    inputs = tuple(parse_input(text, axes) for text in flags["inputs"])
+    if unused := sorted(axes.keys() - {name for one in inputs for _, name, *_ in one.axes}):
+        raise VerifyError(f"No --input has the axis {unused[0]}. Name it in a shape, as in --input {unused[0]},3,8,8.")
     return Request(
         entry=entry,
         python=find_python(config.settings.python, os.path.dirname(config.path) if config.path else os.getcwd()),
         arguments=parse_arguments(flags["arguments"]),
-        inputs=tuple(map(parse_input, flags["inputs"])),
+        inputs=inputs,
         targets=targets,
         timeout=flags["timeout"],
         tolerance=flags["tolerance"],
-        second_batch=not flags["fixed_batch"],
+        second_batch=not (flags["fixed_batch"] or axes),
     )
 
 

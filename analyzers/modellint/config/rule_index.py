@@ -175,6 +175,7 @@ RULE_INDEX: tuple[tuple[str, str, str], ...] = (
     ("ML868", "unfreezable-module", "script trace"),
     ("ML880", "rejected-onnx-argument", "trace export onnx"),
     ("ML881", "bad-dynamic-axes", "trace export onnx"),
+    ("ML882", "wrong-export-stage", "export"),
     ("ML901", "syntax-error", ""),
     ("ML902", "undecodable-file", ""),
     ("ML903", "unreadable-file", ""),

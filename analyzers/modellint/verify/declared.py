@@ -4,10 +4,11 @@ import ast
 import os
 from collections.abc import Sequence
 
+from modellint import settings
 from modellint.config.files import read_text
 from modellint.engine.deployments.arguments import Unresolved, arguments_of
 from modellint.settings import Deployment
-from modellint.verify.request import Entry, Input, VerifyError, parse_entry
+from modellint.verify.request import Entry, Input, Request, VerifyError, parse_entry
 
 
 def _error(deployment: Deployment, key: str, cause: object) -> VerifyError:
@@ -51,3 +52,16 @@ def inputs_of(deployment: Deployment) -> tuple[Input, ...]:
         )
         for one in deployment.inputs
     )
+
+
+def as_deployment(request: Request, targets: Sequence[str]) -> Deployment:
+    """What the command line asks for, so that the analysis sees the same axes."""
+    entry, axes, inputs = request.entry, {}, []
+    for one in request.inputs:
+        names = {index: name for index, name, *_ in one.axes}
+        axes |= {name: settings.Axis(name, one.shape[index]) for index, name in names.items()}
+        shape = tuple(names.get(index, size) for index, size in enumerate(one.shape))
+        inputs.append(settings.Input(one.name, shape, one.dtype, one.limit))
+    model, file = f"{entry.path or entry.module}:{entry.name}", os.path.abspath("command line")
+    declared = Deployment("verify", model, tuple(targets), request.arguments, file=file)
+    return declared._replace(inputs=tuple(inputs), axes=tuple(axes.values()))

@@ -75,7 +75,7 @@ def run(
                     raise Unrunnable(fault._replace(message=f"{request.entry.name} did not run. {fault.message}"))
                 elif "died" in record:
                     targets.setdefault(step, (record["died"],))
-                    finished = set(targets) >= set(model["targets"]) & set(request.targets or model["targets"])
+                    finished = set(targets) >= set(model["targets"])
                 finished = finished or "finished" in record
     ran = {path: set(rows) for path, rows in model["ran"].items()}
     identity = (model[key] for key in ("framework", "version", "root", "root_file", "entry_file"))

@@ -5,14 +5,14 @@ import os
 import re
 import shutil
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from modellint.settings import DTYPES
+from modellint.settings import DTYPES, Axis
 
-RUNNABLE = ("fx", "script", "trace", "export", "compile", "pickle", "deepcopy", "to-static")
+RUNNABLE = ("fx", "script", "trace", "export", "onnx", "compile", "pickle", "deepcopy", "to-static")
 
-_INPUT = re.compile(r"(?:(?P<name>[^\W\d]\w*)=)?(?P<shape>[\dx,]*)(?::(?P<dtype>\w+))?(?::(?P<limit>\d+))?")
+_INPUT = re.compile(r"(?:(?P<name>[^\W\d]\w*)=)?(?P<shape>[\w,]*)(?::(?P<dtype>\w+))?(?::(?P<limit>\d+))?")
 _KEYWORD = re.compile(r"([^\W\d]\w*)=(.*)", re.DOTALL)
 
 
@@ -93,10 +93,22 @@ def _import_root(path: str, cwd: str) -> str:
     return cwd if root.startswith(cwd + os.sep) else os.path.dirname(root)  # A package with no __init__.py.
 
 
-def parse_input(text: str) -> Input:
-    """`2x3x32x32`, `2x16:int64:1000`, `mask=2x16:bool`, or `:float32` for a scalar."""
+def parse_axes(texts: Sequence[str]) -> dict[str, Axis]:
+    """Each is `NAME=SIZE`."""
+    axes = {}
+    for text in texts:
+        name, _, size = text.replace(" ", "").partition("=")
+        if not name.isidentifier() or not size.isdecimal() or int(size) < 2:
+            raise VerifyError(f"--axis {text} is no axis. Write it as batch=2, with an example size of at least 2.")
+        axes[name] = Axis(name, int(size))
+    return axes
+
+
+def parse_input(text: str, axes: Mapping[str, Axis] | None = None) -> Input:
+    """`2x3x32x32`, `batch,3,32,32`, `2x16:int64:1000`, `mask=2x16:bool`, or `:float32` for a scalar."""
     match = _INPUT.fullmatch(text.replace(" ", ""))
-    sizes = re.split("[x,]", match["shape"]) if match and match["shape"] else []
+    shape, axes = match["shape"] if match else "", axes or {}
+    sizes = re.split("," if re.search(r"[^\dx,]", shape) else "[x,]", shape) if shape else []
     if not match or not all(sizes) or not (sizes or match["dtype"]):
         raise VerifyError(f"{text!r} is no input shape. Write it as 2x3x224x224, 2x16:int64 or mask=2x16:bool.")
     dtype = match["dtype"] or "float32"
@@ -105,7 +117,11 @@ def parse_input(text: str) -> Input:
     limit = int(match["limit"] or 2)
     if match["limit"] and ("int" not in dtype or limit == 0):
         raise VerifyError(f"{text!r} has a wrong limit: only integer inputs take one, and it is at least 1.")
-    return Input(match["name"] or "", tuple(map(int, sizes)), dtype, limit)
+    if unknown := [size for size in sizes if not size.isdecimal() and size not in axes]:
+        raise VerifyError(f"{text!r} has an axis with no example size. Give one, as in --axis {unknown[0]}=2.")
+    named = tuple((index, size, None, None, axes[size].other) for index, size in enumerate(sizes) if size in axes)
+    example = tuple(axes[size].example if size in axes else int(size) for size in sizes)
+    return Input(match["name"] or "", example, dtype, limit, axes=named)
 
 
 def parse_arguments(texts: Sequence[str]) -> str:

@@ -99,7 +99,7 @@ TABLE: dict[str, list[Row]] = {
         Row(
             "optimum.exporters.onnx.export optimum.exporters.onnx.export_pytorch",
             "model, *, dynamo=False",
-            "torch.onnx.export(model.eval(), unknown(), dynamo=dynamo)",
+            "torch.onnx.export(model.eval(), unknown(), dynamo=dynamo, custom_opsets=unknown())",
         ),
     ],
     "pnnx": [Row("pnnx.export", "model, ptpath, inputs=None", "torch.jit.trace(model.eval(), inputs)")],
@@ -168,8 +168,8 @@ TABLE: dict[str, list[Row]] = {
         Row(
             "torch.jit._get_trace_graph",
             "f, args=(), kwargs=None",
-            "torch.onnx.export(f, args, kwargs=kwargs, dynamo=False)",
-            "the legacy exporter's first step",
+            "torch.onnx.utils._trace(f, args, kwargs=kwargs)",
+            "as `trace`: the legacy ONNX exporter's capture",
         ),
         Row(
             "torch.distributed.broadcast_object_list torch.distributed.send_object_list",

@@ -43,11 +43,13 @@ from modellint.tools.onnx.files import OnnxModel, write
 from modellint.tools.onnx.mode import is_default
 from modellint.tools.onnx.operators import table
 from modellint.tools.onnx.twins import reused_twins
+from modellint.tools.tracing.capture import CaptureOptions
 from modellint.tools.tracing.results import Converted
 from modellint.tools.tracing.wrappers import COMPILED, PARALLEL, unwrapped
 
 ONNX_PROGRAM = "torch.onnx.ONNXProgram"
 EXPORT = "torch.onnx.export"
+_CAPTURE = "torch.onnx.utils._trace"
 _REGISTER = "torch.onnx.register_custom_op_symbolic"
 _OWN_TRANSLATIONS = frozenset({"custom_translation_table", "operator_export_type", "custom_opsets"})
 _PLAIN_SIGNATURE_SINCE = (2, 11)
@@ -197,6 +199,15 @@ def _dynamo_export(vm: Machine, call: Call) -> Value:
             vm.record(RejectedArgument(vm.where(call.node), DEFAULT, message, "call `torch.onnx.export`"))
         plain = Call(call.args[:1], {"dynamo": TRUE}, call.node)
         export_onnx(vm, plain, Call(call.args[1:], keywords, call.node), True, False)
+    return UNKNOWN
+
+
+@handles(_CAPTURE)
+def _capture(vm: Machine, call: Call) -> Value:
+    """Nothing is translated, so only the capture can fail."""
+    model = unwrapped(vm, call.arg(0, "func"), call, LEGACY, _CAPTURE, (COMPILED,))
+    given = example(call.get(1, "args"), call, call.get(None, "kwargs"))
+    convert(vm, LEGACY, model, call, _CAPTURE, [given], CaptureOptions(onnx=True))
     return UNKNOWN
 
 

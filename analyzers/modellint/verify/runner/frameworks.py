@@ -13,6 +13,8 @@ import sys
 import tempfile
 from typing import Any, NamedTuple
 
+from .onnx_files import OnnxFile
+
 
 class Example(NamedTuple):
     """The arguments of one call."""
@@ -42,6 +44,8 @@ def seed(number: int) -> None:
 class Framework:
     name: str
     targets: tuple[str, ...]
+    on_request: tuple[str, ...] = ()
+    """Further targets, which need other packages."""
 
     def __init__(self) -> None:
         self.library: Any = importlib.import_module(self.name)
@@ -97,6 +101,7 @@ class Framework:
 class Torch(Framework):
     name = "torch"
     targets = ("fx", "script", "trace", "export", "compile", "pickle", "deepcopy")
+    on_request = ("onnx",)
 
     def convert(self, target: str, model: Any, example: Example, *, any_batch: bool = False) -> Any:
         torch = self.library
@@ -114,6 +119,8 @@ class Torch(Framework):
         if target == "export":
             shapes = self._batch_dims(example) if any_batch else self._declared_dims(example)
             return torch.export.export(model, example.args, example.kwargs, dynamic_shapes=shapes).module()
+        if target == "onnx":
+            return OnnxFile(torch, model, example.args, example.kwargs, self._onnx_axes(example, any_batch))
         if target == "compile":
             importlib.import_module("torch._dynamo").reset()
             return torch.compile(model, fullgraph=True, backend="eager")
@@ -121,19 +128,31 @@ class Torch(Framework):
             torch.save(model, io.BytesIO())  # Its older protocol rejects a few things that pickle accepts.
         return super().convert(target, model, example)
 
-    def _declared_dims(self, example: Example) -> Any:
+    def _onnx_axes(self, example: Example, any_batch: bool) -> dict[int, Any]:
+        """The legacy exporter needs no `Dim`, and a torch that has only that exporter may have none."""
+        free = getattr(getattr(getattr(self.library, "export", None), "Dim", None), "DYNAMIC", None)
+        if any_batch:
+            return {id(value): {0: free} for value in example.values if self.is_batched(value, example)}
+        dims = self._dims() if free else {}
+        pairs = zip(example.values, self.declared)
+        return {id(value): {index: dims.get(name) for index, name, *_ in axes} for value, axes in pairs if axes}
+
+    def _dims(self) -> dict[str, Any]:
         """An axis with a range must keep all of it. One without may be narrowed, but not fixed."""
+        export = self.library.export
+        return {
+            name: export.Dim(name, min=low, max=high) if low or high else export.Dim.DYNAMIC
+            for axes in self.declared
+            for _, name, low, high, _ in axes
+        }
+
+    def _declared_dims(self, example: Example) -> Any:
         if not self.declared:
             return None
         export = self.library.export
         if not hasattr(export.Dim, "DYNAMIC"):
             raise Unavailable(f"torch {self.library.__version__} has no Dim.DYNAMIC")
-        dims = {
-            name: export.Dim(name, min=low, max=high) if low or high else export.Dim.DYNAMIC
-            for axes in self.declared
-            for _, name, low, high, _ in axes
-        }
-        shapes = export.ShapesCollection()
+        dims, shapes = self._dims(), export.ShapesCollection()
         for value, axes in zip(example.values, self.declared):
             if axes:
                 shapes[value] = {index: dims[name] for index, name, *_ in axes}

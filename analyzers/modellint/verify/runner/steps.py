@@ -7,10 +7,12 @@ import inspect
 import json
 import os
 import pickle
+import sys
 import warnings
 from typing import IO, Any
 
 from .baseline import Baseline, change, measure
+from .onnx_files import missing_packages
 from .places import Watch, model_file
 from .subject import Subject, Unusable, overlay
 from .trial import Trial
@@ -40,6 +42,11 @@ def _steps(request: dict[str, Any], results: IO[str], stacks: IO[str]) -> None:
         overlay(request["texts"])
     subject = Subject(request)
     faulthandler.enable(stacks, all_threads=False)
+    framework = subject.framework
+    known = framework.targets + framework.on_request
+    targets = [target for target in request["targets"] or framework.targets if target in known]
+    if "onnx" in targets and (missing := " ".join(missing_packages(framework.library))):
+        raise Unusable(f"The target onnx needs more packages in {sys.executable}: pip install {missing}")
     original = _load(request["original"]) if request["original"] else None
     subject.weights = original.weights if original else {}
     watch = Watch()
@@ -48,9 +55,9 @@ def _steps(request: dict[str, Any], results: IO[str], stacks: IO[str]) -> None:
         with open(request["keep_weights"], "wb") as file:
             pickle.dump(tuple(baseline), file)
     changed = change(original, baseline, request["tolerance"]) if original else ""
-    _emit(results, model={**_identity(subject), "ran": _ran(watch), "changed": changed})
-    for target in () if changed else request["targets"] or subject.framework.targets:
-        if target in subject.framework.targets and target not in request["done"]:
+    _emit(results, model={**_identity(subject), "targets": targets, "ran": _ran(watch), "changed": changed})
+    for target in () if changed else targets:
+        if target not in request["done"]:
             begin(target)
             _emit(results, target=target, checks=Trial(subject, baseline, target, request["tolerance"]).run())
 
@@ -64,7 +71,6 @@ def _identity(subject: Subject) -> dict[str, Any]:
     return {
         "framework": subject.framework.name,
         "version": str(subject.framework.library.__version__),
-        "targets": subject.framework.targets,
         "root": root.__name__,
         "root_file": defined_in,
         "entry_file": subject.file and os.path.realpath(subject.file),

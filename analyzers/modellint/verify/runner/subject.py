@@ -16,7 +16,7 @@ from types import CodeType, ModuleType
 from typing import Any
 
 from .frameworks import Example, framework_of, seed
-from .outputs import flatten
+from .outputs import recorded
 from .places import fault
 
 
@@ -80,10 +80,10 @@ class Subject:
         return model
 
     def call(self, model: Any, example: Example, number: int = 0) -> list[Any]:
-        """The flattened output. Calls with the same number draw the same random values."""
+        """The output, for `difference`. Calls with the same number draw the same random values."""
         args, kwargs = example.map(lambda value: value.clone() if self.framework.is_tensor(value) else value)
         seed(100 + number)
-        return flatten(self.framework, model(*args, **kwargs))
+        return recorded(self.framework, model(*args, **kwargs))
 
     def state(self, model: Any) -> dict[str, Any]:
         tensors = model.state_dict().items()

@@ -15,10 +15,12 @@ from .places import fault, model_lines
 from .subject import Subject
 
 COPIES = ("pickle", "deepcopy")
-FIXED_MODE = ("trace", "export", "to-static")
+FIXED_MODE = ("trace", "export", "onnx", "to-static")
 """These record one mode by design."""
-FIXED_SHAPES = ("export", "to-static")
+FIXED_SHAPES = ("export", "onnx", "to-static")
 """These accept another batch size only when asked to at conversion."""
+FILES = ("onnx", "to-static")
+"""These have no checkpoint, and return a flat list of tensors by design."""
 
 
 class Differs(Exception):
@@ -100,7 +102,7 @@ class Trial:
     def _compare(self, expected: list[Any], actual: list[Any]) -> None:
         if not self._baseline.repeatable:
             raise Unavailable("two seeded runs of the unconverted model differ")
-        if gap := difference(expected, actual, self._tolerance):
+        if gap := difference(expected, actual, self._tolerance, is_flat=self._target in FILES):
             raise Differs(gap)
 
     def _outputs(self) -> None:
@@ -111,7 +113,7 @@ class Trial:
             self._compare(expected, self._subject.call(self._converted, example, number))
 
     def _keys(self) -> str:
-        if self._target == "to-static":
+        if self._target in FILES:
             raise Unavailable
         keys = {key.removeprefix("_orig_mod.") for key in self._converted.state_dict()}
         lost = [key for key in self._baseline.keys if key not in keys]

@@ -13,6 +13,8 @@ class RemovedExportFunction(RefusalRule):
 
     The error is `AttributeError: module 'torch.export' has no attribute 'export_for_training'`.
 
+    `torch.ao.quantization.quantize_pt2e` is gone from 2.14 too. Its functions are in torchao.
+
     ## Example
 
     ```python

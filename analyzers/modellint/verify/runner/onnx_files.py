@@ -1,0 +1,65 @@
+"""Exports a model to ONNX, and runs the file in onnxruntime."""
+
+from __future__ import annotations
+
+import importlib
+import importlib.util
+import inspect
+import os
+import tempfile
+from typing import Any
+
+
+def has_dynamo_default(torch: Any) -> bool:
+    flag = inspect.signature(torch.onnx.export).parameters.get("dynamo")
+    return flag is not None and flag.default is True
+
+
+def missing_packages(torch: Any) -> list[str]:
+    needed = ["onnx", "onnxruntime", *["onnxscript"] * has_dynamo_default(torch)]
+    return [name for name in needed if importlib.util.find_spec(name) is None]
+
+
+class OnnxFile:
+    """It is called like the model. `axes` has a table from axis to `Dim` for the id of each tensor that varies."""
+
+    def __init__(self, torch: Any, model: Any, args: Any, kwargs: dict[str, Any], axes: dict[int, Any]) -> None:
+        self._torch = torch
+        self._is_default = has_dynamo_default(torch)
+        inputs = self._inputs(args, kwargs)
+        if self._is_default:
+            shapes = torch.export.ShapesCollection()
+            for tensor in inputs.values():
+                if id(tensor) in axes:
+                    shapes[tensor] = axes[id(tensor)]
+            options = {"kwargs": kwargs, "dynamic_shapes": shapes.dynamic_shapes(model, args, kwargs) if axes else None}
+            args = args if kwargs or not args or not isinstance(args[-1], dict) else (*args, {})
+        else:
+            options = {"dynamic_axes": {name: list(axes[id(one)]) for name, one in inputs.items() if id(one) in axes}}
+            args = (*args, kwargs)
+        with tempfile.TemporaryDirectory() as folder:
+            path = os.path.join(folder, "model.onnx")
+            try:
+                torch.onnx.export(model, args, path, input_names=list(inputs), verbose=False, **options)
+            except torch.onnx.errors.OnnxExporterError as error:
+                raise _cause(torch, error) from None
+            runtime = importlib.import_module("onnxruntime")
+            self._session = runtime.InferenceSession(path, providers=["CPUExecutionProvider"])
+
+    def _inputs(self, args: Any, kwargs: dict[str, Any]) -> dict[str, Any]:
+        """The default exporter writes a number into the graph, and the legacy one makes an input of it."""
+        kinds = (self._torch.Tensor,) if self._is_default else (self._torch.Tensor, int, float)
+        leaves, _ = importlib.import_module("torch.utils._pytree").tree_flatten((args, kwargs))
+        return {f"input_{n}": leaf for n, leaf in enumerate(leaves) if isinstance(leaf, kinds)}
+
+    def __call__(self, *args: Any, **kwargs: Any) -> list[Any]:
+        given, torch = self._inputs(args, kwargs), self._torch
+        feed = {one.name: torch.as_tensor(given[one.name]).detach().cpu().numpy() for one in self._session.get_inputs()}
+        return [torch.as_tensor(array) for array in self._session.run(None, feed)]
+
+
+def _cause(torch: Any, error: BaseException) -> BaseException:
+    """The default exporter's own errors say only which of its steps failed."""
+    while isinstance(error, torch.onnx.errors.OnnxExporterError) and error.__cause__ is not None:
+        error = error.__cause__
+    return error
