@@ -38,7 +38,6 @@ _PACKED = "packed sequence"
 
 class Export(Valueless):
     guards = COMPILING | {"torch.compiler.is_exporting"}
-    skips_plumbing = False
 
     def __init__(self, vm: Machine, conversion: Conversion) -> None:
         super().__init__(vm, conversion)

@@ -39,6 +39,8 @@ class DataRead(Fact):
 
 
 class Capture(Tracing):
+    skips_plumbing = False
+
     def __init__(self, vm: Machine, conversion: Conversion) -> None:
         super().__init__(vm, conversion)
         self.options = conversion.given(CaptureOptions)
@@ -63,7 +65,10 @@ class Capture(Tracing):
 
     def _arguments(self, vm: Machine, callee: Value) -> Call:
         where, examples = self.conversion.where, self.conversion.examples
-        if not self.options.complete or any(isinstance(one, (Plain, Unknown, OneOf)) for one in examples[0].values()):
+        is_seen = not self.conversion.real and bool(examples) and not (examples[0].rest or examples[0].more)
+        if not (self.options.complete or is_seen) or any(
+            isinstance(one, (Plain, Unknown, OneOf)) for one in examples[0].values()
+        ):
             return root_call(vm, callee, examples, where)
         named = {key: one for one in parameters(vm, callee) for key in (one.position, one.name)}
 
