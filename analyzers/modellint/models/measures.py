@@ -45,7 +45,6 @@ from modellint.shapes.scalars import RELATIONS, calculate, equal_shapes, is_scal
 
 DEVICE = "device"
 """The value of a tensor's device, which is never known."""
-_OF_DENSE = {"layout": External("torch.strided"), "is_sparse": boolean(False), "is_nested": boolean(False)}
 describe_class("torch.Size", "builtins.tuple")
 
 
@@ -168,9 +167,6 @@ def measure(vm: Machine, tensor: Tensor, name: str, node: ast.AST) -> Value:
     if name == "numel":
         return measured(vm, tensor, Kind.SIZE, tensor.meta.numel if tensor.kind is Kind.SHAPE else meta.numel, node)
     rank = len(meta.sizes) if meta.ranked else None
-    is_dense = meta.ranked and not tensor.framework  # No rule gives a shape to a sparse or nested tensor.
-    if is_dense and name in _OF_DENSE and not (tensor.traced and mode_of(vm).follows_sizes):
-        return _OF_DENSE[name]
     known = {"ndim": rank, "dtype": meta.dtype if tensor.kind is Kind.TENSOR else None, "device": DEVICE}
     return measured(vm, tensor, Kind.META, known.get(name), node)
 

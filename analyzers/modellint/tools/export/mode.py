@@ -29,7 +29,7 @@ from modellint.tools.export.facts import BadOutput, DataSize, StrictRefusal
 from modellint.tools.export.pytrees import DISTRIBUTION, strangers
 from modellint.tools.export.sizes import is_doubtful
 from modellint.tools.export.values import Valueless, open_numbers
-from modellint.tools.tracing.capture import COMPILING, DataRead
+from modellint.tools.tracing.capture import COMPILING, DataRead, as_dense
 from modellint.tools.tracing.mode import DataAssigned, RefusedCall
 
 _PACKED = "packed sequence"
@@ -79,6 +79,9 @@ class Export(Valueless):
         result = super().run_again(run)
         del self.size_guards[guards:]
         return result
+
+    def tensor_attribute(self, vm: Machine, tensor: Tensor, name: str, node: ast.AST) -> Value | None:
+        return as_dense(name)
 
     def call_reference(self, vm: Machine, callee: External, call: Call) -> Value | None:
         name = callee.name

@@ -39,6 +39,8 @@ def as_hint(editor: Editor, dim: Dim) -> Fix:
     holder = common.parent(where)
     names = [name.id for target in common.targets_of(holder) for name in common.bound_by(target)] if holder else []
     uses = [where, *(use for name in names for use in references(where, name))]
+    if function := where.frame.function:
+        uses = [use for use in uses if use.piece is where.piece and common.is_within(use.node, function.node)]
     require(not any(isinstance(common.parent(use), (ast.BinOp, ast.Attribute)) for use in uses))
     editor.replace(where, f"{text(where, call.func)}.DYNAMIC")
     return editor.unsafe("use `Dim.DYNAMIC` (the program rejects the sizes for which the code would differ)")
