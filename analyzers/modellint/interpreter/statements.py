@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from modellint.interpreter import definitions, exceptions, loops
@@ -137,7 +138,7 @@ def _another(item: Value) -> Value:
 def _rounds(vm: Machine, node: ast.For | ast.AsyncFor, items: Items) -> Flow:
     conditions, frame = vm.conditions, vm.frame
     returns = len(frame.returns)
-    for value in items.values:
+    for done, value in enumerate(items.values, 1):
         known = len(frame.left)
         assign(vm, node.target, value, node.target)
         flow = run_block(vm, node.body)
@@ -147,7 +148,16 @@ def _rounds(vm: Machine, node: ast.For | ast.AsyncFor, items: Items) -> Flow:
             vm.conditions = conditions
         if flow >= BREAK and items.exact:
             return flow
+        if items.exact and items.values[done:] and any(way.result == BREAK for way in frame.left[known:]):
+            return _perhaps(vm, partial(_rounds, vm, node, Items(items.values[done:])))
     return NEXT
+
+
+def _perhaps(vm: Machine, rest: Callable[[], Flow]) -> Flow:
+    """Some way has left the loop, and sees nothing that the remaining rounds store."""
+    outcomes = vm.explore([((), rest), ((), lambda: NEXT)])
+    vm.settle(outcomes, outcomes[:1])
+    return outcomes[0].result  # type: ignore[no-any-return]
 
 
 def _while(vm: Machine, node: ast.While) -> Flow:

@@ -85,7 +85,13 @@ def run_open_choices():
         layers.append(nn.Linear(8, 3))
     vague_run = nn.Sequential(*layers)(x)
     vague_kept = x[x[:, 0] > 0] if np.random.rand() > 2 else x
-    return vague_picked, vague_run, vague_kept
+    stages = []
+    for layer in (nn.Linear(4, 6), nn.Linear(5, 5)):
+        stages.append(layer)
+        if np.random.rand() < 2:
+            break
+    vague_early = nn.Sequential(*stages)(x)
+    return vague_early, vague_picked, vague_run, vague_kept
 
 
 def run_other_libraries():

@@ -44,14 +44,12 @@ def _reads_shape(node: ast.AST, sources: dict[str, list[ast.expr]]) -> bool:
 
 
 def compared_values(vm: Machine, test: ast.expr) -> dict[str, str]:
-    """The sides of its comparisons that are known numbers, shapes or dtypes, but not written out."""
-    sides = [
-        side for part in ast.walk(test) if isinstance(part, ast.Compare) for side in (part.left, *part.comparators)
-    ]
-    found = {vm.where(side).text: vm.evaluate_or_unknown(side) for side in sides if _varies(side)}
-    if any(value.symbolic() for value in found.values()):
-        return {}  # A free size can only fail against a placeholder, such as a default of -1.
-    return {text: spelt for text, value in found.items() if (spelt := _spelt(value))}
+    """The sides of its comparisons that are not written out, if all are known numbers, shapes or dtypes."""
+    tests = [part for part in ast.walk(test) if isinstance(part, ast.Compare)]
+    tests = [part for part in tests if not isinstance(part.ops[0], (ast.Is, ast.IsNot))]
+    sides = [side for part in tests for side in (part.left, *part.comparators) if _varies(side)]
+    found = {vm.where(side).text: _spelt(vm.evaluate_or_unknown(side)) for side in sides}
+    return found if all(found.values()) else {}  # Anything else fails only against a placeholder, such as a default.
 
 
 def _varies(node: ast.expr) -> bool:
