@@ -139,8 +139,8 @@ class OneOf(Value):
     def is_instance(self, vm: Machine, classes: list[Value], node: ast.AST) -> Value:
         return self._map(vm, lambda value: value.is_instance(vm, classes, node)) or Plain(bool)
 
-    def outline(self, numbers: dict[object, int]) -> Hashable:
-        return (OneOf, *[value.outline(numbers) for value, _ in self.options])
+    def outline(self) -> Hashable:
+        return (OneOf, *[value.outline() for value, _ in self.options])
 
     def fresh(self) -> Value | None:
         return (

@@ -208,9 +208,9 @@ class Seq(Value):
         copy._fill(Items(values, self.content.exact))
         return copy
 
-    def outline(self, numbers: dict[object, int]) -> Hashable:
+    def outline(self) -> Hashable:
         values = self.content.values
-        parts = [value if _nests_mutably(value) else value.outline(numbers) for value in values]
+        parts = [value if _nests_mutably(value) else value.outline() for value in values]
         return (self.kind, self.content.exact, *parts)
 
     def fresh(self) -> Value | None:
@@ -370,8 +370,8 @@ class Dict(Value):
     def type_name(self) -> str:
         return "builtins.dict"
 
-    def outline(self, numbers: dict[object, int]) -> Hashable:
-        return (dict, *[(k, v if _nests_mutably(v) else v.outline(numbers)) for k, v in self.table.items()])
+    def outline(self) -> Hashable:
+        return (dict, *[(k, v if _nests_mutably(v) else v.outline()) for k, v in self.table.items()])
 
 
 def present(value: Value, default: Value | None = None) -> Value:

@@ -156,5 +156,5 @@ class SourceModule(Value):
     def type_name(self) -> str:
         return "builtins.module"
 
-    def outline(self, numbers: dict[object, int]) -> Hashable:
+    def outline(self) -> Hashable:
         return self.module.path

@@ -282,7 +282,7 @@ class Bound(Value):
     def type_name(self) -> str:
         return "builtins.method"
 
-    def outline(self, numbers: dict[object, int]) -> Hashable:
+    def outline(self) -> Hashable:
         return (self.function, self.receiver)
 
 
@@ -316,9 +316,9 @@ class Partial(Value):
     def type_name(self) -> str:
         return "functools.partial"
 
-    def outline(self, numbers: dict[object, int]) -> Hashable:
+    def outline(self) -> Hashable:
         parts = [self.function, *self.args, *self.kwargs.values()]
-        return (Partial, *self.kwargs, *[part.outline(numbers) for part in parts])
+        return (Partial, *self.kwargs, *[part.outline() for part in parts])
 
 
 class Descriptor(Value):

@@ -158,7 +158,7 @@ class _Comparison:
             if type(old).merge is Value.merge:  # A tool's own value, which has nothing to compare.
                 return True
         merged = old.merge(new) if old.family() == new.family() else None
-        return merged is not None and bool(merged.outline({}) == old.outline({}))
+        return merged is not None and bool(merged.outline() == old.outline())
 
     def _items(self, old: Items, new: Items) -> bool:
         if old.exact:

@@ -73,7 +73,7 @@ def worked_out(kind: type | None, operator: str, *operands: Value) -> Plain:
     named = [operand for operand in operands if isinstance(operand, Plain) and operand.is_named]
     if not named or not all(operand in named or type(operand) is Const for operand in operands):
         return Plain(kind)
-    result = named[0].derive((operator, *[operand.outline({}) for operand in operands]), kind)
+    result = named[0].derive((operator, *[operand.outline() for operand in operands]), kind)
     if result.formula is None:
         result.formula = (operator, *operands)
     return result

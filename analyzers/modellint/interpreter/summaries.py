@@ -108,8 +108,7 @@ def _sites(frame: Frame | None, call: Call) -> Iterator[ast.AST | None]:
 
 
 def _outline(callee: Value, call: Call) -> Hashable:
-    numbers: dict[object, int] = {}
-    return (callee, call.more, *call.kwargs, *[value.outline(numbers) for value in call.values()])
+    return (callee, call.more, *call.kwargs, *[value.outline() for value in call.values()])
 
 
 def _exact(value: Value) -> Hashable | None:

@@ -190,7 +190,7 @@ class Value:
         """One value that stands for both, or None to keep them apart."""
         return None
 
-    def outline(self, numbers: dict[object, int]) -> Hashable:
+    def outline(self) -> Hashable:
         """A key that is equal for values that make the same code run. See `summaries`."""
         return self
 
@@ -274,7 +274,7 @@ class Const(Value):
             return Plain(mine if mine is other.type else None, usual=self)
         return None
 
-    def outline(self, numbers: dict[object, int]) -> Hashable:
+    def outline(self) -> Hashable:
         return (self.value, type(self.value).__name__)
 
     def fresh(self) -> Value:
@@ -357,7 +357,7 @@ class Plain(Value):
             return Plain(self.type if self.type is type(other.value) else None, usual=self.usual)
         return None
 
-    def outline(self, numbers: dict[object, int]) -> Hashable:
+    def outline(self) -> Hashable:
         return self if self.is_named else (isinstance(self, Foreign), Plain, self.type)
 
     def fresh(self) -> Value:

@@ -355,7 +355,7 @@ class Tensor(Value):
         result.extra = self.extra if self.extra == other.extra else None
         return result
 
-    def outline(self, numbers: dict[object, int]) -> Hashable:
+    def outline(self) -> Hashable:
         value = None if self.kind is Kind.SHAPE else tuple(self.value) if isinstance(self.value, list) else self.value
         return (self.kind, self.traced, self.origin, self.meta, value, self.role, self.extra)
 

@@ -38,7 +38,7 @@ class _Array(Array):
         is_number = other is None or isinstance(constant(other), (int, float))
         return self.like(self.meta) if is_number and operator in _KEEPING and self.meta.dtype in FLOATS else None
 
-    def outline(self, numbers: dict[object, int]) -> Meta:
+    def outline(self) -> Meta:
         return self.meta
 
 

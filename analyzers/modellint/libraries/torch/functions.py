@@ -59,7 +59,6 @@ _RAGGED = words("nonzero masked_select unique unique_consecutive argwhere bincou
 _MASKS = words("eq ne lt le gt ge isnan isinf isfinite bool logical_and logical_or logical_not isin")
 _NO_GRADIENT = _MASKS | words("detach argmax argmin argsort long int any all nonzero numpy")
 _VIEWS = words("view view_as narrow select t transpose permute squeeze unsqueeze expand expand_as unflatten diagonal")
-_KEEPS_SHAPE = words("to cpu cuda float half double long int contiguous clone detach requires_grad_")
 _TAKES_FORM = words("to type_as expand_as view_as reshape_as")
 _RANDOM = words("rand randn randint randperm normal bernoulli multinomial poisson rand_like randn_like randint_like")
 _RANDOM_IN_PLACE = words("uniform_ normal_ bernoulli_ random_")
@@ -205,8 +204,6 @@ def tensor_method(vm: Machine, name: str, call: Call) -> Value:
         result.origin = max(tensor.origin, min(result.origin, Origin.SHAPE))
     if name in _VIEWS:
         result.base = tensor.base or tensor
-    elif name in _KEEPS_SHAPE and not tensor.framework:
-        result.meta = tensor.meta.to(None).with_strides(None)
     if name == "requires_grad_":
         result.grad, result.role = bool(constant(call.get(1, "requires_grad"), True)), tensor.role or "leaf"
     elif name.endswith("_") or (name in ("to", "cpu", "float", "contiguous") and tensor.role and not result.traced):

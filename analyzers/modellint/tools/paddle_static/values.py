@@ -68,7 +68,7 @@ class MinusOne(Plain):
             vm.record(NeedsConversion(vm.where(node), "size", self.function))
         return None
 
-    def outline(self, numbers: dict[object, int]) -> Hashable:
+    def outline(self) -> Hashable:
         return self
 
 
