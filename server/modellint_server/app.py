@@ -7,6 +7,7 @@ from modellint_server.features import (
     actions,
     configuration,
     diagnostics,
+    explain,
     fix_all,
     hints,
     hover,
@@ -18,7 +19,19 @@ from modellint_server.features import (
 from modellint_server.server import Server
 from modellint_server.stdio import claim_streams
 
-FEATURES = (lifetime, sync, configuration, diagnostics, actions, fix_all, hover, hints, lenses, workspace_check)
+FEATURES = (
+    lifetime,
+    sync,
+    configuration,
+    diagnostics,
+    actions,
+    fix_all,
+    hover,
+    hints,
+    lenses,
+    workspace_check,
+    explain,
+)
 
 
 def serve() -> int:

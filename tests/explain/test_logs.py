@@ -257,3 +257,11 @@ def test_an_empty_log_is_a_usage_error(run):
 
 def test_the_log_stays_text(run):
     assert "\x07" not in run("ValueError: \x07 ##[error]")[1]
+
+
+def test_from_a_folder_inside_the_project(run):
+    (run.folder / ".git").mkdir()
+    (run.folder / "scripts").mkdir()
+    (run.folder / "scripts/go.py").write_text("")
+    (run.folder / "log").write_text(PLAIN)
+    assert "model.py:7:12" in modellint("explain", "-n", "-j1", "../log", cwd=run.folder / "scripts")[1]

@@ -3,6 +3,7 @@
 import * as vscode from "vscode";
 import { ExecuteCommandRequest } from "vscode-languageclient/node";
 import { Controller } from "./controller";
+import { type Explanation, logOf, summary } from "./explanation";
 import { pythonPartOf, registerFixAll } from "./fixAll";
 import { SECTION } from "./settings";
 
@@ -20,6 +21,7 @@ export function activate(context: vscode.ExtensionContext): void {
     vscode.commands.registerCommand("modellint.showLogs", () => log.show(true)),
     vscode.commands.registerCommand("modellint.checkWorkspace", () => execute(controller, "checkWorkspace")),
     vscode.commands.registerCommand("modellint.fixAll", () => fixAll(controller)),
+    vscode.commands.registerCommand("modellint.explain", () => explain(controller)),
     vscode.workspace.onDidChangeConfiguration((event) => event.affectsConfiguration(SECTION) && controller.update()),
     vscode.workspace.onDidChangeWorkspaceFolders(() => controller.update()),
     vscode.workspace.onDidGrantWorkspaceTrust(() => controller.restart()),
@@ -42,11 +44,34 @@ async function fixAll(controller: Controller): Promise<void> {
   }
 }
 
-async function execute(controller: Controller, name: string, ...args: string[]): Promise<void> {
+async function explain(controller: Controller): Promise<void> {
+  const editor = vscode.window.activeTextEditor;
+  const log = logOf(editor?.document.getText(editor.selection) ?? "", await vscode.env.clipboard.readText());
+  if (!log) {
+    void vscode.window.showInformationMessage("Select a traceback, or copy it, for modellint to explain.");
+    return;
+  }
+  const progress = { location: vscode.ProgressLocation.Window, title: "modellint: explaining the traceback" };
+  const explanation = (await vscode.window.withProgress(progress, () => execute(controller, "explain", log))) as Explanation | null;
+  if (!explanation) {
+    return;
+  }
+  const found = explanation.findings[0];
+  if (found) {
+    const { line, character } = found.range.start;
+    await vscode.window.showTextDocument(vscode.Uri.parse(found.uri), { selection: new vscode.Range(line, character, line, character) });
+  }
+  const page = (found ?? explanation.rules[0])?.page;
+  void vscode.window
+    .showInformationMessage(summary(explanation), ...(page ? ["Show Rule"] : []))
+    .then((chosen) => chosen && page && vscode.commands.executeCommand("vscode.open", vscode.Uri.parse(page)));
+}
+
+async function execute(controller: Controller, name: string, ...args: string[]): Promise<unknown> {
   const client = await controller.client();
   if (client) {
-    await client.sendRequest(ExecuteCommandRequest.type, { command: `modellint.server.${name}`, arguments: args });
-  } else {
-    void vscode.window.showWarningMessage("modellint is not running. Its item in the status bar says why.");
+    return client.sendRequest(ExecuteCommandRequest.type, { command: `modellint.server.${name}`, arguments: args });
   }
+  void vscode.window.showWarningMessage("modellint is not running. Its item in the status bar says why.");
+  return null;
 }

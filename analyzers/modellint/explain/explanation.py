@@ -4,9 +4,11 @@ import os
 import re
 from collections.abc import Callable, Sequence
 from functools import cache
+from itertools import takewhile
 from typing import NamedTuple
 
 from modellint.checker import Checker
+from modellint.config.files import FILE_NAMES
 from modellint.explain.evidence import Evidence, Stop
 from modellint.explain.frames import Finder, is_foreign
 from modellint.explain.signs import COPYING, is_of_the_machine
@@ -14,6 +16,7 @@ from modellint.explain.texts import Match
 from modellint.explain.tracebacks import failures
 from modellint.findings import Failure, Finding, Related
 from modellint.lint.input.observed_failure import ObservedFailure
+from modellint.project.paths import lineage
 from modellint.rule_pages import Page
 from modellint.targets import TARGETS
 from modellint.tools import TOOLS
@@ -46,8 +49,7 @@ def explain(
     if not read:
         return Explanation()
     checker = checker_for(())
-    named = {frame.path for chain in read for raised in chain for frame in raised.frames if not is_foreign(frame)}
-    paths = [checker.cwd, *(path for path in sorted(named) if os.path.isabs(path) and os.path.isfile(path))]
+    paths = [_top(checker.cwd)]
     finder = Finder(checker.files(paths), checker.documents)
     internal: list[Failure] = []
 
@@ -77,6 +79,13 @@ def explain(
     if found:
         return Explanation(error, tuple(found[:_MOST_SHOWN]), failures=tuple(internal))
     return Explanation(error, (), tuple(rules[:_MOST_SHOWN]), _why_no_line(evidence, finder), tuple(internal))
+
+
+def _top(folder: str) -> str:
+    """A script is often run from a folder inside its project. A home folder under git is no project."""
+    above = takewhile(lambda path: path != os.path.expanduser("~"), lineage(folder))
+    marks = (".git", *FILE_NAMES)
+    return next((path for path in above if any(os.path.exists(os.path.join(path, mark)) for mark in marks)), folder)
 
 
 def _rules(evidence: Evidence) -> list[Page]:

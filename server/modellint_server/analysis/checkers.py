@@ -22,6 +22,16 @@ def give(checker: Checker, buffer: Buffer) -> None:
         checker.set_notebook(buffer.path, Notebook(texts))
 
 
+def for_explaining(folder: str, situation: Situation, targets: tuple[str, ...]) -> Checker:
+    """A traceback is explained by any rule, whatever the user has chosen not to see. Raises ConfigError."""
+    options = _options(folder, folder, situation)
+    options = options._replace(targets=targets or options.targets, select=("ALL",), ignore=())
+    checker = Checker(options, cwd=folder, trusted=situation.trusted, use_baseline=False, every_finding=True)
+    for buffer in situation.buffers:
+        give(checker, buffer)
+    return checker
+
+
 class Checkers:
     def __init__(self) -> None:
         self._live: dict[str | None, tuple[object, Checker]] = {}

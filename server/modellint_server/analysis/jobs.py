@@ -11,12 +11,14 @@ from modellint.checker.fixing import breaks_syntax, settle
 from modellint.config import ConfigError
 from modellint.engine import BadEnvironment
 from modellint.findings import Analysis, Coverage, Finding
-from modellint_server.analysis.checkers import Checkers, folder_of, give
+from modellint_server.analysis.checkers import Checkers, folder_of, for_explaining, give
 from modellint_server.analysis.messages import (
     GAP,
     Buffer,
     CheckOpen,
     CheckWorkspace,
+    Explain,
+    Explained,
     FixAll,
     Job,
     Lens,
@@ -27,6 +29,7 @@ from modellint_server.analysis.messages import (
     Shaped,
     Situation,
 )
+from modellint_server.analysis.pages import page
 from modellint_server.analysis.placing import Placer, differences
 from modellint_server.analysis.shapes import shaped_names
 
@@ -42,6 +45,8 @@ class Jobs:
     def run(self, job: Job) -> Report:
         if isinstance(job, CheckOpen):
             return self._check_open(job)
+        if isinstance(job, Explain):
+            return self._explain(job)
         return self._check_workspace(job) if isinstance(job, CheckWorkspace) else self._fix_all(job)
 
     def _check_open(self, job: CheckOpen) -> Report:
@@ -96,6 +101,23 @@ class Jobs:
     def _advance(self, folder: str, done: int, total: int) -> None:
         if done == total or done % max(total // 100, 1) == 0:
             self._progress(Progress(folder, done, total))
+
+    def _explain(self, job: Explain) -> Report:
+        from modellint.explain import explain
+
+        explained = Explained()
+        for folder in job.situation.folders:
+            checker_for = functools.cache(functools.partial(for_explaining, folder, job.situation))
+            try:
+                found = explain(job.log, checker_for, cancelled=self._cancelled)
+                problems = tuple(map(Placer(checker_for(()), job.situation).problem, found.findings))
+            except _USER_ERRORS as error:
+                return Report(errors=(str(error),))
+            rules = tuple((rule.code, rule.name, page(rule.code)) for rule in found.rules)
+            explained = Explained(found.error, problems, rules, found.note)
+            if problems:
+                break
+        return Report(explained=explained)
 
     def _fix_all(self, job: FixAll) -> Report:
         situation = job.situation

@@ -66,11 +66,16 @@ class FixAll(NamedTuple):
     uri: str
 
 
+class Explain(NamedTuple):
+    situation: Situation
+    log: str
+
+
 class Cancel(NamedTuple):
     """Drop the running job. It is answered with `Dropped`, unless it has just finished."""
 
 
-Job = CheckOpen | CheckWorkspace | FixAll
+Job = CheckOpen | CheckWorkspace | FixAll | Explain
 
 
 class Span(NamedTuple):
@@ -121,11 +126,22 @@ class Shaped(NamedTuple):
     is_hinted: bool
 
 
+class Explained(NamedTuple):
+    error: str = ""
+    problems: tuple[Problem, ...] = ()
+    """The likeliest first."""
+    rules: tuple[tuple[str, str, RulePage], ...] = ()
+    """Without problems: the code, name and page of each rule that matches."""
+    note: str = ""
+
+
 class Report(NamedTuple):
     problems: Mapping[str, list[Problem]] = {}
     lenses: Mapping[str, list[Lens]] = {}
     changes: tuple[Change, ...] = ()
     """The answer to `FixAll`."""
+    explained: Explained = Explained()
+    """The answer to `Explain`."""
     errors: tuple[str, ...] = ()
     """For the user: a bad configuration, or an internal error."""
     is_provisional: bool = False

@@ -67,7 +67,8 @@ class Readiness:
         if self._models:
             tables = (self._table(style, stacked) for stacked in (False, True))
             blocks.append(
-                next((text for text, needed in tables if needed <= (width or needed)), "") or self._list(style)
+                next((text for text, needed in tables if needed <= (width or needed)), "")
+                or self._list(style, width or 0)
             )
         for title, items in self._sections():
             blocks.append("\n  ".join([style(title, "strong"), *(plain(f"{head}: {body}") for head, body in items)]))
@@ -89,12 +90,16 @@ class Readiness:
         )
         return "\n".join(line.rstrip() for line in lines), sum(widths) - _GAP
 
-    def _list(self, style: Style) -> str:
+    def _list(self, style: Style, room: int) -> str:
         lines = []
         for model in self._models:
             lines.append(f"{style(plain(model.name), 'strong')}  {style(plain(self._where(model)), 'dim')}")
             width = max(map(len, self._targets), default=0)
-            lines += (f"  {one.target:{width}}  {style(*_cell(one, False)[0])}" for one in model.verdicts)
+            for one in model.verdicts:
+                cell = _cell(one, len(verdict_text(one, fixes=True)) + width + 2 * _GAP > room)
+                lines += (
+                    f"  {name:{width}}  {style(*part)}" for name, part in zip([one.target, *[""] * len(cell)], cell)
+                )
         return "\n".join(lines)
 
     def _row(self, model: Model) -> list[Verdict | None]:
@@ -121,9 +126,8 @@ class Readiness:
         lines = [] if self._models else ["No models were found."]
         worst = [verdict for model in self._models for verdict in model.verdicts if _changes(verdict)]
         if worst:
-            lines.append(
-                f"`modellint check --target {max(worst, key=_changes).target}` shows the lines for one target."
-            )
+            target = max(worst, key=lambda one: (not TOOLS[one.target].deprecated, _changes(one))).target
+            lines.append(f"`modellint check --target {target}` shows the lines for one target.")
         if any(verdict.unknown for model in self._models for verdict in model.verdicts):
             lines.append("`modellint verify FILE:MODEL` runs the real tools, and so settles what was not followed.")
         if self._hidden:
