@@ -62,7 +62,7 @@ class RefusedByWeightsOnly(Rule[Refused | UsedAsModel]):
     def check(self, fact: Refused | UsedAsModel, run: Run) -> Report | None:
         mode = "`weights_only=True`" + ", the default since torch 2.6," * fact.by_default
         if isinstance(fact, UsedAsModel):
-            message = f"This cannot load a model, as {mode} refuses one, but `.{fact.method}` is used on the result."
+            message = f"Loading fails: `.{fact.method}` shows that a whole model is expected, which {mode} refuses."
             return Report(message, causes=[(fact.used, "used as a model here")], advice=_MODEL_ADVICE)
         noun, made, saved, is_model = fact.refusal
         return Report(

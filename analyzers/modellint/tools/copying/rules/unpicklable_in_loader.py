@@ -104,7 +104,8 @@ class UnpicklableInLoader(Rule[Unsent]):
         function, link = fact.obstacle.value, fact.obstacle.step.holder()
         if fact.obstacle.sort not in _FUNCTIONS or not isinstance(function, Function) or _needs_main(function):
             return None
-        return hoist(function, editor, link.attribute if link else fact.argument)
+        name = "transform" if fact.argument == "dataset" else fact.argument
+        return hoist(function, editor, link.attribute if link else name)
 
 
 def _needs_main(function: Function) -> bool:
