@@ -56,7 +56,8 @@ def inputs_of(deployment: Deployment) -> tuple[Input, ...]:
 
 def as_deployment(request: Request, targets: Sequence[str]) -> Deployment:
     """What the command line asks for, so that the analysis sees the same axes."""
-    entry, axes, inputs = request.entry, {}, []
+    entry, inputs = request.entry, []
+    axes: dict[str, settings.Axis] = {}
     for one in request.inputs:
         names = {index: name for index, name, *_ in one.axes}
         axes |= {name: settings.Axis(name, one.shape[index]) for index, name in names.items()}

@@ -69,17 +69,19 @@ def uses_dynamo(vm: Machine, flag: Value | None) -> bool | None:
     return is_default(vm)
 
 
-def export_onnx(vm: Machine, call: Call, given: Call, dynamo: bool | None, complete: bool) -> OnnxModel:
+def export_onnx(
+    vm: Machine, call: Call, given: Call, dynamo: bool | None, complete: bool = False, tool: str = EXPORT
+) -> OnnxModel:
     """Fire the target, and describe the file that is written. `complete` says that `given` has all the inputs."""
     result, via = OnnxModel(vm.where(call.node)), DEFAULT if dynamo else LEGACY
     rejects = () if dynamo is not False else (PARALLEL[0], COMPILED)
-    model = unwrapped(vm, call.arg(0, "model"), call, via, EXPORT, rejects)
+    model = unwrapped(vm, call.arg(0, "model"), call, via, tool, rejects)
     opset = constant(call.get(None, "opset_version"))
     has_own = call.more or not _OWN_TRANSLATIONS.isdisjoint(call.kwargs) or _REGISTER in vm.heap.notes
     common = OnnxOptions(opset=opset if isinstance(opset, int) else None, stock_translations=not has_own)
     if isinstance(model, Program) and isinstance(module := model.notes["module"], Converted):
-        convert(vm, TARGET, module.conversion.model, call, EXPORT, module.conversion.examples[:1], common)
-    elif dynamo and rejects_model(vm, model, call, EXPORT):
+        convert(vm, TARGET, module.conversion.model, call, tool, module.conversion.examples[:1], common)
+    elif dynamo and rejects_model(vm, model, call, tool):
         return result
     elif dynamo is None:
         vm.give_up("which exporter `dynamo` chooses", result.where, "Pass `dynamo=True` or `dynamo=False`.")
@@ -91,8 +93,8 @@ def export_onnx(vm: Machine, call: Call, given: Call, dynamo: bool | None, compl
             reader = Reader(vm, vm.where(call.node_of(None, "dynamic_shapes")), names=True)
             dynamic = reader.read(model, given, shapes, complete)
             vm.facts += reader.refusals
-        chosen = replace(common, via=via, dynamic=dynamic, dynamic_shapes=shapes)
-        convert(vm, TARGET, model, call, EXPORT, [given], chosen)
+        chosen = replace(common, via=via, dynamic=dynamic, dynamic_shapes=shapes, complete=complete)
+        convert(vm, TARGET, model, call, tool, [given], chosen)
     by_default = dynamo and not {"dynamo", "dynamic_shapes"} & set(call.kwargs)
     if is_layer(model):
         result.source = model
@@ -198,7 +200,7 @@ def _dynamo_export(vm: Machine, call: Call) -> Value:
             message = "This raises: `torch.onnx.dynamo_export` is gone from torch 2.9 on."
             vm.record(RejectedArgument(vm.where(call.node), DEFAULT, message, "call `torch.onnx.export`"))
         plain = Call(call.args[:1], {"dynamo": TRUE}, call.node)
-        export_onnx(vm, plain, Call(call.args[1:], keywords, call.node), True, False)
+        export_onnx(vm, plain, Call(call.args[1:], keywords, call.node), True, tool="torch.onnx.dynamo_export")
     return UNKNOWN
 
 

@@ -28,7 +28,7 @@ def _execute(vm: Machine, graph: Value, call: Call, tool: str) -> Value:
 def _export(vm: Machine, call: Call, tool: str) -> Value:
     """PPQ leaves the choice of exporter to torch."""
     inputs = example(call.get(None, "inputs", "sample"), call)
-    return export_onnx(vm, call.arg(0, "model"), call.with_args(call.args[:1]), tool, inputs, uses_dynamo(vm, None))
+    return export_onnx(vm, call.with_args(call.args[:1]), inputs, uses_dynamo(vm, None), tool=tool)
 
 
 @handles("ppq.quantize_onnx_model")
