@@ -11,6 +11,7 @@ from tests.proofs.variants import each, read
 
 FILES = ("tracing/calls.txt", "tracing/swaps.txt", "nncase/scripts.txt", "ppq/scripts.txt", "dynamo/compiling.txt")
 FILES += ("onnx/scripts.txt", "onnx/lowering.txt")
+FILES += ("export/scripts.txt", "jit_trace/scripts.txt")
 VARIANTS = read(*(Path(__file__).parent / name for name in FILES))
 
 

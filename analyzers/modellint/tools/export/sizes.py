@@ -218,7 +218,7 @@ class Symbolic(Capture):
                 continue
             if not meta.ranked or not all(map(is_known, meta.sizes)):
                 self._lose(vm, tensor.where)
-            for size in meta.sizes if self._has_names and len(meta.sizes) > 1 else ():
+            for size in meta.sizes if self._has_names else ():
                 if size not in self._compared_with_one and example_of(size) not in (None, 1):
                     self._compared_with_one.add(size)
                     if isinstance(test := ne(size, 1), Test):

@@ -14,7 +14,7 @@ from modellint.models.sizing import facts_of, learn
 from modellint.models.tensors import Kind, Origin, Tensor, Use, tensors_in
 from modellint.shapes import Expr, Size, Symbol, Test, depends_on_data, eq
 from modellint.shapes.dtypes import FLOATS
-from modellint.shapes.scalars import Real, symbols_of
+from modellint.shapes.scalars import Real, symbols_of, truth_of
 from modellint.syntax.nodes import callee_name
 from modellint.tools.export.facts import ConstantWritten, StrictRefusal
 from modellint.tools.export.limits import BOTH, STRICT
@@ -70,7 +70,7 @@ class Valueless(Symbolic):
             return False
         if use is Use.EXTREME:
             return isinstance(value, Real) and number.kind is Kind.NUMBER  # Of integers it is an expression.
-        if use is Use.BRANCH and _is_asserted(where) and isinstance(where.node, ast.Compare):
+        if use is Use.BRANCH and _is_asserted(where):
             return False  # It becomes a check in the graph.
         is_vague = number.kind is Kind.SIZE and any(symbol.imprecise for symbol in symbols_of(value))
         if is_vague and number.ragged and number.axis not in (0, None):
@@ -91,8 +91,8 @@ class Valueless(Symbolic):
 
     def test(self, vm: Machine, tensor: Tensor, node: ast.AST) -> bool | None:
         truth = super().test(vm, tensor, node)
-        if truth is None and isinstance(tensor.value, Test) and _is_asserted(vm.where(node)):
-            learn(vm, tensor.value)
+        if truth is None and isinstance(tensor.value, (Test, Expr)) and _is_asserted(vm.where(node)):
+            learn(vm, truth_of(tensor.value))
         return truth
 
     def read_state(self, vm: Machine, tensor: Tensor, owner: Instance, name: str, node: ast.AST) -> Value:

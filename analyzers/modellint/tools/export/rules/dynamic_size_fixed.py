@@ -5,6 +5,7 @@ from modellint.lint.editor import Editor
 from modellint.lint.queries import Rewrite, first_fix
 from modellint.lint.rule import Report, Rule, Run
 from modellint.tools.export import facts
+from modellint.tools.export.fixes.sizes import shape_for_len
 from modellint.tools.export.wording import declarations, how_fixed
 from modellint.tools.tracing.capture import CaptureOptions
 from modellint.tools.tracing.dynamic import Freedom
@@ -64,6 +65,7 @@ class DynamicSizeFixed(Rule[facts.SizeFixed]):
     ## Fix
 
     - Safe: `len(x)` becomes `x.size(0)`, `int(size)` becomes `size`, and `int(size / 2)` becomes `size // 2`.
+    - Unsafe: where `x` may be a list in another call, `len(x)` becomes `x.shape[0]`.
     - Unsafe: `float(size)` becomes `torch.sym_float(size)`, and `math.sqrt(size)` becomes `size ** 0.5`.
     """
 
@@ -83,7 +85,9 @@ class DynamicSizeFixed(Rule[facts.SizeFixed]):
 
     def fix(self, fact: facts.SizeFixed, run: Run, editor: Editor) -> Fix | None:
         if fact.guard.subject is not None:
-            return first_fix(fact.where, editor, partial(operations.size_for_len, tensor=fact.guard.subject))
+            return first_fix(
+                fact.where, editor, partial(operations.size_for_len, tensor=fact.guard.subject), shape_for_len
+            )
         rewrites: dict[str, list[Rewrite]] = {
             "int": [operations.floor_division, numbers.symbolic_function],
             "float": [numbers.symbolic_function],
