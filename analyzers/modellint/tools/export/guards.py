@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 
 from modellint.interpreter import Fact
 from modellint.shapes import NO_FACTS, Facts, Size, Symbol, Test
-from modellint.shapes.predicates import Comparison, holds_for
-from modellint.shapes.sizes import Applied, atoms_of, split_constant
+from modellint.shapes.predicates import Comparison, holds_for, rewrite
+from modellint.shapes.scalars import symbols_of
+from modellint.shapes.sizes import Applied, Atom, atoms_of, split_constant, substitute
 from modellint.tools.export.facts import Guard, SizeFixed, SizeNarrowed, SizesTied
 from modellint.tools.tracing.dynamic import DynamicAxis, Freedom
 
@@ -28,6 +30,7 @@ def judge(guards: Sequence[Guard], sizes: dict[DynamicAxis, Size]) -> Iterator[F
     """One fact for each size: what fixes it or, failing that, what narrows it first."""
     ordered = sorted(guards, key=lambda guard: bool(guard.where.conditions))
     facts, free, narrowing = NO_FACTS, dict(sizes), []
+    told: set[Symbol] = set()
     for guard in ordered:
         if facts.prove(guard.test) is not None:
             continue
@@ -38,17 +41,29 @@ def judge(guards: Sequence[Guard], sizes: dict[DynamicAxis, Size]) -> Iterator[F
         if fixed:
             yield SizeFixed(guard.where, guard, fixed)
         elif tied := _tied(guard, before, facts):
+            told |= guard.test.symbols
             yield tied
         else:
             narrowing.append(guard)
-    tests, told = [guard.test for guard in ordered], set[Symbol]()
-    for guard in sorted(narrowing, key=lambda guard: (bool(guard.where.conditions), "." in guard.why)):
-        symbols = guard.test.symbols
-        is_open = all(is_named(symbol) and facts.simplify(symbol) is symbol for symbol in symbols)
-        is_open &= len(symbols) == 1 or getattr(guard.test, "relation", "") in ("<", "<=", ">", ">=")
-        if is_open and not symbols & told and (witness := _witness(guard.test)):
-            told |= symbols
-            yield SizeNarrowed(guard.where, guard, witness, tests)
+    yield from _narrowed(narrowing, facts, sizes, told)
+
+
+def _narrowed(guards: list[Guard], facts: Facts, sizes: dict[DynamicAxis, Size], told: set[Symbol]) -> Iterator[Fact]:
+    """A guard on a hint binds a named size too, if the code makes the two equal."""
+    symbols = sorted({symbol for size in sizes.values() for symbol in symbols_of(size)}, key=lambda one: one.order)
+    named = {facts.simplify(symbol): symbol for symbol in symbols if is_named(symbol)}
+    twins: dict[Atom, Size] = {one: named.get(facts.simplify(one), one) for one in symbols if not is_named(one)}
+    ordered = sorted(guards, key=lambda guard: (bool(guard.where.conditions), "." in guard.why))
+    stated = [(guard, rewrite(guard.test, lambda size: substitute(size, twins.get))) for guard in ordered]
+    tests = [test for _, test in stated if isinstance(test, Test)]
+    for guard, test in stated:
+        if not isinstance(test, Test) or test.symbols & told:
+            continue
+        is_open = all(is_named(symbol) and not isinstance(facts.simplify(symbol), int) for symbol in test.symbols)
+        is_open &= len(test.symbols) == 1 or getattr(test, "relation", "") in ("<", "<=", ">", ">=")
+        if is_open and (witness := _witness(test)):
+            told |= test.symbols
+            yield SizeNarrowed(guard.where, replace(guard, test=test), witness, tests)
 
 
 def _tied(guard: Guard, before: Facts, after: Facts) -> SizesTied | None:

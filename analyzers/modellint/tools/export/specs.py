@@ -167,21 +167,25 @@ class Reader:
             elif size is None:
                 continue
             elif root is None:
-                self._example(declared, f"is not of the form `{dim}`", "use an example that is")
+                self._example(declared, f"which is not of the form `{dim}`", "use an example that is")
             elif root < (1 if self.names else SMALLEST):
                 least = dim.scale * max(SMALLEST, int(dim.low)) + dim.offset
                 rewrite = partial(fixes.larger_example, declared=declared, size=least)
-                why = "is fixed, as torch does that to every size of 0 or 1"
+                why = "and torch fixes every size of 0 or 1"
                 self._example(declared, why, f"use an example of size {least} or more there", rewrite)
             elif not dim.low <= root <= dim.high:
-                self._example(declared, "is outside the range of its `Dim`", "widen the range, or change the example")
+                self._example(
+                    declared, "which is outside the range of its `Dim`", "widen the range, or change the example"
+                )
             elif first.size is not None and first.dim.root_of(first.size) != root:
-                self._example(declared, f"does not fit {first}, which has {first.size}", "give each size its own name")
+                self._example(
+                    declared, f"which does not fit {first}, which has {first.size}", "give each size its own name"
+                )
 
     def _example(self, declared: DynamicAxis, why: str, advice: str, rewrite: Rewrite | None = None) -> None:
         is_silent = declared.dim.freedom is Freedom.AUTO
         outcome = "gives a program for one size only" if is_silent else "fails"
-        message = f"torch.export {outcome}: {declared} has size {declared.size} in the example, which {why}."
+        message = f"torch.export {outcome}: {declared} has size {declared.size} in the example, {why}."
         causes = [(declared.example.where, "the example"), *declarations([declared])]
         kind = AxisIgnored if is_silent else BadExample
         self.refusals.append(kind(self.where, "export", message, advice, causes, rewrite))

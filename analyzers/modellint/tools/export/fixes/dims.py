@@ -21,28 +21,29 @@ def _call_of(dim: Dim) -> tuple[Where, ast.Call]:
     return where, where.node
 
 
-def with_range(editor: Editor, dim: Dim, low: int, high: float) -> Fix:
-    where, call = _call_of(dim)
-    require(low < high)
-    bounds = {keyword.arg: text(where, keyword.value) for keyword in call.keywords}
-    bounds |= {"min": str(low)} if low > max(dim.low, SMALLEST) else {}
-    bounds |= {"max": str(int(high))} if high < dim.high else {}
-    arguments = [text(where, call.args[0]), *(f"{name}={bounds[name]}" for name in ("min", "max") if name in bounds)]
-    editor.replace(where, f"{text(where, call.func)}({', '.join(arguments)})")
+def with_range(editor: Editor, dims: list[Dim], low: int, high: float) -> Fix:
+    """`dims` are all those of one name."""
+    for dim in dims:
+        where, call = _call_of(dim)
+        bounds = {keyword.arg: text(where, keyword.value) for keyword in call.keywords}
+        bounds |= {"min": str(low)} if low > max(dim.low, SMALLEST) else {}
+        bounds |= {"max": str(int(high))} if high < dim.high else {}
+        keywords = [f"{name}={bounds[name]}" for name in ("min", "max") if name in bounds]
+        editor.replace(where, f"{text(where, call.func)}({', '.join([text(where, call.args[0]), *keywords])})")
     limits = f"from {low} up" if high == math.inf else f"from {low} to {int(high)}"
-    return editor.unsafe(f"declare `{dim.name}` {limits} (the program rejects other sizes)")
+    return editor.unsafe(f"declare `{dims[0].name}` {limits} (the program rejects other sizes)")
 
 
-def as_hint(editor: Editor, dim: Dim) -> Fix:
+def as_hint(editor: Editor, dims: list[Dim]) -> Fix:
     """Nothing can be derived from a hint, so the `Dim` must be in no arithmetic."""
-    where, call = _call_of(dim)
-    holder = common.parent(where)
-    names = [name.id for target in common.targets_of(holder) for name in common.bound_by(target)] if holder else []
-    uses = [where, *(use for name in names for use in references(where, name))]
-    if function := where.frame.function:
-        uses = [use for use in uses if use.piece is where.piece and common.is_within(use.node, function.node)]
-    require(not any(isinstance(common.parent(use), (ast.BinOp, ast.Attribute)) for use in uses))
-    editor.replace(where, f"{text(where, call.func)}.DYNAMIC")
+    for where, call in map(_call_of, dims):
+        holder = common.parent(where)
+        names = [name.id for target in common.targets_of(holder) for name in common.bound_by(target)] if holder else []
+        uses = [where, *(use for name in names for use in references(where, name))]
+        if function := where.frame.function:
+            uses = [use for use in uses if use.piece is where.piece and common.is_within(use.node, function.node)]
+        require(not any(isinstance(common.parent(use), (ast.BinOp, ast.Attribute)) for use in uses))
+        editor.replace(where, f"{text(where, call.func)}.DYNAMIC")
     return editor.unsafe("use `Dim.DYNAMIC` (the program rejects the sizes for which the code would differ)")
 
 

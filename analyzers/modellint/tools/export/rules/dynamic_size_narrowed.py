@@ -86,9 +86,7 @@ class DynamicSizeNarrowed(Rule[facts.SizeNarrowed]):
         if (declared := axis_of(symbol)) is None:
             return None
         allowed = allowed_range(symbol, fact.tests)
-        is_range = allowed is not None and allowed[0] < allowed[1]
-        return (
-            dims.with_range(editor, declared.dim, *allowed)
-            if allowed and is_range
-            else dims.as_hint(editor, declared.dim)
-        )
+        same = [one.dim for one in run.given(ExportOptions).dynamic.axes if one.dim.name == declared.dim.name]
+        if allowed is None or allowed[0] == allowed[1]:
+            return dims.as_hint(editor, same)
+        return dims.with_range(editor, same, *allowed)
