@@ -16,7 +16,7 @@ from modellint.config.deployments import no_such_deployment
 from modellint.config.resolver import installed_in, stamp
 from modellint.config.selectors import SUPPRESSION_RULES
 from modellint.engine import BadEnvironment, Session
-from modellint.findings import Analysis, Finding, NamedShape, Shapes
+from modellint.findings import Analysis, Finding, Shapes
 from modellint.settings import Settings
 from modellint.targets import in_order
 
@@ -144,12 +144,6 @@ class Checker:
         With `provisional`, outdated evidence from other files will do. `is_provisional` says whether any was used.
         """
         return self.run(paths, progress=progress, cancelled=cancelled, provisional=provisional).analysis
-
-    def shapes(
-        self, path: str, *, cancelled: Cancel | None = None, provisional: bool = False
-    ) -> tuple[NamedShape, ...]:
-        """The shapes in one file, by place. It needs `shapes=True`, and after a `check` evaluates nothing again."""
-        return self.check([path], cancelled=cancelled, provisional=provisional).shapes.names
 
     def run(
         self,

@@ -19,7 +19,9 @@ def read(vm: Machine, call: Call, given: Call, via: str, complete: bool) -> Dyna
     axes, inputs, outputs = (python_or(value, ...) for value in values)
     inputs, outputs = inputs or [], outputs or []
     as_named = by_input_name(given, values[1], values[0])
-    if call.more or not isinstance(axes, dict) or not all(isinstance(one, (list, tuple)) for one in (inputs, outputs)):
+    if call.more or not isinstance(axes, dict) or not (_holds(inputs, str) and _holds(outputs, str)):
+        return as_named
+    if not all(spec is None or isinstance(spec, dict) or _holds(spec, int) for spec in axes.values()):
         return as_named
     where = vm.where(call.node_of(None, "dynamic_axes"))
     examples = [leaf for value in given.values() for _, leaf in leaves(value)]
@@ -32,6 +34,10 @@ def read(vm: Machine, call: Call, given: Call, via: str, complete: bool) -> Dyna
     elif complete and not (given.kwargs and len(given.values()) > 1):
         return _by_order(vm, where, specs | {name: None for name in inputs if name not in specs}, inputs, examples)
     return as_named
+
+
+def _holds(given: object, kind: type) -> bool:
+    return isinstance(given, (list, tuple)) and all(isinstance(item, kind) for item in given)
 
 
 def _check_keys(

@@ -31,7 +31,7 @@ from modellint.interpreter.objects import python_or
 from modellint.lint.queries import Rewrite
 from modellint.models.events import EVIDENCE, ScriptFact, convert, example
 from modellint.models.layers import is_layer, method
-from modellint.models.tensors import Tensor
+from modellint.models.tensors import meta_of
 from modellint.syntax.nodes import dotted
 from modellint.tools.export.calls import rejects_model
 from modellint.tools.export.fixes.calls import as_tuple
@@ -177,9 +177,7 @@ def _onnx_export(vm: Machine, call: Call) -> Value:
         given.args = given.args if dynamo else [inputs]
     elif given.args and isinstance(last := given.args[-1], Dict) and isinstance(inputs, Seq):
         given = example(Seq(vm, "tuple", Items(tuple(given.args[:-1]))), call, last)
-    is_listed = isinstance(inputs, Tensor) or (
-        isinstance(inputs, Seq) and inputs.kind == "tuple" and inputs.content.exact
-    )
+    is_listed = meta_of(inputs).ranked or (isinstance(inputs, Seq) and inputs.kind == "tuple" and inputs.content.exact)
     complete = is_listed and (keywords in (None, NONE) or (isinstance(keywords, Dict) and keywords.exact))
     with _serving(vm):
         _check_arguments(vm, call, dynamo)
