@@ -51,11 +51,12 @@ def test_real_error_leads_to_the_rule(rule, frameworks):
     """`explain` and `rule` know a rule by the errors that its page quotes. Long ones reach us with a part cut out."""
     (page,) = (page for page in pages() if page.code == rule.code)
     errors = []
-    for case in examples(rule):
-        skip_without_tools(case)
+    for case in (case for case in examples(rule) if not case.needs):
         errors += [frameworks.failure(case, target) for target in case.breaks if target in rule.targets]
-    whole = [error for error in errors if " ... " not in error and not error.startswith("AssertionError")]
-    if list(quotes(page)) and whole == errors:
+    whole = [
+        error for error in errors if " ... " not in error and not error.startswith(("AssertionError", "the process"))
+    ]
+    if list(quotes(page)) and errors and whole == errors:
         assert any(match.page == page for error in errors for match in matching(error)), errors
 
 

@@ -20,7 +20,7 @@ def streams(log: str) -> list[list[str]]:
     """The bare lines of each process that wrote to the log. Ranks that fail together mix their lines."""
     text = _ESCAPE.sub("", _notebook_errors(log) or log).replace("\xa0", " ")
     lines = [line[:_LONGEST_LINE].rstrip() for raw in LINE_END.split(text) for line in _unfolded(raw)]
-    tags = [tag[0] if (tag := _PROCESS.search(line[:120])) else "" for line in lines]
+    tags = [match[0] if (match := _PROCESS.search(line[:120])) else "" for line in lines]
     # A line of a message may look like a tag. Only one that frames carry stands for a process.
     processes = {tag for tag, line in zip(tags, lines) if _FRAME.search(line)}
     by_process: dict[str, list[str]] = {}

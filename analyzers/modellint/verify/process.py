@@ -67,7 +67,7 @@ def run(
                 elif "model" in record:
                     model = record["model"]
                 elif "checks" in record:
-                    targets[step] = tuple(map(_check, record["checks"]))
+                    targets[step] = tuple(map(read_check, record["checks"]))
                 elif "unusable" in record:
                     raise Unrunnable(_fault(record["unusable"]))
                 elif "died" in record and not step:
@@ -146,7 +146,7 @@ def _text(path: Path) -> str:
         return file.read().decode("utf-8", "replace")
 
 
-def _check(record: Record) -> Check:
+def read_check(record: Record) -> Check:
     breaks = tuple(map(_fault, record["breaks"])) if "breaks" in record else None
     return Check(record["name"], record["status"], record["note"], tuple(map(_fault, record["faults"])), breaks)
 

@@ -98,7 +98,7 @@ class Subject:
         lazy = type(value).__name__.startswith("Uninitialized")
         return self.framework.is_tensor(value) and not lazy and not getattr(value, "is_quantized", False)
 
-    def _construct(self) -> tuple[Any, list[Any]]:
+    def _construct(self) -> tuple[Any, list[Example]]:
         """The model, and the example calls of a factory that returns `(model, inputs)`."""
         args, kwargs = ast.literal_eval(self._request["arguments"])
         seed(0)
@@ -109,18 +109,16 @@ class Subject:
             raise Unusable(f"{self._name} could not be built{hint}.", error) from error
         if not (isinstance(made, tuple) and len(made) == 2):
             return made, []
-        model, inputs = made
-        calls = inputs if isinstance(inputs, list) and all(isinstance(i, (tuple, dict)) for i in inputs) else [inputs]
-        return model, calls
+        return made[0], examples_of(made[1])
 
-    def _examples(self, model: Any, given: list[Any]) -> list[Example]:
+    def _examples(self, model: Any, given: list[Example]) -> list[Example]:
         seed(1)
         if self._request["inputs"]:
             first, second = (self._random_example(model) for _ in range(2))
             # The opposite sign takes the other side of most branches on tensor values.
             examples = [first, second, first.map(lambda value: value * -2 if self.framework.is_float(value) else value)]
         else:
-            examples = [_example(call) for call in given] or [Example((), {})]
+            examples = given or [Example((), {})]
         return [self._bound(model, example) for example in examples]
 
     def _random_example(self, model: Any, *, varied: bool = False) -> Example:
@@ -148,6 +146,12 @@ class Subject:
 def _arranged(specs: list[dict[str, Any]], values: list[Any]) -> Example:
     pairs = [(spec["name"], value) for spec, value in zip(specs, values)]
     return Example(tuple(value for name, value in pairs if not name), {name: value for name, value in pairs if name})
+
+
+def examples_of(inputs: Any) -> list[Example]:
+    """One call's inputs, or a list of calls."""
+    calls = inputs if isinstance(inputs, list) and all(isinstance(i, (tuple, dict)) for i in inputs) else [inputs]
+    return [_example(call) for call in calls]
 
 
 def _example(call: Any) -> Example:

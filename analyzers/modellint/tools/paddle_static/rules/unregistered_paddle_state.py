@@ -22,6 +22,9 @@ class UnregisteredPaddleState(Rule[Unregistered]):
     parameters are also missing from `state_dict()` and `parameters()`. A tensor assigned straight to an attribute is
     registered, and so is a layer passed to `add_sublayer`. `to_static` without `jit.save` is not affected.
 
+    If the model has no registered state at all, the error is `UnboundLocalError: cannot access local variable
+    'state_var_dict' where it is not associated with a value`.
+
     ## Example
 
     ```python

@@ -21,6 +21,9 @@ class PythonCall(ScriptRule):
     currently not supported in Torchscript`, or for numpy `TypeError: cannot create weak reference to 'numpy.ufunc'
     object`. The call need not ever run.
 
+    A function that it tries to compile fails in its own source, often with `NotSupportedError: Compiled functions can't
+    take variable number of arguments`.
+
     ## Example
 
     ```python

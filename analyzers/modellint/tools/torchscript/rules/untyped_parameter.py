@@ -23,6 +23,8 @@ class UntypedParameter(ScriptRule):
     'Tensor (inferred)' for argument 'axis' but instead found type 'int'`. `mask=None` is a tensor too, so a call that
     leaves it out fails with `Unsupported value kind: Tensor`. An empty `[]` or `{}` likewise holds only tensors.
 
+    Passed on to an operator, it gives `RuntimeError: Arguments for call are not valid`.
+
     ## Example
 
     ```python
