@@ -2,6 +2,8 @@
 
 import re
 
+import pytest
+
 from modellint.engine.loading import load
 from modellint.interpreter.described import HANDLERS
 
@@ -203,6 +205,14 @@ def test_reading_an_import_does_not_rerun_the_script(found, monkeypatch):
 def test_model_judges_each_way_that_a_class_is_built(found):
     source = SWITCH + "model = nn.Sequential(Net('relu'), Net('lambda'))\n"
     assert found(source, models=("Net",)) == [("warning", "stored-lambda")]
+
+
+@pytest.mark.parametrize("kinds", [("lambda", "relu"), ("relu", "lambda")])
+def test_model_judges_each_build_of_a_factory_in_either_order(analyse, kinds):
+    source = SWITCH + "def make():\n    return nn.Sequential(Net({!r}), Net({!r}))\n".format(*kinds)
+    analysis = analyse(source, models=("Net",), targets=("pickle",), verdicts=True)
+    assert [finding.name for finding in analysis.findings] == ["stored-lambda"]
+    assert [verdict.blockers for model in analysis.models for verdict in model.verdicts] == [1]
 
 
 def test_model_judges_a_child_whose_parent_is_really_converted(found):

@@ -26,7 +26,7 @@ from modellint.interpreter import (
 )
 from modellint.lint.rule import Run
 from modellint.models import runner
-from modellint.models.events import ENDINGS, Conversion, Eager, ScriptFact
+from modellint.models.events import ENDINGS, Conversion, Eager, PlainRun, ScriptFact
 from modellint.models.inputs import unwrapped
 from modellint.models.layers import descendants, framework_of, hooks, is_layer, set_training
 from modellint.project import Project
@@ -76,8 +76,11 @@ class Judge:
             real = [c for c in conversions if c.real and is_layer(c.model) and _covers(c.model, root)]
             done = {EAGER, *(target for c in real for target in c.targets)}
             examples = eager.calls.get(root) or returned_examples(result, root)
-            conversions += self._assume(vm, root, [t for t in self._wanted if t not in done], examples)
-            trials += self._trial(vm, eager, root, examples)
+            wanted = [target for target in self._wanted if target not in done]
+            conversions += self._assume(vm, root, [t for t in wanted if not TOOLS[t].toolchain], examples)
+            trials += (trial := self._trial(vm, eager, root, examples))
+            plain = next((one.plain for one in trial if one.examples == examples[:1]), None)
+            conversions += self._assume(vm, root, [t for t in wanted if TOOLS[t].toolchain], examples, plain=plain)
         conversions += trials if self._is_checked(EAGER) else []
         judgements = self._judge(vm, conversions) + self._judge_script(vm, _key(chosen[0]) if len(chosen) == 1 else "")
         root_keys = tuple(dict.fromkeys(filter(None, map(_key, [*chosen, *[c.model for c in eager.conversions]]))))
@@ -196,9 +199,10 @@ class Judge:
         targets: list[str],
         examples: list[Call],
         alone: bool = False,
+        plain: PlainRun | None = None,
     ) -> list[Conversion]:
         conversions = [
-            Conversion(name, root, root.where, examples=examples, alone=alone)
+            Conversion(name, root, root.where, examples=examples, alone=alone, plain=plain)
             for name, tool in TOOLS.items()
             if name in targets and framework_of(root) in tool.frameworks
         ]

@@ -28,19 +28,26 @@ def merge(results: Sequence[FileResult], reported: Collection[str], settings: Se
     real_roots = {key for entry in entries if entry.kind != "class" and entry.key not in used for key in entry.roots}
     groups: dict[tuple[str, Location, str], list[Candidate]] = {}
     for entry in entries:
-        for candidate in _shown(entry, reported, entry.key in used, entry.key in real_roots):
+        for candidate in _shown(entry, reported, entry.key in used, _is_replaced(entry, real_roots)):
             key = (candidate.finding.code, candidate.finding.location, candidate.finding.site)
             groups.setdefault(key, []).append(candidate)
     found = [*map(_unite, groups.values()), *(problem for result in results for problem in result.problems)]
     findings = sorted(found, key=lambda finding: (finding.location, finding.code))
     inferred = {j.target for entry in entries for j in entry.judgements if j.real and TOOLS[j.target].verdict}
     models = _models(entries, reported, used, real_roots, settings) if settings.verdicts else ()
-    roots = [entry for entry in entries if entry.key not in real_roots and (entry.key not in used or entry.named)]
+    roots = [
+        entry for entry in entries if not _is_replaced(entry, real_roots) and (entry.key not in used or entry.named)
+    ]
     covered = coverage(results, roots, reported, settings.models)
     stand_ins = used | real_roots
     shapes = united([(entry, entry.key in stand_ins) for entry in entries], reported)
     drafts = tuple(draft for result in results for draft in result.drafts)
     return Analysis(tuple(findings), tuple(models), in_order(inferred), (), covered, shapes, drafts)
+
+
+def _is_replaced(entry: EntryResult, real_roots: Collection[str]) -> bool:
+    """A root that a script builds replaces its class's entry, unless that is another real build of a named class."""
+    return entry.key in real_roots and not (entry.named and not entry.roots)
 
 
 def _is_listed(entry: EntryResult, settings: Settings) -> bool:
@@ -114,7 +121,8 @@ def _models(
                 yield Model(key.rpartition(":")[2], "script", entry.location, False, verdicts)
         elif entry.named or not settings.models:
             is_child = entry.key in used and entry.key not in real_roots and not entry.named
-            judgements = as_root.get(entry.key) or [j for j in entry.judgements if j.model == entry.key]
+            own = [] if _is_replaced(entry, as_root) else [j for j in entry.judgements if j.model == entry.key]
+            judgements = as_root.get(entry.key, []) + own
             judgements = judgements or [j for other in entries if entry.key in other.roots for j in other.judgements]
             judgements = judgements + as_part.get(entry.key, [])
             yield Model(entry.name, "class", entry.location, is_child, _verdicts(judgements, is_child, settings))

@@ -7,8 +7,6 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
-import libcst
-
 from modellint.findings import Applicability, Edit, Fix
 from modellint.interpreter import Frame, Where
 from modellint.interpreter.where import span
@@ -272,8 +270,9 @@ def one_line(code: str) -> str:
 def as_operand(code: str) -> str:
     """An expression, in parentheses if it needs them before `.` or `[`."""
     try:
-        node = libcst.parse_expression(code)
-    except libcst.ParserSyntaxError as error:
+        bare, indexed = (ast.parse(f"({text}\n)", mode="eval").body for text in (code, f"{code}[0]"))
+    except SyntaxError as error:
         raise NoFix from error
-    is_atom = isinstance(node, (libcst.Name, libcst.Attribute, libcst.Call, libcst.Subscript, libcst.List))
-    return code if is_atom or node.lpar else f"({code})"
+    binds = isinstance(indexed, ast.Subscript) and ast.dump(indexed.value) == ast.dump(bare)
+    is_number = isinstance(bare, ast.Constant) and isinstance(bare.value, (int, float)) and not code.startswith("(")
+    return code if binds and not is_number else f"({code})"

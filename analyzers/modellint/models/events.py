@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, TypeVar
+from typing import Any, ClassVar, NamedTuple, TypeVar
 
 from modellint.interpreter import (
     NONE,
@@ -15,6 +15,7 @@ from modellint.interpreter import (
     Machine,
     OneOf,
     Seq,
+    Unfollowed,
     Value,
     Where,
 )
@@ -39,6 +40,14 @@ class Options:
 Given = TypeVar("Given", bound=Options)
 
 
+class PlainRun(NamedTuple):
+    """What a run with no tool met. A tool that runs on real tensors may see from it that it has nothing to find."""
+
+    called: dict[str, bool]
+    """The described functions, each with whether it was ever looked up before the run began."""
+    gaps: list[Unfollowed]
+
+
 @dataclass(eq=False)
 class Conversion:
     target: str
@@ -58,6 +67,8 @@ class Conversion:
     """Methods called on the result afterwards, such as `eval` or `state_dict`. Rules see the final list."""
     earlier: list[tuple[Where, str]] = field(default_factory=list)
     """The calls that prepared this one, such as `to_static` before `jit.save`, each with what to say of it."""
+    plain: PlainRun | None = None
+    """Of the same model on the same inputs, if one has been made and came to its end."""
     facts: list[Fact] = field(default_factory=list)
     mode: Mode | None = None
     """The mode that ran, with what it saw. None when this target is not being checked."""

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import copy
 from collections.abc import Container, Iterator
 from typing import Any, NamedTuple
 
@@ -65,13 +64,20 @@ def current(vm: Machine, layer: Instance) -> Layer | None:
     built: Built | None = layer.notes.get(BUILT)
     if built is None or built.rule is None:
         return None
-    rule = copy.copy(built.rule)
+    rule = _copy(built.rule)
     known = vars(rule)
     for name, value in layer.attrs.items():
         if name in known and (value is not built.attributes.get(name) or isinstance(known[name], Meta)):
             known[name] = _setting(vm, value)
     known["training"] = constant(layer.notes.get("training") or Const(True), OPAQUE)
     return rule
+
+
+def _copy(rule: Layer) -> Layer:
+    """`copy.copy` would take longer than most rules."""
+    twin = object.__new__(type(rule))
+    vars(twin).update(vars(rule))
+    return twin
 
 
 def run_layer(vm: Machine, layer: Instance, name: str, called: str, call: Call) -> object:
@@ -108,7 +114,7 @@ def cast(rule: Layer, dtype: DType) -> Layer:
             return value.to(dtype) if value.dtype is None or value.dtype in FLOATS else value
         return cast(value, dtype) if isinstance(value, Layer) else value
 
-    result = copy.copy(rule)
+    result = _copy(rule)
     vars(result).update({name: changed(value) for name, value in vars(rule).items()})
     return result
 

@@ -3,8 +3,8 @@
 import ast
 from collections.abc import Callable
 
-from modellint.interpreter import FALSE, Call, Function, Instance, Machine, Raised, Value, Where, options
-from modellint.models.events import Conversion, Eager
+from modellint.interpreter import FALSE, Call, External, Function, Instance, Machine, Raised, Value, Where, options
+from modellint.models.events import Conversion, Eager, PlainRun
 from modellint.models.inputs import root_call
 from modellint.models.layers import framework_of, is_layer, run_with_hooks
 from modellint.models.mode import Mode
@@ -162,6 +162,14 @@ class Trial(Checking):
 
     guesses = True
 
+    def __init__(self) -> None:
+        self.called: dict[str, bool] = {}
+
+    def call_reference(self, vm: Machine, callee: External, call: Call) -> Value | None:
+        if callee.where is not None and not self.called.get(callee.name):
+            self.called[callee.name] = TARGET not in callee.where.scopes
+        return self.call_external(vm, callee.name, call)
+
     def use(
         self, vm: Machine, use: Use, tensor: Tensor, node: ast.AST, detail: str = "", container: Value | None = None
     ) -> None:
@@ -176,6 +184,7 @@ def run(vm: Machine, conversion: Conversion) -> None:
     root, where = conversion.model, conversion.where
     mode = vm.observer = Trial()
     mode.notes_shapes = conversion.settings.shapes
+    vm.scopes += (TARGET,)
     callee = vm.attribute(root, "forward", where.node)
     for examples in [[example] for example in conversion.examples[:MOST_EXAMPLES]] or [[]]:
         call, known = root_call(vm, callee, examples, where), len(vm.facts)
@@ -188,6 +197,8 @@ def run(vm: Machine, conversion: Conversion) -> None:
             root.call(vm, call)
         finally:
             _complete(vm, known)
+    if len(conversion.examples) < 2:
+        conversion.plain = PlainRun(mode.called, vm.gaps_since(0))
     if not is_shaped:
         vm.give_up(
             "the sizes of the inputs", where, "call the model on example inputs, or annotate them with jaxtyping"

@@ -2,7 +2,7 @@
 
 import ast
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import pairwise, starmap
 
 from modellint.interpreter import (
     ANY,
@@ -122,9 +122,15 @@ def _holder(vm: Machine, node: ast.AST) -> tuple[Instance, str, Where] | None:
     return None
 
 
+def _may_be_missed(name: str, is_early: bool) -> bool:
+    return is_mistranslated(name) or (is_early and (is_c_builtin(name) or name in _ANY_FUNCTION))
+
+
 def run(vm: Machine, conversion: Conversion) -> None:
     root, where = conversion.model, conversion.where
-    if is_layer(root):
+    if conversion.plain and not any(starmap(_may_be_missed, conversion.plain.called.items())):
+        vm.facts += conversion.plain.gaps
+    elif is_layer(root):
         vm.observer = TinyNN(vm, conversion)
         vm.scopes += (_TRACING,)
         forward = vm.attribute(root, "forward", where.node)

@@ -17,11 +17,12 @@ from modellint.interpreter import (
     Where,
     options,
 )  # fmt: skip
-from modellint.models.layers import children
+from modellint.models.layers import children, is_layer
 from modellint.tools.torchscript.compiler.annotations import listed_in
 from modellint.tools.torchscript.compiler.body import Body
 from modellint.tools.torchscript.compiler.layers import check_hooks, check_stock_layer
 from modellint.tools.torchscript.compiler.signatures import Signature
+from modellint.tools.torchscript.compiler.twins import Twins
 from modellint.tools.torchscript.compiler.types import Type
 from modellint.tools.torchscript.facts import Rejected
 from modellint.tools.tracing.results import PythonCalled
@@ -40,6 +41,7 @@ class Compiler:
         self.sequences: dict[tuple[Instance, ast.AST], Type] = {}
         """What each call of a `Sequential` gives. One object may be in many of them."""
         self._modules: set[Instance] = set()
+        self._twins = Twins(vm)
         self._depth = 0
 
     def methods_of(self, module: Instance) -> frozenset[str]:
@@ -47,7 +49,7 @@ class Compiler:
 
     def compile_module(self, module: Instance, reached: Where) -> Signature | None:
         """Returns the signature of its `forward`, if that is source."""
-        vm = self.vm
+        vm, module = self.vm, self._twins.first(module)
         if module in self._modules or module.lookup(vm, "__prepare_scriptable__") is not None:
             return None
         self._modules.add(module)
@@ -125,6 +127,8 @@ class Compiler:
     def compile(self, function: Function, receiver: Instance | None, reached: Where) -> Signature | None:
         """Compile a function once for each module that it is a method of. None means an unknown signature."""
         vm, function = self.vm, unwrapped(function)
+        if receiver is not None and is_layer(receiver):
+            receiver = self._twins.first(receiver)
         key = (function, receiver)
         if key in self.signatures:
             if self.signatures[key] is None:

@@ -1,0 +1,81 @@
+"""Work that is done once for several layers or tools finds all that doing it for each would."""
+
+import subprocess
+import sys
+
+import pytest
+
+from modellint.lint.editor import as_operand
+from modellint.tools.tinynn.mode import TinyNN
+from modellint.tools.torchscript.compiler.body import Body
+
+STACK = """
+from typing import Final
+class Block(nn.Module):
+    {declared}
+    def __init__(self, n):
+        super().__init__()
+        self.linear, self.n, self.scale = nn.Linear(4, 4), n, {scale}
+        self.pair = (1, 2.0)
+    def forward(self, x):
+        return {result}
+class Net(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.blocks = nn.Sequential(*[Block(n) for n in range(64)])
+    def forward(self, x):
+        return self.blocks(x)
+"""
+RESIZED = "F.interpolate(self.linear(x), scale_factor=self.scale)"
+
+
+def counted(monkeypatch, cls, name):
+    calls, original = [], getattr(cls, name)
+    monkeypatch.setattr(cls, name, lambda *args: calls.append(args) or original(*args))
+    return calls
+
+
+def test_blocks_that_differ_in_numbers_are_compiled_once(found, monkeypatch):
+    compiled = counted(monkeypatch, Body, "compile")
+    assert found(STACK.format(declared="", scale="n + 1.0", result=RESIZED), targets=("script",)) == []
+    assert len(compiled) == 2
+
+
+def test_a_block_whose_attribute_has_another_type_is_compiled_too(analyse):
+    source = STACK.format(declared="", scale="2 if n == 39 else 2.0", result=RESIZED)
+    (finding,) = analyse(source, targets=("script",)).findings
+    assert "scale_factor" in finding.message
+
+
+def test_the_value_of_a_constant_tells_blocks_apart(found, monkeypatch):
+    compiled = counted(monkeypatch, Body, "compile")
+    found(
+        STACK.format(declared="scale: Final[int]", scale="n % 2", result="x * self.pair[self.scale]"),
+        targets=("script",),
+    )
+    assert len(compiled) == 3
+
+
+@pytest.mark.parametrize(
+    ("scale", "result", "names"),
+    [("None", "F.gelu(x)", []), ("F.gelu if n == 39 else nn.GELU()", "self.scale(x)", ["captured-builtin"])],
+)
+def test_tinynn_runs_only_if_the_plain_run_met_a_captured_builtin(found, monkeypatch, scale, result, names):
+    runs = counted(monkeypatch, TinyNN, "__init__")
+    assert [name for _, name in found(STACK.format(declared="", scale=scale, result=result))] == names
+    assert len(runs) == len(names)
+
+
+def test_loading_every_rule_leaves_libcst_alone():
+    code = "import sys; from modellint.engine import loading; loading.load(); sys.exit('libcst' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+
+
+@pytest.mark.parametrize("code", ["x", "a.b(c)[0]", "[a, b]", "(a + b)", "(a, b)", "(1)"])
+def test_an_operand_that_binds_is_kept(code):
+    assert as_operand(code) == code
+
+
+@pytest.mark.parametrize("code", ["a + b", "(a) + (b)", "-x", "a, b", "a if b else c", "1", "a + b[0]", "lambda: x"])
+def test_any_other_gets_parentheses(code):
+    assert as_operand(code) == f"({code})"
