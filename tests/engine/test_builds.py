@@ -5,7 +5,7 @@ import pytest
 from modellint.checker import Checker
 from modellint.checker.verdicts import status
 from modellint.config import Options
-from modellint.engine.judging import MOST_JUDGED_BUILDS
+from modellint.interpreter.limits import FAST
 
 BLOCKS = """\
 from torch import nn
@@ -62,6 +62,6 @@ def test_builds_that_differ_only_in_a_number(tmp_path):
 
 
 def test_past_the_limit_the_verdict_is_unknown(tmp_path):
-    many = ", ".join(f"Block(option{number}=True)" for number in range(MOST_JUDGED_BUILDS))
+    many = ", ".join(f"Block(option{number}=True)" for number in range(FAST.builds))
     assert verdicts(tmp_path, many)["Block"] == ["clear", "clear"]
     assert verdicts(tmp_path, f"{many}, Block(4, 4)")["Block"] == ["clear", "unknown"]
