@@ -216,3 +216,17 @@ def test_a_deleted_file_does_not_count_while_its_tab_is_open(editor, write):
 def test_a_drive_letter_is_spelled_as_windows_does():
     paths = {path_of(f"file:///{drive}/p/x.py") for drive in ("c%3A", "c:", "C:")}
     assert [path.replace("\\", "/") for path in paths] == ["C:/p/x.py"]
+
+
+def test_editing_a_config_refreshes_the_layer_that_it_names(start, write):
+    editor = start(pull=False)
+    [registration] = editor.receive("client/registerCapability")["registrations"]
+    assert {"globPattern": "**/*.yaml"} in registration["registerOptions"]["watchers"]
+    chosen = "getattr(model, yaml.safe_load(open('net.yaml'))['type'])()"
+    write("train.py", f"import model, torch, yaml\ntorch.fx.symbolic_trace({chosen})\n")
+    write("net.yaml", "type: Other")
+    uri = editor.open(write("model.py", BRANCHING))
+    assert editor.pushed(uri)["diagnostics"] == []
+    editor.touched(config := write("net.yaml", "type: Net"))
+    [finding] = editor.pushed(uri)["diagnostics"]
+    assert str(config) in [path_of(one["location"]["uri"]) for one in finding["relatedInformation"]]

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 
 from modellint.interpreter.facts import Unfollowed
 from modellint.interpreter.limits import EXACT_ADVICE
-from modellint.interpreter.values import UNKNOWN, Value
+from modellint.interpreter.values import UNKNOWN, OutOfBudget, Value
 from modellint.interpreter.where import Frame, Where
 from modellint.syntax.nodes import dotted, walk
 
@@ -24,6 +24,7 @@ TOOL_CALLS: set[str] = set()
 """How a call that ships a model is usually written, such as `jit.trace(`. A file with one is given all it needs."""
 _SMALLEST_SHARE = 300
 _REFUNDS = 3
+_FEW_MODELS = 3
 
 
 @dataclass
@@ -50,11 +51,20 @@ def is_layer(vm: Machine, value: Value | None) -> bool:
     return cls is not None and vm.library.may_share(cls)
 
 
-def _matters(vm: Machine, frame: Frame) -> bool:
+def _calls_tool(frame: Frame) -> bool:
     notes, source = frame.namespace.notes, frame.piece.source
     if "calls a tool" not in notes:
         notes["calls a tool"] = any(call in source.skeleton for call in TOOL_CALLS)
-    return bool(notes["calls a tool"]) or (frame.name.endswith(".__init__") and is_layer(vm, frame.receiver))
+    return bool(notes["calls a tool"])
+
+
+def _is_one_more(vm: Machine, frame: Frame) -> bool:
+    """Whether this is yet another model of code that ships none, as a test or a benchmark builds."""
+    if vm.steps <= vm.limits.errands_after or vm.is_in_model(frame.caller) or getattr(vm.observer, "conversions", None):
+        return False
+    built = (one for one in vm.instances if is_layer(vm, one) and hasattr(one.cls, "mro"))
+    outermost = sum(not vm.is_in_model(one.where.frame) for one in built)
+    return outermost > _FEW_MODELS and not _calls_tool([*vm.running().callers()][-1].frame)
 
 
 def run(vm: Machine, body: Callable[[], Value]) -> Value:
@@ -63,7 +73,10 @@ def run(vm: Machine, body: Callable[[], Value]) -> Value:
     It may be only one of its own calls that wanders off. So each gets half as much, and one that is left costs nothing.
     """
     frame, steps = vm.frame, vm.steps
-    if _matters(vm, frame):
+    builds_layer = frame.name.endswith(".__init__") and is_layer(vm, frame.receiver)
+    if builds_layer and _is_one_more(vm, frame):
+        raise OutOfBudget(vm.running())
+    if builds_layer or _calls_tool(frame):
         vm.errand = None
         return body()
     outer = vm.errand

@@ -343,8 +343,9 @@ class Machine:
 
         Around a model, ways are taken until one is long: an early `return` must not hide the call that ships it.
         """
+        is_affordable = self.detours < 5 * self.limits.detours
         if self.detours < self.limits.detours or (
-            self.depth <= SCRIPT_DEPTH and not self.symbolic_run and not self.frame.receiver
+            self.depth <= SCRIPT_DEPTH and not self.symbolic_run and not self.frame.receiver and is_affordable
         ):
             return False
         is_recursive = self.frame.caller is not None and self.frame.caller.function is self.frame.function
