@@ -1,9 +1,11 @@
 """Apply the rules to facts, and place each report on a line that the user can edit."""
 
 import ast
+import pkgutil
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -144,7 +146,7 @@ class Reporter:
         origin, is_asked_for = report.origin, run.real or bool(run.conversion and run.conversion.settings.targets)
         is_doubtful = conditions or report.possible or not run.real or (real and _skipped(real.facts))
         severity: Severity = "warning" if is_doubtful else "error"
-        fix = self._fix(rule, fact, run, place) if wants_fix else None
+        fix = self._fix(placed, run) if wants_fix else None
         if fix is None and wants_fix and self._tried[place.piece] > FAST.fixes:
             note = f"only {FAST.fixes} fixes are worked out for one function at a time, and `--fix` goes on from there"
             report = replace(report, advice=f"{report.advice}; {note}" if report.advice else note)
@@ -166,7 +168,8 @@ class Reporter:
             dormant=not is_asked_for and (report.dormant or bool(TOOLS[run.target].toolchain)),
         )
 
-    def _fix(self, rule: Rule[Any], fact: Fact, run: Run, place: Where) -> Fix | None:
+    def _fix(self, placed: _Placed, run: Run) -> Fix | None:
+        rule, fact, report, place, _ = placed
         key = (
             rule.code,
             place.piece,
@@ -180,10 +183,12 @@ class Reporter:
             if self._tried[place.piece] > FAST.fixes:
                 self._fixes[key] = None
                 return None
-            try:
-                self._fixes[key] = rule.fix(fact, run, Editor(place))
-            except NoFix:
-                self._fixes[key] = None
+            cause, repairer = report.where or fact.where, TOOLS[run.target].repairer
+            own = partial(rule.fix, fact, run)
+            self._fixes[key] = _attempt(own, place)
+            if self._fixes[key] is None and repairer and place is not cause and not report.info:
+                repair = partial(pkgutil.resolve_name(repairer), cause, run, is_fixable=lambda: _attempt(own, cause))
+                self._fixes[key] = _attempt(repair, place)
         return self._fixes[key]
 
     def _trail(self, fact: Fact, report: Report, run: Run) -> str:
@@ -205,6 +210,13 @@ class Reporter:
         if len(names) > LONGEST_CHAIN:
             names[2 : 3 - LONGEST_CHAIN] = ["..."]
         return " > ".join(start + names)
+
+
+def _attempt(fix: Callable[[Editor], Fix | None], place: Where) -> Fix | None:
+    try:
+        return fix(Editor(place))
+    except NoFix:
+        return None
 
 
 def _call_of(run: Run) -> str:

@@ -5,11 +5,13 @@ import builtins
 import keyword
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from functools import cached_property
 
 from modellint.findings import Applicability, Edit, Fix
 from modellint.interpreter import Frame, Where
 from modellint.interpreter.where import span
+from modellint.lint.layout import folded, line_length
 from modellint.syntax import Piece
 from modellint.text.lines import LINE_END
 
@@ -20,6 +22,7 @@ _USUAL_IMPORTS = {
     "torch.nn.functional": ("import torch.nn.functional as F", "F"),
     "torch.nn": ("from torch import nn", "nn"),
     "paddle.nn": ("from paddle import nn", "nn"),
+    "importlib.metadata": ("from importlib import metadata", "metadata"),
     "functools.partial": ("from functools import partial", "partial"),
 }
 
@@ -78,7 +81,44 @@ class Editor:
         while piece.parent is not None:
             piece = piece.parent
         self._check(piece)
-        self._insert(self._above_comments(piece.start), code + "\n\n", "")
+        offset = self._above_comments(piece.start)
+        is_crowded = offset and self.source.text[self._line_start(offset - len(self.source.newline)) : offset].strip()
+        if is_crowded:
+            self._insert(offset, "\n", "")
+        self._insert(offset, code + "\n\n", "")
+
+    def add_function(self, wanted: str, rest: str, decorator: str) -> str:
+        """The name of a top-level function with these parameters and this body: one that the file has, or a new one."""
+        new = f"@{decorator}\ndef {{}}"
+        shape = _shape(new.format(wanted) + rest)
+        for piece in self.source.pieces:
+            is_reachable = piece.start < self.where.piece.start and not self._is_shadowed(piece.name)
+            is_alike = piece.kind == "def" and piece.decorators == [decorator] and _shape(piece.text) == shape
+            if is_alike and is_reachable and len(self.source.bindings[piece.name]) == 1:
+                return piece.name
+        if _has_word(self.source.text, wanted):  # Its user tells it from its namesake better than a number would.
+            wanted += f"_for_{snake_case((self.where.piece.parent or self.where.piece).name)}"
+        name = self.fresh(wanted.removesuffix("_for_"))
+        self._claims.append(shape)  # An equal one waits for the next pass, and finds this one.
+        self.add_top_level(new.format(name) + rest)
+        return name
+
+    def import_from(self, module: str, names: Sequence[str]) -> None:
+        """The file must not have any of these names in another meaning."""
+        missing = [name for name in names if self.source.index.origin(name) != f"{module}.{name}"]
+        for name in missing:
+            origin = self.source.index.origin(name)
+            if name in self.source.bindings and origin.partition(".")[::2] != (module.partition(".")[0], name):
+                raise NoFix
+        if missing := [name for name in missing if name not in self.source.bindings]:
+            listed = ", ".join(missing)
+            statement = f"from {module} import {listed}"
+            is_long = len(statement) > self._width
+            self._add_import(f"from {module} import ({listed})" if is_long else statement)
+
+    def _add_import(self, statement: str) -> None:
+        self._insert(self._end_of_imports(), statement, "")
+        self._edits.insert(0, self._edits.pop())  # Above a helper that is added at the same place.
 
     def add_method(self, cls: Piece, code: str) -> None:
         """Put a method at the end of a class."""
@@ -119,8 +159,7 @@ class Editor:
             if parts[0] in self.source.bindings or self._is_shadowed(parts[0]):
                 raise NoFix
             statement, local, prefix = f"import {parts[0]}", parts[0], parts[0]
-        self._insert(self._end_of_imports(), statement, "")
-        self._edits.insert(0, self._edits.pop())  # Above a helper that is added at the same place.
+        self._add_import(statement)
         return local + qualified.removeprefix(prefix)
 
     def imports(self) -> dict[str, str]:
@@ -182,8 +221,29 @@ class Editor:
             applicability = "unsafe"
             message = f"{message[:-1]}; {effects})" if message.endswith(")") else f"{message} ({effects})"
         position = self.source.position
-        edits = tuple(Edit(content, position(start), position(end)) for (start, end), content in sorted(merged.items()))
+        edits = tuple(Edit(self._fit(*at, code), *map(position, at)) for at, code in sorted(merged.items()))
         return Fix(applicability, message, edits, tuple(self._claims))
+
+    @cached_property
+    def _width(self) -> int:
+        return line_length(self.where.frame.namespace.module, self.source.text)
+
+    @cached_property
+    def _unit(self) -> str:
+        match = re.search(r":[ \t]*\n+([ \t]+)", self.source.skeleton)
+        return match[1] if match else "    "
+
+    def _fit(self, start: int, end: int, content: str) -> str:
+        """The content of an edit, with the lines that it would make too long folded."""
+        before = self.source.text[self._line_start(start) : start]
+        if '"""' in content or "'''" in content or "\\" in content or '"' in self.source.skeleton[start - 1 : start]:
+            return content  # A line may be part of a string.
+        lines, after = LINE_END.split(content), len(self.source.text[end : self._next_line(end)].rstrip())
+        return self.source.newline.join(
+            part
+            for row, line in enumerate(lines, 1)
+            for part in folded(line, before * (row == 1), after * (row == len(lines)), self._width, self._unit)
+        )
 
     def _prose(self, start: int, end: int) -> Iterator[str]:
         """The comments in a range, and the strings that span lines."""
@@ -245,11 +305,32 @@ class Editor:
         self._edits.append((offset, offset, self._adapt("\n" * lacks_line_end + code + "\n", indent)))
 
     def _adapt(self, code: str, indent: str) -> str:
-        match = re.search(r":[ \t]*\n+([ \t]+)", self.source.skeleton)
-        unit = match[1] if match else "    "
         lines = LINE_END.split(code)
-        lines = [re.sub(r"^(?:    )+", lambda m: unit * (len(m[0]) // 4), line) for line in lines]
+        lines = [re.sub(r"^(?:    )+", lambda m: self._unit * (len(m[0]) // 4), line) for line in lines]
         return self.source.newline.join(indent + line if line else line for line in lines)
+
+
+def _shape(code: str) -> str:
+    """The same for two functions that differ only in layout and in the names of themselves and their variables."""
+    try:
+        copy = ast.parse(code).body[0]
+    except SyntaxError:  # Newer than the Python that runs.
+        return code
+    nodes = list(ast.walk(copy))
+    own = [node.arg for node in nodes if isinstance(node, ast.arg)]
+    own += [node.id for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)]
+    for node in nodes:
+        if isinstance(node, ast.arg):
+            node.arg = str(own.index(node.arg))
+        elif isinstance(node, ast.Name) and node.id in own:
+            node.id = str(own.index(node.id))
+        elif node is copy and isinstance(node, ast.FunctionDef):
+            node.name = ""
+    return ast.dump(copy)
+
+
+def snake_case(name: str) -> str:
+    return re.sub(r"(?<=[a-z])(?=[A-Z][a-z]{2})|(?<=[A-Z]{2})(?=[A-Z][a-z]{2})", "_", name).lower().strip("_")
 
 
 def _has_word(text: str, word: str) -> bool:

@@ -31,7 +31,7 @@ class Module:
         self.is_package = bool(folders)
         self.problem: Unusable | None = None
         """Why `source` is None for a file, once it has been asked for."""
-        self._project = project
+        self.project = project
         self._source: Source | None = None
 
     @property
@@ -40,7 +40,7 @@ class Module:
             from modellint.syntax import Source
 
             try:
-                self._source = Source(self.path, self._project.read(self.path))
+                self._source = Source(self.path, self.project.read(self.path))
             except Unusable as problem:
                 self.problem = problem.with_traceback(None)
         return self._source

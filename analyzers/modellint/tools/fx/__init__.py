@@ -10,6 +10,7 @@ TOOLS = (
         title="FX",
         verb="traced",
         runner="modellint.tools.fx.mode:run",
+        repairer="modellint.tools.fx.fixes.installed:repair",
         headline=True,
     ),
 )

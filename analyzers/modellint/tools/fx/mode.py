@@ -151,6 +151,7 @@ class Fx(Tracing):
 
     def trace(self, vm: Machine, callee: Value) -> Value:
         call, function = self.proxies(vm, callee), unwrapped(callee)
+        self.entry = function
         outer = callee.function if isinstance(callee, Bound) else callee
         if function is None or not isinstance(outer, Function):
             return callee.call(vm, call)

@@ -10,7 +10,10 @@ _WRAP = External("torch.fx.wrap")
 def is_wrapped(vm: Machine, call: Call, function: Function | None) -> bool:
     callee = call.node.func if isinstance(call.node, ast.Call) else None
     if isinstance(callee, ast.Name):
-        return callee.id in _wrapped_names(vm, vm.frame.namespace) and callee.id not in vm.frame.vars
+        name = callee.id
+        if name in vm.frame.vars and function is not None and vm.frame.piece.uses(function.name):
+            name = function.name  # The variable was given the global, which is patched while tracing.
+        return name in _wrapped_names(vm, vm.frame.namespace) and name not in vm.frame.vars
     if isinstance(callee, ast.Attribute) and function is not None and function.owner is None:
         return callee.attr == function.name and callee.attr in _wrapped_names(vm, function.where.frame.namespace)
     return False

@@ -4,7 +4,7 @@ import ast
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from modellint.interpreter import Call, Fact, Instance, Machine, Value, Where, constant
+from modellint.interpreter import Call, Fact, Function, Instance, Machine, Value, Where, constant
 from modellint.interpreter.described import each
 from modellint.lint.references import mentions
 from modellint.models.events import Conversion
@@ -57,6 +57,8 @@ class Tracing(Recording):
         super().__init__(vm)
         self.conversion = conversion
         self.root = conversion.model
+        self.entry: Function | None = None
+        """The root's `forward` below its decorators, for a tool that reads its signature."""
         self.registry = Registry(self.root)
         self.layers_called: list[tuple[Instance, Where]] = []
         """In order, with repeats. In a large model, the inside of a repeated call is left out."""

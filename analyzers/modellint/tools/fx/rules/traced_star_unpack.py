@@ -77,6 +77,7 @@ class TracedStarUnpack(Rule[TensorUse]):
         if is_root_argument(fact.tensor):
             return call_sites.for_root_argument(fact.tensor, run, editor)
         rewrites = [unpacking.regroup_assignment]
-        rewrites += [unpacking.pass_shape_whole, unpacking.index_shape] if fact.tensor.kind is Kind.SHAPE else []
+        if fact.tensor.kind is Kind.SHAPE:
+            rewrites += [unpacking.pass_shape_whole, unpacking.index_shape, unpacking.join_shapes]
         rewrites += [unpacking.spell_out_chunks] if fact.tensor.kind is Kind.PARTS else []
         return first_fix(fact.where, editor, *rewrites, hiding.hide_statement, hiding.hide_expression)

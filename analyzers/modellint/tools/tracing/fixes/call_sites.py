@@ -1,15 +1,20 @@
 """Fixes at the call of the tracer, for arguments of the root that must not be traced. The model is left alone."""
 
 import ast
+from functools import partial
 
 from modellint.findings import Fix
-from modellint.interpreter import Where
+from modellint.interpreter import Bound, Value, Where
 from modellint.interpreter.where import span, spanning
 from modellint.lint import queries as common
 from modellint.lint.editor import Editor, NoFix
 from modellint.lint.queries import require
 from modellint.lint.rule import Run
+from modellint.models.events import Conversion
+from modellint.models.layers import is_layer
 from modellint.models.tensors import Tensor
+from modellint.tools.tracing.fixes import wrapping
+from modellint.tools.tracing.mode import Tracing
 from modellint.tools.tracing.traced_values import is_root_argument
 
 
@@ -33,24 +38,36 @@ def leave_argument_out(parameter: Where, run: Run, editor: Editor) -> Fix | None
     )
     default = defaults.get(declared)
     require(default is not None or declared in (arguments.kwarg, arguments.vararg))
-    takes_one = len(positional) - len(arguments.defaults) == 2 and all(arguments.kw_defaults)
+    required = max(len(positional) - len(arguments.defaults) - 1, 1)
     # An example that passes more is a sign that the default is not what is wanted.
-    require(
-        all(
-            len(call.args) + len(call.kwargs) < len(positional) - len(arguments.defaults)
-            for call in conversion.examples
-        )
-    )
+    require(all(len(call.args) + len(call.kwargs) <= required for call in conversion.examples))
 
     def concrete(where: Where, editor: Editor) -> Fix:
         require(conversion.tool.endswith("symbolic_trace") and isinstance(default, ast.Constant))
+        require(arguments.kwarg is None or conversion.options.concrete_args)  # That would need the wrapper anyway.
         return _concrete_args(where, editor, declared.arg, common.text(parameter, default or declared))
 
-    def wrapped(where: Where, editor: Editor) -> Fix:
-        require(takes_one and not conversion.options.concrete_args)
-        return _in_sequential(where, editor)
+    require(declared not in positional[: required + 1])
+    return common.first_fix(conversion.where, editor, concrete, partial(plain_signature, conversion=conversion))
 
-    return common.first_fix(conversion.where, editor, concrete, wrapped)
+
+def plain_signature(where: Where, editor: Editor, conversion: Conversion) -> Fix:
+    """As a child, the model is called with the inputs that it needs, and every other argument keeps its default."""
+    require(is_layer(conversion.model) and not conversion.options.concrete_args)
+    require(conversion.options.method == "forward")
+    forward = _forward(conversion)
+    count = len(wrapping.required_parameters(forward))
+    require(all(len(call.args) + len(call.kwargs) <= count for call in conversion.examples))
+    if count == 1:
+        return _in_sequential(where, editor)
+    name = wrapping.wrap_argument(editor, conversion, forward)
+    return editor.unsafe(f"trace a `{name}` module that passes only the required inputs ({wrapping.NEW_KEYS})")
+
+
+def _forward(conversion: Conversion) -> Value | None:
+    """Below its decorators."""
+    function = conversion.mode.entry if isinstance(conversion.mode, Tracing) else None
+    return Bound(function, conversion.model) if function else None
 
 
 def _concrete_args(where: Where, editor: Editor, name: str, value: str) -> Fix:

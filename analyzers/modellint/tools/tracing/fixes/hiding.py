@@ -12,7 +12,7 @@ from modellint.lint.queries import SAME, require, walk
 from modellint.models.tensors import Kind, Tensor
 from modellint.syntax.nodes import COMPREHENSIONS, callee_name
 from modellint.text.lines import LINE_END
-from modellint.tools.tracing.fixes import operands
+from modellint.tools.tracing.fixes import naming, operands
 from modellint.tools.tracing.fixes.operands import Operand
 from modellint.tools.tracing.traced_values import whole_test
 
@@ -67,15 +67,17 @@ def hide_statement(where: Where, editor: Editor) -> Fix:
         editor.insert_before(function, f"@{editor.name_for('torch.fx.wrap')}")
         return editor.safe(f"hide `{function.name}` from FX with `torch.fx.wrap` ({SAME})")
 
-    call, names = _signature(where, editor, _name(statement, results, given), given, nodes)
+    names = _parameters(given, nodes)
     body, joined = _moved(where, nodes, given, names), ", ".join(results)
     if isinstance(statement, ast.Assign) and len(results) == 1 and isinstance(statement.targets[0], ast.Name):
         body = "return " + _moved(where, [statement.value], given, names)
     elif results:
         body += f"\nreturn {joined}"
+    wanted = naming.of_statement(statement, _subject(results, given))
+    call, message = _define(where, editor, wanted, given, names, body)
     whole = spanning(span(nodes[0])[0], span(nodes[-1])[1])
     editor.replace(whole, f"return {call}" if returns else f"{joined} = {call}" if results else call)
-    return _define(where, editor, call, given, names, body)
+    return editor.safe(message)
 
 
 def hide_expression(where: Where, editor: Editor) -> Fix:
@@ -92,10 +94,10 @@ def hide_expression(where: Where, editor: Editor) -> Fix:
     require(not _counts_a_loop(where))
     _require_movable([node])
     given = operands.inputs(where, [node])
-    wanted = f"_{callee_name(node).strip('_')}" if callee_name(node) else "_select"
-    call, names = _signature(where, editor, wanted, given, [node])
+    wanted, names = naming.of_expression(node, _subject([], given)), _parameters(given, [node])
+    call, message = _define(where, editor, wanted, given, names, "return " + _moved(where, [node], given, names))
     editor.replace(node, call)
-    return _define(where, editor, call, given, names, "return " + _moved(where, [node], given, names))
+    return editor.safe(message)
 
 
 def _counts_a_loop(where: Where) -> bool:
@@ -154,6 +156,8 @@ def _may_stay_none(function: ast.FunctionDef, statement: ast.AST, name: str) -> 
     match statement:
         case ast.If(test=ast.Compare(left=ast.Name(id=tested), ops=[ast.Is()]), body=body) if tested == name:
             return name not in [store.id for store in common.stores(s for s in body if isinstance(s, ast.Assign))]
+        case ast.If(test=ast.Compare(left=ast.Attribute(value=ast.Name(id=tested)))) if tested == name:
+            return False  # The test would have raised.
         case ast.If():
             return name in compared | optional
     return False
@@ -167,26 +171,14 @@ def _is_called_by_name(where: Where, function: ast.FunctionDef) -> bool:
     return is_plain and is_own and where.piece.name == function.name
 
 
-def _name(statement: ast.AST, results: list[str], given: list[Operand]) -> str:
+def _subject(results: list[str], given: list[Operand]) -> str:
     tensors = [one.code for one in given if isinstance(one.value, Tensor) and one.value.kind is Kind.TENSOR]
     tensors.sort(key=lambda code: not code.isidentifier())
-    subject = (results or tensors or ["value"])[0].rpartition(".")[2].strip("_")
-    if isinstance(statement, ast.Assert) or (isinstance(statement, ast.If) and _only_raises(statement)):
-        return f"_check_{subject}"
-    if not isinstance(statement, ast.If):
-        return f"_compute_{subject}" if results else f"_process_{subject}"
-    action = callee_name(getattr(statement.body[-1], "value", statement))
-    return f"_{action.strip('_')}_if_needed" if action and results and not statement.orelse else f"_choose_{subject}"
+    return (results or tensors or [""])[0].rpartition(".")[2].strip("_")
 
 
-def _only_raises(statement: ast.If) -> bool:
-    return not statement.orelse and isinstance(statement.body[-1], ast.Raise)
-
-
-def _signature(
-    where: Where, editor: Editor, wanted: str, given: list[Operand], nodes: Sequence[ast.AST]
-) -> tuple[str, list[str]]:
-    """The call, and a parameter name for each operand."""
+def _parameters(given: list[Operand], nodes: Sequence[ast.AST]) -> list[str]:
+    """A name for each operand."""
     require(any(one.value.symbolic() for one in given))  # Otherwise FX would run the function while tracing.
     taken = {node.id for node in walk(nodes) if isinstance(node, ast.Name)}
     names = []
@@ -196,7 +188,7 @@ def _signature(
             name += "_"
         names.append(one.code if one.code.isidentifier() else name)
         taken.add(names[-1])
-    return f"{editor.fresh(wanted)}({', '.join(one.code for one in given)})", names
+    return names
 
 
 def _moved(where: Where, nodes: Sequence[ast.AST], given: list[Operand], names: list[str]) -> str:
@@ -220,14 +212,15 @@ def _indent(line: str) -> int:
     return len(line[: len(line) - len(line.lstrip(" \t"))].expandtabs(4))
 
 
-def _define(where: Where, editor: Editor, call: str, given: list[Operand], names: list[str], body: str) -> Fix:
-    name = call.partition("(")[0]
+def _define(
+    where: Where, editor: Editor, wanted: str, given: list[Operand], names: list[str], body: str
+) -> tuple[str, str]:
+    """The call of the helper, and the fix's message."""
     kinds = [operands.annotation(where, one) for one in given]
     parameters = ", ".join(f"{parameter}: {kind}" if kind else parameter for parameter, kind in zip(names, kinds))
     indented = "\n".join(f"    {line}" if line else "" for line in body.split("\n"))
-    editor.add_top_level(f"@{editor.name_for('torch.fx.wrap')}\ndef {name}({parameters}):\n{indented}")
-    message = f"move it into `{name}`, which FX records as one call and does not quantize ({SAME}"
-    untyped = [f"`{parameter}`" for parameter, kind in zip(names, kinds) if kind is None]
-    if untyped:
-        return editor.unsafe(f"{message}; TorchScript would need a type for {', '.join(untyped)})")
-    return editor.safe(f"{message})")
+    name = editor.add_function(wanted, f"({parameters}):\n{indented}", editor.name_for("torch.fx.wrap"))
+    if untyped := [f"`{parameter}`" for parameter, kind in zip(names, kinds) if kind is None]:
+        editor.changes(f"TorchScript would need a type for {', '.join(untyped)}")
+    message = f"move it into `{name}`, which FX records as one call and does not quantize ({SAME})"
+    return f"{name}({', '.join(one.code for one in given)})", message

@@ -2,15 +2,17 @@
 
 import ast
 from collections.abc import Sequence
+from itertools import groupby
 
 from modellint.findings import Fix
 from modellint.interpreter import Where
-from modellint.interpreter.where import span
+from modellint.interpreter.where import span, spanning
 from modellint.lint import queries as common
 from modellint.lint.editor import Editor, NoFix
 from modellint.lint.queries import SAME, integer, operand, require, text
 from modellint.models.tensors import Tensor
-from modellint.syntax.nodes import COMPREHENSIONS, callee_name
+from modellint.syntax.nodes import COMPREHENSIONS, callee_name, dotted
+from modellint.tools.tracing.fixes.integers import is_integer
 
 MOST_PARTS = 6
 _ORDINALS = ("first", "second", "third", "fourth", "fifth", "sixth")
@@ -73,6 +75,46 @@ def pass_shape_whole(where: Where, editor: Editor) -> Fix:
     require(isinstance(call, ast.Call) and call.args == [star] and callee_name(call) in _TAKE_A_SHAPE)
     editor.replace(star, text(where, star.value))
     return editor.safe(f"pass the shape whole ({SAME})")
+
+
+def join_shapes(where: Where, editor: Editor) -> Fix:
+    """`(*shape, -1)` and `x.view(*shape, -1)`: FX records the sum of a shape and a tuple."""
+    holder = common.parent(where.at(_star(where)))
+    if isinstance(holder, ast.Call):
+        require(callee_name(holder) in _TAKE_A_SHAPE and holder.args[1:])
+        items = holder.args
+    elif isinstance(holder, ast.Tuple) and not isinstance(common.parent(where.at(holder)), ast.Subscript):
+        items = holder.elts
+        require(all(isinstance(item, ast.Starred) or is_integer(where, item) for item in items))
+        require(all(isinstance(target, ast.Name) for target in common.targets_of(where.statement())))
+    else:
+        raise NoFix
+    parts = []
+    for is_starred, run in groupby(items, lambda item: isinstance(item, ast.Starred)):
+        group = list(run)
+        shapes = [item.value for item in group if isinstance(item, ast.Starred)]
+        require(all(_is_surely_shape(where, shape) for shape in shapes))  # A list could not be added.
+        parts += [text(where, one) for one in shapes] if is_starred else [_tuple([text(where, one) for one in group])]
+    if isinstance(holder, ast.Tuple):
+        require(isinstance(common.parent(where.at(holder)), (ast.Assign, ast.Return, ast.Call, ast.keyword)))
+    whole = holder if isinstance(holder, ast.Tuple) else spanning(span(items[0])[0], span(items[-1])[1])
+    editor.replace(whole, " + ".join(parts))
+    return editor.safe(f"add the other sizes to the shape as a tuple ({SAME})")
+
+
+def _is_surely_shape(where: Where, node: ast.expr) -> bool:
+    """A shape, or a variable that its function gives nothing else."""
+    if not isinstance(node, ast.Name):
+        return common.is_shape(node)
+    function = common.function_of(where)
+    given = [
+        one.value
+        for one in common.walk(function.body)
+        if isinstance(one, ast.Assign) and [dotted(target) for target in one.targets] == [node.id]
+    ]
+    is_all = len(given) == [store.id for store in common.stores(function.body)].count(node.id)
+    is_parameter = node.id in [parameter.arg for parameter in common.parameters_of(function)]
+    return bool(given) and is_all and not is_parameter and all(map(common.is_shape, given))
 
 
 def index_shape(where: Where, editor: Editor) -> Fix:

@@ -1,0 +1,156 @@
+"""Copies one method of an installed layer into the user's script, and puts the copy in its place."""
+
+import ast
+import os
+import re
+from collections.abc import Sequence
+from importlib import metadata
+from pathlib import Path
+
+import libcst
+from libcst import matchers
+
+from modellint.findings import Fix
+from modellint.interpreter import Frame
+from modellint.lint import queries as common
+from modellint.lint.editor import Editor, NoFix, snake_case
+from modellint.lint.queries import SAME, require
+from modellint.models.layers import is_layer
+from modellint.project.modules import Module
+from modellint.syntax.nodes import dotted
+
+_NEEDS_ITS_HOME = (ast.Global, ast.Nonlocal)
+
+
+def is_method(frame: Frame) -> bool:
+    """Whether it runs a method that stands in the body of a layer's top-level class."""
+    function, holder = frame.function, frame.piece.parent
+    is_member = function is not None and holder is not None and function.node in frame.piece.tree()
+    return is_member and holder is not None and holder.parent is None and is_layer(frame.receiver)
+
+
+def override(editor: Editor, frame: Frame) -> Fix:
+    """`editor` is at the call of the tracer."""
+    piece, module, node = frame.piece, frame.namespace.module, frame.piece.tree()[0]
+    if not isinstance(node, ast.FunctionDef) or piece.parent is None or not node.args.args:
+        raise NoFix
+    cls, (distribution, version) = piece.parent.name, _release(module)
+    _require_portable(node)
+    name = editor.fresh(f"_{snake_case(cls)}_{node.name.strip('_')}")
+    code = _as_function(piece.text, name, cls, node.args.args[0].arg)
+    copy = ast.parse(code).body[0]
+    assert isinstance(copy, ast.FunctionDef)
+    outside = {one.id for one in common.loads([*copy.decorator_list, copy.args])}
+    require(outside.isdisjoint(piece.parent.bindings))
+    used = outside | ({one.id for one in common.loads(copy.body)} - common.locals_of(copy))
+    _import_globals(editor, frame, sorted({cls, *used}))
+
+    top = common.top_level(editor.where.piece)
+    if not any(_checks_version(node, distribution) for one in editor.source.pieces for node in one.tree()):
+        problem = f"Code in this file was copied from {distribution} {version}: review it."
+        test = f'{editor.name_for("importlib.metadata.version")}("{distribution}") != "{version}"'
+        editor.add_top_level(f'if {test}:\n    raise RuntimeError("{problem}")', top)
+    origin = (
+        f"# Adapted for FX from {distribution} {version}, whose licence applies:\n# {module.name}.{cls}.{node.name}"
+    )
+    editor.add_top_level(f"{origin}\n{code}", top)
+    editor.insert_before(editor.where.statement(), f"{cls}.{node.name} = {name}")
+    effect = f"the copy serves every `{cls}` in the process, and the script then needs {distribution} {version}"
+    return editor.unsafe(f"override `{cls}.{node.name}` with a copy in this file, to be fixed here ({SAME}; {effect})")
+
+
+def _release(module: Module) -> tuple[str, str]:
+    """The name and version of the distribution that installed a module."""
+    top = Path(module.project.top_of(module))
+    file = os.path.relpath(module.path, top.parent).replace(os.sep, "/")
+    for filters in ({"name": top.stem}, {}):
+        for found in metadata.distributions(path=[str(top.parent)], **filters):
+            if filters or f"\n{file}," in f"\n{found.read_text('RECORD')}":
+                release = found.name or "", found.version or ""
+                require(all(re.fullmatch(r"[\w.+!-]+", part) for part in release))
+                return release
+    raise NoFix
+
+
+def _require_portable(function: ast.FunctionDef) -> None:
+    for node in ast.walk(function):
+        name = getattr(node, "attr", None) or getattr(node, "id", "")
+        require(not isinstance(node, _NEEDS_ITS_HOME) and not (isinstance(node, ast.ImportFrom) and node.level))
+        require(name not in ("__class__", "__name__", "__file__", "globals") or isinstance(node, ast.Attribute))
+        require(not name.startswith("__") or name.endswith("__"))  # Python renames these inside a class.
+    require(
+        not any(dotted(one).endswith(("property", "staticmethod", "classmethod")) for one in function.decorator_list)
+    )
+
+
+class _Detach(libcst.CSTTransformer):
+    """Annotations go, as they may name what only a type checker imports."""
+
+    def __init__(self, cls: str, receiver: str) -> None:
+        self._super = libcst.parse_expression(f"super({cls}, {receiver})")
+
+    def leave_Param(self, original_node: libcst.Param, updated_node: libcst.Param) -> libcst.Param:
+        return updated_node.with_changes(annotation=None, equal=_TIGHT if updated_node.default else _NO_EQUAL)
+
+    def leave_FunctionDef(
+        self, original_node: libcst.FunctionDef, updated_node: libcst.FunctionDef
+    ) -> libcst.FunctionDef:
+        return updated_node.with_changes(returns=None)
+
+    def leave_AnnAssign(
+        self, original_node: libcst.AnnAssign, updated_node: libcst.AnnAssign
+    ) -> libcst.Assign | libcst.RemovalSentinel:
+        if updated_node.value is None:
+            return libcst.RemoveFromParent()
+        return libcst.Assign([libcst.AssignTarget(updated_node.target)], updated_node.value)
+
+    def leave_Call(self, original_node: libcst.Call, updated_node: libcst.Call) -> libcst.BaseExpression:
+        return (
+            self._super if matchers.matches(updated_node, matchers.Call(matchers.Name("super"), [])) else updated_node
+        )
+
+
+_NO_EQUAL = libcst.MaybeSentinel.DEFAULT
+_TIGHT = libcst.AssignEqual(libcst.SimpleWhitespace(""), libcst.SimpleWhitespace(""))
+
+
+def _as_function(method: str, name: str, cls: str, receiver: str) -> str:
+    """Without its docstring, and the decorators that only write one."""
+    try:
+        parsed = libcst.parse_module(f"class _:\n{method}").visit(_Detach(cls, receiver))
+    except libcst.ParserSyntaxError:
+        raise NoFix from None
+    function = libcst.ensure_type(libcst.ensure_type(parsed.body[0], libcst.ClassDef).body.body[0], libcst.FunctionDef)
+    printer = libcst.Module([])
+    decorators = [one for one in function.decorators if "docstring" not in printer.code_for_node(one).partition("(")[0]]
+    body: Sequence[libcst.CSTNode] = function.body.body[function.get_docstring() is not None :]
+    if body and isinstance(first := body[0], (libcst.SimpleStatementLine, libcst.BaseCompoundStatement)):
+        body = [first.with_changes(leading_lines=[line for line in first.leading_lines if line.comment]), *body[1:]]
+    function = function.with_changes(
+        name=libcst.Name(name), decorators=decorators, body=function.body.with_changes(body=body), leading_lines=()
+    )
+    return printer.code_for_node(function).strip()
+
+
+def _import_globals(editor: Editor, frame: Frame, names: list[str]) -> None:
+    """Each from where the library's own file has it. That file itself is sure to offer all the others."""
+    home, source = frame.namespace.module.name, frame.piece.source
+    own = []
+    for name in names:
+        origin = source.index.origin(name)
+        if name not in source.bindings:
+            require(name not in editor.source.bindings and not source.index.stars)
+        elif origin and not origin.startswith(".") and editor.source.index.origin(name) == origin:
+            continue
+        elif origin == name and name not in editor.source.bindings:
+            editor.name_for(name)
+        else:
+            own.append(name)
+    editor.import_from(home, own)
+
+
+def _checks_version(statement: ast.AST, distribution: str) -> bool:
+    match statement:
+        case ast.If(test=ast.Compare(left=ast.Call(func=function, args=[ast.Constant(value=name)]))):
+            return name == distribution and dotted(function).endswith("version")
+    return False
