@@ -46,7 +46,7 @@ def assert_ready(
         run = _run(framework, model, inputs, chosen, tolerance, fixed_batch)
     except Unusable as problem:
         # Its advice is about the command line's flags.
-        raise ValueError(problem.fault["message"].partition(" Give one --input")[0]) from problem.__cause__
+        raise ValueError(str(problem.fault["message"]).partition(" Give one --input")[0]) from problem.__cause__
     for target, (converts, *_) in run.targets.items():
         if converts.status == "skipped":
             raise RuntimeError(f"{target} cannot be tried here: {converts.note}.")
