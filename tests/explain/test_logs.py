@@ -265,3 +265,22 @@ def test_from_a_folder_inside_the_project(run):
     (run.folder / "scripts/go.py").write_text("")
     (run.folder / "log").write_text(PLAIN)
     assert "model.py:7:12" in modellint("explain", "-n", "-j1", "../log", cwd=run.folder / "scripts")[1]
+
+
+def test_a_traced_graph_fails_below_the_line_that_it_froze(run):
+    frozen = MODEL.replace(
+        "if x.sum() > 0:\n            return x", "y = torch.ones(2, device=x.device)\n        x = x + y"
+    )
+    (run.folder / "nets/model.py").write_text(frozen.replace("x if x.max() > 1 else -x", "x"))
+    script = SCRIPT.replace("torch.fx.symbolic_trace(Gate())", "traced = torch.jit.trace(Gate(), torch.ones(2))")
+    (run.folder / "ship.py").write_text(script + 'traced.to("meta")(torch.ones(2, device="meta"))\n')
+    log = """\
+Traceback (most recent call last):
+  File "/srv/ship.py", line 5, in <module>
+RuntimeError: The following operation failed in the TorchScript interpreter.
+Traceback of TorchScript (most recent call last):
+/srv/nets/model.py(8): forward
+/srv/ship.py(4): <module>
+RuntimeError: RuntimeError: Tensor on device cpu is not on the expected device meta!
+"""
+    assert places(run, log) == [("nets/model.py", 7, "ML521")]

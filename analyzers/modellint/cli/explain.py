@@ -64,7 +64,8 @@ def explain(file: BinaryIO, output_format: str, **flags: Any) -> int:
 def _remarks(found: explaining.Explanation) -> Iterator[str]:
     if found.findings:
         first = found.findings[0]
-        yield f"`modellint rule {first.name}` tells more."
+        if first.fix or first.name not in first.advice:
+            yield f"`modellint rule {first.name}` tells more."
         if first.fix:
             unsafe = " --unsafe-fixes" * (first.fix.applicability == "unsafe")
             target = f" --target {first.targets[0]}" * (first.severity != "error")

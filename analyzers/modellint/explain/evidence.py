@@ -12,6 +12,7 @@ from modellint.explain.texts import matching
 from modellint.explain.tracebacks import Failure, Raised
 from modellint.findings import Finding, Location
 
+_REPLAY = "failed in the TorchScript interpreter"
 _WIDEST_SPAN = 8
 """A finding that underlines more rows than this stands only for its first."""
 
@@ -50,7 +51,8 @@ class Evidence:
         frames = [frame for raised in failure for frame in raised.frames]
         self.is_elsewhere = not self.stops and not all(map(is_foreign, frames))
         """It ran through code that is not in this project."""
-        self._is_inside = any(stop.is_inside_tool for stop in self.stops)
+        # A graph that is being replayed quotes where an operator came from, which need not be where it went wrong.
+        self._is_inside = any(stop.is_inside_tool and _REPLAY not in stop.raised.text for stop in self.stops)
         self._stopped = {line for stop in self.stops for line in _rows(finder.location(stop.line))}
         self._lines = self._stopped | {line for stop in self.stops for line in stop.callers}
         self._installed = {Line(name, frame.row) for frame in frames if (name := within_package(frame.path))}
@@ -79,7 +81,7 @@ class Evidence:
         is_here = is_in_script or finding.silent or finding.severity != "error"
         is_possible = "<locals>" not in self._text and (not self.stops or (by_tool and is_here))
 
-        if fits and own & self._stopped and (match or not finding.silent or self._is_inside):
+        if fits and own & self._stopped and (match or not finding.silent or self.stops[0].is_inside_tool):
             kind = Kind.RAISED_THERE
         elif is_on_the_way and (match or (fits and is_loud and not self._is_inside)):
             kind = Kind.ON_THE_WAY

@@ -11,6 +11,8 @@ class DeviceFrozen(Rule[mode.DeviceFrozen]):
     stays there when the traced module goes to another device: `RuntimeError: Expected all tensors to be on the same
     device`. It is reported only where the result is seen to be moved.
 
+    On the `meta` device the error is `RuntimeError: Tensor on device cpu is not on the expected device meta`.
+
     ## Example
 
     ```python
