@@ -60,7 +60,7 @@ class Valueless(Symbolic):
             return
         if is_open and (needs_values(tensor) or use in _NUMPY):
             vm.record(TensorUse(_unless_bounded(where, tensor), use, tensor, detail, container))
-            is_truth = use is Use.BRANCH and (tensor.meta.dtype == "bool" or isinstance(tensor.value, Test))
+            is_truth = use is Use.BRANCH and tensor.kind is Kind.TENSOR and tensor.meta.dtype == "bool"
             if is_truth and vm.world.project.is_editable(where.path) and (found := aliases(vm, where, _may_refuse)):
                 vm.record(SidesAlike(where, found))
 

@@ -35,6 +35,9 @@ class _Trial(Mode):
     ) -> None:
         self.is_pure &= not tensor.holds_data
 
+    def operated(self, vm: Machine, operands: list[Tensor], result: Tensor, node: ast.AST) -> None:
+        self.is_pure &= all(operand.kind is not Kind.NUMBER for operand in operands)  # No branch can close over one.
+
     def stored(self, vm: Machine, owner: Instance, name: str, value: Value, node: ast.AST) -> Value:
         self.is_pure = False
         return value
