@@ -49,7 +49,7 @@ def test_failure_that_was_not_predicted_points_at_the_line(write_model):
 def test_fix_keeps_line_ends_and_proves_the_result(write_model):
     path = write_model(DROPOUT)
     path.write_bytes(path.read_bytes().replace(b"\n", b"\r\n"))
-    status, output, _ = verify("--target", "fx", "--fix")
+    status, output, _ = verify("--target", "fx", "--fix", "--unsafe-fixes")
     assert status == 0
     assert "fixed ML404 len-of-traced in model.py, Net.forward" in output
     assert "Net passes 1 of 1 target after the fixes" in output
@@ -59,7 +59,7 @@ def test_fix_keeps_line_ends_and_proves_the_result(write_model):
 def test_diff_writes_nothing(write_model):
     path = write_model(DROPOUT)
     before = path.read_bytes()
-    status, output, errors = verify("--target", "fx", "--diff")
+    status, output, errors = verify("--target", "fx", "--diff", "--unsafe-fixes")
     assert (status, path.read_bytes()) == (1, before)
     assert output.startswith("--- model.py") and "+        return self.drop(self.fc(x))" in output
     assert "would fix ML404" in errors

@@ -109,7 +109,8 @@ def parse_input(text: str, axes: Mapping[str, Axis] | None = None) -> Input:
     match = _INPUT.fullmatch(text.replace(" ", ""))
     shape, axes = match["shape"] if match else "", axes or {}
     sizes = re.split("," if re.search(r"[^\dx,]", shape) else "[x,]", shape) if shape else []
-    if not match or not all(sizes) or not (sizes or match["dtype"]):
+    is_shape = all(size.isdecimal() or size in axes or (size.isidentifier() and "," in shape) for size in sizes)
+    if not match or not is_shape or not (sizes or match["dtype"]):
         raise VerifyError(f"{text!r} is no input shape. Write it as 2x3x224x224, 2x16:int64 or mask=2x16:bool.")
     dtype = match["dtype"] or "float32"
     if dtype not in DTYPES:

@@ -1,13 +1,11 @@
-from functools import partial
-
 from modellint.findings import Fix
 from modellint.lint.editor import Editor
-from modellint.lint.queries import first_fix
 from modellint.lint.rule import Report, Rule, Run
+from modellint.tools.export.facts import SizeFixed
+from modellint.tools.export.rules.dynamic_size_fixed import DynamicSizeFixed
 from modellint.tools.export.wording import declarations, how_fixed
 from modellint.tools.onnx import facts
 from modellint.tools.onnx.sizes import RECURRENT
-from modellint.tools.tracing.fixes import operations
 
 
 class OnnxFileStatic(Rule[facts.StaticFile]):
@@ -64,7 +62,7 @@ class OnnxFileStatic(Rule[facts.StaticFile]):
 
     ## Fix
 
-    Safe: `len(x)` becomes `x.size(0)`, `int(size)` becomes `size`, and `int(size / 2)` becomes `size // 2`.
+    Those of ML430. The usual one is safe: `len(x)` becomes `x.size(0)`.
     """
 
     code = "ML530"
@@ -82,6 +80,4 @@ class OnnxFileStatic(Rule[facts.StaticFile]):
         return Report(message, causes=declarations([declared]), advice=advice, silent=True)
 
     def fix(self, fact: facts.StaticFile, run: Run, editor: Editor) -> Fix | None:
-        if fact.guard.subject is not None:
-            return first_fix(fact.where, editor, partial(operations.size_for_len, tensor=fact.guard.subject))
-        return first_fix(fact.where, editor, operations.floor_division) if fact.guard.why == "int" else None
+        return DynamicSizeFixed().fix(SizeFixed(fact.where, fact.guard, [fact.declared]), run, editor)
