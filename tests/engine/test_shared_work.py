@@ -5,6 +5,7 @@ import sys
 
 import pytest
 
+from modellint.interpreter import Function
 from modellint.lint.editor import as_operand
 from modellint.tools.tinynn.mode import TinyNN
 from modellint.tools.torchscript.compiler.body import Body
@@ -79,3 +80,40 @@ def test_an_operand_that_binds_is_kept(code):
 @pytest.mark.parametrize("code", ["a + b", "(a) + (b)", "-x", "a, b", "a if b else c", "1", "a + b[0]", "lambda: x"])
 def test_any_other_gets_parentheses(code):
     assert as_operand(code) == f"({code})"
+
+
+GUARDED = """
+class Block(nn.Module):
+    def forward(self, x):
+        if x.sum() > 0:
+            raise KeyError
+        return x
+class Net(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.block = Block()
+        for n in range(30):
+            for m in range(10):
+                self.n = n
+def main():
+    net, x = Net(), torch.ones(2)
+    try:
+        net.block(x)
+    except KeyError:
+        pass
+    try:
+        net.block(x)
+    except KeyError:
+        net.act = lambda x: x
+    pickle.dumps(net)
+"""
+
+
+def test_each_try_block_sees_what_a_repeated_call_raises(found):
+    assert "stored-lambda" in [name for _, name in found(GUARDED, targets=("pickle",))]
+
+
+def test_a_call_that_raises_nothing_is_not_repeated_in_another_try_block(found, monkeypatch):
+    runs = counted(monkeypatch, Function, "run")
+    assert found(GUARDED.replace("raise KeyError", "x = -x"), targets=("pickle",)) == []
+    assert [function.qualname for function, *_ in runs].count("Block.forward") == 1

@@ -4,7 +4,7 @@ from collections.abc import Hashable
 from fnmatch import fnmatchcase
 
 from modellint.engine.builds import Builds
-from modellint.engine.construction import gaps_of
+from modellint.engine.construction import Construction
 from modellint.engine.gaps import Surveyor
 from modellint.engine.reporting import Reporter
 from modellint.engine.results import Candidate, EntryKind, EntryResult, Judgement, Reach
@@ -48,15 +48,23 @@ class Judge:
         self._path = path
         self._reporter = Reporter(project)
         self._wanted = settings.targets or HEADLINE_TARGETS + (VERDICT_TARGETS if settings.verdicts else ())
+        self._construction = Construction()
         self._builds: dict[Class, set[Hashable]] = {}
         self._build_numbers: dict[Hashable, int] = {}
         self._judged_builds: dict[tuple[str, str], dict[Hashable, tuple[Judgement, ...]]] = {}
 
     def run_tool(self, vm: Machine, conversion: Conversion) -> None:
-        if self._is_checked(*conversion.targets) or conversion.target == EAGER:
+        self._run_tools(vm, [conversion])
+
+    def _run_tools(self, vm: Machine, conversions: list[Conversion]) -> None:
+        """They are all of one model."""
+        checked = [one for one in conversions if self._is_checked(*one.targets) or one.target == EAGER]
+        gaps = self._construction.gaps_of(vm, checked[0].model) if checked else []
+        for conversion in checked:
+            self._project.checkpoint()
             conversion.settings = self._settings
             runner.run(vm, conversion, TOOLS[conversion.target])
-            conversion.facts += gaps_of(vm, conversion.model)
+            conversion.facts += gaps
 
     def entry(
         self, vm: Machine, eager: Eager, kind: EntryKind, heading: Where, result: Value, seen: set[str]
@@ -97,11 +105,13 @@ class Judge:
             cls = layer.cls
             if isinstance(cls, Class) and cls.piece and not cls.piece.parent and cls.where.path == self._path:
                 firsts.setdefault(cls.key, layer)
-        return results + [
+        results += [
             self._on_its_own(vm, layer, layer in chosen)
             for own, layer in firsts.items()
             if own != key and own not in seen
         ]
+        self._construction = Construction()
+        return results
 
     def _trial(self, vm: Machine, eager: Eager, root: Instance, examples: list[Call]) -> list[Conversion]:
         """A plain run of the root, unless the script has made one on inputs whose shapes are known."""
@@ -208,9 +218,7 @@ class Judge:
         ]
         if conversions:
             set_training(vm, root, FALSE)
-        for conversion in conversions:
-            self._project.checkpoint()
-            self.run_tool(vm, conversion)
+        self._run_tools(vm, conversions)
         return conversions
 
     def _judge(self, vm: Machine, conversions: list[Conversion], is_child: bool = False) -> tuple[Judgement, ...]:

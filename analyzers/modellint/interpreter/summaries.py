@@ -18,6 +18,7 @@ from modellint.interpreter.functions import Function
 from modellint.interpreter.values import Call, Const, Value, constant
 
 if TYPE_CHECKING:
+    from modellint.interpreter.exceptions import Attempt
     from modellint.interpreter.facts import Unfollowed
     from modellint.interpreter.machine import Machine
     from modellint.interpreter.where import Frame
@@ -28,6 +29,8 @@ class _Result(NamedTuple):
     version: int
     """That of the heap."""
     gaps: list[Unfollowed]
+    attempt: Attempt | None
+    """The `try` block that has seen some of its ways raise. Any other would have to see that too."""
 
 
 class Summaries:
@@ -84,18 +87,22 @@ class Summaries:
         return self._once((_outline(callee, call), self.vm.scopes), run)
 
     def _once(self, key: Hashable, run: Callable[[], Value]) -> Value:
-        vm, earlier = self.vm, self.results.get(key)
-        if earlier is not None and earlier.version == vm.heap.version and not vm.guarded:
+        vm, attempt = self.vm, self.vm.attempt
+        key = (key, "guarded") if vm.guarded else key  # What cannot work raises there.
+        earlier = self.results.get(key)
+        if earlier and earlier.version == vm.heap.version and (earlier.attempt or attempt) is attempt:
             vm.inherit(earlier.gaps)
             return earlier.value.fresh() or earlier.value
         mark, conditions, facts, impure = vm.heap.mark(), vm.conditions, len(vm.facts), self.impure
+        escapes = len(attempt.escapes) if attempt else 0
         result = run()
         written = any(
             epoch.heap is not vm.heap or epoch.number < mark.number for epoch, *_ in vm.heap.journal[mark.position :]
         )
         is_pure = not written and (vm.symbolic_run or impure == self.impure)
         if is_pure and (copy := result.fresh()) is not None and not (conditions and len(vm.facts) > facts):
-            self.results[key] = _Result(copy, vm.heap.version, vm.gaps_since(facts))
+            has_raised = attempt is not None and len(attempt.escapes) > escapes
+            self.results[key] = _Result(copy, vm.heap.version, vm.gaps_since(facts), attempt if has_raised else None)
         return result
 
 
