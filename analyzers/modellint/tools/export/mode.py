@@ -31,6 +31,7 @@ from modellint.tools.export.sizes import is_doubtful
 from modellint.tools.export.values import Valueless, open_numbers
 from modellint.tools.tracing.capture import COMPILING, DataRead, as_dense
 from modellint.tools.tracing.mode import DataAssigned, RefusedCall
+from modellint.tools.tracing.recording import builds_layer
 
 _PACKED = "packed sequence"
 """The `extra` of what stands for one."""
@@ -110,7 +111,7 @@ class Export(Valueless):
 
     def _refuse(self, vm: Machine, name: str, call: Call) -> None:
         limit = limits.BOTH.get(name) or (limits.NON_STRICT.get(name) if self.strict is False else None)
-        if limit is not None and limit.applies(call):
+        if limit is not None and limit.applies(call) and not builds_layer(vm.where(call.node)):
             vm.record(RefusedCall(vm.where(call.node), limit))
         elif self.strict and name in limits.STRICT:
             what = f"`{name.removeprefix('torch.Tensor.')}`"

@@ -79,12 +79,10 @@ class Tracing(Recording):
     def note_call(self, vm: Machine, name: str, call: Call) -> None:
         """Each tool calls it for every described function."""
         self._draws.called(name, call)
-        if name in LIMITS:
-            where = vm.where(call.node)
-            if name == "torch.nn.Parameter":
-                self.registry.made_in_forward.add(call.node)
-            if not builds_layer(where):
-                vm.facts += [RefusedCall(where, limit) for limit in LIMITS[name] if limit.applies(call)]
+        if name == "torch.nn.Parameter":
+            self.registry.made_in_forward.add(call.node)
+        if name in LIMITS and not builds_layer(where := vm.where(call.node)):
+            vm.facts += [RefusedCall(where, limit) for limit in LIMITS[name] if limit.applies(call)]
         if name in ACCUMULATING and isinstance(tensor := call.arg(0), Tensor):
             self._constants.accumulated(vm, tensor, call.values()[1:], call.node)
         elif name in DISTRIBUTIONS and (traced := [one for one in tensors_in(call.values()) if one.traced]):
