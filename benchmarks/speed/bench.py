@@ -9,7 +9,7 @@ import sysconfig
 import tempfile
 import time
 import venv
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
@@ -18,6 +18,9 @@ LIBRARIES = ("timm==1.0.32", "transformers==5.27.1")
 RUFF = "ruff==0.17.8"
 TORCHFIX = "torchfix==0.7.0"
 TARGETS = ("fx", "pickle")
+
+# An installed package has its bytecode. A checkout must be allowed to write it.
+_ENVIRONMENT = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
 
 # Reading the files and importing libcst are not counted.
 _PARSE = """
@@ -41,7 +44,7 @@ class Cost(NamedTuple):
 def measure(*command: str | Path, cwd: Path) -> Cost:
     with tempfile.TemporaryFile("w+") as errors:
         started = time.perf_counter()
-        process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=errors, cwd=cwd)
+        process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=errors, cwd=cwd, env=_ENVIRONMENT)
         _, status, usage = os.wait4(process.pid, 0)
         wall = time.perf_counter() - started
         process.returncode = os.waitstatus_to_exitcode(status)
@@ -88,13 +91,21 @@ class Bench:
         (project / "modellint.toml").write_text(f"targets = {list(TARGETS)}\n")
         return project
 
-    def modellint(self, *paths: Path, jobs: int = 1, cold: bool = False) -> Cost:
+    def modellint(
+        self,
+        *paths: Path,
+        jobs: int = 1,
+        cold: bool = False,
+        command: str = "check",
+        targets: Sequence[str] = TARGETS,
+        cwd: Path | None = None,
+    ) -> Cost:
         """A cold run starts from an empty cache folder, and pays for filling it."""
         if cold:
             shutil.rmtree(self.cache, ignore_errors=True)
         options = ["--isolated", "--python", self.environment, "--cache-dir", self.cache, "--jobs", str(jobs)]
-        options += (word for target in TARGETS for word in ("--target", target))
-        return measure(sys.executable, "-m", "modellint", "check", *options, *paths, cwd=self.work)
+        options += (word for target in targets for word in ("--target", target))
+        return measure(sys.executable, "-m", "modellint", command, *options, *paths, cwd=cwd or self.work)
 
     def parse(self, files: list[Path]) -> Cost:
         seconds = float(subprocess.check_output([sys.executable, "-P", "-c", _PARSE, *files]))

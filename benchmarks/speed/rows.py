@@ -2,6 +2,7 @@
 
 import random
 import statistics
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -10,11 +11,18 @@ from benchmarks.speed.bench import RUFF, TORCHFIX, Bench, Cost, lines, measure, 
 from benchmarks.speed.edits import forward_lines, insert
 from benchmarks.speed.keystrokes import type_into
 
-ROWS = ("cold", "warm", "edited", "keystroke", "jobs", "scale", "others")
+ROWS = ("cold", "default", "factories", "warm", "edited", "keystroke", "script", "jobs", "scale", "others")
 VIT = "timm/models/vision_transformer.py"
 _EDITED_FILES = 9
 _EVERY_NTH_FOR_TORCHFIX = 10
 _SHORT_RUNS = 9
+_LLAMA = """\
+import torch
+from transformers import LlamaConfig, LlamaForCausalLM
+
+model = LlamaForCausalLM(LlamaConfig(use_cache=False)).eval()
+torch.export.export(model, (torch.zeros(1, 8, dtype=torch.long),))
+"""
 
 
 class Row(NamedTuple):
@@ -51,13 +59,27 @@ class Rows:
     def cold(self) -> Iterator[Row]:
         bench, timm = self._bench, self._timm
         cold, parse = bench.medians(lambda: bench.modellint(timm, cold=True), lambda: bench.parse(sources(timm)))
-        yield ratio("Cold, one job, against `libcst.parse_module` on every file (CPU)", cold.cpu, parse.cpu, 2)
+        yield ratio("Cold, one job, against `libcst.parse_module` on every file (CPU)", cold.cpu, parse.cpu, 1.5)
+
+    def default(self) -> Iterator[Row]:
+        bench, timm = self._bench, self._timm
+        cold, parse = bench.medians(
+            lambda: bench.modellint(timm, cold=True, targets=()), lambda: bench.parse(sources(timm))
+        )
+        yield ratio("Cold, with no `--target`, against the parse (CPU)", cold.cpu, parse.cpu, None)
+
+    def factories(self) -> Iterator[Row]:
+        bench, timm = self._bench, self._timm
+        cold, parse = bench.medians(
+            lambda: bench.modellint(timm, cold=True, command="report"), lambda: bench.parse(sources(timm))
+        )
+        yield ratio("Cold `report`, which evaluates every factory, against the parse (CPU)", cold.cpu, parse.cpu, 1.5)
 
     def warm(self) -> Iterator[Row]:
         bench, timm = self._bench, self._timm
         bench.modellint(timm)
         warm, ruff = bench.medians(lambda: bench.modellint(timm), lambda: self._ruff(timm), repeat=_SHORT_RUNS)
-        yield ratio("Warm, nothing changed, against `ruff check --no-cache` (CPU)", warm.cpu, ruff.cpu, 2)
+        yield ratio("Warm, nothing changed, against `ruff check --no-cache` (CPU)", warm.cpu, ruff.cpu, 0.3)
 
     def edited(self) -> Iterator[Row]:
         bench = self._bench
@@ -83,10 +105,24 @@ class Rows:
         typing = type_into(project, project / VIT, self._edits, bench.environment)
         (parse,) = bench.medians(lambda: bench.parse([project / VIT]), repeat=_SHORT_RUNS)
         slow = statistics.quantiles(typing.latencies, n=20)[-1]
-        yield ratio("Edit to diagnostics in `vision_transformer.py`, p95, against one parse of it", slow, parse.cpu, 1)
+        yield ratio(
+            "Edit to diagnostics in `vision_transformer.py`, p95, against one parse of it", slow, parse.cpu, 0.5
+        )
+        yield ratio("The first edit after opening it", typing.latencies[0], parse.cpu, 0.5)
         early, late = max(typing.megabytes[:5]), max(typing.megabytes[5:])
         name = f"Server memory over {self._edits:,} edits, second half against first"
         yield Row(name, late / early, 1.1, f"{late:.0f} MB / {early:.0f} MB")
+
+    def script(self) -> Iterator[Row]:
+        """torch is the one in the environment of the benchmark itself."""
+        bench, script = self._bench, self._bench.work / "llama" / "ship.py"
+        script.parent.mkdir(exist_ok=True)
+        script.write_text(_LLAMA)
+        ours, torch = bench.medians(
+            lambda: bench.modellint(script, cold=True, targets=(), cwd=script.parent),
+            lambda: measure(sys.executable, "-c", "import torch", cwd=bench.work),
+        )
+        yield ratio("A script that exports an installed Llama, against `import torch` (CPU)", ours.cpu, torch.cpu, 0.25)
 
     def jobs(self) -> Iterator[Row]:
         bench, timm = self._bench, self._timm

@@ -94,9 +94,8 @@ class Class(Value):
         if self.piece is None:
             return None
         written = name.removeprefix(f"_{self.name.lstrip('_')}") if "__" in name else name
-        if written not in self.piece.bindings:
-            return None
-        return vm.world.class_member(self, name, self.piece.bindings[written])
+        pieces = self.piece.bindings.of(written)
+        return vm.world.class_member(self, name, pieces) if pieces else None
 
     def lookup(self, vm: Machine, name: str, after: Class | None = None) -> Value | None:
         """A member by the method resolution order, not yet bound."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from enum import Enum, IntEnum
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any
 
 from modellint.interpreter import (
     FALSE,
@@ -111,7 +111,7 @@ RAGGED = Meta((), None, None, VARYING)
 
 
 def mode_of(vm: Machine) -> Mode:
-    return cast("Mode", vm.observer)
+    return vm.observer  # type: ignore[return-value]
 
 
 class Tensor(Value):

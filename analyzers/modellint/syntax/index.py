@@ -34,17 +34,17 @@ class Bindings(Mapping[str, list["Piece"]]):
             for word in (piece.name,) if piece.name else set(names.WORD.findall(piece.skeleton)):
                 self._candidates.setdefault(word, []).append(piece)
 
-    def _of(self, name: str) -> list[Piece]:
+    def of(self, name: str) -> list[Piece]:
         if name in self._candidates:
             self._found[name] = [piece for piece in self._candidates[name] if name in piece.bound]
             del self._candidates[name]
         return self._found.get(name, [])
 
     def __contains__(self, name: object) -> bool:
-        return isinstance(name, str) and bool(self._of(name))
+        return isinstance(name, str) and bool(self.of(name))
 
     def __getitem__(self, name: str) -> list[Piece]:
-        if pieces := self._of(name):
+        if pieces := self.of(name):
             return pieces
         raise KeyError(name)
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from keyword import iskeyword
 from typing import Any, NamedTuple
 
-from modellint.syntax.nodes import COMPREHENSIONS, DEFINITIONS, callee_name, dotted, walk
+from modellint.syntax.nodes import COMPREHENSIONS, DEFINITIONS, callee_name, child_nodes, dotted, walk
 
 STAR = "*"
 WORD = re.compile(r"[^\W\d]\w*")
@@ -42,9 +42,7 @@ def bound(statements: Iterable[ast.AST], *, walrus: bool = True) -> dict[str, bo
             if name:
                 found[name] = is_rebound or found.get(name, False)
         if not isinstance(node, (*DEFINITIONS, ast.Lambda)):
-            pending += [child for child in ast.iter_child_nodes(node) if walrus or not isinstance(child, ast.expr)][
-                ::-1
-            ]
+            pending += [child for child in child_nodes(node) if walrus or not isinstance(child, ast.expr)][::-1]
     return found
 
 
@@ -154,7 +152,7 @@ class References:
         elif kind is ast.Import or kind is ast.ImportFrom:
             self.imports.append(node)
         else:
-            children = ast.iter_child_nodes(node)
+            children = child_nodes(node)
             if kind in COMPREHENSIONS:
                 first = node.generators[0].iter
                 inner = local.union(name for name, _ in _targets(loop.target for loop in node.generators))
@@ -178,7 +176,7 @@ class References:
 
     def _function(self, node: Any, local: frozenset[str]) -> list[tuple[Any, frozenset[str]]]:
         signature = node.args
-        parameters = [child for child in ast.iter_child_nodes(signature) if isinstance(child, ast.arg)]
+        parameters = [child for child in child_nodes(signature) if isinstance(child, ast.arg)]
         self._types([*(parameter.annotation for parameter in parameters), getattr(node, "returns", None)])
         body = node.body if isinstance(node.body, list) else [node.body]
         inner = local.union(parameter.arg for parameter in parameters) | _variables(body)
@@ -194,8 +192,8 @@ def _variables(body: list[ast.AST]) -> set[str]:
             outer.update(node.names)
         elif isinstance(node, ast.Import | ast.ImportFrom):
             outer.update(imported(node))
-        elif isinstance(node, ast.NamedExpr) or not isinstance(node, ast.expr):
+        elif isinstance(node, ast.NamedExpr) or not isinstance(node, (ast.expr, ast.keyword, ast.expr_context)):
             own.update(name for name, is_rebound in _changes(node) if name and is_rebound)
         if not isinstance(node, (*_FUNCTIONS, ast.ClassDef, ast.Name, ast.Constant)):
-            pending += ast.iter_child_nodes(node)
+            pending += child_nodes(node)
     return own - outer

@@ -34,10 +34,24 @@ def root_name(node: ast.AST | None) -> str:
     return node.id if isinstance(node, ast.Name) else ""
 
 
+def child_nodes(node: ast.AST) -> list[ast.AST]:
+    """As `ast.iter_child_nodes`, but faster."""
+    found, fields = [], node.__dict__
+    for name in node._fields:
+        value = fields.get(name)
+        if type(value) is list:
+            found += [item for item in value if isinstance(item, ast.AST)]
+        elif isinstance(value, ast.AST):
+            found.append(value)
+    return found
+
+
 def walk(trees: Trees) -> Iterator[ast.AST]:
     """As `ast.walk`, and for a list of statements too."""
     for tree in [trees] if isinstance(trees, ast.AST) else trees:
-        yield from ast.walk(tree)
+        for node in (pending := [tree]):
+            pending += child_nodes(node)
+            yield node
 
 
 def occurrences(trees: Trees, name: str) -> Iterator[ast.Name | ast.Attribute]:

@@ -18,7 +18,10 @@ class Scope:
         """The latest assignment of each name."""
 
     def find(self, name: str) -> Term | Poisoned | None:
-        return next((block[name] for block in reversed(self.blocks) if name in block), None)
+        for block in reversed(self.blocks):
+            if name in block:
+                return block[name]
+        return None
 
     def enclosing_type(self, name: str) -> Type:
         """The type that an assignment in the current block has to keep."""

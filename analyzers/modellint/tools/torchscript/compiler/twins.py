@@ -49,7 +49,7 @@ class Twins:
 
     def _type(self, value: Value) -> Hashable:
         if isinstance(value, Const) and type(value.value) in (int, float):
-            return type(value.value)
+            return type(value.value).__name__
         if isinstance(value, Tensor):
             return value.kind, value.role, value.grad
         if isinstance(value, Seq) and all(isinstance(item, Const) for item in value.content.values):
