@@ -3,12 +3,7 @@
 import ast
 import os
 import re
-from collections.abc import Sequence
-from importlib import metadata
 from pathlib import Path
-
-import libcst
-from libcst import matchers
 
 from modellint.findings import Fix
 from modellint.interpreter import Frame
@@ -31,13 +26,16 @@ def is_method(frame: Frame) -> bool:
 
 def override(editor: Editor, frame: Frame) -> Fix:
     """`editor` is at the call of the tracer."""
+    from modellint.syntax.detaching import as_function
+
     piece, module, node = frame.piece, frame.namespace.module, frame.piece.tree()[0]
     if not isinstance(node, ast.FunctionDef) or piece.parent is None or not node.args.args:
         raise NoFix
     cls, (distribution, version) = piece.parent.name, _release(module)
     _require_portable(node)
     name = editor.fresh(f"_{snake_case(cls)}_{node.name.strip('_')}")
-    code = _as_function(piece.text, name, cls, node.args.args[0].arg)
+    if (code := as_function(piece.text, name, cls, node.args.args[0].arg)) is None:
+        raise NoFix
     copy = ast.parse(code).body[0]
     assert isinstance(copy, ast.FunctionDef)
     outside = {one.id for one in common.loads([*copy.decorator_list, copy.args])}
@@ -61,6 +59,8 @@ def override(editor: Editor, frame: Frame) -> Fix:
 
 def _release(module: Module) -> tuple[str, str]:
     """The name and version of the distribution that installed a module."""
+    from importlib import metadata
+
     top = Path(module.project.top_of(module))
     file = os.path.relpath(module.path, top.parent).replace(os.sep, "/")
     for filters in ({"name": top.stem}, {}):
@@ -81,55 +81,6 @@ def _require_portable(function: ast.FunctionDef) -> None:
     require(
         not any(dotted(one).endswith(("property", "staticmethod", "classmethod")) for one in function.decorator_list)
     )
-
-
-class _Detach(libcst.CSTTransformer):
-    """Annotations go, as they may name what only a type checker imports."""
-
-    def __init__(self, cls: str, receiver: str) -> None:
-        self._super = libcst.parse_expression(f"super({cls}, {receiver})")
-
-    def leave_Param(self, original_node: libcst.Param, updated_node: libcst.Param) -> libcst.Param:
-        return updated_node.with_changes(annotation=None, equal=_TIGHT if updated_node.default else _NO_EQUAL)
-
-    def leave_FunctionDef(
-        self, original_node: libcst.FunctionDef, updated_node: libcst.FunctionDef
-    ) -> libcst.FunctionDef:
-        return updated_node.with_changes(returns=None)
-
-    def leave_AnnAssign(
-        self, original_node: libcst.AnnAssign, updated_node: libcst.AnnAssign
-    ) -> libcst.Assign | libcst.RemovalSentinel:
-        if updated_node.value is None:
-            return libcst.RemoveFromParent()
-        return libcst.Assign([libcst.AssignTarget(updated_node.target)], updated_node.value)
-
-    def leave_Call(self, original_node: libcst.Call, updated_node: libcst.Call) -> libcst.BaseExpression:
-        return (
-            self._super if matchers.matches(updated_node, matchers.Call(matchers.Name("super"), [])) else updated_node
-        )
-
-
-_NO_EQUAL = libcst.MaybeSentinel.DEFAULT
-_TIGHT = libcst.AssignEqual(libcst.SimpleWhitespace(""), libcst.SimpleWhitespace(""))
-
-
-def _as_function(method: str, name: str, cls: str, receiver: str) -> str:
-    """Without its docstring, and the decorators that only write one."""
-    try:
-        parsed = libcst.parse_module(f"class _:\n{method}").visit(_Detach(cls, receiver))
-    except libcst.ParserSyntaxError:
-        raise NoFix from None
-    function = libcst.ensure_type(libcst.ensure_type(parsed.body[0], libcst.ClassDef).body.body[0], libcst.FunctionDef)
-    printer = libcst.Module([])
-    decorators = [one for one in function.decorators if "docstring" not in printer.code_for_node(one).partition("(")[0]]
-    body: Sequence[libcst.CSTNode] = function.body.body[function.get_docstring() is not None :]
-    if body and isinstance(first := body[0], (libcst.SimpleStatementLine, libcst.BaseCompoundStatement)):
-        body = [first.with_changes(leading_lines=[line for line in first.leading_lines if line.comment]), *body[1:]]
-    function = function.with_changes(
-        name=libcst.Name(name), decorators=decorators, body=function.body.with_changes(body=body), leading_lines=()
-    )
-    return printer.code_for_node(function).strip()
 
 
 def _import_globals(editor: Editor, frame: Frame, names: list[str]) -> None:
