@@ -29,3 +29,23 @@ def test_an_optional_package_is_taken_to_be_installed(folder):
         model = build()
     """
     assert severities(folder.export(script, {})) == ["error"]
+
+
+def test_no_size_error_rests_on_an_assumed_batch_axis_or_on_a_call_that_cannot_bind(folder):
+    script = """
+        import torch
+        from torch import nn
+        class Net(nn.Module):
+            def __init__(self):
+                super().__init__()
+                self.lstm, self.fc = nn.LSTM(8, 8, batch_first=True), nn.Linear(8, 5)
+            def forward(self, x, extra=None):
+                return self.fc(self.lstm(x)[0])
+        def train(data):
+            net = Net()
+            nn.CrossEntropyLoss()(net(torch.tensor(data)), torch.zeros(len(data), 5))
+        def misfit():
+            Net()(torch.ones(2, 3), None, extra=1)
+    """
+    folder.write({"main.py": script})
+    assert [finding.code for finding in folder.check().findings if finding.code.startswith("ML0")] == []

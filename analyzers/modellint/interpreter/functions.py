@@ -128,6 +128,7 @@ class Function(Value):
             elif type(value) is OneOf and value.partial:
                 variables[name] = present(value, self.defaults(vm).get(name))
             else:
+                vm.has_skipped |= name in variables  # Given twice, so no size in there is real.
                 variables[name] = value
         if len(variables) < len(names):
             defaults = self.defaults(vm)

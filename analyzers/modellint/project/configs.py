@@ -80,7 +80,7 @@ def _yaml(text: str) -> Entry:
         def fetch_flow_collection_start(self, kind: Any) -> None:
             """Each open bracket slows the scanner down."""
             _descend(self.flow_level)
-            super().fetch_flow_collection_start(kind)  # type: ignore[no-untyped-call]
+            super().fetch_flow_collection_start(kind)
 
     scalars, done = yaml.constructor.SafeConstructor(), dict[int, Entry]()
 

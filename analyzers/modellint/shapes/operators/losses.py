@@ -88,7 +88,9 @@ def _classes(ctx: Context, input: Meta, weight: object) -> int:
 def cross_entropy(ctx: Context, input: Meta, target: Meta, weight: object = None, **_: object) -> Meta:
     """A target of the input's own shape holds probabilities."""
     need_floats(ctx, input)
-    if not (input.ranked and target.ranked):
+    # The layer before may have assumed a batch axis that a one-hot target shows not to be there.
+    is_one_hot = input.ranked and target.ranked and input.ndim > target.ndim > 1 and input.size(-1) == target.size(-1)
+    if not (input.ranked and target.ranked) or (is_one_hot and not isinstance(input.size(0), int)):
         if is_integral(target.dtype):
             return likelihood(ctx, input, target, weight)
         return Meta((), input.dtype, None, unknown_like(input.numel))
