@@ -48,6 +48,7 @@ def stock_name(layer: Instance) -> str | None:
 
 
 _PAIRED = ("kernel_size", "stride", "dilation", "padding")
+_WITHOUT_BIAS = ("Embedding", "EmbeddingBag", "PReLU", "RMSNorm")
 
 
 @method(f"{STOCK}.__init__")
@@ -69,9 +70,10 @@ def _initialise(vm: Machine, layer: Instance, call: Call) -> Value:
         switches = [values.get(key) for key in ("affine", "elementwise_affine")]
         has_weight = not any(isinstance(switch, Const) and not switch.value for switch in switches)
         bias = values.get("bias") or values.get("bias_attr")
-        has_bias = has_weight and not (isinstance(bias, Const) and bias.value is False) and "Embedding" not in name
+        has_bias = has_weight and not (isinstance(bias, Const) and bias.value is False)
         values["weight"] = parameter(where) if has_weight else NONE
-        values["bias"] = parameter(where) if has_bias else NONE
+        if not name.endswith(_WITHOUT_BIAS):
+            values["bias"] = parameter(where) if has_bias else NONE
     if "BatchNorm" in name:
         values |= {
             key: as_buffer(vm, NONE, call.node) for key in ("running_mean", "running_var", "num_batches_tracked")
@@ -97,6 +99,8 @@ def _initialise(vm: Machine, layer: Instance, call: Call) -> Value:
 def _other_attribute(vm: Machine, layer: Instance, call: Call) -> Value:
     name = text_key(call.arg(0))
     found = layer.attrs.get(name) or unlisted(vm, layer, name)
+    if found is None and name == "bias" and (stock_name(layer) or "").endswith(_WITHOUT_BIAS):
+        raise Raised("AttributeError", vm.where(call.node))
     if found is None and vm.guarded and name.startswith("weight_") and "weight" in layer.attrs:
         raise Raised("AttributeError", vm.where(call.node))  # Code that adds such parameters first looks for them.
     return found or Plain()

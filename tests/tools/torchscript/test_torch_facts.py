@@ -1,6 +1,7 @@
 """The tables of torch's names are true of the installed torch. It runs in a process of its own, apart from Paddle."""
 
 import json
+import random
 import subprocess
 import sys
 from pathlib import Path
@@ -9,21 +10,53 @@ import pytest
 
 from modellint.libraries.torch import names as script_names
 from modellint.lint.activations import LAYERS
+from modellint.tools.torchscript.compiler import overloads, types
 
 ROOT = Path(__file__).parents[3]
 PROGRAM = """
 import json, sys, warnings
 warnings.simplefilter("ignore")
 from tests.tools.torchscript import torch_facts
-print(json.dumps(torch_facts.prove(*json.loads(sys.argv[1]))))
+print(json.dumps(torch_facts.prove(*json.load(sys.stdin))))
 """
+
+
+def annotation(kind):
+    inner = ", ".join(map(annotation, kind.items))
+    return f"{kind.kind.capitalize()}[{inner}]" if inner else kind.kind
+
+
+def random_calls(count):
+    """Calls that follow an overload, with now and then an argument of another type, one more or one fewer."""
+    chance = random.Random(0)
+    simple = [types.TENSOR, types.INT, types.FLOAT, types.BOOL, types.STR]
+    pool = [*simple, *[wrap(one) for one in simple[:3] for wrap in (types.list_of, types.optional)]]
+    pool += [types.Type("tuple", (one, other)) for one in simple[:3] for other in simple[:2]]
+    known = [name for name in overloads._table() if not script_names.is_rejected(name)]
+    common = [name for name in known if len(overloads._table()[name]) > 2 or name.endswith(("view", "pad", "zeros"))]
+    for name in [*chance.choices(known, k=count), *chance.choices(common, k=count)]:
+        given, by_name = [], False
+        for formal in chance.choice(overloads._overloads(name))[0]:
+            is_left_out = chance.random() < (0.03 if formal.is_required else 0.6) and bool(given)
+            by_name = by_name or is_left_out or formal.is_keyword_only
+            kind = formal.type if formal.type in pool and chance.random() < 0.8 else chance.choice(pool)
+            given += [] if is_left_out else [(formal.name if by_name else None, kind)]
+        given += [(None, chance.choice(simple))] if not by_name and chance.random() < 0.15 else []
+        is_method = name.startswith("torch.Tensor.")
+        if not any(keyword == "from" for keyword, _ in given):
+            yield name, [(None, types.TENSOR), *given[1:]] if is_method else given
+
+
+CALLS = list(random_calls(1000))
 
 
 @pytest.fixture(scope="module")
 def measured():
-    question = json.dumps([LAYERS, script_names.FLOAT_FIELDS])
+    question = json.dumps(
+        [LAYERS, script_names.FLOAT_FIELDS, [(name, [(k, annotation(t)) for k, t in given]) for name, given in CALLS]]
+    )
     done = subprocess.run(
-        [sys.executable, "-c", PROGRAM, question], cwd=ROOT, capture_output=True, text=True, check=False
+        [sys.executable, "-c", PROGRAM], input=question, cwd=ROOT, capture_output=True, text=True, check=False
     )
     assert done.returncode == 0, done.stderr[-3000:]
     return json.loads(done.stdout.splitlines()[-1])
@@ -32,6 +65,20 @@ def measured():
 def test_real_table_is_current(measured):
     shipped = Path(script_names.__file__).with_name("script_torch.json").read_text("utf-8")
     assert measured["table"] == json.loads(shipped), "run `python -m tests.tools.torchscript.torch_facts`"
+
+
+def test_real_overloads_are_current(measured):
+    assert measured["overloads"] == overloads._table(), "run `python -m tests.tools.torchscript.torch_facts`"
+
+
+def test_real_calls_match_as_predicted(measured):
+    matches = [(call, overloads.match(*call), real) for call, real in zip(CALLS, measured["calls"], strict=True)]
+    assert [call for call, found, real in matches if found.mismatches and real] == []
+    typed = [(call, annotation(found.result), real) for call, found, real in matches if real and found.result.is_known]
+    assert [row for row in typed if row[1] != row[2].replace("Device", "torch.device") and "(" not in row[2]] == []
+    refused = [bool(found.mismatches) for _, found, real in matches if not real]
+    assert len(typed) > 400
+    assert sum(refused) > 0.8 * len(refused) > 400
 
 
 def test_real_layers_equal_their_builtins(measured):

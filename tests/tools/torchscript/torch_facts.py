@@ -16,6 +16,7 @@ import torch
 from torch.jit._builtins import _find_builtin
 
 TABLE = Path(__file__).parents[3] / "analyzers/modellint/libraries/torch/script_torch.json"
+OVERLOADS = TABLE.parents[2] / "tools/torchscript/script_overloads.json"
 SPACES = {
     "torch": torch,
     "torch.nn.functional": torch.nn.functional,
@@ -72,14 +73,8 @@ def result_of(schemas):
     return KINDS.get(results.pop()) if len(results) == 1 else None
 
 
-def float_parameters(function):
-    """A function written in Python is compiled with its annotations, and an int does not pass for a float."""
-    parameters = enumerate(inspect.signature(function).parameters.values())
-    return {p.name: index for index, p in parameters if p.annotation in (float, float | None)}
-
-
 def measure():
-    table = {"rejected": {}, "c_builtins": {}, "results": {}, "float_parameters": {}, "not_storable": []}
+    table = {"rejected": {}, "c_builtins": {}, "results": {}, "not_storable": []}
     for prefix, space in SPACES.items():
         found = callables(space)
         table["rejected"][prefix] = " ".join(name for name in found if is_rejected(prefix, name))
@@ -92,12 +87,48 @@ def measure():
                 results.setdefault(kind, []).append(name)
         table["results"][prefix] = {kind: " ".join(names) for kind, names in results.items()}
     for name, function in callables(torch.nn.functional).items():
-        if inspect.isfunction(function) and function.__module__ in ("torch.nn.functional", "torch._jit_internal"):
-            if not _find_builtin(function) and (floats := float_parameters(function)):
-                table["float_parameters"][name] = floats
-            if error_of(lambda function=function: torch.jit.script(function)):
-                table["not_storable"].append(name)
+        is_own = inspect.isfunction(function) and function.__module__ in ("torch.nn.functional", "torch._jit_internal")
+        if is_own and error_of(lambda function=function: torch.jit.script(function)):
+            table["not_storable"].append(name)
     return table
+
+
+def written(schema):
+    def word(one):
+        kind = str(one.type).replace(" ", "")
+        return f"{'*' * one.kwarg_only}{one.name}:{kind}{'+' * bool(one.N)}{'=' * one.has_default_value()}"
+
+    results = ",".join(str(result.type).replace(" ", "") for result in schema.returns)
+    result = f"Tuple[{results}]" if len(schema.returns) > 1 else results or "None"
+    return " ".join([*map(word, schema.arguments), result])
+
+
+def overloads():
+    """Without those that take `out`. An operator that takes anything has no entry."""
+    table = {}
+    for prefix, space in SPACES.items():
+        for name, function in callables(space).items() if space is not math else ():
+            operator = f"aten::{name}" if space is torch.Tensor else _find_builtin(function)
+            schemas = (
+                torch._C._jit_get_schemas_for_operator(operator) if operator else schemas_of(prefix, name, function)
+            )
+            if not operator or not any("..." in str(schema) for schema in schemas):
+                kept = [s for s in schemas if not any(one.is_out for one in s.arguments)]
+                kept = [s for s in kept if space is not torch.Tensor or "Tensor" in written(s).split()[0]]
+                table[f"{prefix}.{name}"] = sorted(set(map(written, kept)))
+    return {name: found for name, found in table.items() if found}
+
+
+def compiled_type(name, given):
+    """The type of a call with arguments of these types, or None if it does not compile."""
+    parameters = ", ".join(f"a{index}: {kind}" for index, (_, kind) in enumerate(given))
+    arguments = [f"{keyword}=a{index}" if keyword else f"a{index}" for index, (keyword, _) in enumerate(given)]
+    callee = name.replace("torch.Tensor", arguments.pop(0)) if name.startswith("torch.Tensor.") else name
+    try:
+        unit = torch.jit.CompilationUnit(f"def f({parameters}):\n    return {callee}({', '.join(arguments)})\n")
+    except RuntimeError:
+        return None
+    return str(unit.f.schema.returns[0].type)
 
 
 def equals_layer(name, layer):
@@ -128,9 +159,11 @@ def escapes_patch(name):
     return not any(spy.called for spy in spies)
 
 
-def prove(layers, float_fields):
+def prove(layers, float_fields, calls):
     return {
         "table": measure(),
+        "overloads": overloads(),
+        "calls": [compiled_type(*call) for call in calls],
         "equal_layers": [name for name, layer in layers.items() if equals_layer(name, layer)],
         "refuse_ints": {
             layer: [field for field in fields if refuses_int(layer, field, fields)]
@@ -143,3 +176,5 @@ def prove(layers, float_fields):
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
     TABLE.write_text(json.dumps(measure(), indent=1) + "\n", "utf-8")
+    rows = (f"{json.dumps(name)}: {json.dumps(found)}" for name, found in overloads().items())
+    OVERLOADS.write_text("{\n" + ",\n".join(rows) + "\n}\n", "utf-8")

@@ -7,6 +7,7 @@ from typing import Any
 
 from modellint.interpreter import (
     FALSE,
+    TRUE,
     Call,
     Const,
     External,
@@ -19,6 +20,7 @@ from modellint.interpreter import (
     Seq,
     Value,
     boolean,
+    constant,
     join_options,
 )
 from modellint.interpreter.described import HANDLERS, VALUES, Handler, handles
@@ -44,10 +46,23 @@ class _Environment(Plain):
     __slots__ = ()
 
     def contains(self, vm: Machine, member: Value, node: ast.AST) -> Value:
-        return FALSE
+        return FALSE if environment_variable(vm, constant(member)) is None else TRUE
+
+    def set_item(self, vm: Machine, key: Value, value: Value, node: ast.AST) -> None:
+        if isinstance(key, Const):
+            vm.heap.write(vm.heap.origin, vm.heap.notes, ("os.environ", key.value), value)
+
+    def item(self, vm: Machine, key: Value, node: ast.AST) -> Value:
+        return environment_variable(vm, constant(key)) or super().item(vm, key, node)
 
     def attribute(self, vm: Machine, name: str, node: ast.AST) -> Value | None:
         return External("os.getenv") if name == "get" else Plain()
+
+
+def environment_variable(vm: Machine, name: object) -> Value | None:
+    """What the code itself has set it to."""
+    found: Value | None = vm.heap.notes.get(("os.environ", name))
+    return found
 
 
 VALUES["os.environ"] = _Environment
@@ -56,7 +71,7 @@ VALUES["os.environ"] = _Environment
 @handles("os.getenv")
 def _environment_variable(vm: Machine, call: Call) -> Value:
     """A default counts as any other does. Without one the value is open."""
-    return call.get(1, "default") or Plain()
+    return environment_variable(vm, constant(call.get(0))) or call.get(1, "default") or Plain()
 
 
 def folded(vm: Machine, function: Callable[..., Any], call: Call, otherwise: type | None) -> Value:

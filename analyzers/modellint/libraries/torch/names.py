@@ -75,13 +75,6 @@ def result_kind(name: str) -> str:
     return _results().get(name, "")
 
 
-def float_parameters(name: str) -> dict[str, int]:
-    """The parameters, with their positions, for which a function does not take an int."""
-    space, _, last = name.rpartition(".")
-    found: dict[str, int] = _table()["float_parameters"].get(last, {}) if space == FUNCTIONAL else {}
-    return found
-
-
 def is_storable(name: str) -> bool:
     """Whether a function still compiles when it is reached through an attribute of a module."""
     space, _, last = name.rpartition(".")

@@ -16,6 +16,8 @@ from modellint.interpreter import (
     Machine,
     OneOf,
     Plain,
+    Seq,
+    SourceModule,
     Value,
     boolean,
     constant,
@@ -53,8 +55,10 @@ def listed(vm: Machine, value: Value | None, call: Call) -> list[Value] | None:
     return list(items.values) if items.exact else None
 
 
-def leaves_by_class(vm: Machine, classes: list[Value] | None, call: Call) -> Leaves:
-    """Where the list is not known, any layer may be on it."""
+def leaves_by_class(vm: Machine, classes: list[Value] | None, call: Call, *, exact: bool = False) -> Leaves:
+    """Where the list is not known, any layer may be on it. With `exact`, a subclass is not."""
+    if exact and classes is not None and all(isinstance(cls, (Class, External)) for cls in classes):
+        return lambda layer: layer.cls in classes or None
     return lambda layer: (
         (classes is None or layer.is_instance(vm, classes, call.node).truth(vm, call.node) is not False) or None
     )
@@ -92,7 +96,10 @@ def _usage(vm: Machine, conversion: Conversion) -> Usage:
 
 
 def concrete_arguments(value: Value | None) -> dict[Any, Value]:
-    return dict(value.table) if isinstance(value, Dict) else {}
+    """By name, or by position for a tuple. `torch.fx.PH` leaves an argument traced."""
+    table: dict[Any, Value] = dict(value.table) if isinstance(value, Dict) else {}
+    table |= dict(enumerate(value.content.values)) if isinstance(value, Seq) else {}
+    return {key: item for key, item in table.items() if item != External("torch.fx.PH")}
 
 
 @handles("torch.fx.symbolic_trace")
@@ -104,7 +111,10 @@ def _symbolic_trace(vm: Machine, call: Call) -> Value:
 @method(f"{TRACER}.__init__")
 def _new_tracer(vm: Machine, tracer: Instance, call: Call) -> Value:
     tracer.notes["wrapped"] = listed(vm, call.get(1, "autowrap_functions"), call) or []
-    tracer.notes["wrapped_modules"] = listed(vm, call.get(0, "autowrap_modules"), call) or []
+    modules = listed(vm, given, call) if (given := call.get(0, "autowrap_modules")) else None
+    tracer.notes["wrapped_modules"] = modules or []
+    is_known = modules is not None and all(isinstance(one, (External, SourceModule)) for one in modules)
+    tracer.notes["wraps_math"] = not is_known or External("math") in (modules or ())
     tracer.notes["constant_shapes"] = constant(call.get(2, "param_shapes_constant") or Const(False), True)
     return NONE
 
@@ -145,6 +155,7 @@ def trace_with(vm: Machine, tracer: Value, model: Value, call: Call, tool: str, 
         proxy_buffers=bool(setting("proxy_buffer_attributes")),
         wrapped=tracer.notes.get("wrapped", ()),
         wrapped_modules=tracer.notes.get("wrapped_modules", ()),
+        wraps_math=tracer.notes.get("wraps_math", True),
         constant_shapes=bool(tracer.notes.get("constant_shapes")),
     )
     return trace(vm, model, call, tool, options)

@@ -3,6 +3,11 @@
 from dataclasses import dataclass
 
 from modellint.interpreter import Fact, Where
+from modellint.tools.tracing.refusals import Refusal
+
+
+class InputsMissing(Refusal):
+    """Quantization is prepared without example inputs."""
 
 
 @dataclass(eq=False)

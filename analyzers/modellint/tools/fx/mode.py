@@ -47,7 +47,8 @@ from modellint.tools.fx.facts import DescriptorOnProxy
 from modellint.tools.fx.handlers import handler_for
 from modellint.tools.fx.options import FxOptions
 from modellint.tools.fx.wrapping import is_wrapped
-from modellint.tools.tracing.mode import Tracing
+from modellint.tools.tracing.limits import DEEP_COPY, is_input
+from modellint.tools.tracing.mode import RefusedCall, Tracing
 from modellint.tools.tracing.traced_values import RootArgument
 
 _PROXY_CLASSES = frozenset({"torch.fx.Proxy", "builtins.object"})
@@ -93,6 +94,7 @@ class StockLayerTraced(Fact):
     cls: Class | None
     """The subclass. None when the `forward` of torch's own class is called directly."""
     base: str
+    is_root: bool = False
 
 
 @dataclass(eq=False)
@@ -115,6 +117,7 @@ class Fx(Tracing):
         self._optional: dict[Tensor, Parameter] = {}
         self._buffers = Buffers()
         self._is_in_hook = False
+        self._input_copies: dict[Tensor, Where] = {}
         self._numpy_failed: set[object] = set()
 
     def proxies(self, vm: Machine, callee: Value) -> Call:
@@ -123,7 +126,9 @@ class Fx(Tracing):
         concrete, examples = self.conversion.options.concrete_args, self.conversion.examples
         for parameter in parameters(vm, callee):
             example = given(examples[0] if examples else None, parameter)
-            value = concrete.get(parameter.name) or self._proxy(vm, parameter, example)
+            value = (
+                concrete.get(parameter.name) or concrete.get(parameter.position) or self._proxy(vm, parameter, example)
+            )
             if parameter.position is None:
                 call.kwargs[parameter.name] = value
             else:
@@ -182,7 +187,9 @@ class Fx(Tracing):
         if not self.is_leaf(layer):
             return None
         self.leaves.add(layer)
+        copies, self._input_copies = self._input_copies, {}  # A leaf's call always goes into the real graph.
         result = stock_result(vm, layer, call)
+        self._input_copies = copies
         if not result.traced:
             result.traced, result.source = True, (result.where, "FX records this layer's call, and gives a Proxy")
         self._note_hook_results(vm, layer, call, result)
@@ -207,8 +214,9 @@ class Fx(Tracing):
         base = stock_name(layer)
         cls = layer.cls if isinstance(layer.cls, Class) else None
         is_direct = method_name(call.node) == "forward"
-        if base in TRACED_THROUGH_FAILS and (cls or is_direct) and call.arg(0).symbolic():
-            vm.record(StockLayerTraced(vm.where(call.node), cls, str(base)))
+        is_root = layer is self.conversion.model and cls is None
+        if base in TRACED_THROUGH_FAILS and (cls or is_direct or is_root) and call.arg(0).symbolic():
+            vm.record(StockLayerTraced(vm.where(call.node), cls, str(base), is_root))
 
     def read_state(self, vm: Machine, tensor: Tensor, owner: Instance, name: str, node: ast.AST) -> Value:
         if tensor.traced or not is_layer(owner) or self.registry.is_hidden(owner):
@@ -223,6 +231,8 @@ class Fx(Tracing):
 
     def operated(self, vm: Machine, operands: list[Tensor], result: Tensor, node: ast.AST) -> None:
         super().operated(vm, operands, result, node)
+        if operands and operands[0] in self._input_copies:
+            vm.record(RefusedCall(self._input_copies[operands[0]], DEEP_COPY))
         for operand in operands:
             self._note_use(vm, operand)
             self._buffers.used(operand, result)
@@ -280,6 +290,9 @@ class Fx(Tracing):
         values = call.values()
         if name.startswith("modellint.Layer") or not any(value.symbolic() for value in values):
             return None
+        if name == "copy.deepcopy" and isinstance(original := call.arg(0), Tensor) and is_input(original):
+            self._input_copies[twin := original.fresh()] = vm.where(call.node)
+            return twin
         if name == _KEYWORD and isinstance(keywords := call.args[0], Tensor):
             found = keywords.derive(vm.where(call.node), Kind.ARGUMENT)
             found.role, found.extra = "keyword", call.get(2) or NONE
@@ -311,6 +324,8 @@ class Fx(Tracing):
             return  # It only follows from the call that failed first.
         if use is Use.NUMPY_CALL:
             self._numpy_failed.add(vm.frame)
+        if use is Use.MATH and not self.options.wraps_math:
+            use = Use.NUMBER
         where = vm.where(node)
         if tensor.traced and (handler := handler_for(use, where, self.conversion.where.frame)):
             vm.record(TensorUse(where, use, tensor, detail, container, handler))

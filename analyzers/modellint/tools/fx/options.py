@@ -14,6 +14,7 @@ class FxOptions(Options):
     wrapped: Sequence[Value] = ()
     """Functions that the tracer records whole."""
     wrapped_modules: Sequence[Value] = ()
+    wraps_math: bool = True
     proxy_buffers: bool = False
     constant_shapes: bool = False
     """Whether the shapes of parameters are plain numbers."""

@@ -30,6 +30,7 @@ from modellint.models.copies import deep_copy
 from modellint.models.events import EVIDENCE, ScriptFact, example
 from modellint.models.layers import descendants, hooks, is_layer, method
 from modellint.tools.fx.calls import Leaves, concrete_arguments, leaves_by_class, listed, trace, trace_with
+from modellint.tools.fx.facts import InputsMissing
 from modellint.tools.fx.options import FxOptions
 from modellint.tools.tracing.rehearsal import definition, hook_effect, only_forwards, usage_of
 from modellint.tools.tracing.results import Converted
@@ -173,7 +174,7 @@ def _non_traceable(vm: Machine, model: Value, config: Value | None, call: Call) 
         classes = None
     if classes is not None and isinstance(config, Instance):
         classes += config.notes.get("leaves", ())
-    by_class, paths = leaves_by_class(vm, classes, call), descendants(model) if is_layer(model) else {}
+    by_class, paths = leaves_by_class(vm, classes, call, exact=True), descendants(model) if is_layer(model) else {}
     wanted = None if names is None else [constant(name) for name in names]
     return lambda layer: wanted is None or None in wanted or paths.get(layer) in wanted or by_class(layer)
 
@@ -227,6 +228,10 @@ def _prepare(tool: str) -> None:
         position = 1 if tool == "fuse_fx" else 2 + has_inputs
         config = call.get(position, "prepare_custom_config", "prepare_custom_config_dict", "fuse_custom_config")
         model, inputs = call.arg(0, "model"), call.get(2, "example_inputs") if has_inputs else None
+        if has_inputs and inputs is None and not call.more and call.rest is None:
+            message = f"{tool} raises: since torch 1.13 it needs `example_inputs`."
+            advice = "pass a tuple of inputs as the third argument"
+            vm.record(InputsMissing(vm.where(call.node), "fx", message, advice, possible=version is None))
         examples = [example(inputs, call)] if inputs else []
         reach = "none" if tool == "fuse_fx" else _reach(call.arg(1, "qconfig_mapping", "qconfig_dict"))
         results = trace(vm, model, call, tool, FxOptions(is_leaf=_non_traceable(vm, model, config, call)), examples)

@@ -45,6 +45,7 @@ def run(vm: Machine, conversion: Conversion) -> None:
 def _copy_shapes(example: Value | None, argument: Value) -> None:
     if isinstance(argument, Tensor):
         argument.extra, argument.meta = KNOWN, opened(meta_of(example).settled())
+        argument.role = "spec" if isinstance(example, Tensor) and example.role == "spec" else argument.role
     elif isinstance(argument, Seq) and isinstance(example, Seq):
         for given, part in zip(example.content.values, argument.content.values):
             _copy_shapes(given, part)

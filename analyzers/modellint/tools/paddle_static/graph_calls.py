@@ -28,7 +28,7 @@ from modellint.libraries.paddle.layers import PADDLE_LAYER
 from modellint.models.measures import first_axis
 from modellint.models.operations import shaped
 from modellint.models.stock_layers import STOCK, stock_name
-from modellint.models.tensors import Kind, Tensor, tensors_in
+from modellint.models.tensors import Kind, Tensor, meta_of, tensors_in
 from modellint.shapes import ANY_TENSOR, UNKNOWN, Meta
 from modellint.tools.paddle_static import syntax, tables
 from modellint.tools.paddle_static.facts import (
@@ -140,6 +140,18 @@ def _new_parameter(mode: Static, vm: Machine, name: str, call: Call) -> Value | 
         return None  # Reported with the layer, if that is called.
     vm.record(NewParameter(vm.where(call.node), "a parameter"))
     return graph_value(vm.where(call.node), ANY_TENSOR)
+
+
+@special("paddle.nn.functional.pad")
+def _pad(mode: Static, vm: Machine, name: str, call: Call) -> Value | None:
+    """Only the operator that is given every axis takes a graph value to pad with."""
+    meta, amounts = meta_of(call.arg(0, "x")), call.arg(1, "pad")
+    if isinstance(amounts, Seq) and amounts.content.exact:
+        count = len(amounts.content.values)
+        if count < 2 * meta.ndim if meta.ranked else count == 2 and "data_format" in call.kwargs:
+            fills = _graph_values([call.arg(3, "value")])
+            vm.facts += [NumberUse(vm.where(call.node), fill, "pad") for fill in fills]
+    return mode.operation(vm, name, call)
 
 
 @special("builtins.range")

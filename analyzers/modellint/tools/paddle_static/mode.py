@@ -41,6 +41,7 @@ from modellint.tools.paddle_static import branches, facts, syntax, tables
 from modellint.tools.paddle_static import graph_calls as calls
 from modellint.tools.paddle_static.rewriting import why_skipped
 from modellint.tools.paddle_static.sizes import FLOAT, NUMBER, as_index, as_tensor, has_open_length, with_kind
+from modellint.tools.paddle_static.specs import BadSpec
 from modellint.tools.paddle_static.state import State
 from modellint.tools.paddle_static.static_functions import paddle_version
 from modellint.tools.paddle_static.updates import Updates
@@ -99,8 +100,9 @@ class Static(Recording):
             count = len(vm.facts)
             result = vm.library.call(vm, External(name), call)
             return Plain() if len(vm.facts) > count else result  # What follows from a failure adds no findings.
-        if not name.startswith(("torch.Tensor.", "paddle.")):
-            return None
+        return self.operation(vm, name, call) if name.startswith(("torch.Tensor.", "paddle.")) else None
+
+    def operation(self, vm: Machine, name: str, call: Call) -> Value:
         last = name.rpartition(".")[2]
         self._use_all(vm, call.values(), call.node)
         if self.unconverted is not None:
@@ -184,7 +186,9 @@ class Static(Recording):
     ) -> Value | None:
         if isinstance(other, (Undefined, MinusOne)):
             other.operate(vm, operator if isinstance(other, Undefined) else "Add", tensor, node, True)
-        if isinstance(constant(other), str):
+        if isinstance(key := constant(other), str):
+            if operator == "getitem" and tensor.role == "spec":
+                vm.record(BadSpec(vm.where(node), "to-static", "not a dict", key, tensor.operands[0].where))
             return TAINTED if operator == "getitem" else Plain()  # What was taken for a tensor is something else.
         if isinstance(other, OneOf) and operator != "getitem":
             return other.each(vm, lambda one: self.tensor_operator(vm, operator, tensor, one, node) or TAINTED)

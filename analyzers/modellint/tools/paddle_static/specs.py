@@ -18,7 +18,7 @@ alias(r"paddle\.(?:static\.input|jit|jit\.api)\.InputSpec", "paddle.static.Input
 
 @dataclass(eq=False)
 class BadSpec(ScriptFact):
-    problem: Literal["not a list", "too few", "too many", "other methods", "no self"]
+    problem: Literal["not a list", "not a dict", "too few", "too many", "other methods", "no self"]
     name: str = ""
     """The parameter or method concerned."""
     definition: Where | None = None

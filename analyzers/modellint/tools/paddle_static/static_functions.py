@@ -20,9 +20,11 @@ from modellint.interpreter import (
     Plain,
     Value,
     Where,
+    boolean,
     constant,
 )  # fmt: skip
 from modellint.interpreter.described import alias, handles
+from modellint.interpreter.python.scalars import environment_variable
 from modellint.models.events import EVIDENCE, convert
 from modellint.models.layers import is_layer
 from modellint.project import Project
@@ -31,10 +33,11 @@ from modellint.tools.paddle_static.options import StaticOptions
 from modellint.tools.paddle_static.specs import BadSpec, InputSpec, example_for, given
 
 TO_STATIC = "paddle.jit.to_static"
+_ENABLE = "paddle.jit.enable_to_static"
 SKIPPED = "__not_to_static__"
 """Set on a function that `not_to_static` exempts from conversion."""
 _PENDING, _ROLLBACK = "modellint.paddle.decorate", "modellint.paddle.rollback"
-alias(r"paddle\.jit\.api\.(to_static|not_to_static|save|load)", r"paddle.jit.\1")
+alias(r"paddle\.jit\.api\.(to_static|enable_to_static|not_to_static|save|load)", r"paddle.jit.\1")
 EVIDENCE.add(TO_STATIC)
 
 
@@ -83,7 +86,7 @@ class StaticFunction(Value):
         owner = call.args[0] if call.args and is_layer(call.args[0]) else None
         is_first = not self.was_called(vm, owner)
         vm.heap.write(vm.heap.origin, vm.heap.notes, self._key(owner), TRUE)
-        if not self.full_graph:
+        if not self.full_graph or not _is_enabled(vm):
             return self.function.call(vm, call)
         if is_first:
             arguments = call.with_args(call.args[owner is not None :])
@@ -143,7 +146,7 @@ def to_static(vm: Machine, subject: Value, spec: Value | None, full_graph: bool,
     result: Value = StaticFunction(original, spec, full_graph, where, tool)
     if isinstance(original, Bound):
         result = Bound(StaticFunction(original.function, spec, full_graph, where, tool), original.receiver)
-        if full_graph and is_layer(original.receiver):
+        if full_graph and _is_enabled(vm) and is_layer(original.receiver):
             # The graph is built on the first call, which may be out of sight.
             examples = [example] if (example := example_for(vm, spec, call.node)) else []
             options = StaticOptions(entry=original, unsaved=True, in_eval=True)
@@ -156,9 +159,21 @@ def to_static(vm: Machine, subject: Value, spec: Value | None, full_graph: bool,
 
 
 def converts_whole_graph(vm: Machine, full_graph: Value | None) -> bool:
-    """Before 2.6 there was no fallback."""
+    """Before 2.6 there was no fallback, and since then a variable can switch it off."""
     version = paddle_version(vm.world.project)
+    if full_graph in (None, NONE) and isinstance(flag := constant(environment_variable(vm, "ENABLE_FALL_BACK")), str):
+        full_graph = boolean(flag.lower() not in ("y", "yes", "t", "true", "on", "1"))
     return bool(constant(full_graph)) or (version is not None and version < (2, 6))
+
+
+@handles(_ENABLE)
+def _enable(vm: Machine, call: Call) -> Value:
+    vm.heap.write(vm.heap.origin, vm.heap.notes, _ENABLE, call.arg(0, "enable_to_static_bool"))
+    return NONE
+
+
+def _is_enabled(vm: Machine) -> bool:
+    return constant(vm.heap.notes.get(_ENABLE), True) is not False
 
 
 @handles(TO_STATIC)

@@ -3,16 +3,17 @@
 import ast
 import builtins
 
-from modellint.interpreter import Function, Instance, Machine, Unfollowed
+from modellint.interpreter import Fact, Function, Instance, Machine, Unfollowed, Value
 from modellint.lint.references import classes_of
 from modellint.models.events import Conversion
-from modellint.models.layers import descendants, is_layer
+from modellint.models.layers import children, descendants, is_layer
 from modellint.syntax.nodes import dotted, walk
 from modellint.tools.torchscript.calls import Scripting
 from modellint.tools.torchscript.compiler.modules import Compiler
 from modellint.tools.torchscript.compiler.signatures import Signature, implicit_optional_words
-from modellint.tools.torchscript.compiler.types import TENSOR
 from modellint.tools.torchscript.facts import Rejected
+
+_PARSED = ("syntax", "variadic", "keyword-only-default")
 
 
 def run(vm: Machine, conversion: Conversion) -> None:
@@ -27,6 +28,7 @@ def run(vm: Machine, conversion: Conversion) -> None:
         if signature is not None:
             _check_omitted(vm, conversion, root, signature)
             mode.methods = compiler.methods_of(root)
+        _sort_as_torch_meets_them(vm.facts, root)
 
 
 def _may_look_up(root: Instance) -> bool:
@@ -55,22 +57,27 @@ def _check_omitted(vm: Machine, conversion: Conversion, root: Instance, signatur
     """`mask=None` on the root compiles as a tensor, so `mask is None` is false even when it is left out."""
     for position, parameter in enumerate(signature.parameters):
         is_given = bool(conversion.examples) and all(e.get(position, parameter.name) for e in conversion.examples)
-        if parameter.defaults_to_none and parameter.type == TENSOR and not is_given:
-            function = parameter.where.frame.function
-            test = (
-                next((n for n in ast.walk(function.node) if _tests_none(n, parameter.name)), None) if function else None
-            )
-            if test is not None:
-                causes = {"tested": parameter.where.at(test)}
-                vm.record(
-                    Rejected(parameter.where, "omitted-tensor", implicit_optional_words(parameter), causes, None, root)
-                )
+        if parameter.defaults_to_none and not is_given and (test := signature.tested.get(parameter.name)):
+            words = implicit_optional_words(parameter)
+            vm.record(Rejected(parameter.where, "omitted-tensor", words, {"tested": test}, None, root))
 
 
-def _tests_none(node: ast.AST, name: str) -> bool:
-    match node:
-        case ast.Compare(
-            left=ast.Name(id=tested), ops=[ast.Is() | ast.IsNot()], comparators=[ast.Constant(value=None)]
-        ):
-            return tested == name
-    return False
+def _sort_as_torch_meets_them(facts: list[Fact], root: Instance) -> None:
+    """torch parses a module's `forward` and properties, then deals with its children, and compiles it last."""
+    turns: dict[tuple[Value | None, bool], int] = {}
+    pending = [(root, True)]
+    while pending:
+        if (turn := pending.pop()) not in turns:
+            turns[turn] = len(turns)
+            module, is_parsed = turn
+            pending += [(module, False), *[(child, True) for _, child in children(module)][::-1]] if is_parsed else []
+
+    def turn_of(fact: Fact) -> int:
+        if not isinstance(fact, Rejected):
+            return len(turns)
+        sites, function = (fact.where, *fact.where.callers()), fact.where.frame.function
+        owner = fact.owner or next((site.frame.receiver for site in sites if is_layer(site.frame.receiver)), None)
+        is_entry = function is not None and (function.name == "forward" or bool(fact.where.piece.decorators))
+        return turns.get((owner, is_entry and fact.owner is not None and fact.reason in _PARSED), len(turns))
+
+    facts.sort(key=turn_of)

@@ -1,5 +1,6 @@
 """Calls that a tracer refuses, whatever surrounds them."""
 
+import ast
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -42,8 +43,20 @@ def _on_parameter_without_grad(call: Call) -> bool:
     return first.traced and "no_grad" in first.source[0].scopes and first.grad
 
 
+def is_input(value: object) -> bool:
+    """Whether it is an argument of the root, as it came in."""
+    return isinstance(value, Tensor) and value.traced and isinstance(value.where.node, ast.arg)
+
+
+DEEP_COPY = Limit(
+    ("fx",),
+    "a deep copy of a tensor",
+    "use `clone()`",
+    lambda call: _on_traced_tensor(call) and not is_input(call.get(0)),
+)
+"""A copied Proxy belongs to a copy of the graph. That of an input works, unless it leads an operation."""
 LIMITS: dict[str, tuple[Limit, ...]] = {
-    "copy.deepcopy": (Limit(("fx", "export"), "a deep copy of a tensor", "use `clone()`", _on_traced_tensor),),
+    "copy.deepcopy": (Limit(("export",), DEEP_COPY.what, DEEP_COPY.advice, _on_traced_tensor), DEEP_COPY),
     "torch.Tensor.register_hook": (Limit(("fx",), "a hook on a tensor", applies=_on_traced_tensor),),
     "torch.Tensor.data_ptr": (Limit(("export",), "`data_ptr()`", applies=_on_traced_tensor),),
     "torch.save": (Limit(("fx", "export"), "`torch.save`", applies=_on_traced_tensor),),

@@ -10,7 +10,7 @@ class StockLayerSubclass(Rule[fx.StockLayerTraced]):
     FX keeps a layer whole only when its class is defined in `torch.nn`. It traces into a subclass, even one with no
     `forward` of its own. Batch and instance norms, recurrent layers, attention and transformer layers test their
     input's rank: `TraceError: symbolically traced variables cannot be used as inputs to control flow`. Calling
-    `layer.forward(x)` in place of `layer(x)` leads FX into the same code.
+    `layer.forward(x)` in place of `layer(x)` leads FX into the same code, and so does tracing the layer itself.
 
     ## Example
 
@@ -64,6 +64,9 @@ class StockLayerSubclass(Rule[fx.StockLayerTraced]):
 
     def check(self, fact: fx.StockLayerTraced, run: Run) -> Report | None:
         base = fact.base.removeprefix("torch.")
+        if fact.is_root:
+            message = f"FX stops here: the root is never a leaf, and the `forward` of `{base}` tests its input."
+            return Report(message, advice="trace a module that holds it, such as `nn.Sequential(layer)`")
         if fact.cls is None:
             message = f"FX stops here: calling `forward` goes past the leaf, and that of `{base}` tests its input."
             return Report(message, advice="call the layer itself")

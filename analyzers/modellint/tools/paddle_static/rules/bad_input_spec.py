@@ -8,6 +8,10 @@ from modellint.tools.paddle_static.syntax import parent
 
 _WORDING = {
     "not a list": ("`input_spec` must be a list, even for one input", "put it in a list"),
+    "not a dict": (
+        "this looks up `{}`, but `input_spec` describes the input as one tensor",
+        "give a dict of specs in its place",
+    ),
     "too few": ("`input_spec` has no entry for the parameter `{}`", "give one spec for each required parameter"),
     "too many": ("`input_spec` has more entries than `{}` has parameters", "give one spec for each parameter"),
     "no self": ("Paddle takes the parameter `{}` for an input, because it is not named `self`", "rename it to `self`"),
@@ -26,6 +30,7 @@ class BadInputSpec(Rule[BadSpec]):
     | Mistake | Exception |
     |---|---|
     | one `InputSpec` instead of a list | `TypeError: The input input_spec should be 'list'` |
+    | one `InputSpec` for an input that is read as a dict | `IndexError: Valid index accept int / bool / slice` |
     | fewer specs than required parameters | `ValueError: forward() requires y arguments, but not found in input args` |
     | more specs than parameters | `ValueError: The decorated function forward requires 1 arguments` |
     | a first parameter not named `self`, which Paddle then counts as an input | the same as for too few |

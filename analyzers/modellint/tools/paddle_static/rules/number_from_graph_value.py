@@ -8,6 +8,7 @@ from modellint.tools.paddle_static.facts import NumberUse
 from modellint.tools.paddle_static.graph_values import STOPS, what_it_is
 from modellint.tools.paddle_static.syntax import parent
 
+_USERS = {"repeat": "repeating a list", "format": "a format specification", "pad": "padding only the last axes"}
 _SHARED = ("sqrt", "exp", "log", "log2", "log10", "sin", "cos", "tanh", "isnan", "isinf")
 
 
@@ -19,7 +20,8 @@ class NumberFromGraphValue(Rule[NumberUse]):
     Paddle rewrites `float(t)` and `int(t)` into casts, and `t.item()` gives a graph value, so arithmetic on them
     converts. None of them is a Python number, and nor is a dynamic size. `math` functions raise `TypeError:
     float(Tensor) is not supported in static graph mode`, and `round` raises `TypeError: type
-    paddle.base.libpaddle.pir.Value doesn't define __round__ method`.
+    paddle.base.libpaddle.pir.Value doesn't define __round__ method`. The `value` of `F.pad` must be a number too,
+    unless every axis is listed: `TypeError: (InvalidType) pad3d(): argument (position 4) must be double`.
 
     ## Example
 
@@ -72,7 +74,7 @@ class NumberFromGraphValue(Rule[NumberUse]):
     fact = NumberUse
 
     def check(self, fact: NumberUse, run: Run) -> Report | None:
-        user = {"repeat": "repeating a list", "format": "a format specification"}.get(fact.how, f"`{fact.how}`")
+        user = _USERS.get(fact.how, f"`{fact.how}`")
         message = f"{STOPS}: {user} needs a Python number, and {what_it_is(fact.tensor)} has no value yet."
         return Report(message, causes=[fact.tensor.source], advice="use Paddle operations, or plain arithmetic")
 

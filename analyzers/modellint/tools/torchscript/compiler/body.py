@@ -35,7 +35,7 @@ from modellint.tools.torchscript.compiler.scope import Scope
 from modellint.tools.torchscript.compiler.signatures import Parameter, Signature, annotated, read_parameters
 from modellint.tools.torchscript.compiler.syntax import refused_syntax
 from modellint.tools.torchscript.compiler.terms import Term
-from modellint.tools.torchscript.compiler.types import ANY, Type
+from modellint.tools.torchscript.compiler.types import ANY, TENSOR, Type, optional
 from modellint.tools.torchscript.facts import Flag, Rejected
 from modellint.tools.tracing.lookups import is_function
 
@@ -54,6 +54,7 @@ class Body:
         self.receiver = receiver
         self.scope = Scope()
         self.parameters: dict[str, Parameter] = {}
+        self.tested: dict[str, Where] = {}
         self.declared: Type | None = None
         """The return annotation."""
         self.returned: tuple[Type, Where, Flag | None] | None = None
@@ -89,8 +90,15 @@ class Body:
         if self.receiver is not None and own:
             self.scope.set(own[0].arg, self.receiver)
         always_returns = statements.compile_block(self, self.node.body)
-        inferred = self.returned[0] if self.returned and always_returns else ANY
-        return Signature(parameters, self.declared or inferred)
+        inferred = self.returned[0] if self.returned else ANY
+        if not always_returns:
+            inferred = optional(inferred) if isinstance(self.node.body[-1], ast.If) and self.may_have_left else ANY
+        return Signature(parameters, self.declared or inferred, self.tested)
+
+    def note_tested(self, node: ast.AST, test: Where) -> None:
+        name = node.id if isinstance(node, ast.Name) else ""
+        if name in self.parameters and self.parameters[name].type == TENSOR and name not in self.scope.sites:
+            self.tested.setdefault(name, test)
 
     def evaluate(self, node: ast.expr, *, hinted: bool = False) -> Term:
         return expressions.evaluate(self, node, hinted)
@@ -115,8 +123,11 @@ class Body:
         fact = Rejected(where, reason, words, causes or {}, subject, self.receiver, self.flag)
         # A None that every run would trip over shows that this is not how the model is really set up.
         is_unset = reason == "none-used" or (words.get("given") == "None" and isinstance(at, ast.Attribute))
-        if self.depth or self.may_have_left or not is_unset:
+        is_chosen = reason == "argument-type" and isinstance(self.receiver and self.receiver.where.node, ast.Call)
+        if self.depth or self.may_have_left or is_chosen or not is_unset:
             self.vm.record(fact)
+        else:
+            self.vm.give_up(f"what `{shorten(where.text)}` holds in place of None", where)
         return fact
 
     def unfollowed(self, node: ast.AST, what: str) -> None:

@@ -26,7 +26,9 @@ from modellint.models.stock_layers import stock_name
 from modellint.tools.torchscript.compiler.attributes import attribute_of
 from modellint.tools.torchscript.compiler.containers import reject_item, reject_table_lookup, spread, zipped
 from modellint.tools.torchscript.compiler.heap import container_kind, entries, is_module, layer_name
-from modellint.tools.torchscript.compiler.signatures import Argument, annotated, check_call
+from modellint.tools.torchscript.compiler.operators import call_operator
+from modellint.tools.torchscript.compiler.overloads import has_overloads
+from modellint.tools.torchscript.compiler.signatures import Argument, annotated, check_call, paired
 from modellint.tools.torchscript.compiler.terms import Method, Term, Unrolled, type_of
 from modellint.tools.torchscript.compiler.types import (
     ANY,
@@ -49,16 +51,15 @@ if TYPE_CHECKING:
 Arguments = list[Argument] | None
 """None where a `*` or `**` hides their places."""
 
-_KINDS = {
-    "tensor": TENSOR, "int": INT, "float": FLOAT, "bool": BOOL, "": ANY,
-    "ints": list_of(INT), "tensors": list_of(TENSOR),
-}  # fmt: skip
 _BUILTIN_RESULTS = {"len": INT, "int": INT, "float": FLOAT, "bool": BOOL, "str": STR, "range": list_of(INT)}
 _CASTS = frozenset({"byte", "char", "double", "float", "half", "int", "long", "short", "type", "type_as"})
 _CREATORS = frozenset(
     f"torch.{name}" for name in ("arange", "empty", "full", "ones", "rand", "randn", "tensor", "zeros")
 )
 _LEGACY_TYPE = re.compile(r"torch\.(Float|Double|Half|Long|Int|Short|Byte|Char|Bool)Tensor")
+_CONTAINER_METHODS = frozenset({"append", "extend", "get", "items", "keys", "lower", "pop", "startswith", "update"})
+_MODELLED = ("torch", names.FUNCTIONAL, "torch.jit", "torch._jit_internal", "math", "warnings", "collections", "typing")
+"""A function from here that has no overloads in the table is taken to accept its arguments."""
 _JOINERS = ("torch.cat", "torch.concat", "torch.stack")
 _NOT_ONE_TENSOR = ("RNN", "LSTM", "GRU", "Attention", "MaxPool", "SoftmaxWithLoss", "Module", "Parallel")
 
@@ -138,10 +139,14 @@ def call_term(body: Body, node: ast.Call, callee: Term, arguments: Arguments) ->
             body.reject("module-built", node, None, callee, name=callee.name)
         elif "__dataclass_fields__" in callee.attrs:
             body.reject("python-call", node, name=callee.name)
+        elif not any(base.startswith(("typing.NamedTuple", "collections.")) for base in callee.described):
+            body.unfollowed(node.func, "the compilation of the class")
     elif isinstance(callee, Partial):
         body.reject("global-partial", node.func)
     elif callee == NONE:
         body.reject("none-used", node.func, body.stored_at(node.func))
+    elif callee == TENSOR:
+        body.reject("tensor-as-container", node, name=body.vm.where(node.func).text, use="cannot be called")
     elif not isinstance(callee, External):
         body.unfollowed(node.func, "the call of")
     return ANY
@@ -156,8 +161,8 @@ def _source(body: Body, node: ast.Call, function: Function, receiver: Instance |
     signature = body.compiler.compile(function, receiver, body.vm.where(node))
     if signature is None:
         return ANY
-    for parameter, argument in zip(signature.parameters, arguments or ()):
-        if parameter.type == TENSOR and not argument.keyword and is_module(argument.term):
+    for parameter, argument in paired(signature, arguments or []):
+        if parameter.type == TENSOR and argument is not None and is_module(argument.term):
             body.reject("module-as-argument", argument.node)
     check_call(body, signature, arguments, node)
     return signature.result
@@ -233,9 +238,15 @@ def _tensor_method(body: Body, node: ast.Call, name: str, arguments: Arguments) 
     if names.is_rejected(f"torch.Tensor.{name}"):
         body.reject("tensor-method", node, name=name)
         return TENSOR if name in ("bool", "new", "new_tensor") else ANY
-    if name == "size":
-        return ANY if arguments is None else INT if arguments else list_of(INT)
-    return TENSOR if name in _CASTS else _KINDS[names.result_kind(f"torch.Tensor.{name}")]
+    if name in _CASTS or not isinstance(node.func, ast.Attribute):
+        return TENSOR if name in _CASTS else ANY
+    if name in _CONTAINER_METHODS:
+        body.reject("tensor-as-container", node, name=body.vm.where(node.func.value).text, use=f"has no `{name}`")
+        return ANY
+    if not has_overloads(f"torch.Tensor.{name}"):
+        body.unfollowed(node.func, "the call of")
+    receiver = Argument(None, TENSOR, node.func.value)
+    return call_operator(body, node, f"torch.Tensor.{name}", None if arguments is None else [receiver, *arguments])
 
 
 def _through_class(body: Body, node: ast.Call, cls: Class, name: str, arguments: Arguments) -> Type:
@@ -269,30 +280,27 @@ def _external(body: Body, node: ast.Call, name: str, hinted: bool) -> Term:
     arguments = _arguments(body, node)
     if last == "forward" and arguments and arguments[0].term is body.receiver:
         body.reject("parent-method", node)
-    for parameter, position in names.float_parameters(name).items():
-        _need_float(body, arguments, parameter, position)
     if name == "torch.nn.functional.interpolate":
         _need_float(body, arguments, "scale_factor", 2)
         return TENSOR
     if name == "math.sqrt":
         return FLOAT
     first = type_of(arguments[0].term) if arguments else ANY
-    if name in _JOINERS and arguments and first == TENSOR:
-        _need_list(body, arguments[0].node, name)
-    if name in _CREATORS or name in _JOINERS:
+    if name in _JOINERS and arguments and first == TENSOR and _needs_list(body, arguments[0].node, name):
         return TENSOR
-    if first == TENSOR or space == names.FUNCTIONAL:
-        return _KINDS[names.result_kind(name)]
-    if not name.startswith(("torch.", "math.", "warnings.", "collections.", "typing.")):
+    if space not in _MODELLED and not has_overloads(name):
         body.unfollowed(node.func, "the call of")
-    return ANY
+    result = call_operator(body, node, name, arguments)
+    return TENSOR if name in _CREATORS or name in _JOINERS else result
 
 
-def _need_list(body: Body, node: ast.AST, callee: str) -> None:
+def _needs_list(body: Body, node: ast.AST, callee: str) -> bool:
     parameter = body.parameters.get(node.id) if isinstance(node, ast.Name) else None
     if parameter is not None and not parameter.is_annotated and parameter.name not in body.scope.sites:
         words = {"name": parameter.name, "callee": callee, "annotation": str(list_of(TENSOR))}
         body.reject("untyped-list", parameter.where, {"used": body.vm.where(node)}, None, **words)
+        return True
+    return False
 
 
 def _need_float(body: Body, arguments: Arguments, name: str, position: int) -> None:

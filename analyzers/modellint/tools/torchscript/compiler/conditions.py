@@ -102,6 +102,7 @@ def _is_none(body: Body, node: ast.expr) -> Test:
     if is_module(term):
         return Test("false")
     found = type_of(term)
+    body.note_tested(node, body.vm.where(node))
     if found.kind == "optional":
         return Test("dynamic", if_false={node.id: present(found)} if isinstance(node, ast.Name) else {})
     return Test("unknown") if found == ANY else _decided(found == NONE)
@@ -153,6 +154,7 @@ def _has_attribute(body: Body, subject: ast.expr, name: str) -> Test:
 
 def _truth(body: Body, node: ast.expr) -> Test:
     term = body.evaluate(node)
+    body.note_tested(node, body.vm.where(node))
     if isinstance(term, Const) and isinstance(term.value, bool):
         return _decided(term.value)
     if _has_no_truth(body, term):
@@ -163,6 +165,8 @@ def _truth(body: Body, node: ast.expr) -> Test:
     if stored := _stored(body, node):
         owner, name, value = stored
         if is_final(body.vm, owner, name):
+            if any(isinstance(one, Plain) and not one.is_named for one, _ in options(value)):
+                return Test("unknown")  # No setting decides it, but code that was not followed.
             return Test("setup" if type_of(term) in (BOOL, ANY) else "dynamic")
         if is_inherited(owner, name) and name != "training":
             return Test("setup")  # It may be one of the constants of a torch.nn base class.

@@ -77,6 +77,9 @@ def subscript(body: Body, node: ast.Subscript) -> Term:
     found, is_slice = type_of(container), isinstance(node.slice, ast.Slice)
     if found.kind in ("optional", "None"):
         body.reject("maybe-none" if found.kind == "optional" else "none-used", node.value, body.stored_at(node.value))
+    elif found == TENSOR and type_of(key) == STR:
+        body.reject("tensor-as-container", node, name=body.vm.where(node.value).text, use="takes no text as a key")
+        return ANY
     elif found.kind == "dict":
         return found.items[1]
     elif found.kind == "tuple" and isinstance(key, Const) and isinstance(key.value, int):

@@ -3,14 +3,18 @@
 from __future__ import annotations
 
 import ast
+import builtins
 from typing import TYPE_CHECKING
 
 from modellint.interpreter import UNKNOWN, Const, External, Instance, Value, Where
+from modellint.syntax import Piece
+from modellint.syntax.nodes import walk
 from modellint.tools.torchscript.compiler.attributes import read_attribute
 from modellint.tools.torchscript.compiler.calls import compile_call
 from modellint.tools.torchscript.compiler.conditions import compile_test
 from modellint.tools.torchscript.compiler.containers import display, loop_items, subscript
 from modellint.tools.torchscript.compiler.heap import is_data, is_module
+from modellint.tools.torchscript.compiler.scope import assigned_names
 from modellint.tools.torchscript.compiler.terms import Poisoned, Term, Unrolled, type_of
 from modellint.tools.torchscript.compiler.types import ANY, BOOL, FLOAT, INT, NUMBERS, STR, TENSOR, Type, list_of, unify
 from modellint.tools.tracing.lookups import is_function, is_table
@@ -81,6 +85,8 @@ def _name(body: Body, node: ast.Name) -> Term:
     if body.hidden_by is not None and not (isinstance(value, External) and value.name.startswith("builtins.")):
         body.reject("hidden-globals", body.hidden_by, {"used": body.vm.where(node)}, None, name=node.id)
         body.hidden_by = None
+    if value is UNKNOWN and _is_undefined(body, node.id):
+        body.reject("undefined-name", node, name=node.id)
     if is_module(value) and node in body.callees:
         return ANY  # It stays a call into Python.
     if is_module(value) or (is_data(value) and not is_table(value)):
@@ -89,6 +95,27 @@ def _name(body: Body, node: ast.Name) -> Term:
         body.reject("captured-value" if is_captured else "global-value", node, causes, value, name=node.id)
         return ANY
     return ANY if value is UNKNOWN or isinstance(value, Const) else value
+
+
+def _is_undefined(body: Body, name: str) -> bool:
+    """Whether nothing in the file can bind it. Python notices that only on a line that runs."""
+    source = body.function.where.piece.source
+    if (
+        name in assigned_names(body.node.body)
+        or body.function.closure
+        or source.index.stars
+        or source.bindings.get(name)
+        or hasattr(builtins, name)
+    ):
+        return False
+    writers = [*source.index.users("globals"), *source.index.users("exec"), *source.index.users(name)]
+    return not name.startswith("__") and not any(
+        piece.uses("globals") or piece.uses("exec") or _binds(piece, name) for piece in writers
+    )
+
+
+def _binds(piece: Piece, name: str) -> bool:
+    return any(isinstance(node, ast.Global) and name in node.names for node in walk(piece.tree()))
 
 
 def _origin(body: Body) -> dict[str, Where]:
@@ -149,6 +176,9 @@ def _check_equality(body: Body, node: ast.Compare, left: Term, right: Term) -> N
         body.reject("python-builtin", node.left, name="type")
     elif isinstance(right, Const) and right.value is None and (is_module(left) or type_of(left).kind == "None"):
         body.reject("compared-with-none", node)
+    elif type_of(right) == STR and type_of(left) in (TENSOR, *NUMBERS):
+        words = {"name": body.vm.where(node.left).text, "given": str(type_of(left))}
+        body.reject("compared-with-text", node, body.stored_at(node.left), None, **words)
 
 
 def _conditional(body: Body, node: ast.IfExp, hinted: bool) -> Term:

@@ -26,6 +26,8 @@ class Parameter(NamedTuple):
 class Signature(NamedTuple):
     parameters: tuple[Parameter, ...] = ()
     result: Type = ANY
+    tested: dict[str, Where] = {}  # noqa: RUF012
+    """Where it, or what it calls, asks whether a parameter that is typed as a tensor was given."""
 
 
 class Argument(NamedTuple):
@@ -66,17 +68,22 @@ def annotated(body: Body, annotation: ast.expr) -> Type:
     return declared_type(body.vm, annotation, lambda node: body.reject("annotation", node))
 
 
+def paired(signature: Signature, arguments: list[Argument]) -> list[tuple[Parameter, Argument | None]]:
+    given = {argument.keyword: argument for argument in arguments if argument.keyword}
+    positional = [argument for argument in arguments if not argument.keyword]
+    given.update(zip([parameter.name for parameter in signature.parameters], positional))
+    return [(parameter, given.get(parameter.name)) for parameter in signature.parameters]
+
+
 def check_call(body: Body, signature: Signature, arguments: list[Argument] | None, node: ast.AST) -> None:
     """`arguments` is None when their places are not known."""
     if arguments is None:
         return
-    given = {argument.keyword: argument for argument in arguments if argument.keyword}
-    positional = [argument for argument in arguments if not argument.keyword]
-    given.update(zip([parameter.name for parameter in signature.parameters], positional))
-    for parameter in signature.parameters:
-        argument = given.get(parameter.name)
+    for parameter, argument in paired(signature, arguments):
         if argument is not None:
             _check_argument(body, parameter, argument)
+            if parameter.name in signature.tested:
+                body.note_tested(argument.node, signature.tested[parameter.name])
         elif parameter.defaults_to_none and parameter.type == TENSOR:
             called = {"called": body.vm.where(node)}
             body.reject("implicit-optional", parameter.where, called, None, **implicit_optional_words(parameter))

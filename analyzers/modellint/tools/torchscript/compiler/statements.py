@@ -145,7 +145,7 @@ def _assign_name(body: Body, name: str, term: Term, statement: ast.AST) -> None:
         kept = ANY
     causes = {"set": scope.sites[name]} if name in scope.sites else {}
     if kept in (INT, FLOAT) and given == TENSOR:
-        loop = body.loops[-1] if body.loops else None
+        loop = body.loops[-1] if body.loops else body.node if kept == INT else None
         if loop is not None and not body.flags and not _may_fit(body, loop, kept == INT):
             body.reject("number-given-tensor", statement, causes, None, name=name, first=str(kept))
             scope.blur_everywhere(name)

@@ -68,6 +68,7 @@ class GlobalValue(ScriptRule):
             "keep it in an attribute, or make it a parameter's default",
         ),
         "captured-value": ("it cannot read `{name}`, which this function captures.", "use a module that holds it"),
+        "undefined-name": ("`{name}` is not defined, and it compiles lines that never run too.", "import or define it"),
         "global-partial": ("it cannot call the partial `{text}`.", "write a function with `def`"),
         "hidden-globals": (
             "under this decorator it cannot find global names, such as `{name}`.",

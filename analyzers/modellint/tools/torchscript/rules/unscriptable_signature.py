@@ -56,5 +56,9 @@ class UnscriptableSignature(ScriptRule):
             "it has no type `{text}`.",
             "use Tensor, int, float, bool, str, or a List, Dict, Optional or fixed-length Tuple of them",
         ),
+        "static-forward": (
+            "it passes the module as the first argument of a static `forward`.",
+            "make it a plain method",
+        ),
         "module-as-argument": ("a module cannot be passed as an argument.", "call it where it is an attribute"),
     }

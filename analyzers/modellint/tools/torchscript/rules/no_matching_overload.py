@@ -1,0 +1,60 @@
+from typing import ClassVar
+
+from modellint.tools.torchscript.rules.base import Reasons, ScriptRule
+
+_SPELL = "use the names and the order in torch's documentation, such as `dim` for `axis`"
+
+
+class NoMatchingOverload(ScriptRule):
+    """A call of one of torch's functions that Python accepts, and that fits none of its compiled overloads.
+
+    ## Why
+
+    TorchScript matches each call against the operator's schemas: `RuntimeError: Arguments for call are not valid`. It
+    has no numpy spellings such as `axis` (`Keyword argument axis unknown`), no `requires_grad` for `torch.zeros`, no
+    list of tensors for a list of sizes, and no None among the sizes of an adaptive pool.
+
+    ## Example
+
+    ```python
+    import torch
+    from torch import nn
+
+    class Net(nn.Module):
+        def forward(self, x):
+            return torch.cat([x, x], axis=1)  # breaks: script
+
+    def build():
+        return Net(), [(torch.randn(2, 4),)]
+    ```
+
+    ## Use instead
+
+    ```python
+    import torch
+    from torch import nn
+
+    class Net(nn.Module):
+        def forward(self, x):
+            return torch.cat([x, x], dim=1)
+
+    def build():
+        return Net(), [(torch.randn(2, 4),)]
+    ```
+    """
+
+    code = "ML616"
+    name = "no-matching-overload"
+    reasons: ClassVar[Reasons] = {
+        "operand-type": (
+            "`{callee}` needs `{wanted}` for `{name}`, but it is given `{given}`.",
+            "convert the argument",
+        ),
+        "keyword-unknown": ("a compiled `{callee}` takes no `{name}` with these arguments.", _SPELL),
+        "argument-extra": ("a compiled `{callee}` has no place for `{text}`.", _SPELL),
+        "argument-missing": ("a compiled `{callee}` needs `{name}` with these arguments.", "pass it"),
+        "size-none": (
+            "a compiled `nn.{name}` takes no None among its sizes.",
+            "pool in `forward`, with the size read from the input",
+        ),
+    }
