@@ -45,10 +45,11 @@ from modellint.tools.fx.answers import Misled, TrainingFlag, TypeOfProxy
 from modellint.tools.fx.buffers import Buffers
 from modellint.tools.fx.facts import DescriptorOnProxy
 from modellint.tools.fx.handlers import handler_for
+from modellint.tools.fx.input_copies import InputCopies
 from modellint.tools.fx.options import FxOptions
 from modellint.tools.fx.wrapping import is_wrapped
-from modellint.tools.tracing.limits import DEEP_COPY, is_input
-from modellint.tools.tracing.mode import RefusedCall, Tracing
+from modellint.tools.tracing.limits import is_input
+from modellint.tools.tracing.mode import Tracing
 from modellint.tools.tracing.traced_values import RootArgument
 
 _PROXY_CLASSES = frozenset({"torch.fx.Proxy", "builtins.object"})
@@ -117,7 +118,7 @@ class Fx(Tracing):
         self._optional: dict[Tensor, Parameter] = {}
         self._buffers = Buffers()
         self._is_in_hook = False
-        self._input_copies: dict[Tensor, Where] = {}
+        self._copies = InputCopies()
         self._numpy_failed: set[object] = set()
 
     def proxies(self, vm: Machine, callee: Value) -> Call:
@@ -187,9 +188,9 @@ class Fx(Tracing):
         if not self.is_leaf(layer):
             return None
         self.leaves.add(layer)
-        copies, self._input_copies = self._input_copies, {}  # A leaf's call always goes into the real graph.
+        self._copies.in_leaf = True
         result = stock_result(vm, layer, call)
-        self._input_copies = copies
+        self._copies.in_leaf = False
         if not result.traced:
             result.traced, result.source = True, (result.where, "FX records this layer's call, and gives a Proxy")
         self._note_hook_results(vm, layer, call, result)
@@ -231,8 +232,7 @@ class Fx(Tracing):
 
     def operated(self, vm: Machine, operands: list[Tensor], result: Tensor, node: ast.AST) -> None:
         super().operated(vm, operands, result, node)
-        if operands and operands[0] in self._input_copies:
-            vm.record(RefusedCall(self._input_copies[operands[0]], DEEP_COPY))
+        self._copies.used(operands)
         for operand in operands:
             self._note_use(vm, operand)
             self._buffers.used(operand, result)
@@ -241,7 +241,7 @@ class Fx(Tracing):
         super().returned(vm, result)
         for tensor in tensors_in([result]):
             self._note_use(vm, tensor)
-        vm.facts += self._buffers.facts()
+        vm.facts += [*self._buffers.facts(), *self._copies.facts()]
 
     def read_training(self, vm: Machine, layer: Instance, flag: Value, node: ast.AST) -> Value:
         return TrainingFlag(bool(flag.value), vm.where(node)) if isinstance(flag, Const) else flag
@@ -291,8 +291,7 @@ class Fx(Tracing):
         if name.startswith("modellint.Layer") or not any(value.symbolic() for value in values):
             return None
         if name == "copy.deepcopy" and isinstance(original := call.arg(0), Tensor) and is_input(original):
-            self._input_copies[twin := original.fresh()] = vm.where(call.node)
-            return twin
+            return self._copies.copy(original, vm.where(call.node))
         if name == _KEYWORD and isinstance(keywords := call.args[0], Tensor):
             found = keywords.derive(vm.where(call.node), Kind.ARGUMENT)
             found.role, found.extra = "keyword", call.get(2) or NONE

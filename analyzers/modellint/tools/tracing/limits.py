@@ -54,7 +54,7 @@ DEEP_COPY = Limit(
     "use `clone()`",
     lambda call: _on_traced_tensor(call) and not is_input(call.get(0)),
 )
-"""A copied Proxy belongs to a copy of the graph. That of an input works, unless it leads an operation."""
+"""A copied Proxy belongs to a copy of the graph. That of an input may work, which `fx.input_copies` decides."""
 LIMITS: dict[str, tuple[Limit, ...]] = {
     "copy.deepcopy": (Limit(("export",), DEEP_COPY.what, DEEP_COPY.advice, _on_traced_tensor), DEEP_COPY),
     "torch.Tensor.register_hook": (Limit(("fx",), "a hook on a tensor", applies=_on_traced_tensor),),
