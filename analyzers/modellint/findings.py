@@ -82,6 +82,8 @@ class Verdict(NamedTuple):
     """What could not be followed."""
     breaks: int = 0
     """On how many lines a plain `torch.compile` call breaks the graph. The model still runs."""
+    places: tuple[Location, ...] = ()
+    """Of the blockers and silent faults."""
 
 
 class Model(NamedTuple):

@@ -77,7 +77,7 @@ ROWS = {
     "assert": Row(
         "assert x.dim() == 3 and 0 < x.size(1) < 9\nreturn x", 'torch._assert(x.size(1) < 9, "expected x.size(1) < 9")'
     ),
-    "assert-f-string": Row("assert x.size(2) == 6, f'got {x.size(2)}'\nreturn x", "def _check_x(x):"),
+    "assert-f-string": Row("assert x.size(2) == 6, f'got {x.size(2)}'\nreturn x", "def _check_x_shape(x):"),
     "assert-names-a-setting": Row(
         "assert x.size(0) == self.heads, f'not {self.heads}'\nreturn x", "torch._assert(x.size(0) == self.heads, f'not"
     ),
@@ -85,7 +85,7 @@ ROWS = {
     "assert-in": Row("assert x.dim() in (2, 3)\nreturn x", "(x.dim() == 2) | (x.dim() == 3)"),
     "assert-on-hidden": Row("assert max(x.size(0), 1) > 1\nreturn x", "torch._assert(max(x.size(0), 1) > 1"),
     "branch-on-hidden": Row("k = min(x.size(1), 3)\nif k > 2:\n    x = x * k\nreturn self.fc(x)", "(k: int, x)"),
-    "assert-or": Row("assert x.dim() == 2 or x.size(2) == 6\nreturn x", "def _check_x(x):"),
+    "assert-or": Row("assert x.dim() == 2 or x.size(2) == 6\nreturn x", "def _check_x_rank(x):"),
     "guard": Row(
         "if x.dim() != 3 or x.size(2) < 6:\n    raise ValueError('no')\nreturn x",
         "torch._assert(x.size(2) >= 6, 'no')",
@@ -118,10 +118,10 @@ ROWS = {
     ),
     "returns": Row(
         "x = self.fc(x)\nif self.fc.weight.shape[0] == 1:\n    return x.sigmoid()\nreturn x.softmax(-1)",
-        "return _choose_x(self.fc.weight, x)",
+        "return _sigmoid_if_needed(self.fc.weight, x)",
     ),
-    "conditional": Row("return self.fc(x[:, :2] if x.size(1) > 2 else x)", "self.fc(_select(x))"),
-    "while": Row("while x.size(1) > 1:\n    x = x[:, ::2]\nreturn self.fc(x)", "x = _compute_x(x)"),
+    "conditional": Row("return self.fc(x[:, :2] if x.size(1) > 2 else x)", "self.fc(_crop_if_needed(x))"),
+    "while": Row("while x.size(1) > 1:\n    x = x[:, ::2]\nreturn self.fc(x)", "x = _crop_x(x)"),
     "where": Row(
         "if x.sum() > 0:\n    x = x / x.max()\nreturn self.fc(x)",
         "x = torch.where(x.sum() > 0, x / x.max(), x)",
@@ -131,6 +131,13 @@ ROWS = {
     "where-shapes": Row("if x.sum() > 0:\n    return x[:1]\nreturn x", "", target="export"),
     "min": Row("return x[:, : min(x.size(1), max(x.size(0), 3))]", 'torch.fx.wrap("max")\n'),
     "long-string": Row('if x.size(1) > 2:\n    x = x * len("""a\n    b""")\nreturn self.fc(x)', ""),
+    "layer-on-each-side": Row("if not x.sum() > 0:\n    return self.fc(x)\nreturn -x", "-x, self.fc(x))", False),
+    "guarded-index": Row("if (x > 0).any():\n    return self.fc(x[x > 0][:6])\nreturn x", ""),
+    "default-flag": Row("return self.fc(x) if project else x", "project = True\n", False, parameters=", project=True"),
+    "shape-in-tuple": Row(
+        "leading = x.shape[:-1]\nsplit = (1, *leading, self.heads, -1)\nreturn self.fc(x).view(split)",
+        "split = (1,) + leading + (self.heads, -1)",
+    ),
     "layer-inside": Row("if x.size(1) > 2:\n    x = self.fc(x)\nreturn x", ""),
     "sets-attribute": Row("if x.size(1) > 2:\n    self.heads = 3\nreturn x", ""),
     "appends": Row("parts = [x]\nif x.size(1) > 2:\n    parts.append(-x)\nreturn torch.cat(parts)", ""),
@@ -138,7 +145,7 @@ ROWS = {
         "if x.size(1) > 9:\n    x = x * self.gain\nreturn x", "", init="if self.heads > 1:\n    self.gain = 2.0"
     ),
     "isinstance": Row(
-        "if isinstance(x, torch.Tensor):\n    y = x\nelse:\n    y = x[-1]\nreturn self.fc(y)", "y = _choose_y(x)"
+        "if isinstance(x, torch.Tensor):\n    y = x\nelse:\n    y = x[-1]\nreturn self.fc(y)", "y = _index_if_needed(x)"
     ),
     "isinstance-layer": Row(
         "if isinstance(x, torch.Tensor):\n    return self.fc(x)\nreturn x[-1]", "(torch.Tensor, torch.fx.Proxy)", False
@@ -187,13 +194,13 @@ ROWS = {
     ),
     "loop": Row(
         "total = x[0]\nfor row in x:\n    total = total * row\nreturn self.fc(total)",
-        "total = _compute_total(x, total)",
+        "total = _scale_total(x, total)",
     ),
     "view": Row("return x.relu().view(*x.shape)", "view(x.shape)"),
     "leading": Row("return x.view(*x.shape[:2], 2, 3)", "x.view(x.shape[0], x.shape[1], 2, 3)"),
     "unknown-rank": Row(
         "return self.fc(x).view(x.shape) + x.view(*x.shape[:-1], self.heads, -1).flatten(-2)",
-        "def _view(x, heads: int):",
+        "x.view(x.shape[:-1] + (self.heads, -1))",
     ),
     "regroup": Row(
         "b, n, _, h = *x.shape, self.heads\nreturn x.view(b, n, h, -1)", "(b, n, _), h = x.shape, self.heads"
@@ -222,7 +229,7 @@ ROWS = {
     "narrowed-optional": Row(
         "return self.gated(x, x)\n\n$def gated(self, x, gate: Optional[torch.Tensor]):\n"
         "if gate is not None:\n    if x.size(1) > 2:\n        x = x * gate\nreturn self.fc(x)",
-        "x = _choose_x(x, gate)",
+        "x = _scale_if_needed(x, gate)",
         False,
     ),
     "floor": Row("return x[:, : int(x.size(-1) * 0.4)]", "math.floor(x.size(-1) * 0.4)"),
@@ -243,7 +250,7 @@ ROWS = {
         "return self.table[..., 1 : 1 + x.size(1)]", "torch.narrow(self.table, -1, 1, x.size(1))", False
     ),
     "type": Row("return x.sum() + self.table.type(x.dtype)", "self.table.to(x.dtype)"),
-    "item-assignment": Row("y = self.fc(x)\ny[:, :2] = 0\nreturn y", "y = _compute_y(y)"),
+    "item-assignment": Row("y = self.fc(x)\ny[:, :2] = 0\nreturn y", "y = _write_into_y(y)"),
     "alias": Row("y = self.fc(x)\npart = y[:, :2]\npart *= 2\nreturn y", "part.mul_(2)"),
     "buffer": Row("self.table += x.sum()\nreturn self.table * x.mean()", "self.table.add_(x.sum())"),
     "noise": Row("return x + torch.randn(6)", "torch.randn(6, device=x.device)", False, ending=NOISY),

@@ -18,6 +18,7 @@ _CONFLICTS = (
     ("baseline", "no_baseline"),
     ("add_ignore", "fix"),
     ("statistics", "diff"),
+    ("only_complete", "add_ignore"),
 )
 
 
@@ -25,6 +26,7 @@ _CONFLICTS = (
 @click.argument("paths", nargs=-1, metavar="[PATH]...")
 @switch("--fix", help="Apply the safe fixes: same outputs, checkpoint keys and signatures.")
 @switch("--unsafe-fixes", help="Let --fix and --diff use the other fixes too.")
+@switch("--only-complete", help="Let --fix and --diff use only the fixes that leave a model with no fault.")
 @switch("--diff", help="Print the fixes as a patch and write nothing. Exits 1 if there are any.")
 @words("--select", metavar="RULE", help="Report only these rules: names, codes, or prefixes such as ML3.")
 @words("--extend-select", metavar="RULE", help="Report these rules too.")
@@ -61,6 +63,10 @@ def check(paths: Sequence[str], **flags: Any) -> int:
     for one, other in _CONFLICTS:
         if flags[one] and flags[other]:
             raise click.UsageError(f"--{one} cannot be combined with --{other}.".replace("_", "-"))
+    if flags["only_complete"] and not (flags["fix"] or flags["diff"]):
+        raise click.UsageError("--only-complete needs --fix or --diff.")
+    if flags["only_complete"] and (flags["stdin_filename"] or "-" in paths):
+        raise click.UsageError("--only-complete cannot be used with standard input.")
     if flags["statistics"] and flags["output_format"] in ("github", "sarif"):
         raise click.UsageError(f"--statistics has no {flags['output_format']} format.")
     flags["per_file_ignores"] = _by_glob(flags["per_file_ignores"] or ())

@@ -10,6 +10,7 @@ from modellint.checker.fixing import settle
 from modellint.checker.notebook_file import BrokenNotebook
 from modellint.cli import terminal, writing
 from modellint.cli.drafts import BadEdit, Draft
+from modellint.cli.finishing import Jobs
 from modellint.cli.places import Places
 from modellint.findings import Finding, Fix
 from modellint.syntax import DecodeError
@@ -39,6 +40,7 @@ class Fixer:
         self._fixed: Counter[str] = Counter()
         self._is_stale = False
         """Whether the checker has been given a text since it last ran."""
+        self._choose: Callable[[list[Finding]], list[Finding]] = list
         self.could_not_write = False
 
     @property
@@ -55,7 +57,7 @@ class Fixer:
             while True:
                 if self._is_stale:
                     outcome, self._is_stale = self._check(), False
-                pending = self._pending(outcome)
+                pending = self._choose(self._pending(outcome))
                 # A file is first held in memory and checked again, so that its edits surely fit what was read.
                 if not (fresh := {finding.location.filename for finding in pending} - self._drafts.keys()):
                     return pending
@@ -72,6 +74,15 @@ class Fixer:
             terminal.warning(f"The fixes for {codes} in {self._name(path)} do not settle, so the file was not fixed.")
             self._start_over(path)
         return self._check() if self._is_stale else outcome
+
+    def keep_complete(self, jobs: Jobs) -> Outcome:
+        """After `converge`: start again, for the models alone that it left with no fault."""
+        finished = jobs.finished(self.changed)
+        for draft in self.changed:
+            self._start_over(draft.path)
+        self._choose = lambda findings: jobs.serving(finished, findings, self.changed)
+        self._is_stale = False
+        return self.converge(self._check())
 
     def save(self, outcome: Outcome) -> Outcome:
         """Write the files. The result tells what is on disk now, also where a write was refused."""

@@ -77,6 +77,7 @@ class CheckRun:
         return outcome._replace(analysis=outcome.analysis._replace(findings=findings))
 
     def _edit(self, outcome: Outcome) -> int:
+        from modellint.cli.finishing import Jobs
         from modellint.cli.fixing import Fixer
 
         flags = self._flags
@@ -84,15 +85,29 @@ class CheckRun:
         fixer = Fixer(
             self._checker, self._check, unsafe=flags["unsafe_fixes"], suppress=flags["add_ignore"], given=given
         )
-        outcome = fixer.converge(outcome)
+        start, outcome = outcome, fixer.converge(outcome)
+        jobs = Jobs(flags, self._paths, start) if fixer.fixed and self._judges_models(start) else None
+        if jobs and flags["only_complete"]:
+            outcome = fixer.keep_complete(jobs)
         if flags["diff"]:
-            return self._diff(fixer, outcome)
+            status = self._diff(fixer, outcome)
+            terminal.write(jobs.summary(fixer.changed) if jobs and not flags["quiet"] else "", err=True)
+            return status
         if self._input:
             terminal.write(fixer.changed[0].data if fixer.changed else self._input.data)
         else:
             outcome = fixer.save(outcome)
         status = self._report(outcome, fixer.fixed)
+        if jobs and flags["output_format"] in ("full", "concise") and not flags["quiet"]:
+            terminal.write(jobs.summary(fixer.changed))
         return TROUBLE if fixer.could_not_write else status
+
+    def _judges_models(self, outcome: Outcome) -> bool:
+        """It takes another analysis, so it is left out where nobody would read it, or no target was asked for."""
+        flags, settings = self._flags, [project.config.settings for project in outcome.projects]
+        is_read = not flags["quiet"] and (flags["diff"] or flags["output_format"] in ("full", "concise"))
+        has_goal = any(own.targets or own.only_deployments for own in settings)
+        return bool(flags["only_complete"] or (is_read and has_goal and not self._input and not flags["add_ignore"]))
 
     def _diff(self, fixer: "Fixer", outcome: Outcome) -> int:
         from modellint.cli.formats import diff

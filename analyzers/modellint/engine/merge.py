@@ -153,4 +153,5 @@ def _verdict(target: str, judgements: list[Judgement], is_child: bool) -> Verdic
     silent = sum(finding.silent for finding in counted)
     unknown = tuple(dict.fromkeys(text for judgement in judgements for text in judgement.unknown))
     fixable = sum(finding.fix is not None for finding in counted)
-    return Verdict(target, len(counted) - silent, silent, fixable, unknown[:5], len(breaks))
+    places = tuple(finding.location for finding in counted)
+    return Verdict(target, len(counted) - silent, silent, fixable, unknown[:5], len(breaks), places)

@@ -238,7 +238,7 @@ class Editor:
         before = self.source.text[self._line_start(start) : start]
         if '"""' in content or "'''" in content or "\\" in content or '"' in self.source.skeleton[start - 1 : start]:
             return content  # A line may be part of a string.
-        lines, after = LINE_END.split(content), len(self.source.text[end : self._next_line(end)].rstrip())
+        lines, after = LINE_END.split(content), self.source.text[end : self._next_line(end)].rstrip()
         return self.source.newline.join(
             part
             for row, line in enumerate(lines, 1)

@@ -24,19 +24,23 @@ def line_length(module: Module, text: str) -> int:
     return max([USUAL, *(length for length in map(len, text.splitlines()) if length <= WIDEST)])
 
 
-def folded(code: str, before: str, after: int, width: int, unit: str) -> list[str]:
-    """Lines for `code`, opened at its longest brackets. `before` precedes it, and `after` characters follow."""
-    if len((before + code).expandtabs(4)) + after <= width or not (cuts := _longest_brackets(code)):
+def folded(code: str, before: str, after: str, width: int, unit: str) -> list[str]:
+    """Lines for `code`, opened at its longest brackets. `before` and `after` share its line."""
+    if len((before + code + after).expandtabs(4)) <= width or not (cuts := _longest_brackets(code)):
         return [code]
     whole = before + code
     indent = whole[: len(whole) - len(whole.lstrip())]
     head, inside, tail = code[: cuts[0]], code[cuts[0] : cuts[-1]].strip(), code[cuts[-1] :]
-    if "(" in tail or "[" in tail or len(inside) < SHORTEST:
+    if "(" in tail + after or "[" in tail + after or len(inside) < SHORTEST:
         return [code]  # Opened in the middle of a chain, it would read worse than a long line.
     items = [inside]
     if len((indent + unit + inside).expandtabs(4)) > width and cuts[2:]:
         items = [item + "," for a, b in pairwise(cuts) if (item := code[a:b].strip().removesuffix(","))]
-    return [head, *(line for item in items for line in folded(indent + unit + item, "", 0, width, unit)), indent + tail]
+    return [
+        head,
+        *(line for item in items for line in folded(indent + unit + item, "", "", width, unit)),
+        indent + tail,
+    ]
 
 
 def _longest_brackets(code: str) -> list[int]:

@@ -83,6 +83,12 @@ def parameters_of(function: ast.FunctionDef) -> list[ast.arg]:
     return sorted((node for node in _nodes_of(function.args) if isinstance(node, ast.arg)), key=span)
 
 
+def defaults_of(function: ast.FunctionDef) -> dict[ast.arg, ast.expr | None]:
+    arguments = function.args
+    positional = zip([*arguments.posonlyargs, *arguments.args][::-1], arguments.defaults[::-1])
+    return dict([*positional, *zip(arguments.kwonlyargs, arguments.kw_defaults)])
+
+
 def walk(nodes: Iterable[ast.AST]) -> Iterator[ast.AST]:
     return chain.from_iterable(map(_nodes_of, nodes))
 

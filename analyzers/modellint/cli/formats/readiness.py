@@ -178,7 +178,7 @@ def _cell(verdict: Verdict | None, stacked: bool) -> list[tuple[str, str]]:
 
 
 def _record(verdict: Verdict) -> dict[str, object]:
-    counts = {key: value for key, value in verdict._asdict().items() if key != "target"}
+    counts = {key: value for key, value in verdict._asdict().items() if key not in ("target", "places")}
     return {"status": status(verdict), "text": verdict_text(verdict), **counts}
 
 

@@ -39,7 +39,8 @@ def leave_out(fact: Obstacle, editor: Editor) -> Fix:
         )
         if piece is None or not piece.bindings.keys().isdisjoint(special):
             raise NoFix
-    if name.startswith("__") or (link is not fact.step and fact.sort is not Sort.RESOURCE):
+    emptied = _empty_container(link.store) if link is not fact.step and fact.sort is Sort.GRAPH_TENSOR else ""
+    if name.startswith("__") or (link is not fact.step and fact.sort is not Sort.RESOURCE and not emptied):
         raise NoFix
     renewals = {
         other: row.renewal
@@ -50,7 +51,7 @@ def leave_out(fact: Obstacle, editor: Editor) -> Fix:
         renewals = {name: fact.renewal if link is fact.step else Renewal.NEVER}
     stores = {other: link.store if other == name else owner.stores.get(other) for other in renewals}
     entries = [
-        _entry(other, renewals[other], store, editor)
+        _Entry(name, emptied, False) if emptied and other == name else _entry(other, renewals[other], store, editor)
         for other, store in stores.items()
         if store and store.piece.parent is cls
     ]
@@ -70,6 +71,16 @@ def leave_out(fact: Obstacle, editor: Editor) -> Fix:
         f"{'a new, empty' if entry.remake else 'None for'} `{entry.name}`" for entry in entries if not entry.is_exact
     ]
     return editor.unsafe(f"leave {listed} out of the saved state (a copy gets {' and '.join(effects)})")
+
+
+def _empty_container(store: Where) -> str:
+    """The literal with which the constructor starts a list or dict that `forward` fills."""
+    match assigned_attribute(store)[1] if store.piece.name == "__init__" else None:
+        case ast.Dict(keys=[]):
+            return "{}"
+        case ast.List(elts=[]):
+            return "[]"
+    return ""
 
 
 def _row(value: Value) -> catalog.Row | None:

@@ -6,6 +6,7 @@ where the ordinary fixes then reach it. A function that calls no layer becomes o
 
 import ast
 from collections.abc import Callable
+from functools import partial
 from itertools import takewhile
 
 from modellint.findings import Fix
@@ -32,7 +33,7 @@ def repair(cause: Where, run: Run, editor: Editor, is_fixable: Callable[[], obje
         return None
     if _depends_on_signature(conversion):  # Most other faults then lie on ways that the model never takes.
         require(conversion.real)
-        return common.first_fix(conversion.where, editor, lambda *at: call_sites.plain_signature(*at, conversion))
+        return common.first_fix(conversion.where, editor, partial(call_sites.plain_signature, conversion=conversion))
     frames = [*takewhile(lambda one: one is not editor.where.frame, (site.frame for site in (cause, *cause.callers())))]
     require(frames)
     method = next((frame for frame in frames if overrides.is_method(frame)), None)

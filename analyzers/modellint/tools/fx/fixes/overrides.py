@@ -63,9 +63,9 @@ def _release(module: Module) -> tuple[str, str]:
 
     top = Path(module.project.top_of(module))
     file = os.path.relpath(module.path, top.parent).replace(os.sep, "/")
-    for filters in ({"name": top.stem}, {}):
-        for found in metadata.distributions(path=[str(top.parent)], **filters):
-            if filters or f"\n{file}," in f"\n{found.read_text('RECORD')}":
+    for name in (top.stem, None):
+        for found in metadata.distributions(path=[str(top.parent)], name=name):
+            if name or f"\n{file}," in f"\n{found.read_text('RECORD')}":
                 release = found.name or "", found.version or ""
                 require(all(re.fullmatch(r"[\w.+!-]+", part) for part in release))
                 return release

@@ -1,5 +1,8 @@
+from modellint.findings import Fix
+from modellint.lint.editor import Editor
 from modellint.lint.rule import Report, Rule, Run
 from modellint.models.mode import TensorUse
+from modellint.tools.tracing.fixes import call_sites
 from modellint.tools.tracing.lookups import is_lookup
 from modellint.tools.tracing.traced_values import is_root_argument, why_traced
 
@@ -51,7 +54,8 @@ class TracedLookupKey(Rule[TensorUse]):
 
     ## Fix
 
-    None: it takes a change to the model's signature, or to the call that traces it.
+    Unsafe, for an argument of the root that has a default: the real call gets `concrete_args`. With no call in sight,
+    `forward` takes the default while FX traces it. Either way the graph refuses any other value.
     """
 
     code = "ML103"
@@ -69,3 +73,6 @@ class TracedLookupKey(Rule[TensorUse]):
             advice = "run every choice, and select the result with `torch.where` or `index_select`"
         message = "FX stops here: the key of this lookup is traced, so it cannot pick a function or layer."
         return Report(message, causes=[why_traced(fact.tensor)], advice=advice, root_only=is_argument)
+
+    def fix(self, fact: TensorUse, run: Run, editor: Editor) -> Fix | None:
+        return call_sites.for_root_argument(fact.tensor, run, editor)

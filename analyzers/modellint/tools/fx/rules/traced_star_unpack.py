@@ -49,6 +49,7 @@ class TracedStarUnpack(Rule[TensorUse]):
 
     - Safe: `x.view(*shape)` loses its star, `*x.shape[:2]` is indexed, and `b, n, h = *x.shape, heads` or `*_, h, w =
       x.shape` unpacks a fixed number of names.
+    - Safe: `(*shape, -1)` becomes `shape + (-1,)`, which FX records.
     - Unsafe: the parts of `*x.chunk(n)` are named, which raises on a tensor too small for `n` parts.
     - Safe: code that calls no layer moves into a function behind `torch.fx.wrap`. FX records it as one call, so it is
       not quantized. This is unsafe when TorchScript would need a type that is not known.

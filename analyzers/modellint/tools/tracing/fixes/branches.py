@@ -1,13 +1,16 @@
 """Changes to tests: computing both sides, accepting a Proxy, and skipping a statement while compiling."""
 
 import ast
+from typing import TypeGuard
 
 from modellint.findings import Fix
-from modellint.interpreter import Const, Where
+from modellint.interpreter import Const, Instance, Where, constant
 from modellint.interpreter.where import span, spanning
 from modellint.lint import queries as common
+from modellint.lint.attributes import self_attribute
 from modellint.lint.editor import Editor, NoFix
 from modellint.lint.queries import SAME, bare, require, text
+from modellint.models.layers import is_layer
 from modellint.syntax.nodes import callee_name, dotted
 
 _ELEMENTWISE = frozenset(
@@ -55,6 +58,34 @@ def select_with_where(where: Where, editor: Editor) -> Fix:
     return editor.unsafe(
         f"use `torch.where` ({SAME}; both sides run, so a NaN on the unused side reaches the gradients)"
     )
+
+
+def run_both_sides(where: Where, editor: Editor) -> Fix:
+    """For sides that call layers, which cannot be hidden. A test on values seldom guards a shape, as others do."""
+    require(_is_scalar_test(where.node.operand if _is_negation(where.node) else where.node))
+    replaced, prefix, *sides = sides_of(where)
+    for node in common.walk(sides):
+        require(not isinstance(node, (ast.Subscript, ast.Tuple, ast.List, ast.Dict, ast.NamedExpr, ast.Starred)))
+        require(not isinstance(node, ast.Call) or _cannot_fail(where, node))
+    require(not any(isinstance(side, ast.Constant) for side in sides))
+    test, sides = (where.node.operand, sides[::-1]) if _is_negation(where.node) else (where.node, sides)
+    body = "(condition, if_true, if_false):\n    return if_true if condition else if_false"
+    name = editor.add_function("_select", body, editor.name_for("torch.fx.wrap"))
+    editor.replace(replaced, f"{prefix}{name}({', '.join(bare(where, node) for node in (test, *sides))})")
+    effect = "the unused side now runs too, and so can raise, draw random numbers or update running statistics"
+    return editor.unsafe(f"compute both sides, and choose in `{name}` (same checkpoint keys; {effect})")
+
+
+def _is_negation(test: ast.AST) -> TypeGuard[ast.UnaryOp]:
+    return isinstance(test, ast.UnaryOp) and isinstance(test.op, ast.Not)
+
+
+def _cannot_fail(where: Where, call: ast.Call) -> bool:
+    """A child layer, or an operation that takes any values and changes nothing in place."""
+    owner, name = where.frame.receiver, self_attribute(call.func)
+    if name and isinstance(owner, Instance):
+        return is_layer(layer := owner.attrs.get(name)) and not constant(layer.attrs.get("inplace"))
+    return callee_name(call) in (*_ELEMENTWISE, "where", "unsqueeze") and not call.keywords
 
 
 def _is_scalar_test(test: ast.AST) -> bool:

@@ -13,14 +13,18 @@ from modellint.lint.rule import Run
 from modellint.models.events import Conversion
 from modellint.models.layers import is_layer
 from modellint.models.tensors import Tensor
-from modellint.tools.tracing.fixes import wrapping
+from modellint.tools.tracing.fixes import defaults, wrapping
 from modellint.tools.tracing.mode import Tracing
 from modellint.tools.tracing.traced_values import is_root_argument
 
 
 def for_root_argument(tensor: Tensor, run: Run, editor: Editor) -> Fix | None:
     """For a value that is traced only because the root takes it as an argument."""
-    return leave_argument_out(tensor.source[0], run, editor) if tensor.source and is_root_argument(tensor) else None
+    if not tensor.source or not is_root_argument(tensor):
+        return None
+    if run.target == "fx" and not run.real:
+        return common.first_fix(tensor.source[0], editor, defaults.assume_default)
+    return leave_argument_out(tensor.source[0], run, editor)
 
 
 def leave_argument_out(parameter: Where, run: Run, editor: Editor) -> Fix | None:
@@ -33,10 +37,7 @@ def leave_argument_out(parameter: Where, run: Run, editor: Editor) -> Fix | None
         return None
     arguments = common.function_of(parameter).args
     positional = [*arguments.posonlyargs, *arguments.args]
-    defaults = dict(zip(positional[::-1], arguments.defaults[::-1])) | dict(
-        zip(arguments.kwonlyargs, arguments.kw_defaults)
-    )
-    default = defaults.get(declared)
+    default = common.defaults_of(common.function_of(parameter)).get(declared)
     require(default is not None or declared in (arguments.kwarg, arguments.vararg))
     required = max(len(positional) - len(arguments.defaults) - 1, 1)
     # An example that passes more is a sign that the default is not what is wanted.

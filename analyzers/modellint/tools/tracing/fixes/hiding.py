@@ -150,8 +150,7 @@ def _may_stay_none(function: ast.FunctionDef, statement: ast.AST, name: str) -> 
         and isinstance(node.left, ast.Name)
         and isinstance(node.ops[0], (ast.Is, ast.IsNot))
     }
-    arguments = function.args
-    defaults = [*zip(arguments.args[::-1], arguments.defaults[::-1]), *zip(arguments.kwonlyargs, arguments.kw_defaults)]
+    defaults = common.defaults_of(function).items()
     optional = {p.arg for p, default in defaults if isinstance(default, ast.Constant) and default.value is None}
     match statement:
         case ast.If(test=ast.Compare(left=ast.Name(id=tested), ops=[ast.Is()]), body=body) if tested == name:

@@ -25,7 +25,7 @@ def of_statement(statement: ast.AST, subject: str) -> str:
 def of_expression(node: ast.expr, subject: str) -> str:
     if isinstance(node, ast.IfExp):
         return _choice(_action([node.body]), _action([node.orelse]), subject, _aspect(node.test))
-    return _joined(_action([node]) or callee_name(node) or "compute", subject)
+    return _joined(callee_name(node).strip("_")) if callee_name(node) else _joined(_action([node]) or "pick", subject)
 
 
 def _choice(one: str, other: str, subject: str, aspect: str) -> str:

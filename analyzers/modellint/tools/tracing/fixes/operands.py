@@ -33,7 +33,10 @@ def inputs(where: Where, nodes: Sequence[ast.AST]) -> list[Operand]:
     found: dict[str, Operand] = {}
     for name in _exposed_loads(nodes):
         if name.id not in variables:
-            require(name.id not in ("super", "locals", "eval") and not any(name.id in s for s in where.frame.closure))
+            require(name.id not in ("super", "locals", "eval"))
+            if scope := next((scope for scope in where.frame.closure if name.id in scope), None):
+                require(_is_number(scope[name.id]))  # It belongs to an enclosing function.
+                found.setdefault(name.id, Operand(name.id, [], scope[name.id])).nodes.append(name)
             continue
         require(name.id in before)
         node, value = _follow(name, where.frame.vars.get(name.id, UNKNOWN), parents)
@@ -136,6 +139,11 @@ def _follow(name: ast.Name, value: Value, parents: dict[ast.AST, ast.AST]) -> tu
             break
         node, value = access, UNKNOWN  # A field of a config, say.
     return node, value
+
+
+def _is_number(value: Value) -> bool:
+    kinds = [type(one.value) if isinstance(one, Const) else getattr(one, "type", None) for one, _ in options(value)]
+    return all(kind in (bool, int, float) for kind in kinds)
 
 
 def _is_passable(value: Value) -> bool:

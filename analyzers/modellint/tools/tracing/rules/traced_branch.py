@@ -71,7 +71,9 @@ class TracedBranch(Rule[TensorUse]):
     - Safe: code that calls no layer moves into a function behind `torch.fx.wrap`. FX records it as one call, so it is
       not quantized. This is unsafe when TorchScript would need a type that is not known.
     - Unsafe, for an argument of the root: the real call gets `concrete_args`, or the model is traced inside an
-      `nn.Sequential`, which prefixes its keys with `0.`.
+      `nn.Sequential`, which prefixes its keys with `0.`. With no call in sight, `forward` takes the argument's default
+      while FX traces it.
+    - Unsafe, under FX: where a test on tensor values chooses between calls of layers, both run and a helper chooses.
     """
 
     code = "ML401"
@@ -116,6 +118,7 @@ class TracedBranch(Rule[TensorUse]):
         test = whole_test(fact.where)
         on_values = [branches.select_with_where] if fact.tensor.kind is Kind.TENSOR else []
         hidden: list[Rewrite] = [hiding.hide_test] if run.target == "fx" else []
+        hidden += [branches.run_both_sides] if hidden and on_values else []
         for other in run.conversion.facts if run.conversion else ():
             if isinstance(other, SidesAlike):
                 hidden.append(partial(in_graph.select_with_cond, tested=other.where, aliases=other.aliases))
