@@ -319,7 +319,14 @@ class Partial(Value):
 
     def outline(self) -> Hashable:
         parts = [self.function, *self.args, *self.kwargs.values()]
-        return (Partial, *self.kwargs, *[part.outline() for part in parts])
+        return (Partial, *self.kwargs, *[part if _may_hold_partial(part) else part.outline() for part in parts])
+
+
+def _may_hold_partial(value: Value) -> bool:
+    """Partials of partials can double at each level, so such a part goes by its identity."""
+    if isinstance(value, Seq):
+        return not all(isinstance(item, Const) for item in value.content.values)
+    return isinstance(value, (Partial, Dict, OneOf))
 
 
 class Descriptor(Value):
