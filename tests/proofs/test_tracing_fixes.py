@@ -138,6 +138,18 @@ ROWS = {
         "leading = x.shape[:-1]\nsplit = (1, *leading, self.heads, -1)\nreturn self.fc(x).view(split)",
         "split = (1,) + leading + (self.heads, -1)",
     ),
+    "nested": Row(
+        "shape = x.shape\nif len(shape) == 3:\n    if shape[1] % 3:\n        n = 2\n"
+        "        x = F.pad(x, (0, 0, 0, n))\nn = 3\nreturn self.fc(x) * n",
+        "    if len(shape) == 3:\n        if shape[1] % 3:\n",
+        False,
+    ),
+    "stock-root": Row(
+        "return x",
+        "symbolic_trace(nn.Sequential(norm))",
+        False,
+        ending=TRACED.replace("Net()", "nn.BatchNorm1d(4)").replace("model", "norm"),
+    ),
     "layer-inside": Row("if x.size(1) > 2:\n    x = self.fc(x)\nreturn x", ""),
     "sets-attribute": Row("if x.size(1) > 2:\n    self.heads = 3\nreturn x", ""),
     "appends": Row("parts = [x]\nif x.size(1) > 2:\n    parts.append(-x)\nreturn torch.cat(parts)", ""),

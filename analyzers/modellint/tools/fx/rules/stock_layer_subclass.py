@@ -1,5 +1,9 @@
+from modellint.findings import Fix
+from modellint.lint.editor import Editor
+from modellint.lint.queries import first_fix
 from modellint.lint.rule import Report, Rule, Run
 from modellint.tools.fx import mode as fx
+from modellint.tools.tracing.fixes import call_sites
 
 
 class StockLayerSubclass(Rule[fx.StockLayerTraced]):
@@ -54,7 +58,8 @@ class StockLayerSubclass(Rule[fx.StockLayerTraced]):
 
     ## Fix
 
-    None: the right change depends on what the code is for.
+    Unsafe, for a root that takes one input: it is traced inside an `nn.Sequential`, where it stays one node. For a
+    subclass, the right change depends on what the code is for.
     """
 
     code = "ML414"
@@ -75,3 +80,11 @@ class StockLayerSubclass(Rule[fx.StockLayerTraced]):
         )
         advice = f"use `{base}` itself, or make `{fact.cls.name}` a leaf"
         return Report(message, causes=[(fact.cls.where, "the subclass")], advice=advice)
+
+    def fix(self, fact: fx.StockLayerTraced, run: Run, editor: Editor) -> Fix | None:
+        takes_more = fact.base.endswith(("Attention", "Transformer", "TransformerDecoder", "TransformerDecoderLayer"))
+        if not fact.is_root or fact.cls or takes_more or not run.conversion or not run.real:
+            return None
+        if run.conversion.options.concrete_args or any(len(call.values()) > 1 for call in run.conversion.examples):
+            return None
+        return first_fix(run.conversion.where, editor, call_sites.in_sequential)

@@ -60,7 +60,7 @@ def plain_signature(where: Where, editor: Editor, conversion: Conversion) -> Fix
     count = len(wrapping.required_parameters(forward))
     require(all(len(call.args) + len(call.kwargs) <= count for call in conversion.examples))
     if count == 1:
-        return _in_sequential(where, editor)
+        return in_sequential(where, editor)
     name = wrapping.wrap_argument(editor, conversion, forward)
     return editor.unsafe(f"trace a `{name}` module that passes only the required inputs ({wrapping.NEW_KEYS})")
 
@@ -88,7 +88,7 @@ def _concrete_args(where: Where, editor: Editor, name: str, value: str) -> Fix:
     return editor.unsafe(f"trace with `{name}` fixed at {value} (same checkpoint keys; the graph takes no other value)")
 
 
-def _in_sequential(where: Where, editor: Editor) -> Fix:
+def in_sequential(where: Where, editor: Editor) -> Fix:
     """As a child, the model is called with its input alone."""
     match where.node:
         case ast.Call(args=[model, *_]) if not isinstance(model, ast.Starred):

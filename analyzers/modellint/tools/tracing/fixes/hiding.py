@@ -2,6 +2,7 @@
 
 import ast
 from collections.abc import Sequence
+from itertools import takewhile
 
 from modellint.findings import Fix
 from modellint.interpreter import Const, Plain, Seq, Value, Where, options
@@ -52,6 +53,8 @@ def _is_number(node: ast.AST) -> bool:
 def hide_statement(where: Where, editor: Editor) -> Fix:
     """The statement that holds the place. If it returns, the rest of the function goes with it."""
     function, statement = common.function_of(where), _whole_statement(where)
+    if outer := _hide_outer(where.at(statement), editor):
+        return outer
     editor.require_own_line(statement)
     nodes: Sequence[ast.AST] = [statement]
     returns = any(isinstance(node, ast.Return) for node in walk([statement]))
@@ -82,6 +85,8 @@ def hide_statement(where: Where, editor: Editor) -> Fix:
 
 def hide_expression(where: Where, editor: Editor) -> Fix:
     """The call, subscript or conditional expression at the place, or else the innermost that holds it."""
+    if whole := _hide_outer(where.at(where.statement()), editor):
+        return whole
     around = [where.node, *where.enclosing()]
     node = next((node for node in around if isinstance(node, (ast.Call, ast.Subscript, ast.IfExp, ast.stmt))), None)
     if not isinstance(node, ast.expr):
@@ -98,6 +103,26 @@ def hide_expression(where: Where, editor: Editor) -> Fix:
     call, message = _define(where, editor, wanted, given, names, "return " + _moved(where, [node], given, names))
     editor.replace(node, call)
     return editor.safe(message)
+
+
+def _hide_outer(statement: Where, editor: Editor) -> Fix | None:
+    """An `if` around it that FX cannot decide has to move as well. One helper then does for all that it holds."""
+    for holder in takewhile(lambda node: not isinstance(node, ast.FunctionDef), statement.enclosing()):
+        if isinstance(holder, ast.If) and _is_traced(statement, holder.test):
+            return common.first_fix(statement.at(holder), editor, hide_statement)
+    return None
+
+
+def _is_traced(where: Where, test: ast.expr) -> bool:
+    """Whether it compares or reduces a traced value. A test of identity or type has an answer, and a flag a default."""
+    match test:
+        case ast.BoolOp(values=parts):
+            return any(_is_traced(where, part) for part in parts)
+        case ast.Compare(ops=[ast.Is() | ast.IsNot()]):
+            return False
+    is_comparison = isinstance(test, ast.Compare) or callee_name(test) in ("any", "all")
+    values = [where.frame.vars.get(name.id) for name in common.loads([test])]
+    return is_comparison and any(isinstance(v, Tensor) and v.traced and v.kind is not Kind.ARGUMENT for v in values)
 
 
 def _counts_a_loop(where: Where) -> bool:

@@ -7,7 +7,7 @@ from modellint.lint.queries import walk
 from modellint.syntax.nodes import callee_name
 
 _ASPECTS = {"shape": "shape", "size": "shape", "ndim": "rank", "dim": "rank", "dtype": "dtype", "device": "device"}
-_SAY_LITTLE = frozenset({"size", "dim", "len", "int", "float", "list", "tuple", "range", "isinstance", "contiguous"})
+_SAY_LITTLE = {"size", "dim", "len", "int", "float", "list", "tuple", "array", "range", "isinstance", "contiguous"}
 _VERBS = {"to": "convert", "type": "convert", "cat": "concatenate", "view": "reshape"}
 _OPERATORS = {ast.Add: "add", ast.Sub: "subtract", ast.Mult: "scale", ast.Div: "divide", ast.MatMult: "multiply"}
 
@@ -40,7 +40,8 @@ def _action(block: Sequence[ast.AST]) -> str:
     """The outermost operation of the last statement that has one."""
     for node in walk(block[::-1]):
         if (name := callee_name(node).strip("_").lower()) and name not in _SAY_LITTLE:
-            return _VERBS.get(name, name)
+            is_helper = callee_name(node).startswith("_")  # Perhaps one of these, whose name is a phrase already.
+            return name.partition("_")[0] if is_helper else _VERBS.get(name, name)
         if isinstance(node, ast.Assign) and isinstance(node.targets[0], ast.Subscript):
             return "write_into"
         if isinstance(node, ast.Subscript) and not _aspect(node.value):

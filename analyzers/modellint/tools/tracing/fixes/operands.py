@@ -56,6 +56,8 @@ def outputs(where: Where, nodes: Sequence[ast.AST]) -> list[str]:
     loops = [node for node in where.at(nodes[0]).enclosing() if isinstance(node, _LOOPS)]
     start = span(loops[-1])[0] if loops else span(nodes[-1])[1]
     later = {name.id for name in loads(function.body) if span(name)[0] >= start}
+    if not loops and isinstance(nodes[-1], ast.stmt):
+        later -= _overwritten(where.at(nodes[-1]))
     written = []
     for target in (part for node in walk(nodes) for whole in common.targets_of(node) for part in _parts(whole)):
         if isinstance(target, ast.Subscript) and isinstance(target.value, ast.Name):
@@ -65,6 +67,21 @@ def outputs(where: Where, nodes: Sequence[ast.AST]) -> list[str]:
         else:
             require(isinstance(target, ast.Name))
     return list(dict.fromkeys([*(name.id for name in sorted(stores(nodes), key=span) if name.id in later), *written]))
+
+
+def _overwritten(where: Where) -> set[str]:
+    """The names that the code after a statement reads only once it has assigned them itself."""
+    following: list[ast.AST] = []
+    for holder in where.enclosing():
+        if not isinstance(holder, (ast.If, ast.FunctionDef)):
+            return set()
+        block = holder.body if any(is_within(where.node, one) for one in holder.body) else getattr(holder, "orelse", [])
+        following += [node for node in block if span(node)[0] >= span(where.node)[1]]
+        if isinstance(holder, ast.FunctionDef):
+            break
+    if any(isinstance(node, (ast.Delete, ast.FunctionDef, ast.Lambda)) for node in walk(following)):
+        return set()
+    return {name.id for name in stores(following)} - {name.id for name in _exposed_loads(following)}
 
 
 def annotation(where: Where, operand: Operand) -> str | None:
