@@ -8,6 +8,7 @@ from modellint.engine.deployments import drafts, evaluating
 from modellint.engine.gaps import Surveyor
 from modellint.engine.judging import Judge
 from modellint.engine.loading import load
+from modellint.engine.options import options_of
 from modellint.engine.relevance import is_relevant
 from modellint.engine.results import EntryKind, EntryResult, FileResult, Reach
 from modellint.findings import Draft
@@ -21,6 +22,7 @@ from modellint.interpreter import (
     Namespace,
     OutOfBudget,
     Partial,
+    Plain,
     Raised,
     Value,
     Where,
@@ -86,6 +88,7 @@ class _FileJob:
             elif isinstance(cls, Class) and cls.piece is piece and (reach := Surveyor(world).unread_model(cls)):
                 self.unread.append(reach)
         self._functions(named[::-1], sampler)
+        self.results = list(map(self._with_options, self.results))
         if skipped := [piece for piece in self.skipped if not self._is_seen(piece)]:
             self.unread += factories.left_out(namespace, skipped)
             self.results = [factories.with_gap(entry, skipped) for entry in self.results]
@@ -102,6 +105,26 @@ class _FileJob:
                 sampler.steps += self._entry("function", piece, self._run_function)
             else:
                 self.skipped.append(piece)
+
+    def _with_options(self, entry: EntryResult) -> EntryResult:
+        """Build a class once more, with the options left open that may make it store a local function."""
+        is_wanted = entry.kind == "class" and (entry.named or not self.settings.models)
+        cls = self.world.lookup(self.namespace, entry.name) if is_wanted else None
+        if not isinstance(cls, Class) or cls.piece is None or (options := options_of(cls.piece)) is None:
+            return entry
+        frame = Frame(self.namespace, cls.piece, {})
+        vm = Machine(self.world, frame, self.world.limits.entry_steps, Script(self.judge.run_tool, self.settings))
+        try:
+            vm.run_registrations(self.namespace)
+            call = entries.assumed_call(vm, cls, cls.where.heading().node)
+            call.kwargs |= {name: Plain(label=name) for name in sorted(options.names)}
+            model = instantiate(vm, cls, call)
+            vm.conditions, vm.scopes = (), ()
+            return entry._replace(options=self.judge.under_options(vm, model, options))
+        except (Raised, OutOfBudget):
+            return entry
+        finally:
+            vm.heap.release()
 
     def _is_seen(self, piece: Piece) -> bool:
         return f"{self.source.path}:{piece.name}" in self.seen

@@ -6,7 +6,8 @@ from fnmatch import fnmatchcase
 from modellint.engine.builds import Builds
 from modellint.engine.construction import Construction
 from modellint.engine.gaps import Surveyor
-from modellint.engine.reporting import Reporter
+from modellint.engine.options import Options
+from modellint.engine.reporting import HEADLINE, Reporter
 from modellint.engine.results import Candidate, EntryKind, EntryResult, Judgement, Reach
 from modellint.engine.roots import returned_examples, roots
 from modellint.engine.shapes import shapes_in
@@ -112,6 +113,17 @@ class Judge:
         ]
         self._construction = Construction()
         return results
+
+    def under_options(self, vm: Machine, model: Value, options: Options) -> tuple[Judgement, ...]:
+        """What the headline families find in a model because these options were left open."""
+        targets = [target for target in self._wanted if target in HEADLINE_TARGETS]
+        judgements = self._judge(vm, self._assume(vm, model, targets, [])) if is_layer(model) else ()
+        self._construction = Construction()
+
+        def is_kept(one: Candidate) -> bool:
+            return one.finding.code.startswith(HEADLINE) and not one.root_only and options.explain(one)
+
+        return tuple(one._replace(candidates=tuple(filter(is_kept, one.candidates)), unknown=()) for one in judgements)
 
     def _trial(self, vm: Machine, eager: Eager, root: Instance, examples: list[Call]) -> list[Conversion]:
         """A plain run of the root, unless the script has made one on inputs whose shapes are known."""

@@ -62,6 +62,8 @@ class EntryResult(NamedTuple):
     parts: tuple[Judgement, ...] = ()
     """For verdicts only: the layers inside its roots, each way that they are built."""
     shapes: Shapes = Shapes()
+    options: tuple[Judgement, ...] = ()
+    """Of a class: what only an option that is off by default brings. It counts towards no verdict."""
 
 
 class FileResult(NamedTuple):
