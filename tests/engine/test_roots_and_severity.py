@@ -57,6 +57,39 @@ def test_defaults_count_when_nothing_calls_the_class(found):
     assert found(SWITCH) == [("warning", "stored-lambda")]
 
 
+OPTIONS = {
+    "lambda": "if scale:\n    self.act = lambda x: x * 2",
+    "expression": "self.act = nn.ReLU() if scale is None else (lambda x: x * scale)",
+    "attribute": "self.scale = scale\nif self.scale == 'two':\n    self.act = lambda x: x * 2",
+    "hook": "def show(module, inputs, output):\n    print(output)\nif scale:\n    self.act.register_forward_hook(show)",
+    "method": "if scale:\n    self.double()",
+}
+
+
+def with_option(lines, name="Block"):
+    body = "".join(f"        {line}\n" for line in ["super().__init__()", "self.act = nn.ReLU()", *lines.split("\n")])
+    methods = "    def double(self):\n        self.act = lambda x: x * 2\n    def forward(self, x):\n        return self.act(x)\n"
+    return f"class {name}(nn.Module):\n    def __init__(self, width, scale=None):\n{body}{methods}"
+
+
+@pytest.mark.parametrize("kind", OPTIONS)
+def test_an_option_that_is_off_by_default_gives_a_warning_and_no_verdict(analyse, kind):
+    parent = PARENT.replace("Cell()", "Block(4)").replace(", double=True", "")
+    analysis = analyse(with_option(OPTIONS[kind]) + parent, verdicts=True)
+    (finding,) = analysis.findings
+    assert (finding.severity, finding.code[:3]) == ("warning", "ML3")
+    assert re.search(r"Only if `.*scale.*` is \w+\.$", finding.message)
+    assert all(
+        verdict.status == "clear" for m in analysis.models for verdict in m.verdicts if verdict.target == "pickle"
+    )
+
+
+def test_other_options_are_left_alone_for_a_private_class_or_a_real_call(found):
+    assert found(with_option(OPTIONS["lambda"], "_Block")) == []
+    assert found(with_option(OPTIONS["lambda"]), others={"train.py": "from main import Block\nm = Block(4)"}) == []
+    assert found(with_option("if scale:\n    self.order = sorted([1, 2], key=lambda n: -n)")) == []
+
+
 def test_call_site_values_win_over_defaults(found):
     assert found(SWITCH, ["main.py"], {"train.py": "from main import Net\nmodel = Net('relu')"}) == []
 

@@ -48,7 +48,10 @@ def carry(result: FileResult, shifts: Mapping[str, Shift]) -> FileResult:
     def judgement(old: Judgement) -> Judgement:
         return old._replace(candidates=tuple(filter(None, map(candidate, old.candidates)))) if old.candidates else old
 
-    entries = tuple(entry._replace(judgements=tuple(map(judgement, entry.judgements))) for entry in result.entries)
+    entries = tuple(
+        entry._replace(judgements=tuple(map(judgement, entry.judgements)), options=tuple(map(judgement, entry.options)))
+        for entry in result.entries
+    )
     return result._replace(entries=entries)
 
 

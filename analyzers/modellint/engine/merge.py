@@ -27,8 +27,12 @@ def merge(results: Sequence[FileResult], reported: Collection[str], settings: Se
     ]
     real_roots = {key for entry in entries if entry.kind != "class" and entry.key not in used for key in entry.roots}
     groups: dict[tuple[str, Location, str], list[Candidate]] = {}
+    really_built = {key for entry in entries if entry.kind != "class" for key in entry.used}
     for entry in entries:
-        for candidate in _shown(entry, reported, entry.key in used, _is_replaced(entry, real_roots)):
+        # Where a script or a factory builds a class, the options that matter are in sight.
+        optional = entry.options if entry.named or entry.key not in really_built else ()
+        others = [one for each in optional for one in each.candidates if one.finding.location.filename in reported]
+        for candidate in (*_shown(entry, reported, entry.key in used, _is_replaced(entry, real_roots)), *others):
             key = (candidate.finding.code, candidate.finding.location, candidate.finding.site)
             groups.setdefault(key, []).append(candidate)
     found = [*map(_unite, groups.values()), *(problem for result in results for problem in result.problems)]
