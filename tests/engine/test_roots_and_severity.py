@@ -68,7 +68,8 @@ OPTIONS = {
 
 def with_option(lines, name="Block"):
     body = "".join(f"        {line}\n" for line in ["super().__init__()", "self.act = nn.ReLU()", *lines.split("\n")])
-    methods = "    def double(self):\n        self.act = lambda x: x * 2\n    def forward(self, x):\n        return self.act(x)\n"
+    methods = "    def double(self):\n        self.act = lambda x: x * 2\n"
+    methods += "    def forward(self, x):\n        return self.act(x)\n"
     return f"class {name}(nn.Module):\n    def __init__(self, width, scale=None):\n{body}{methods}"
 
 
@@ -79,9 +80,7 @@ def test_an_option_that_is_off_by_default_gives_a_warning_and_no_verdict(analyse
     (finding,) = analysis.findings
     assert (finding.severity, finding.code[:3]) == ("warning", "ML3")
     assert re.search(r"Only if `.*scale.*` is \w+\.$", finding.message)
-    assert all(
-        verdict.status == "clear" for m in analysis.models for verdict in m.verdicts if verdict.target == "pickle"
-    )
+    assert {v[1:3] for model in analysis.models for v in model.verdicts if v.target == "pickle"} == {(0, 0)}
 
 
 def test_other_options_are_left_alone_for_a_private_class_or_a_real_call(found):

@@ -45,7 +45,8 @@ def options_of(cls: Piece) -> Options | None:
                 functions[name] = piece.location(node)
             case ast.Assign(targets=[ast.Attribute() as target], value=ast.Name(id=name)) if name in options:
                 options[dotted(target)] = name
-    names, places = set(), []
+    names: set[str] = set()
+    places: list[Location] = []
     for node in nodes:
         if isinstance(node, (ast.If, ast.IfExp)) and (tested := options.keys() & _names_in(node.test)):
             named = [functions[name] for name in sorted(functions.keys() & _names_in(node))]

@@ -46,6 +46,7 @@ from modellint.tools.paddle_static.state import State
 from modellint.tools.paddle_static.static_functions import paddle_version
 from modellint.tools.paddle_static.updates import Updates
 from modellint.tools.paddle_static.values import MinusOne, Undefined, graph_value, is_guess
+from modellint.tools.tracing.handlers import handler_of
 from modellint.tools.tracing.recording import Recording
 
 _CASTS = {"int": "int32", "float": FLOAT, "bool": "bool"}
@@ -57,6 +58,7 @@ class Static(Recording):
     def __init__(self, vm: Machine, root: Value, dynamic: Where | None) -> None:
         super().__init__(vm)
         self.root = root
+        self._outside = vm.frame
         self.dynamic = dynamic
         """The first `InputSpec` that leaves an axis open."""
         self.state = State(root)
@@ -177,7 +179,11 @@ class Static(Recording):
         if is_guess(tensor) and name in ("data", "get", "items", "keys", "values", "pop", "copy", "append"):
             return TAINTED
         if name in tables.EAGER_ONLY or (tensor.kind is Kind.ARRAY and name in tables.ARRAY_ONLY):
-            vm.record(facts.EagerOnlyUse(vm.where(node), tensor, name))
+            error = "AssertionError" if name == "tolist" else "AttributeError"
+            if vm.guarded and (handler := handler_of((error,), vm.where(node), self._outside)):
+                vm.give_up("what runs once Paddle's exception is caught", handler)
+            else:
+                vm.record(facts.EagerOnlyUse(vm.where(node), tensor, name))
             return Plain()
         return None
 
