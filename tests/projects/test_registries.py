@@ -119,3 +119,8 @@ def test_a_registration_that_is_added_or_removed_is_seen_through_the_cache(folde
     for change, expected in [({}, []), ({"zoo/new.py": WAYS["decorator"][1]}, ["error"]), ({"zoo/new.py": ""}, [])]:
         folder.write(change)
         assert severities(exported(folder.check(cache=tmp_path / "cache"))) == expected
+
+
+def test_a_stock_layer_has_none_of_a_frameworks_marks(folder):
+    script = "import layers\nmodel = layers.Sound() if hasattr(torch.nn.BatchNorm2d, '_abbr_') else layers.Gate()"
+    assert severities(folder.export(script, {})) == ["error"]

@@ -90,6 +90,8 @@ class External(Value):
         return vm.library.named(vm, f"{self.name}.{name}", node)
 
     def has_attribute(self, vm: Machine, name: str, node: ast.AST) -> bool | None:
+        if name.startswith("_") and name.endswith("_") and not name.startswith("__"):
+            return False  # A mark, such as `_abbr_`, that a framework looks for on its users' classes.
         # Such a test asks whether the installed version is new enough, and the newest is assumed.
         return True if vm.library.describes(self.name.partition(".")[0]) and not name.startswith("__") else None
 
