@@ -54,17 +54,18 @@ def measure(environment: Environment, name: str, model: dict[str, str]) -> tuple
     if not (copy / package).exists():
         for folder in environment.site.glob(f"{package}*"):  # With its metadata and shared libraries.
             shutil.copytree(folder, copy / folder.name, ignore=shutil.ignore_patterns("__pycache__"))
-    script, stored = copy / "main.py", copy / f"{name}.pickle"
+    script, stored = copy / f"run_{name.replace('-', '_')}.py", copy / f"{name}.pickle"
     script.write_text(SCRIPT.format(**model))
     before = pickle.loads(stored.read_bytes()) if stored.exists() else real_run(environment, script, stored)
     if isinstance(before, str):
         sys.exit(f"{name} does not run: {before}")
-    files = [script, *(path for path in map(Path, before["files"]) if path.is_relative_to(copy / package))]
+    files = [script, Path(before["file"])]
     texts = {path: path.read_bytes() for path in files}
     try:
-        environment.modellint("check", "--select", "MLD", "--fix", "--unsafe-fixes", "--jobs", "1", *files, cwd=copy)
+        scope = ["--target", "compile", "--model", before["root"], "--select", "MLD", "--exclude", "*"]
+        environment.modellint("check", "--jobs", "1", *scope, "--fix", "--unsafe-fixes", *files, cwd=copy)
         is_changed = any(path.read_bytes() != text for path, text in texts.items())
-        after = real_run(environment, script, copy / "fixed.pickle") if is_changed else before
+        after = real_run(environment, script, copy / f"{name}.fixed") if is_changed else before
     finally:
         for path, text in texts.items():
             path.write_bytes(text)

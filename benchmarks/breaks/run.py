@@ -1,5 +1,6 @@
 """Runs one script of the benchmark, eagerly and compiled. Usage: run.py SCRIPT RESULT."""
 
+import inspect
 import pickle
 import runpy
 import sys
@@ -9,7 +10,7 @@ from typing import Any
 import torch
 
 from modellint.verify.runner.breaks import recorded
-from modellint.verify.runner.places import Watch, model_lines
+from modellint.verify.runner.places import model_lines
 
 
 def arrays(output: Any) -> list[Any]:
@@ -26,10 +27,10 @@ def main(script: str, result: str) -> None:
     with recorded() as found:
         compiled = arrays(scope["call"](scope["compiled"]))
     torch.manual_seed(1)
-    with Watch().on() as watch:
-        eager = arrays(scope["call"](scope["model"]))
+    eager = arrays(scope["call"](scope["model"]))
     lines = {line for _, frames in found for line in model_lines(frames)[:1]}
-    record = {"breaks": len(lines), "eager": eager, "compiled": compiled, "files": sorted(watch.lines)}
+    record: dict[str, Any] = {"breaks": len(lines), "eager": eager, "compiled": compiled}
+    record |= {"root": type(scope["model"]).__name__, "file": inspect.getfile(type(scope["model"]))}
     Path(result).write_bytes(pickle.dumps(record))
 
 
