@@ -16,6 +16,9 @@ from modellint.tools.paddle_static.values import KNOWN
 def run(vm: Machine, conversion: Conversion) -> None:
     model, node = conversion.model, conversion.where.node
     entry, examples = conversion.given(StaticOptions).entry, conversion.examples
+    if conversion.given(StaticOptions).is_off:
+        vm.give_up("this conversion, which `enable_to_static(False)` switches off", conversion.where)
+        return
     if entry is None:
         if not is_layer(model):
             return

@@ -14,3 +14,5 @@ class StaticOptions(Options):
     """No `jit.save` is in sight."""
     in_eval: bool = False
     """The mode in which the layer will be called is not known."""
+    is_off: bool = False
+    """Whether `enable_to_static(False)` keeps this call from converting anything."""

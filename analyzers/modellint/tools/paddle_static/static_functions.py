@@ -146,10 +146,10 @@ def to_static(vm: Machine, subject: Value, spec: Value | None, full_graph: bool,
     result: Value = StaticFunction(original, spec, full_graph, where, tool)
     if isinstance(original, Bound):
         result = Bound(StaticFunction(original.function, spec, full_graph, where, tool), original.receiver)
-        if full_graph and _is_enabled(vm) and is_layer(original.receiver):
+        if full_graph and is_layer(original.receiver):
             # The graph is built on the first call, which may be out of sight.
             examples = [example] if (example := example_for(vm, spec, call.node)) else []
-            options = StaticOptions(entry=original, unsaved=True, in_eval=True)
+            options = StaticOptions(entry=original, unsaved=True, in_eval=True, is_off=not _is_enabled(vm))
             convert(vm, "to-static", original.receiver, call, tool, examples, options)
     if not is_layer(subject):
         return result

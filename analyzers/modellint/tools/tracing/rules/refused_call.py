@@ -23,6 +23,8 @@ class RefusedCall(Rule[tracing.RefusedCall]):
     | `parameter.clamp_` and the like under `no_grad` | fx, trace | `RuntimeError` when run with gradients on |
     | `tensor.data_ptr` | export | `RuntimeError: Cannot access data pointer of Tensor` |
 
+    FX gets by with a deep copy of an input that is only handed to a layer, while the original is not used.
+
     `torch.compile(fullgraph=True)` also raises `Unsupported` for `nn.Parameter`, `retain_grad`,
     `torch.manual_seed`, `torch.Generator`, `torch.jit.isinstance`, `checkpoint_sequential`, `open`, `gc.collect`,
     `time.sleep`, `pack_padded_sequence`, and `tolist()` of a float tensor.
