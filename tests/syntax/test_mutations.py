@@ -14,7 +14,6 @@ def check(text):
         piece = pending.pop()
         pending += piece.members
         assert bool(piece.tree()) != bool(piece.problem)
-        assert len(piece.code) <= len(piece.text)
         assert all(piece.bindings.values())
     assert all(source.bindings.values())
     assert all(found.module or found.level or found.names for found in source.imports)

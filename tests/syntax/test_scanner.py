@@ -115,12 +115,6 @@ def test_imports_are_found_at_any_depth_but_not_in_text():
     ]
 
 
-def test_code_has_no_comments_or_docstrings():
-    text = 'def f():  # one\n    r"""two"""\n    return {"three":\n        "four"\n    }, "# five"\n'
-    code = Source("a.py", text).pieces[0].code
-    assert [word for word in ("one", "two", "three", "four", "five") if word in code] == ["three", "four", "five"]
-
-
 DEEP = {
     "sum": lambda n: "x = " + " + ".join("a" * n),
     "calls": lambda n: "x = a" + ".f(1, 2)" * n,

@@ -16,7 +16,7 @@ def load() -> Semantics:
         for module in pkgutil.walk_packages(package.__path__, f"{package.__name__}."):
             importlib.import_module(module.name)
     tools.load()
-    errands.TOOL_CALLS.update(".".join(name.split(".")[-2:]) + "(" for name in EVIDENCE - {"copy.deepcopy"})
+    errands.TOOL_CALLS.update(".".join(name.split(".")[-2:]) for name in EVIDENCE - {"copy.deepcopy"})
     for table in (described.canonical, described.ancestors):
         table.cache_clear()
     return Semantics()

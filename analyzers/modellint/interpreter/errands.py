@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from modellint.interpreter.machine import Machine
 
 TOOL_CALLS: set[str] = set()
-"""How a call that ships a model is usually written, such as `jit.trace(`. A file with one is given all it needs."""
+"""How a call that ships a model is usually written, such as `jit.trace`. A file with one is given all it needs."""
 _SMALLEST_SHARE = 300
 _REFUNDS = 3
 _FEW_MODELS = 3
@@ -54,7 +54,13 @@ def is_layer(vm: Machine, value: Value | None) -> bool:
 def _calls_tool(frame: Frame) -> bool:
     notes, source = frame.namespace.notes, frame.piece.source
     if "calls a tool" not in notes:
-        notes["calls a tool"] = any(call in source.skeleton for call in TOOL_CALLS)
+        notes["calls a tool"] = any(
+            is_called and f".{chain}".endswith(f".{name}")
+            for name in TOOL_CALLS
+            if name.partition(".")[0] in source.skeleton  # It only saves parsing.
+            for piece in source.index.callers(name.rpartition(".")[2])
+            for chain, is_called in piece.references.globals.items()
+        )
     return bool(notes["calls a tool"])
 
 

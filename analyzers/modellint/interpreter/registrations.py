@@ -234,8 +234,8 @@ def _statements(namespace: Namespace) -> list[tuple[Piece, set[str] | frozenset[
         for piece in source.pieces:
             if piece.decorators or (piece.kind == "class" and "(" in piece.own_text):
                 found.append((piece, outline(piece.text)))
-            elif piece.kind == "other" and outline(piece.text) and "__main__" not in piece.text:
-                called = source.bindings.get(piece.skeleton.partition("(")[0], [])
+            elif piece.kind == "other" and outline(piece.text) and "__name__" not in piece.skeleton.partition(":")[0]:
+                called = source.bindings.get(piece.skeleton.partition("(")[0].rstrip(), [])
                 found.append((piece, words_in(piece.text).union(*(outline(one.text) for one in called))))
         namespace.notes["registrars"] = found
     return namespace.notes.get("registrars", [])  # type: ignore[return-value]

@@ -17,7 +17,7 @@ from modellint.syntax.nodes import dotted, root_name, walk
 if TYPE_CHECKING:
     from modellint.syntax import Piece, Source
 
-_CALL = re.compile(r"(\w+)\(")
+_CALL = re.compile(r"(\w+)\s*\(")
 
 
 class Registries:

@@ -99,11 +99,6 @@ class Piece:
         return self.source.skeleton[self.start : self.end]
 
     @cached_property
-    def code(self) -> str:
-        """The text without comments and docstrings, for regular expressions. Offsets are not kept."""
-        return lexer.without_prose(self.text)
-
-    @cached_property
     def members(self) -> list["Piece"]:
         """For a class, the statements of its body."""
         if self.kind != "class":

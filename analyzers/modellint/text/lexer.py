@@ -117,34 +117,6 @@ def _lone_backslash(text: str, start: int, end: int) -> tuple[int, int, str]:
     return line, found.end(), f"\f{found[1]}".rjust(found.end() - line)
 
 
-def without_prose(text: str) -> str:
-    """The text with its comments and docstrings removed."""
-    text = normalise(text)
-    parts: list[str] = []
-    done = 0
-    at_body_start = True
-    for start, end in spans(text):
-        code = text[done:start]
-        done = end
-        if before := code.rstrip("rRuU").rstrip():
-            at_body_start = before[-1] == ":"
-        parts.append(code)
-        if text[start] == "#":
-            continue
-        if not (at_body_start and _is_docstring(text, start, end)):
-            parts.append(text[start:end])
-        at_body_start = False
-    parts.append(text[done:])
-    return "".join(parts)
-
-
-_NOT_A_STATEMENT_END = re.compile(r"\s*+[,})\].]|[ \t]*+[^\s#]")
-
-
-def _is_docstring(text: str, start: int, end: int) -> bool:
-    return text[start] != "\\" and not _NOT_A_STATEMENT_END.match(text, end)
-
-
 def spans(text: str) -> list[tuple[int, int]]:
     """Where the strings (from their first quote), comments and continuations of a normalised text are."""
     found, unclosed = _spans(text, 0)

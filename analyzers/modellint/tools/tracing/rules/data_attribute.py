@@ -81,9 +81,9 @@ class DataAttribute(Rule[DataAssigned | DataRead]):
 def _assigned(fact: DataAssigned, target: str) -> Report | None:
     is_state = fact.tensor.role in ("parameter", "buffer", "transient")
     from_input = isinstance(fact.value, Tensor) and fact.value.origin is Origin.INPUT
-    if is_state and (target == "compile" or (target == "trace" and not from_input)):
+    if is_state and target == "trace" and not from_input:
         return None  # Tracing makes the change once, and it stays.
-    if target in ("export", "compile") or not fact.tensor.traced:
+    if target == "export" or not fact.tensor.traced:
         return Report(
             f"{TOOLS[target].title} stops here: it cannot record an assignment to `.data`.", advice=_NEW_TENSOR
         )

@@ -4,16 +4,9 @@ from modellint.findings import Fix
 from modellint.lint.editor import Editor
 from modellint.lint.queries import first_fix
 from modellint.lint.rule import Report, Rule, Run
-from modellint.models.layers import descendants, state
 from modellint.tools.tracing import unregistered
 from modellint.tools.tracing.fixes import submodules
 from modellint.tools.tracing.lookups import is_lookup
-
-
-def _makes_weights(fact: unregistered.UnregisteredLayer) -> bool:
-    """A new container of existing layers makes none."""
-    parts = [part for part in descendants(fact.layer) if part.epoch.number >= fact.layer.epoch.number]
-    return fact.has_parameters and any(any(state(part, "parameter")) for part in parts)
 
 
 class LayerBuiltInForward(Rule[unregistered.UnregisteredLayer]):
@@ -69,22 +62,13 @@ class LayerBuiltInForward(Rule[unregistered.UnregisteredLayer]):
     fact = unregistered.UnregisteredLayer
 
     def check(self, fact: unregistered.UnregisteredLayer, run: Run) -> Report | None:
-        if not fact.built_in_forward or is_lookup(fact) or (run.target == "compile" and not _makes_weights(fact)):
+        if not fact.built_in_forward or is_lookup(fact):
             return None
         made = [(fact.layer.where, "made here")]
         if "slice_of" in fact.layer.notes:
             message = "FX stops here: a slice of a container is a new layer, and not a registered submodule."
-            return (
-                None
-                if run.target != "fx"
-                else Report(message, causes=made, advice="loop over the slice and call each layer")
-            )
-        if run.target == "fx":
-            message = (
-                f"FX stops here: this `{fact.layer.class_name}` is made during the call, so it is not a submodule."
-            )
-        else:
-            message = "torch.compile stops here: it cannot make parameters during the call."
+            return Report(message, causes=made, advice="loop over the slice and call each layer")
+        message = f"FX stops here: this `{fact.layer.class_name}` is made during the call, so it is not a submodule."
         return Report(
             message, causes=made, advice="make it in `__init__`, or call the function in `torch.nn.functional`"
         )

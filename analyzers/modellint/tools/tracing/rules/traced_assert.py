@@ -1,4 +1,3 @@
-import ast
 from functools import partial
 
 from modellint.findings import Fix
@@ -7,7 +6,6 @@ from modellint.lint.queries import Rewrite, first_fix
 from modellint.lint.rule import Report, Rule, Run
 from modellint.models.mode import TensorUse
 from modellint.models.tensors import Kind, Use
-from modellint.syntax.nodes import callee_name
 from modellint.tools import TOOLS
 from modellint.tools.tracing.fixes import call_sites, checks, hiding, in_graph
 from modellint.tools.tracing.traced_values import (
@@ -79,9 +77,6 @@ class TracedAssert(Rule[TensorUse]):
     def check(self, fact: TensorUse, run: Run) -> Report | None:
         tensor = fact.tensor
         if fact.use is not Use.BRANCH or not is_check(fact.where) or (run.target != "fx" and not needs_values(tensor)):
-            return None
-        is_comparison = callee_name(tensor.where.node) in ("equal", "allclose")
-        if run.target == "compile" and isinstance(fact.where.statement(), ast.Assert) and not is_comparison:
             return None
         advice = (
             "use `torch._assert_async(test, message)`" if tensor.holds_data else "use `torch._assert(test, message)`"
