@@ -37,7 +37,10 @@ def _decoder(kind: Any) -> Decoder:
     if origin is typing.Literal:
         return lambda value: arguments[arguments.index(value)]
     if origin in (types.UnionType, typing.Union):
-        (present,) = (_decoder(argument) for argument in arguments if argument is not types.NoneType)
+        choices = [argument for argument in arguments if argument is not types.NoneType]
+        if len(choices) > 1:  # Only plain values can be told apart.
+            return lambda value: value if type(value) in arguments else _reject(value)
+        present = _decoder(choices[0])
         return lambda value: None if value is None else present(value)
     if origin is dict:
         item = _decoder(arguments[1])
