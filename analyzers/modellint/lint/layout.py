@@ -8,6 +8,7 @@ from contextlib import suppress
 from itertools import pairwise
 from pathlib import Path
 
+from modellint.project.files import Unusable
 from modellint.project.modules import Module
 
 USUAL, WIDEST = 88, 120
@@ -19,7 +20,7 @@ def line_length(module: Module, text: str) -> int:
     project = module.project
     if project.is_file(path := str(Path(project.root, "pyproject.toml"))):
         for formatter in ("ruff", "black"):
-            with suppress(OSError, ValueError, KeyError, TypeError):
+            with suppress(Unusable, ValueError, KeyError, TypeError):
                 return int(tomllib.loads(project.read(path))["tool"][formatter]["line-length"])
     return max([USUAL, *(length for length in map(len, text.splitlines()) if length <= WIDEST)])
 
