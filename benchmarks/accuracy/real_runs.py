@@ -32,6 +32,7 @@ def run_model(job: dict[str, Any]) -> dict[str, Any]:
         "module": "script",
         "path": os.path.realpath("script.py"),
         "search_path": [os.getcwd()],
+        "folder": "",
         "arguments": "((), {})",
         "inputs": [parse_input(text)._asdict() for text in job["inputs"]],
         "second_batch": False,

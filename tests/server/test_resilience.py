@@ -15,7 +15,7 @@ FAULTS = """\
 import os
 from modellint.checker import Checker
 
-check = Checker.check
+run = Checker.run
 
 def faulty(self, paths, **options):
     text = "".join(self.documents.buffers.values())
@@ -27,9 +27,9 @@ def faulty(self, paths, **options):
         sum(range(10**15))
     if "# raise" in text:
         raise KeyError("planted")
-    return check(self, paths, **options)
+    return run(self, paths, **options)
 
-Checker.check = faulty
+Checker.run = faulty
 """
 
 
