@@ -1,5 +1,6 @@
 """What an analysis returns. Plain immutable data, shared by the cache, the command line and the server."""
 
+from enum import IntEnum
 from typing import Literal, NamedTuple
 
 Severity = Literal["error", "warning", "info"]
@@ -33,6 +34,16 @@ class Edit(NamedTuple):
     end: Position
 
 
+class Stage(IntEnum):
+    """The fixes of one stage wait until none of an earlier one is left."""
+
+    FIRST = 0
+    """It takes code out of the tool's way, which then needs no fix."""
+    USUAL = 1
+    LAST = 2
+    """A last resort, which the others may make needless."""
+
+
 class Fix(NamedTuple):
     applicability: Applicability
     message: str
@@ -40,6 +51,7 @@ class Fix(NamedTuple):
     edits: tuple[Edit, ...]
     claims: tuple[str, ...] = ()
     """Fresh names that it introduces. Two different fixes with a claim in common need separate passes."""
+    stage: Stage = Stage.USUAL
 
 
 class Finding(NamedTuple):

@@ -133,7 +133,12 @@ ROWS = {
     "long-string": Row('if x.size(1) > 2:\n    x = x * len("""a\n    b""")\nreturn self.fc(x)', ""),
     "layer-on-each-side": Row("if not x.sum() > 0:\n    return self.fc(x)\nreturn -x", "-x, self.fc(x))", False),
     "guarded-index": Row("if (x > 0).any():\n    return self.fc(x[x > 0][:6])\nreturn x", ""),
-    "default-flag": Row("return self.fc(x) if project else x", "project = True\n", False, parameters=", project=True"),
+    "default-flag": Row(
+        "return self.fc(x) if project else x",
+        "project = _default_while_tracing(self, project, True)",
+        False,
+        parameters=", project=True",
+    ),
     "shape-in-tuple": Row(
         "leading = x.shape[:-1]\nsplit = (1, *leading, self.heads, -1)\nreturn self.fc(x).view(split)",
         "split = (1,) + leading + (self.heads, -1)",
@@ -173,8 +178,16 @@ ROWS = {
     ),
     "mask-stays-none": Row(
         "if mask is not None:\n    mask = mask[None]\nif mask is not None:\n    x = self.fc(mask)\nreturn x",
-        "",
+        "mask = _default_while_tracing(self, mask, None)",
+        False,
         parameters=", mask=None",
+    ),
+    "derived-mask-stays-none": Row(
+        "kept = None\nif mask is not None:\n    kept = mask[None]\nreturn self.gated(x, kept, twice)\n\n"
+        "$def gated(self, x, gate, twice):\nif twice:\n    x = self.fc(x)\nreturn x if gate is None else x * gate",
+        "mask, None)\n            twice = _default_while_tracing(self, twice, False)\n",
+        False,
+        parameters=", mask=None, twice=False",
     ),
     "concrete-args": Row(
         "if twice:\n    x = self.fc(x)\nif mask is not None:\n    x = self.fc(mask)\nreturn x",
@@ -228,6 +241,9 @@ ROWS = {
     "star-chunks": Row("return torch.cat((self.fc(x), *x.chunk(2, -1)), -1)", "(self.fc(x), first, second)", False),
     "finfo": Row("return self.fc(x).clamp(min=-torch.finfo(x.dtype).max)", "_finfo(x).max"),
     "len-of-parts": Row("return x / len(x.split(1))", 'torch.fx.wrap("len")'),
+    "len-of-a-list-too": Row(
+        "sizes = [x.size(0), -1]\nreturn x.view(sizes).permute(list(range(len(sizes)))) / len(x.split(1))", "/ _len(x)"
+    ),
     "floor-division": Row("return x[:, : 3 * int(x.size(1) / 3)]", "3 * (x.size(1) // 3)"),
     "floor-of-power": Row(
         "cell = self.heads**1\nreturn x[:, : int(x.size(1) // cell)]", "math.floor(x.size(1) // cell)"

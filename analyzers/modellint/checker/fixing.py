@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import NamedTuple
 
 from modellint.checker.edits import Applied, apply_fixes, is_applicable
-from modellint.findings import Finding
+from modellint.findings import Finding, Stage
 from modellint.syntax import Source
 from modellint.text.lines import Lines
 
@@ -64,7 +64,8 @@ def settle(
 
     while True:
         pending = list(filter(is_open, find()))
-        if not sum(map(advance, [pending] if together else _by_file(pending).values())):
+        stages = ([one for one in pending if one.fix and one.fix.stage == stage] for stage in Stage)
+        if not any(sum(map(advance, [due] if together else _by_file(due).values())) for due in stages):
             return result
 
 

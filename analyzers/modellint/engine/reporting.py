@@ -176,6 +176,7 @@ class Reporter:
             place.node,
             fact.where.node,
             run.target,
+            run.conversion is not None and place.frame.receiver is run.conversion.model,
             run.conversion.where.node if run.real and run.conversion else None,
         )
         if key not in self._fixes:
@@ -189,6 +190,8 @@ class Reporter:
             if self._fixes[key] is None and repairer and place is not cause and not report.info:
                 repair = partial(pkgutil.resolve_name(repairer), cause, run, is_fixable=lambda: _attempt(own, cause))
                 self._fixes[key] = _attempt(repair, place)
+            if self._fixes[key] is None and rule.is_local and (hide := TOOLS[run.target].last_resort):
+                self._fixes[key] = _attempt(partial(pkgutil.resolve_name(hide), report, run), place)
         return self._fixes[key]
 
     def _trail(self, fact: Fact, report: Report, run: Run) -> str:

@@ -92,9 +92,8 @@ class Editor:
         new = f"@{decorator}\ndef {{}}"
         shape = _shape(new.format(wanted) + rest)
         for piece in self.source.pieces:
-            is_reachable = piece.start < self.where.piece.start and not self._is_shadowed(piece.name)
             is_alike = piece.kind == "def" and piece.decorators == [decorator] and _shape(piece.text) == shape
-            if is_alike and is_reachable and len(self.source.bindings[piece.name]) == 1:
+            if is_alike and self._can_call(piece):
                 return piece.name
         if _has_word(self.source.text, wanted):  # Its user tells it from its namesake better than a number would.
             wanted += f"_for_{snake_case((self.where.piece.parent or self.where.piece).name)}"
@@ -102,6 +101,32 @@ class Editor:
         self._claims.append(shape)  # An equal one waits for the next pass, and finds this one.
         self.add_top_level(new.format(name) + rest)
         return name
+
+    def add_shared(self, wanted: str, template: str, above: Piece | None = None) -> str:
+        """The name of a definition that serves the whole file. It goes below the imports, if the file lacks it.
+
+        The template has `{name}` for its name. `above` is a piece that needs it as soon as it is defined.
+        """
+        shape, pieces = _shape(template.replace("{name}", wanted)), self.source.pieces
+        for piece in pieces:
+            is_alike = piece.name.startswith(wanted) and _shape(piece.text) == shape
+            if is_alike and self._can_call(piece) and (above is None or piece.start < above.start):
+                return piece.name
+        name = self.fresh(wanted)
+        self._claims.remove(name)  # The same edit, in several fixes, is made once.
+        user = above or self.where.piece
+        start = max((piece.start for piece in self._import_pieces() if piece.start < user.start), default=-1)
+        first = next((piece for piece in pieces if piece.start > start and piece.kind in ("def", "class")), user)
+        self.add_top_level(template.replace("{name}", name), min(first, user, key=lambda piece: piece.start))
+        return name
+
+    def _can_call(self, definition: Piece) -> bool:
+        """One that stands further down will do, if nothing runs between the two."""
+        between = [piece for piece in self.source.pieces if self.where.piece.start < piece.start < definition.start]
+        is_later = definition.start > self.where.piece.start
+        if is_later and (self.where.frame.function is None or any(p.kind not in ("def", "class") for p in between)):
+            return False
+        return not self._is_shadowed(definition.name) and len(self.source.bindings[definition.name]) == 1
 
     def import_from(self, module: str, names: Sequence[str]) -> None:
         """The file must not have any of these names in another meaning."""
@@ -324,7 +349,7 @@ def _shape(code: str) -> str:
             node.arg = str(own.index(node.arg))
         elif isinstance(node, ast.Name) and node.id in own:
             node.id = str(own.index(node.id))
-        elif node is copy and isinstance(node, ast.FunctionDef):
+        elif node is copy and isinstance(node, (ast.FunctionDef, ast.ClassDef)):
             node.name = ""
     return ast.dump(copy)
 

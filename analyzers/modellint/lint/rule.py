@@ -71,6 +71,8 @@ class Rule(Generic[F]):
     name: ClassVar[str]
     targets: ClassVar[tuple[str, ...]] = ()
     fact: ClassVar[type[Fact] | tuple[type[Fact], ...]] = ()
+    is_local: ClassVar[bool] = False
+    """Whether the fault goes away once the tool no longer looks inside the layer that has it."""
 
     def __init_subclass__(cls) -> None:
         if "code" in vars(cls):

@@ -89,7 +89,7 @@ def _usage(vm: Machine, conversion: Conversion) -> Usage:
         root = (root.lookup(vm, conversion.options.method) or UNKNOWN).bind(vm, root, root.cls, node)
 
     def is_leaf(vm: Machine, layer: Instance) -> bool:
-        answer = chosen(layer) if chosen else None
+        answer = layer in getattr(conversion.mode, "leaves", ()) or (chosen(layer) if chosen else None)
         return is_stock_leaf(layer) if answer is None else bool(answer)
 
     return usage_of(vm, root, node, is_leaf=is_leaf)

@@ -47,6 +47,7 @@ from modellint.tools.fx.facts import DescriptorOnProxy
 from modellint.tools.fx.handlers import handler_for
 from modellint.tools.fx.input_copies import InputCopies
 from modellint.tools.fx.options import FxOptions
+from modellint.tools.fx.tracers import TracerOfProxy
 from modellint.tools.fx.wrapping import is_wrapped
 from modellint.tools.tracing.limits import is_input
 from modellint.tools.tracing.mode import Tracing
@@ -112,6 +113,8 @@ class Fx(Tracing):
         super().__init__(vm, conversion)
         self.options = conversion.given(FxOptions)
         self.leaves: set[Instance] = set()
+        self.first_calls: dict[Instance, Call] = {}
+        """Of each layer that is traced through."""
         self.repaired: set[ast.AST] = set()
         """Tests that were seen to raise. They get the real answer, so that what lies behind them is found too."""
         self._steering: tuple[Misled, Where, int, Fact | None] | None = None
@@ -186,6 +189,7 @@ class Fx(Tracing):
     def call_layer(self, vm: Machine, layer: Instance, call: Call) -> Value | None:
         super().call_layer(vm, layer, call)
         if not self.is_leaf(layer):
+            self.first_calls.setdefault(layer, call)
             return None
         self.leaves.add(layer)
         self._copies.in_leaf = True
@@ -193,6 +197,14 @@ class Fx(Tracing):
         self._copies.in_leaf = False
         if not result.traced:
             result.traced, result.source = True, (result.where, "FX records this layer's call, and gives a Proxy")
+        self._note_hook_results(vm, layer, call, result)
+        return result
+
+    def record_whole(self, vm: Machine, layer: Instance, call: Call) -> Value:
+        """The model itself asks for a node that calls this layer."""
+        super().call_layer(vm, layer, call)
+        self.leaves.add(layer)
+        result = self._hidden(vm, call)
         self._note_hook_results(vm, layer, call, result)
         return result
 
@@ -253,6 +265,8 @@ class Fx(Tracing):
     def tensor_attribute(self, vm: Machine, tensor: Tensor, name: str, node: ast.AST) -> Value | None:
         if tensor.role == "variadic" and name in ("get", "pop"):
             return Bound(External(_KEYWORD), tensor)
+        if tensor.traced and name in ("tracer", "node"):
+            return TracerOfProxy(self.conversion.model) if name == "tracer" else Plain()
         is_constant = tensor.role == "parameter" and self.options.constant_shapes
         return Plain() if is_constant and name in ("shape", "size", "ndim", "dim", "numel") else None
 

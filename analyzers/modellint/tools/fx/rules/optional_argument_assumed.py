@@ -1,5 +1,5 @@
 from modellint.findings import Fix
-from modellint.interpreter import NONE, constant
+from modellint.interpreter import NONE, Where, constant
 from modellint.lint.editor import Editor
 from modellint.lint.queries import first_fix
 from modellint.lint.rule import Report, Rule, Run
@@ -65,6 +65,8 @@ class OptionalArgumentAssumed(Rule[fx.OptionalArgument]):
       `nn.Sequential`, which prefixes its keys with `0.`.
     - Safe, otherwise: code that calls no layer moves into a function behind `torch.fx.wrap`. FX records it as one call,
       so it is not quantized. This is unsafe when TorchScript would need a type that is not known.
+    - Unsafe, with no call in sight and a test that cannot move: `forward` takes None while FX traces it as the root,
+      and the graph refuses any other value.
     """
 
     code = "ML510"
@@ -77,16 +79,28 @@ class OptionalArgumentAssumed(Rule[fx.OptionalArgument]):
         examples = run.conversion.examples if run.conversion else []
         if examples and all(constant(given(example, parameter) or NONE, True) is not None for example in examples):
             return None
-        where = next(
-            (site for site in (fact.where, *fact.where.callers()) if site.frame.receiver is not None), fact.where
-        )
         message = (
             f"FX's graph works only when `{parameter.name}` is given: while tracing it is a Proxy, and never None."
         )
         advice = "trace a wrapper module that leaves it out, or pass None in `concrete_args`"
         causes = [(parameter.where, "an optional argument of the root")]
-        return Report(message, whole_test(where), causes, advice, silent=True, possible=not examples, root_only=True)
+        return Report(message, _test_of(fact), causes, advice, silent=True, possible=not examples, root_only=True)
 
     def fix(self, fact: fx.OptionalArgument, run: Run, editor: Editor) -> Fix | None:
-        at_call = call_sites.leave_argument_out(fact.parameter.where, run, editor)
-        return at_call or first_fix(editor.where, editor, hiding.hide_test)
+        facts = run.conversion.facts if run.conversion else []
+        tests = {
+            one.where.node: _test_of(one)
+            for one in facts
+            if isinstance(one, fx.OptionalArgument) and one.parameter.where.node is fact.parameter.where.node
+        }
+        # Hidden tests leave a graph that works both ways, but only if every one of them can be hidden.
+        if not run.real and all(first_fix(test, Editor(test), hiding.hide_test) for test in tests.values()):
+            return first_fix(editor.where, editor, hiding.hide_test)
+        left_out = call_sites.leave_argument_out(fact.parameter.where, run, editor)
+        return left_out or (first_fix(editor.where, editor, hiding.hide_test) if run.real else None)
+
+
+def _test_of(fact: fx.OptionalArgument) -> Where:
+    """In the model's own method, where the test may be a call of a helper such as `exists`."""
+    sites = (fact.where, *fact.where.callers())
+    return whole_test(next((site for site in sites if site.frame.receiver is not None), fact.where))

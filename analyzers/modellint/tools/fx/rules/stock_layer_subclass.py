@@ -3,6 +3,7 @@ from modellint.lint.editor import Editor
 from modellint.lint.queries import first_fix
 from modellint.lint.rule import Report, Rule, Run
 from modellint.tools.fx import mode as fx
+from modellint.tools.fx.fixes import leaves
 from modellint.tools.tracing.fixes import call_sites
 
 
@@ -58,8 +59,8 @@ class StockLayerSubclass(Rule[fx.StockLayerTraced]):
 
     ## Fix
 
-    Unsafe, for a root that takes one input: it is traced inside an `nn.Sequential`, where it stays one node. For a
-    subclass, the right change depends on what the code is for.
+    Unsafe, for a root that takes one input: it is traced inside an `nn.Sequential`, where it stays one node. A subclass
+    that is used as a child becomes a leaf, through a small mixin.
     """
 
     code = "ML414"
@@ -82,8 +83,11 @@ class StockLayerSubclass(Rule[fx.StockLayerTraced]):
         return Report(message, causes=[(fact.cls.where, "the subclass")], advice=advice)
 
     def fix(self, fact: fx.StockLayerTraced, run: Run, editor: Editor) -> Fix | None:
+        if fact.cls is not None:
+            is_child = run.conversion is not None and getattr(run.conversion.model, "cls", None) is not fact.cls
+            return leaves.mark(fact.cls, editor) if is_child else None
         takes_more = fact.base.endswith(("Attention", "Transformer", "TransformerDecoder", "TransformerDecoderLayer"))
-        if not fact.is_root or fact.cls or takes_more or not run.conversion or not run.real:
+        if not fact.is_root or takes_more or not run.conversion or not run.real:
             return None
         if run.conversion.options.concrete_args or any(len(call.values()) > 1 for call in run.conversion.examples):
             return None

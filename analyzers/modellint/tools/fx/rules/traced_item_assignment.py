@@ -51,12 +51,15 @@ class TracedItemAssignment(Rule[TensorUse]):
     Safe: code that calls no layer moves into a function behind `torch.fx.wrap`. FX records it as one call, so it is not
     quantized. This is unsafe when TorchScript would need a type that is not known. For the `**kwargs` of the root, the
     real call traces the model inside an `nn.Sequential`, which is unsafe: its keys start with `0.`.
+
+    Unsafe, as the last resort under FX: a child layer that holds the line becomes a leaf, through a small mixin.
     """
 
     code = "ML410"
     name = "traced-item-assignment"
     targets = ("fx",)
     fact = TensorUse
+    is_local = True
 
     def check(self, fact: TensorUse, run: Run) -> Report | None:
         tensor = fact.tensor

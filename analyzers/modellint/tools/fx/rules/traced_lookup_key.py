@@ -56,12 +56,15 @@ class TracedLookupKey(Rule[TensorUse]):
 
     Unsafe, for an argument of the root that has a default: the real call gets `concrete_args`. With no call in sight,
     `forward` takes the default while FX traces it. Either way the graph refuses any other value.
+
+    Unsafe, as the last resort under FX: a child layer that holds the line becomes a leaf, through a small mixin.
     """
 
     code = "ML103"
     name = "traced-lookup-key"
     targets = ("fx",)
     fact = TensorUse
+    is_local = True
 
     def check(self, fact: TensorUse, run: Run) -> Report | None:
         if not is_lookup(fact):

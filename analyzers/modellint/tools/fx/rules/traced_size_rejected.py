@@ -56,12 +56,14 @@ class TracedSizeRejected(Rule[TensorUse]):
     - Unsafe: a slice becomes `torch.narrow`, which raises where the slice would have stopped at the end.
     - Safe: code that calls no layer moves into a function behind `torch.fx.wrap`. FX records it as one call, so it is
       not quantized. This is unsafe when TorchScript would need a type that is not known.
+    - Unsafe, as the last resort under FX: a child layer that holds the line becomes a leaf, through a small mixin.
     """
 
     code = "ML411"
     name = "traced-size-rejected"
     targets = ("fx",)
     fact = TensorUse
+    is_local = True
 
     def check(self, fact: TensorUse, run: Run) -> Report | None:
         tensor, name = fact.tensor, fact.detail.removeprefix("torch.")

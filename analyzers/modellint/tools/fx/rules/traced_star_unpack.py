@@ -55,12 +55,14 @@ class TracedStarUnpack(Rule[TensorUse]):
       not quantized. This is unsafe when TorchScript would need a type that is not known.
     - Unsafe, for an argument of the root: the real call gets `concrete_args`, or the model is traced inside an
       `nn.Sequential`, which prefixes its keys with `0.`.
+    - Unsafe, as the last resort under FX: a child layer that holds the line becomes a leaf, through a small mixin.
     """
 
     code = "ML405"
     name = "traced-star-unpack"
     targets = ("fx",)
     fact = TensorUse
+    is_local = True
 
     def check(self, fact: TensorUse, run: Run) -> Report | None:
         tensor = fact.tensor

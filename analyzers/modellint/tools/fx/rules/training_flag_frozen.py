@@ -60,12 +60,16 @@ class TrainingFlagFrozen(Rule[fx.FrozenTraining]):
 
     Unsafe: functional dropout becomes an `nn.Dropout` submodule with a fresh name, when its rate is known in
     `__init__`. Outputs and checkpoint keys stay the same, but a model that was saved whole before lacks the new layer.
+
+    Unsafe, as the last resort under FX: a child layer that holds the line becomes a leaf, through a small mixin. Unless
+    the fault is certain, that is done only for a layer with no weighted layer inside.
     """
 
     code = "ML501"
     name = "training-flag-frozen"
     targets = ("fx",)
     fact = fx.FrozenTraining
+    is_local = True
 
     def check(self, fact: fx.FrozenTraining, run: Run) -> Report | None:
         conversion = run.conversion

@@ -22,16 +22,16 @@ def for_root_argument(tensor: Tensor, run: Run, editor: Editor) -> Fix | None:
     """For a value that is traced only because the root takes it as an argument."""
     if not tensor.source or not is_root_argument(tensor):
         return None
-    if run.target == "fx" and not run.real:
-        return common.first_fix(tensor.source[0], editor, defaults.assume_default)
     return leave_argument_out(tensor.source[0], run, editor)
 
 
 def leave_argument_out(parameter: Where, run: Run, editor: Editor) -> Fix | None:
     """`parameter` is where the root's `forward` declares the argument."""
     conversion = run.conversion
-    if conversion is None or not conversion.real or run.target != "fx":
+    if conversion is None or run.target != "fx":
         return None
+    if not conversion.real:
+        return common.first_fix(parameter, editor, defaults.assume_default)
     declared = parameter.node
     if not isinstance(declared, ast.arg) or not isinstance(conversion.where.node, ast.Call):
         return None

@@ -18,6 +18,7 @@ from modellint.tools.tracing.fixes.operands import Operand
 from modellint.tools.tracing.traced_values import whole_test
 
 MOST_LINES = 25
+_LISTS = (ast.List, ast.ListComp)
 _IMMOVABLE = (
     ast.Yield, ast.YieldFrom, ast.Await, ast.Global, ast.Nonlocal, ast.Delete, ast.NamedExpr, ast.FunctionDef,
     ast.ClassDef, ast.Import, ast.ImportFrom, ast.Try, ast.Match,
@@ -27,7 +28,20 @@ _IMMOVABLE = (
 def wrap_builtin(where: Where, editor: Editor) -> Fix:
     require(common.is_builtin(where, where.node, "min", "max", "len", "round", "divmod"))
     require(not any(isinstance(node, (ast.GeneratorExp, ast.Lambda)) for node in ast.walk(where.node)))
+    require(callee_name(where.node) != "len" or not _counts_a_list(where))
     return editor.safe(f"add `{common.wrap_name(where, editor, callee_name(where.node))}` ({SAME})")
+
+
+def _counts_a_list(where: Where) -> bool:
+    """Whether the file takes the length of a list that may hold tensors. A wrapped `len` gives a Proxy for that too."""
+    for piece in (one for top in where.piece.source.index.callers("len") for one in top.members or [top]):
+        nodes = [] if piece.name == "__init__" else list(walk(piece.tree()))
+        made = [node for node in nodes if isinstance(node, ast.Assign)]
+        lists = common.stores(node for node in made if any(isinstance(one, _LISTS) for one in walk([node.value])))
+        counted = common.loads(node for node in nodes if callee_name(node) == "len")
+        if {name.id for name in lists} & {name.id for name in counted}:
+            return True
+    return False
 
 
 def hide_test(where: Where, editor: Editor) -> Fix:
@@ -177,6 +191,9 @@ def _may_stay_none(function: ast.FunctionDef, statement: ast.AST, name: str) -> 
     }
     defaults = common.defaults_of(function).items()
     optional = {p.arg for p, default in defaults if isinstance(default, ast.Constant) and default.value is None}
+    for node in walk(function.body):
+        if isinstance(node, ast.Assign) and isinstance(node.value, ast.Constant) and node.value.value is None:
+            optional |= {store.id for store in common.stores([node])}
     match statement:
         case ast.If(test=ast.Compare(left=ast.Name(id=tested), ops=[ast.Is()]), body=body) if tested == name:
             return name not in [store.id for store in common.stores(s for s in body if isinstance(s, ast.Assign))]

@@ -72,5 +72,5 @@ class LenOfTraced(Rule[TensorUse]):
         return Report(message, causes=[why_traced(tensor)], advice=advice, root_only=is_root_argument(tensor))
 
     def fix(self, fact: TensorUse, run: Run, editor: Editor) -> Fix | None:
-        hide = [hiding.wrap_builtin] if run.target == "fx" else []
+        hide = [hiding.wrap_builtin, hiding.hide_expression] if run.target == "fx" else []
         return first_fix(fact.where, editor, partial(operations.size_for_len, tensor=fact.tensor), *hide)

@@ -54,12 +54,14 @@ class NumpyOnTraced(Rule[TensorUse]):
     - Safe: `np.sqrt`, `np.exp`, the logarithms and `np.prod` of sizes become their `math` functions.
     - Safe: code that calls no layer moves into a function behind `torch.fx.wrap`. FX records it as one call, so it is
       not quantized. This is unsafe when TorchScript would need a type that is not known.
+    - Unsafe, as the last resort under FX: a child layer that holds the line becomes a leaf, through a small mixin.
     """
 
     code = "ML407"
     name = "numpy-on-traced"
     targets = ("fx", "export")
     fact = TensorUse
+    is_local = True
 
     def check(self, fact: TensorUse, run: Run) -> Report | None:
         tensor = fact.tensor

@@ -57,12 +57,15 @@ class StateBetweenCalls(Rule[carried.CarriedState]):
 
     Safe: `self.buffer += ...` becomes `self.buffer.add_(...)`, when the right side is traced. Other state has no fix,
     because passing it in changes the model's signature.
+
+    Unsafe, as the last resort under FX: a child layer that holds the line becomes a leaf, through a small mixin.
     """
 
     code = "ML504"
     name = "state-between-calls"
     targets = ("fx", "trace", "export", "to-static")
     fact = carried.CarriedState
+    is_local = True
 
     def check(self, fact: carried.CarriedState, run: Run) -> Report | None:
         if fact.is_buffer and run.target != "fx":

@@ -67,12 +67,14 @@ class TracedAssert(Rule[TensorUse]):
       values becomes `torch._assert_async`. For export, one on a size or a number becomes `torch._check`.
     - Otherwise, under FX, the check moves into a function behind `torch.fx.wrap`. So does one whose message shows a
       variable, which `torch._assert` would format while it is still a Proxy.
+    - Unsafe, as the last resort under FX: a child layer that holds the line becomes a leaf, through a small mixin.
     """
 
     code = "ML402"
     name = "traced-assert"
     targets = ("fx", "export", "compile")
     fact = TensorUse
+    is_local = True
 
     def check(self, fact: TensorUse, run: Run) -> Report | None:
         tensor = fact.tensor

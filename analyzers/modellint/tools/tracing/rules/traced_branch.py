@@ -74,12 +74,14 @@ class TracedBranch(Rule[TensorUse]):
       `nn.Sequential`, which prefixes its keys with `0.`. With no call in sight, `forward` takes the argument's default
       while FX traces it.
     - Unsafe, under FX: where a test on tensor values chooses between calls of layers, both run and a helper chooses.
+    - Unsafe, as the last resort under FX: a child layer that holds the line becomes a leaf, through a small mixin.
     """
 
     code = "ML401"
     name = "traced-branch"
     targets = ("fx", "export", "compile")
     fact = TensorUse
+    is_local = True
 
     def check(self, fact: TensorUse, run: Run) -> Report | None:
         tensor, tool = fact.tensor, TOOLS[run.target].title

@@ -52,12 +52,15 @@ class TracedIndex(Rule[TensorUse]):
 
     Safe: code that calls no layer moves into a function behind `torch.fx.wrap`. FX records it as one call, so it is not
     quantized. This is unsafe when TorchScript would need a type that is not known. That mends only FX.
+
+    Unsafe, as the last resort under FX: a child layer that holds the line becomes a leaf, through a small mixin.
     """
 
     code = "ML415"
     name = "traced-index"
     targets = ("fx", "export", "compile")
     fact = TensorUse
+    is_local = True
 
     def check(self, fact: TensorUse, run: Run) -> Report | None:
         tensor = fact.tensor

@@ -61,12 +61,14 @@ class TracedToNumber(Rule[TensorUse]):
     - Unsafe, for export: `int` of an integer tensor, and `float` of a float tensor, become `.item()`.
     - Safe: code that calls no layer moves into a function behind `torch.fx.wrap`. FX records it as one call, so it is
       not quantized. This is unsafe when TorchScript would need a type that is not known.
+    - Unsafe, as the last resort under FX: a child layer that holds the line becomes a leaf, through a small mixin.
     """
 
     code = "ML406"
     name = "traced-to-number"
     targets = ("fx", "trace", "export", "compile")
     fact = TensorUse
+    is_local = True
 
     def check(self, fact: TensorUse, run: Run) -> Report | None:
         tensor, use, tool = fact.tensor, fact.use, TOOLS[run.target].title

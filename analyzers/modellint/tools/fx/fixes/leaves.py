@@ -1,0 +1,103 @@
+"""The last resort under FX: the layer that holds the fault is recorded as one call, as torch's own layers are."""
+
+import ast
+
+from modellint.findings import Fix, Stage
+from modellint.interpreter import Call, Class, Const, Instance, Plain, Seq, Value, Where, options
+from modellint.interpreter.values import Unknown
+from modellint.interpreter.where import span, spanning
+from modellint.lint import queries as common
+from modellint.lint.editor import Editor, NoFix
+from modellint.lint.queries import SAME, require
+from modellint.lint.rule import Report, Run
+from modellint.models.layers import descendants, is_layer, state
+from modellint.models.tensors import Tensor
+from modellint.syntax.nodes import dotted
+from modellint.tools.fx.mode import Fx
+
+FEW_LAYERS = 2
+_MIXIN = '''\
+class {name}:
+    """FX records a call of this layer as one node, and does not look inside."""
+
+    def __call__(self, *args, **kwargs):
+        for value in (*args, *kwargs.values()):
+            if isinstance(value, {proxy}):
+                path = value.tracer.path_of_module(self)
+                return value.tracer.create_proxy("call_module", path, args, kwargs)
+        return super().__call__(*args, **kwargs)'''
+
+
+def as_leaf(report: Report, run: Run, editor: Editor) -> Fix:
+    """The innermost layer that runs the finding's line. Hiding most of a model would leave nothing worth tracing."""
+    mode = run.conversion.mode if run.conversion else None
+    sites = [editor.where, *editor.where.callers()]
+    layer = next((site.frame.receiver for site in sites if is_layer(site.frame.receiver)), None)
+    if not isinstance(mode, Fx) or not is_layer(layer) or not is_layer(mode.root) or layer not in mode.first_calls:
+        raise NoFix
+    entry = [site for site in sites if site.frame.receiver is layer][-1]
+    every = descendants(mode.root)
+    require(layer in every and _fits_a_graph(mode.first_calls[layer]) and _gives_tensors(entry))
+    hidden = sum(_has_weights(part) for part in descendants(layer) if part is not layer)
+    require(hidden <= (0 if report.info else max(FEW_LAYERS, sum(map(_has_weights, every)) // 2)))
+    owners = (layer.cls, entry.frame.function.owner if entry.frame.function else None)
+    cls = next((one for one in owners if isinstance(one, Class) and one.where.path == editor.where.path), None)
+    if cls is None or _leaves_something_for(cls, entry):
+        raise NoFix
+    return mark(cls, editor, hidden)
+
+
+def mark(cls: Class, editor: Editor, hidden: int = 0) -> Fix:
+    """`hidden` counts the layers with weights inside."""
+    node, piece = cls.where.node, cls.piece
+    if piece is None or piece.parent or not isinstance(node, ast.ClassDef) or not node.bases:
+        raise NoFix
+    require(all(one.piece and "__call__" not in one.piece.bindings for one in cls.mro if isinstance(one, Class)))
+    require(not any(dotted(one).endswith("dataclass") for one in node.decorator_list))
+    name = editor.add_shared("FxLeaf", _MIXIN.replace("{proxy}", editor.name_for("torch.fx.Proxy")), above=piece)
+    start = span(node.bases[0])[0]
+    editor.replace(cls.where.at(spanning(start, start)), f"{name}, ")
+    inside = "it" if not hidden else "it or the layer inside" if hidden == 1 else f"it or the {hidden} layers inside"
+    fix = editor.unsafe(f"let FX record `{cls.name}` as one call ({SAME}; a quantizer does not see into {inside})")
+    return fix._replace(stage=Stage.LAST)
+
+
+def _has_weights(layer: Instance) -> bool:
+    return any(state(layer, "parameter"))
+
+
+def _fits_a_graph(call: Call) -> bool:
+    """The mixin finds the tracer through an argument. A list may be one that the layer appends to."""
+    return any(isinstance(one, Tensor) and one.traced for one in call.values()) and all(map(_is_data, call.values()))
+
+
+def _is_data(value: Value) -> bool:
+    return all(
+        one.kind == "tuple" and all(map(_is_data, one.content.values))
+        if isinstance(one, Seq)
+        else isinstance(one, (Tensor, Const, Plain))
+        for one, _ in options(value)
+    )
+
+
+def _gives_tensors(entry: Where) -> bool:
+    """The caller gets one Proxy, which answers wrongly if it is asked whether it is None or a tuple."""
+    caller = next(entry.callers(), None)
+    is_unpacked = caller is not None and isinstance(next(iter(common.targets_of(caller.statement())), None), ast.Tuple)
+    results = [one for value, _ in entry.frame.returns for one, _ in options(value)]
+    parts = [
+        part for one in results for part in (one.content.values if is_unpacked and isinstance(one, Seq) else [one])
+    ]
+    return all(isinstance(one, (Tensor, Unknown)) for part in parts for one, _ in options(part))
+
+
+def _leaves_something_for(cls: Class, entry: Where) -> bool:
+    """Whether a caller reads an attribute that the layer sets as it runs, which no longer happens while tracing."""
+    methods = [member for member in cls.piece.members if member.name != "__init__"] if cls.piece else []
+    targets = [target for one in methods for node in common.walk(one.tree()) for target in common.targets_of(node)]
+    stored = {target.attr for target in targets if isinstance(target, ast.Attribute)}
+    outside = [site.frame.function.node for site in entry.callers() if site.frame.function]
+    return any(
+        isinstance(node, ast.Attribute) and node.attr in stored and dotted(node.value) != "self"
+        for node in common.walk(outside)
+    )
