@@ -49,3 +49,42 @@ def test_no_size_error_rests_on_an_assumed_batch_axis_or_on_a_call_that_cannot_b
     """
     folder.write({"main.py": script})
     assert [finding.code for finding in folder.check().findings if finding.code.startswith("ML0")] == []
+
+
+ZOO = """
+    import layers, stages, torch
+    def build(name):
+        stages.busy()
+        return layers.Sound()
+    for name in "abcdefghijklmnopqrstuvwxyz".replace("", " ").split():
+        {}
+    model = layers.Gate()
+"""
+
+
+def test_a_survey_of_many_models_does_not_use_up_the_steps(folder):
+    stages = {"stages.py": BUSY.format(8).replace("()", "(log=[])", 1)}
+    assert severities(folder.export(ZOO.format("build(name)"), stages)) == ["error"]
+    assert any("builds model after model" in gap.message for gap in folder.check().coverage.gaps)
+    folder.export(ZOO.format("torch.jit.script(build(name))"), stages)
+    assert not any("builds model after model" in gap.message for gap in folder.check().coverage.gaps)
+
+
+def test_every_class_that_the_model_may_be_of_is_shipped_however_many_options_came_before(folder):
+    script = """
+        import argparse, layers
+        args = argparse.ArgumentParser().parse_args()
+        def tire():
+            if args.quiet:
+                return
+            [a + b for a in range(200) for b in range(30)]
+        class Long(layers.Sound):
+            def __init__(self):
+                super().__init__()
+                self.table = [a + b for a in range(20) for b in range(20)]
+        def build():
+            return (Long if args.long else layers.Gate)()
+        tire()
+        model = build()
+    """
+    assert severities(folder.export(script, {})) == ["warning"]

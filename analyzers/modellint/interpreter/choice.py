@@ -44,8 +44,9 @@ class OneOf(Value):
 
     def each(self, vm: Machine, action: Callable[[Value], Value]) -> Value:
         ways = self.feasible(vm)
+        every = vm.detours >= vm.limits.detours and not vm.symbolic_run and _are_models(vm, ways)
         with vm.approximately(len(ways) > 1 and not all(conditions for _, conditions in ways)):
-            return vm.choose([(conditions, lambda v=value: action(v)) for value, conditions in ways])
+            return vm.choose([(conditions, lambda v=value: action(v)) for value, conditions in ways], every=every)
 
     def _map(self, vm: Machine, action: Callable[[Value], Value | None]) -> Value | None:
         """As `each`, for an action that does not write to the heap."""
@@ -149,6 +150,13 @@ class OneOf(Value):
 
 
 _SCALARS = {"builtins.NoneType", "builtins.int", "builtins.float", "builtins.bool"}
+
+
+def _are_models(vm: Machine, ways: list[Option]) -> bool:
+    """Whether these are the few whole models, or classes of them, among which the script chooses."""
+    classes = {getattr(value, "cls", value) for value, _ in ways}
+    count = sum(hasattr(cls, "mro") and vm.library.may_share(cls) for cls in classes)  # type: ignore[arg-type]
+    return count > 1 and len(ways) <= vm.limits.candidates and not vm.is_in_model(vm.frame)
 
 
 def _is_made_under(value: Value, conditions: Conditions) -> bool:

@@ -9,22 +9,26 @@ from __future__ import annotations
 import ast
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import takewhile
 from typing import TYPE_CHECKING
 
 from modellint.interpreter.facts import Unfollowed
 from modellint.interpreter.limits import EXACT_ADVICE
-from modellint.interpreter.values import UNKNOWN, OutOfBudget, Value
+from modellint.interpreter.values import UNKNOWN, OutOfBudget, Plain, Value, constant
 from modellint.interpreter.where import Frame, Where
 from modellint.syntax.nodes import dotted, walk
 
 if TYPE_CHECKING:
+    from modellint.interpreter.classes import Instance
     from modellint.interpreter.machine import Machine
 
 TOOL_CALLS: set[str] = set()
 """How a call that ships a model is usually written, such as `jit.trace`. A file with one is given all it needs."""
 _SMALLEST_SHARE = 300
 _REFUNDS = 3
-_FEW_MODELS = 3
+FEW_MODELS = 3
+SHORT_COUNT = 32
+"""In a model, a loop over this many numbers may be one over its layers, and always runs in full."""
 
 
 @dataclass
@@ -64,13 +68,58 @@ def _calls_tool(frame: Frame) -> bool:
     return bool(notes["calls a tool"])
 
 
+def _shipped(vm: Machine) -> int:
+    return len(getattr(vm.observer, "conversions", ()))
+
+
+def _models(vm: Machine, since: int = 0) -> int:
+    """How many layers of source classes were built outside any other."""
+    built = (one for one in vm.instances[since:] if is_layer(vm, one) and hasattr(one.cls, "mro"))
+    return sum(not vm.is_in_model(one.where.frame) for one in built)
+
+
 def _is_one_more(vm: Machine, frame: Frame) -> bool:
     """Whether this is yet another model of code that ships none, as a test or a benchmark builds."""
-    if vm.steps <= vm.limits.errands_after or vm.is_in_model(frame.caller) or getattr(vm.observer, "conversions", None):
+    if vm.steps <= vm.limits.errands_after or vm.is_in_model(frame.caller) or _shipped(vm):
         return False
-    built = (one for one in vm.instances if is_layer(vm, one) and hasattr(one.cls, "mro"))
-    outermost = sum(not vm.is_in_model(one.where.frame) for one in built)
-    return outermost > _FEW_MODELS and not _calls_tool([*vm.running().callers()][-1].frame)
+    return _models(vm) > FEW_MODELS and not _calls_tool([*vm.running().callers()][-1].frame)
+
+
+def _is_built_here(vm: Machine, one: Instance) -> bool:
+    """Whether it is a layer, and not one that another made for itself."""
+    sites = takewhile(lambda site: site.frame is not vm.frame, (one.where, *one.where.callers()))
+    return is_layer(vm, one) and not any(is_layer(vm, site.frame.receiver) for site in sites)
+
+
+class Tedious(Exception):
+    """The rest of a loop is to run as one of unknown length, over this item."""
+
+    def __init__(self, item: Value) -> None:
+        self.item = item
+
+
+class Rounds:
+    """Watches a loop of known length for rounds that lead nowhere: epochs, timing runs, a survey of a model zoo."""
+
+    def __init__(self, vm: Machine, head: ast.expr, values: tuple[Value, ...]) -> None:
+        self._vm, self._head, self._values = vm, head, values
+        self._steps, self._instances, self._shipped = vm.steps, len(vm.instances), _shipped(vm)
+
+    def check(self) -> None:
+        """Before each round. Raises Tedious."""
+        vm = self._vm
+        spent = vm.steps - self._steps
+        if spent <= vm.limits.counting or _shipped(vm) > self._shipped:
+            return
+        is_inside, made = vm.is_in_model(vm.frame), vm.instances[self._instances :]
+        if all(type(constant(value)) is int for value in self._values):
+            is_long = len(self._values) > SHORT_COUNT
+            if (is_long and not made) if is_inside else not any(_is_built_here(vm, one) for one in made):
+                raise Tedious(Plain(int))
+        if not is_inside and spent > vm.limits.errands_after and _models(vm, self._instances) > FEW_MODELS:
+            what = "the later rounds of this loop, which builds model after model and ships none"
+            vm.give_up(what, vm.where(self._head), EXACT_ADVICE)
+            raise Tedious(Plain())
 
 
 def run(vm: Machine, body: Callable[[], Value]) -> Value:

@@ -165,7 +165,7 @@ class Function(Value):
         """Run the body with its parameters already bound."""
         if self._depth and self.owner is None and _is_open(call):
             return UNKNOWN  # Recursion on values that are not known would take the same ways again.
-        if vm.depth >= vm.limits.calls or (self._depth >= vm.limits.recursion and self._is_stuck(vm, variables)):
+        if vm.depth >= vm.limits.calls or (self._depth > 1 and self._is_deep(vm) and self._is_stuck(vm, variables)):
             what = f"the call of `{self.qualname}`, which is nested too deeply"
             vm.give_up(what, vm.where(call.node), "Turn it into a loop, or check the inner layers with `--model`.")
             return TAINTED if any(value.symbolic() for value in call.values()) else UNKNOWN
@@ -203,6 +203,11 @@ class Function(Value):
         if isinstance(frame.yields, Seq):
             return Iterator(vm, "generator", frame.yields.content, call.node)
         return result
+
+    def _is_deep(self, vm: Machine) -> bool:
+        """A method that calls itself on ways that nothing decides multiplies them at each level."""
+        is_open = self.owner is not None and vm.frame.function is self and bool(vm.conditions)
+        return self._depth >= vm.limits.recursion or (is_open and vm.detours > vm.limits.detours)
 
     def _is_stuck(self, vm: Machine, variables: Variables) -> bool:
         """A walk down objects that were there before it began does end, however deep they are nested."""

@@ -14,6 +14,8 @@ class Limits(NamedTuple):
     """Steps spent on other ways than the first, after which a model's code takes only the first."""
     short_way: int = 100
     """Steps after which the code around a model takes no further way either, once `detours` is used up."""
+    candidates: int = 6
+    """Whole models among which the code around them chooses. Up to so many, `detours` leaves out none."""
     errands_after: int = 12_000
     """Steps after which a call that neither builds nor ships a model gets only `errand_steps`. See `errands`."""
     counting: int = 1_000
@@ -32,6 +34,8 @@ class Limits(NamedTuple):
     """For a file's own statements, which may train a model before they ship it."""
     errand_steps: int = 1_500
     tool_steps: int = 30_000
+    facade_steps: int = 2_000
+    """For a run that the project does not make, of a layer that has only a `__call__`."""
     global_steps: int = 20_000
     """For one module variable or class member."""
     decorator_steps: int = 5_000

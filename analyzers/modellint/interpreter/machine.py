@@ -297,7 +297,7 @@ class Machine:
                     return False
         return True
 
-    def explore(self, ways: Sequence[Way]) -> list[Outcome]:
+    def explore(self, ways: Sequence[Way], *, every: bool = False) -> list[Outcome]:
         """Run each way from the same state, which is left as it was. Raises if they all do."""
         variables, conditions = self.frame.vars, self.conditions
         before = variables.copy()
@@ -306,7 +306,7 @@ class Machine:
         escapes: list[Escape] = []
         start = self.steps
         for extra, run in sorted(ways, key=lambda way: _is_unusual(way[0])):
-            if outcomes and self._is_overgrown(self.steps - start):
+            if outcomes and not every and self._is_overgrown(self.steps - start):
                 break
             mark, steps, detours, is_detour = self.heap.mark(), self.steps, self.detours, bool(outcomes)
             self.conditions = conditions + extra
@@ -373,9 +373,11 @@ class Machine:
                 [(o.variables[name], o.conditions) for o in continuing if name in o.variables]
             )
 
-    def choose(self, ways: Sequence[Way], subject: Value | None = None, node: ast.AST | None = None) -> Value:
-        """The value of an expression that may go any of these ways."""
-        outcomes = self.explore(ways)
+    def choose(
+        self, ways: Sequence[Way], subject: Value | None = None, node: ast.AST | None = None, *, every: bool = False
+    ) -> Value:
+        """The value of an expression that may go any of these ways. With `every`, no shortcut leaves one out."""
+        outcomes = self.explore(ways, every=every)
         if subject is not None and node is not None:
             self.observer.joined(self, subject, node, outcomes)
         self.settle(outcomes, outcomes)

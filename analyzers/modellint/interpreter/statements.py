@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from modellint.interpreter import definitions, exceptions, loops
+from modellint.interpreter import definitions, errands, exceptions, loops
 from modellint.interpreter.assignment import assign, bind_name, mangle, narrowed
 from modellint.interpreter.choice import OneOf
 from modellint.interpreter.classes import Instance
@@ -15,15 +15,13 @@ from modellint.interpreter.containers import Seq, one_of
 from modellint.interpreter.expressions import EVALUATE
 from modellint.interpreter.managers import Paused
 from modellint.interpreter.objects import Opaque
-from modellint.interpreter.values import NONE, UNKNOWN, Items, Plain, Value, boolean, constant
+from modellint.interpreter.values import NONE, UNKNOWN, Items, Plain, Value, boolean
 
 if TYPE_CHECKING:
     from modellint.interpreter.machine import Machine, Way
 
 Flow = int
 NEXT, CONTINUE, BREAK, RETURN = range(4)
-_SHORT_COUNT = 32
-"""A loop over this many numbers may be one over a model's layers, and always runs in full."""
 
 
 def run_block(vm: Machine, body: Sequence[ast.stmt]) -> Flow:
@@ -109,7 +107,8 @@ def _for(vm: Machine, node: ast.For | ast.AsyncFor) -> Flow:
         flow, items = _unrolled(vm, node, items)
     if not items.exact:
         with vm.approximately(len(items.values) > 1 or any(isinstance(value, OneOf) for value in items.values)):
-            loops.repeat(vm, node, lambda: _rounds(vm, node, Items(tuple(map(_another, items.values)), False)))
+            watch = errands.Rounds(vm, node.iter, items.values).check if len(items.values) > 2 else None
+            loops.repeat(vm, node, lambda: _in_any_order(vm, node, items.values, watch))
     flow = RETURN if flow == RETURN else NEXT if flow == BREAK else run_block(vm, node.orelse)
     if len(vm.frame.left) > known:
         flow = NEXT if any(way.result == BREAK for way in vm.frame.left[known:]) else flow
@@ -118,16 +117,22 @@ def _for(vm: Machine, node: ast.For | ast.AsyncFor) -> Flow:
 
 
 def _unrolled(vm: Machine, node: ast.For | ast.AsyncFor, items: Items) -> tuple[Flow, Items]:
-    """Run the rounds one by one. A long count that builds nothing is not worth it: the rest is returned, as inexact."""
-    values, steps, instances = items.values, vm.steps, len(vm.instances)
-    if len(values) <= _SHORT_COUNT or not all(type(constant(value)) is int for value in values):
+    """Run the rounds one by one. Those that are not worth it are returned, as inexact."""
+    if len(items.values) < 3 or (len(items.values) <= errands.SHORT_COUNT and vm.symbolic_run):
         return _rounds(vm, node, items), items
-    for value in values:
-        if vm.steps - steps > vm.limits.counting and len(vm.instances) == instances:
-            return NEXT, Items((Plain(int),), False)
-        if flow := _rounds(vm, node, Items((value,))):
-            return flow, items
-    return NEXT, items
+    try:
+        return _rounds(vm, node, items, errands.Rounds(vm, node.iter, items.values).check), items
+    except errands.Tedious as rest:
+        return NEXT, Items((rest.item,), False)
+
+
+def _in_any_order(
+    vm: Machine, node: ast.For | ast.AsyncFor, values: tuple[Value, ...], check: Callable[[], None] | None
+) -> None:
+    try:
+        _rounds(vm, node, Items(tuple(map(_another, values)), False), check)
+    except errands.Tedious as rest:
+        _rounds(vm, node, Items((rest.item,), False))
 
 
 def _another(item: Value) -> Value:
@@ -135,10 +140,12 @@ def _another(item: Value) -> Value:
     return Plain(item.type, item.label) if type(item) is Plain else one_of(item)
 
 
-def _rounds(vm: Machine, node: ast.For | ast.AsyncFor, items: Items) -> Flow:
+def _rounds(vm: Machine, node: ast.For | ast.AsyncFor, items: Items, check: Callable[[], None] | None = None) -> Flow:
     conditions, frame = vm.conditions, vm.frame
     returns = len(frame.returns)
     for done, value in enumerate(items.values, 1):
+        if check is not None:
+            check()
         known = len(frame.left)
         assign(vm, node.target, value, node.target)
         flow = run_block(vm, node.body)

@@ -3,7 +3,7 @@
 import pkgutil
 from collections.abc import Callable
 
-from modellint.interpreter import Machine, OutOfBudget, Raised
+from modellint.interpreter import Instance, Machine, OutOfBudget, Raised, source_method
 from modellint.models.events import Conversion
 from modellint.models.mode import Mode
 from modellint.tool import Tool
@@ -32,10 +32,18 @@ def run(vm: Machine, conversion: Conversion, tool: Tool) -> None:
 
 
 def _isolated(vm: Machine, conversion: Conversion, runner: Runner) -> Mode | None:
-    with vm.sandbox(Mode(), vm.limits.tool_steps):
+    with vm.sandbox(Mode(), vm.limits.facade_steps if _is_facade(vm, conversion) else vm.limits.tool_steps):
         vm.facts, vm.frame = conversion.facts, conversion.where.frame
         try:
             runner(vm, conversion)
         except (Raised, OutOfBudget) as error:
             vm.stopped(error, conversion.where)
         return vm.observer if isinstance(vm.observer, Mode) else None
+
+
+def _is_facade(vm: Machine, conversion: Conversion) -> bool:
+    """A layer with a `__call__` and no `forward` mostly drives a whole pipeline, from reading files to plotting."""
+    model = conversion.model
+    if conversion.real or conversion.examples or not isinstance(model, Instance):
+        return False
+    return source_method(vm, model, "forward") is None and source_method(vm, model, "__call__") is not None

@@ -51,7 +51,7 @@ def inspect_calls(vm: Machine, conversion: Conversion) -> None:
     overriding = [layer for layer in parts if isinstance(layer.cls, Class) and _own_call(vm, layer)]
     if root is None or not overriding:
         return
-    called = {call.layer for call in usage_of(vm, root, conversion.where.node).calls}
+    called = {call.layer for call in usage_of(vm, root, conversion.where.node).calls} if overriding != [root] else ()
     for layer in overriding:
         if layer is root or layer in called:
             inspect_call(vm, layer, layer is root)
