@@ -32,6 +32,7 @@ from modellint.interpreter import (
 from modellint.interpreter.limits import Limits
 from modellint.interpreter.where import spanning
 from modellint.models.events import EVIDENCE, Eager
+from modellint.models.initialisers import Initialisers, WeightsNeeded
 from modellint.models.layers import is_layer_class
 from modellint.project import Project
 from modellint.settings import Settings
@@ -156,8 +157,18 @@ class _FileJob:
 
     def _entry(self, kind: EntryKind, piece: Piece, work: Callable[[Machine, Where], Value]) -> int:
         """Evaluate one entry, and return the steps that it took."""
+        try:
+            return self._attempt(kind, piece, work, Initialisers())
+        except WeightsNeeded:
+            self.judge.start_again()
+            return self._attempt(kind, piece, work, None)
+
+    def _attempt(
+        self, kind: EntryKind, piece: Piece, work: Callable[[Machine, Where], Value], initialisers: Initialisers | None
+    ) -> int:
         self.world.project.checkpoint()
         eager = Script(self.judge.run_tool, self.settings)
+        eager.initialisers = initialisers
         budget = self.world.limits.module_steps if kind == "module" else self.world.limits.entry_steps
         vm = Machine(self.world, Frame(self.namespace, piece, {}), budget, eager)
         heading = vm.where(piece.tree()[0]).heading() if kind != "module" and piece.tree() else vm.where(spanning(0, 0))

@@ -54,6 +54,9 @@ class Judge:
         self._build_numbers: dict[Hashable, int] = {}
         self._judged_builds: dict[tuple[str, str], dict[Hashable, tuple[Judgement, ...]]] = {}
 
+    def start_again(self) -> None:
+        self._construction = Construction()
+
     def run_tool(self, vm: Machine, conversion: Conversion) -> None:
         self._run_tools(vm, [conversion])
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from modellint.interpreter import Call, Class, Dict, Instance, Machine, OneOf, Seq, Value
-from modellint.models.layers import children, is_layer
+from modellint.interpreter import Call, Class, Instance, Machine, Seq, Value
+from modellint.models.layers import children, held_by, is_layer
 from modellint.models.tensors import Tensor
 from modellint.tools.tracing.results import Converted
 from modellint.tools.tracing.wrappers import held_as
@@ -17,17 +17,7 @@ def layers_in(*values: Value) -> Iterator[Instance]:
             yield value
         elif id(value) not in seen:
             seen.add(id(value))
-            pending += _parts(value)[::-1]
-
-
-def _parts(value: Value) -> list[Value]:
-    if isinstance(value, Seq):
-        return list(value.content.values)
-    if isinstance(value, Dict):
-        return list(value.table.values())
-    if isinstance(value, OneOf):
-        return [option for option, _ in value.options]
-    return list(value.attrs.values()) if isinstance(value, Instance) else []
+            pending += held_by(value)[::-1]
 
 
 def roots(vm: Machine, result: Value) -> list[Instance]:

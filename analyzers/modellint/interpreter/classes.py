@@ -253,11 +253,15 @@ class Instance(Value):
 
     def as_dict(self, vm: Machine) -> Dict:
         """Its `__dict__`: writes go through."""
+        if vm.observer.read is not None:
+            vm.observer.read.update(self.attrs.values())
         return _Attributes(vm, self)
 
     def attribute(self, vm: Machine, name: str, node: ast.AST) -> Value | None:
         found = self.attrs.get(name)
         if found is not None:
+            if vm.observer.read is not None:
+                vm.observer.read.add(found)
             return found.read_from(vm, self, name, node) if found.reactive else found
         found = self.lookup(vm, name)
         if found is not None:

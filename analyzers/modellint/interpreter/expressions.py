@@ -40,7 +40,7 @@ def _attribute(vm: Machine, node: ast.Attribute) -> Value:
     return EVALUATE[type(inner)](vm, inner).attribute(vm, name, node) or vm.impossible("AttributeError", node)
 
 
-def _call(vm: Machine, node: ast.Call) -> Value:
+def run_call(vm: Machine, node: ast.Call, is_statement: bool = False) -> Value:
     function = node.func
     callee = EVALUATE[type(function)](vm, function)
     call = Call([], {}, node)
@@ -68,6 +68,8 @@ def _call(vm: Machine, node: ast.Call) -> Value:
             if ANY in kwargs:
                 del kwargs[ANY]
                 call.more = True
+    if is_statement and vm.summaries.active and vm.observer.skips(vm, callee, call):
+        return NONE
     return callee.call(vm, call)
 
 
@@ -292,7 +294,7 @@ EVALUATE = _Table(
         ast.Name: _name,
         ast.Constant: _constant,
         ast.Attribute: _attribute,
-        ast.Call: _call,
+        ast.Call: run_call,
         ast.BinOp: _binary,
         ast.UnaryOp: _unary,
         ast.Compare: _comparison,

@@ -48,10 +48,16 @@ class Observer:
 
     skips_plumbing = True
     """Whether a library's wrappers that only pass a call on are left out."""
+    read: set[Value] | None = None
+    """Where it is set, the values that were read from objects' attributes."""
 
     def enter(self, vm: Machine, function: Function, call: Call) -> Value | None:
         """A source function is about to run. Return a value to stand in for it."""
         return None
+
+    def skips(self, vm: Machine, callee: Value, call: Call) -> bool:
+        """Whether a call whose result is not used, in a large evaluation, is known to change nothing."""
+        return False
 
     def leave(self, vm: Machine, frame: Frame) -> None:
         """A source function ended. `frame.returns` has each way it did."""

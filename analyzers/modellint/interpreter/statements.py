@@ -12,7 +12,7 @@ from modellint.interpreter.assignment import assign, bind_name, mangle, narrowed
 from modellint.interpreter.choice import OneOf
 from modellint.interpreter.classes import Instance
 from modellint.interpreter.containers import Seq, one_of
-from modellint.interpreter.expressions import EVALUATE
+from modellint.interpreter.expressions import EVALUATE, run_call
 from modellint.interpreter.managers import Paused
 from modellint.interpreter.objects import Opaque
 from modellint.interpreter.values import NONE, UNKNOWN, Items, Plain, Value, boolean
@@ -52,7 +52,10 @@ def branch(vm: Machine, ways: Sequence[Way], subject: Value | None = None, node:
 
 
 def _expression(vm: Machine, node: ast.Expr) -> None:
-    EVALUATE[type(node.value)](vm, node.value)
+    if type(node.value) is ast.Call:
+        run_call(vm, node.value, True)
+    else:
+        EVALUATE[type(node.value)](vm, node.value)
 
 
 def _assign(vm: Machine, node: ast.Assign) -> None:

@@ -86,11 +86,19 @@ class Summaries:
             return run()
         return self._once((_outline(callee, call), self.vm.scopes), run)
 
+    def knows(self, callee: Instance, call: Call) -> bool:
+        """Whether `call_once` would run nothing."""
+        return callee not in self._unsure and self._kept((_outline(callee, call), self.vm.scopes)) is not None
+
+    def _kept(self, key: Hashable) -> _Result | None:
+        vm = self.vm
+        found = self.results.get((key, not vm.guarded))  # What cannot work raises in a `try`.
+        is_current = found and found.version == vm.heap.version and (found.attempt or vm.attempt) is vm.attempt
+        return found if is_current else None
+
     def _once(self, key: Hashable, run: Callable[[], Value]) -> Value:
         vm, attempt = self.vm, self.vm.attempt
-        key = (key, "guarded") if vm.guarded else key  # What cannot work raises there.
-        earlier = self.results.get(key)
-        if earlier and earlier.version == vm.heap.version and (earlier.attempt or attempt) is attempt:
+        if earlier := self._kept(key):
             vm.inherit(earlier.gaps)
             return earlier.value.fresh() or earlier.value
         mark, conditions, facts, impure = vm.heap.mark(), vm.conditions, len(vm.facts), self.impure
@@ -102,7 +110,8 @@ class Summaries:
         is_pure = not written and (vm.symbolic_run or impure == self.impure)
         if is_pure and (copy := result.fresh()) is not None and not (conditions and len(vm.facts) > facts):
             has_raised = attempt is not None and len(attempt.escapes) > escapes
-            self.results[key] = _Result(copy, vm.heap.version, vm.gaps_since(facts), attempt if has_raised else None)
+            kept = _Result(copy, vm.heap.version, vm.gaps_since(facts), attempt if has_raised else None)
+            self.results[key, not vm.guarded] = kept
         return result
 
 

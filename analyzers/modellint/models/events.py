@@ -19,6 +19,7 @@ from modellint.interpreter import (
     Value,
     Where,
 )
+from modellint.models.initialisers import Initialisers
 from modellint.models.mode import Mode
 from modellint.settings import Settings
 
@@ -122,6 +123,11 @@ class Eager(Mode):
         """What a tool does before each call of a layer that it has changed in place."""
         self.kept: dict[type, Any] = {}
         """Each tool's own record of the entry."""
+        self.initialisers: Initialisers | None = None
+        """Set for an entry that may leave out weight initialisation."""
+
+    def skips(self, vm: Machine, callee: Value, call: Call) -> bool:
+        return self.initialisers is not None and self.initialisers.skips(vm, callee, call)
 
     def call_layer(self, vm: Machine, layer: Instance, call: Call) -> Value | None:
         if layer in self.listeners:

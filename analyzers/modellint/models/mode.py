@@ -27,6 +27,7 @@ from modellint.interpreter.objects import Opaque
 from modellint.models import measures, members, operations
 from modellint.models.sizing import decide, learn, specialise
 from modellint.models.tensors import Kind, Tensor, Use
+from modellint.models.twins import Twins
 from modellint.shapes import (
     UNKNOWN,
     Expr,
@@ -68,10 +69,17 @@ class Mode(Observer):
     guesses = False
     """Whether a tensor of unknown rank gets named axes from the way it is used."""
 
+    twins: Twins | None = None
+
     measure = staticmethod(measures.measure)
     item = staticmethod(members.item)
     items = staticmethod(members.items)
     shaped = staticmethod(operations.shaped)
+
+    def run_twins_once(self) -> None:
+        """For a mode that keeps no account of single layers. See `twins`."""
+        self.read = set()
+        self.twins = Twins(self.read)
 
     def asked(self, vm: Machine, question: Question, node: ast.AST, why: str) -> None:
         """A question about sizes has no one answer: it is a guard, or depends on data, or is not known.

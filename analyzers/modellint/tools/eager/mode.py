@@ -6,7 +6,7 @@ from collections.abc import Callable
 from modellint.interpreter import FALSE, Call, External, Function, Instance, Machine, Raised, Value, Where, options
 from modellint.models.events import Conversion, Eager, PlainRun
 from modellint.models.inputs import root_call
-from modellint.models.layers import framework_of, is_layer, run_with_hooks
+from modellint.models.layers import framework_of, is_layer, run_once
 from modellint.models.mode import Mode
 from modellint.models.operations import metas_in
 from modellint.models.sizing import facts_of
@@ -83,7 +83,7 @@ class Checking(Mode):
             model_call.calls.append(row)
         self._depth += 1
         try:
-            result = vm.summaries.call_once(layer, call, lambda: run_with_hooks(vm, layer, call))
+            result = run_once(vm, layer, call)
         finally:
             self._depth -= 1
         if model_call is not None:
@@ -155,6 +155,8 @@ class Script(Checking, Eager):
         super().__init__(run)
         self.settings = settings
         self.notes_shapes = settings.shapes
+        if not self.notes_shapes:
+            self.run_twins_once()
 
 
 class Trial(Checking):
@@ -184,6 +186,8 @@ def run(vm: Machine, conversion: Conversion) -> None:
     root, where = conversion.model, conversion.where
     mode = vm.observer = Trial()
     mode.notes_shapes = conversion.settings.shapes
+    if not mode.notes_shapes:
+        mode.run_twins_once()
     vm.scopes += (TARGET,)
     callee = vm.attribute(root, "forward", where.node)
     for examples in [[example] for example in conversion.examples[:MOST_EXAMPLES]] or [[]]:

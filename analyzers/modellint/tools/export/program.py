@@ -9,7 +9,7 @@ from modellint.interpreter.described import describe_class, handles
 from modellint.lint.queries import Rewrite
 from modellint.lint.references import mentions
 from modellint.models.events import Conversion
-from modellint.models.layers import is_layer, method
+from modellint.models.layers import descendants, hooks, is_layer, method
 from modellint.models.tensors import Tensor, meta_of
 from modellint.tools.export.facts import OtherInputs, ProgramMisused
 from modellint.tools.export.fixes import calls as fixes
@@ -83,7 +83,9 @@ class ExportedModule(Converted):
 
 
 def exported_module(vm: Machine, conversion: Conversion, given: Call) -> Converted:
-    result = with_all_state(vm, conversion, usage_of(vm, conversion.model, conversion.where.node, given))
+    model = conversion.model
+    has_hooks = not is_layer(model) or any(map(hooks, descendants(model)))  # Only they make the usage matter.
+    result = with_all_state(vm, conversion, usage_of(vm, model, conversion.where.node, given) if has_hooks else None)
     result.__class__ = ExportedModule
     return result
 

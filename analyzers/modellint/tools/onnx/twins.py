@@ -8,6 +8,7 @@ from modellint.interpreter import TRUE, Call, Const, Instance, Machine, Plain, S
 from modellint.interpreter.described import each, handles
 from modellint.interpreter.objects import Opaque
 from modellint.libraries.torch.functions import tensor_method
+from modellint.models.initialisers import need_weights
 from modellint.models.layers import descendants, state
 from modellint.models.stock_layers import stock_name
 from modellint.models.tensors import Tensor
@@ -133,6 +134,9 @@ def reused_twins(
     for layer, its in by_layer.items():
         if pair := next((pair for pair in combinations(its[:16], 2) if _are_one_run(*pair)), None):
             repeats[layer] = pair
+    if not repeats:
+        return ()
+    need_weights(vm)
     changed = "trains" in vm.heap.notes or any("loaded" in layer.notes for layer in paths)
     found: list[ReusedTwin] = []
     earlier: dict[Hashable, tuple[str, Instance, Tensor]] = {}

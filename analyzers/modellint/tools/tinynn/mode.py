@@ -64,6 +64,7 @@ class StoredWrapper(Fact):
 class TinyNN(Mode):
     def __init__(self, vm: Machine, conversion: Conversion) -> None:
         self._patched = PatchedImports(vm, conversion)
+        self.run_twins_once()
 
     def use(self, *args: object, **kwargs: object) -> None:
         """TinyNN runs on real tensors, which Python may use as it likes."""

@@ -43,6 +43,7 @@ class Capture(Tracing):
 
     def __init__(self, vm: Machine, conversion: Conversion) -> None:
         super().__init__(vm, conversion)
+        self.run_twins_once()
         self.options = conversion.given(CaptureOptions)
         self.sizes = self.options.dynamic.sizes()
         """What stands for each declared size."""
