@@ -11,7 +11,8 @@ from modellint.engine.loading import load
 from modellint.engine.options import options_of
 from modellint.engine.relevance import is_relevant
 from modellint.engine.results import EntryKind, EntryResult, FileResult, Reach
-from modellint.findings import Draft
+from modellint.engine.retyping import Retyped
+from modellint.findings import Draft, Position
 from modellint.interpreter import (
     NONE,
     Class,
@@ -60,6 +61,13 @@ class Evaluator:
             return FileResult(path, ())
         return _FileJob(self.world, self.settings, self.world.namespace(module), module.source).run()
 
+    def retype(self, path: str, retyped: Retyped) -> FileResult | None:
+        self.project.reads = set()
+        module = self.project.module(path)
+        if module is None or module.source is None:
+            return None
+        return _FileJob(self.world, self.settings, self.world.namespace(module), module.source).retype(*retyped)
+
 
 class _FileJob:
     def __init__(self, world: World, settings: Settings, namespace: Namespace, source: Source) -> None:
@@ -71,6 +79,7 @@ class _FileJob:
         self.results: list[EntryResult] = []
         self.unread: list[Reach] = []
         self.drafts: list[Draft] = []
+        self.steps = 0
         self.skipped: list[Piece] = []
         self.seen: set[str] = set()
         """Keys of the classes that have a result, and of the functions that ran."""
@@ -93,7 +102,26 @@ class _FileJob:
         if skipped := [piece for piece in self.skipped if not self._is_seen(piece)]:
             self.unread += factories.left_out(namespace, skipped)
             self.results = [factories.with_gap(entry, skipped) for entry in self.results]
-        return FileResult(source.path, tuple(self.results), tuple(self.unread), drafts=tuple(self.drafts))
+        return FileResult(source.path, tuple(self.results), tuple(self.unread), (), tuple(self.drafts), self.steps)
+
+    def retype(self, earlier: FileResult, rows: tuple[int, int]) -> FileResult | None:
+        """Evaluate only the first entry that used the edited definition. None for a script, or any other edit."""
+        source = self.source
+        first, last = (source.offset(Position(row, 1)) for row in rows)
+        edited = next((piece for piece in source.pieces if piece.start <= first <= last < piece.end), None)
+        if edited is None or not edited.name or any(entry.kind == "module" for entry in earlier.entries):
+            return None
+        key = f"{source.path}:{edited.name}"
+        entry = next((one for one in earlier.entries if one.roots and key in (one.key, *one.used)), None)
+        pieces = source.bindings.get(entry.name, ()) if entry else ()
+        if entry is None or len(pieces) != 1 or pieces[0].kind != ("class" if entry.kind == "class" else "def"):
+            return None
+        if entry.kind == "class" and not is_layer_class(self.world.lookup(self.namespace, entry.name) or NONE):
+            return None
+        self.seen = {one.key for one in earlier.entries} - {key}
+        self._entry(entry.kind, pieces[0], self._run_class if entry.kind == "class" else self._run_function)
+        fresh = {one.key: self._with_options(one) for one in self.results}
+        return earlier._replace(entries=tuple(({one.key: one for one in earlier.entries} | fresh).values()))
 
     def _functions(self, pieces: list[Piece], sampler: factories.Sampler) -> None:
         for piece in pieces:
@@ -189,4 +217,5 @@ class _FileJob:
         self.results += results
         self.seen.update(result.key for result in results)
         self.seen.update(function.key for function in vm.called)
+        self.steps += vm.steps
         return vm.steps

@@ -33,6 +33,10 @@ class Record:
         self._value = value
         self._payload = payload
 
+    @property
+    def has_value(self) -> bool:
+        return self._value is not None or bool(self._payload)
+
     def is_current(self, files: Files) -> bool:
         return files.match(self.reads)
 

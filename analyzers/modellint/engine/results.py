@@ -74,3 +74,5 @@ class FileResult(NamedTuple):
     problems: tuple[Finding, ...] = ()
     """Of a configuration file: the deployments that do not resolve."""
     drafts: tuple[Draft, ...] = ()
+    steps: int = 0
+    """What its entries took."""

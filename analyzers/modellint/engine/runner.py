@@ -1,6 +1,7 @@
 """Does jobs in this process, and keeps what they share for as long as memory allows."""
 
 import os
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from modellint.engine import problems
@@ -14,6 +15,7 @@ from modellint.tools import TOOLS
 
 if TYPE_CHECKING:
     from modellint.engine.evaluate import Evaluator
+    from modellint.engine.retyping import Retyped
 
 # Characters of source, about 350,000 lines. Past this, everything is dropped and read again on demand.
 _HELD_CHARACTERS = 14_000_000
@@ -27,6 +29,15 @@ class Runner:
         self._evaluator: Evaluator | None = None
 
     def run(self, job: Job) -> Record:
+        work = {"result": self._result, "problems": self._problems, "imports": self._imports}[job.kind]
+        return self._recorded(job, work)
+
+    def retype(self, job: Job, retyped: "Retyped") -> Record | None:
+        """A provisional result, or None where the edit calls for a full one."""
+        record = self._recorded(job, lambda path: self._own_evaluator().retype(path, retyped))
+        return record if record.has_value else None
+
+    def _recorded(self, job: Job, work: Callable[[str], Any]) -> Record:
         """An internal error costs this job only."""
         project = self.project
         if project.held() > _HELD_CHARACTERS:
@@ -36,7 +47,7 @@ class Runner:
         project.reads = reads = {job.path}
         value, failure = None, ""
         try:
-            value = {"result": self._result, "problems": self._problems, "imports": self._imports}[job.kind](job.path)
+            value = work(job.path)
         except Cancelled:
             raise
         except Exception as error:
@@ -59,11 +70,14 @@ class Runner:
         declares = any(deployment.file == path for deployment in self._settings.deployments)
         if not declares and ((module := self.project.module(path)) is None or module.source is None):
             return FileResult(path, ())
+        return self._own_evaluator().deployments() if declares else self._own_evaluator().evaluate(path)
+
+    def _own_evaluator(self) -> "Evaluator":
         if self._evaluator is None:
             from modellint.engine.evaluate import Evaluator
 
             self._evaluator = Evaluator(self.project, self._settings)
-        return self._evaluator.deployments() if declares else self._evaluator.evaluate(path)
+        return self._evaluator
 
     def _problems(self, path: str) -> Any:
         module = self.project.module(path)

@@ -15,6 +15,7 @@ from modellint.settings import Settings
 
 if TYPE_CHECKING:
     from modellint.engine.pool import Pool
+    from modellint.engine.retyping import Retyping
     from modellint.engine.runner import Runner
 
 # A worker takes about as long to start, and to read the shared modules again, as it takes to check this much.
@@ -51,6 +52,7 @@ class Session:
         """Records from the disk, from workers or from before an edit. None until the disk has been read."""
         self._carried: dict[Job, Record] = {}
         """Results that typing has outdated, with their positions brought up to date."""
+        self._retyping: Retyping | None = None
         self._typed: dict[str, str] = {}
         """The buffers as the last check saw them."""
         self._unsaved = _UNSAVED_SECONDS
@@ -74,7 +76,7 @@ class Session:
         """The findings in `reported`, with evidence from all `project_files`. Raises Cancelled or BadEnvironment.
 
         With `provisional`, an edit to a buffer need not wait for the many unreported files that import it:
-        what they said before the edit stands in for them. Reported files are always evaluated.
+        what they said before the edit stands in for them. So it does for all but one of the buffer's own models.
         """
         self.is_provisional = False
         question = sorted(set(reported)), sorted({*reported, *project_files})
@@ -94,7 +96,7 @@ class Session:
         changed = self._files.refresh()
         if setup != self._setup:
             self._setup, self._runner, self._records, self._unverified = setup, None, {}, None
-            self._carried = {}
+            self._carried, self._retyping = {}, None
             if self._cache_dir:
                 self._cache = Cache(self._cache_dir, (self._root, self._settings, setup.checked), environment)
         elif changed and self._unverified is not None:
@@ -121,9 +123,14 @@ class Session:
     def _stand_ins(self, jobs: list[Job], reported: list[str]) -> dict[Job, Record]:
         own = set(reported)
         waiting = [job for job in jobs if job in self._carried and job.path not in own and not self._current(job)]
-        if sum(self._files.size(job.path) for job in waiting) <= _PROMPT_BYTES:
-            return {}
-        return {job: self._carried[job] for job in waiting}
+        is_prompt = sum(self._files.size(job.path) for job in waiting) <= _PROMPT_BYTES
+        stand_ins = {} if is_prompt else {job: self._carried[job] for job in waiting}
+        assert self._setup is not None
+        for job in [Job("result", path) for path in reported]:
+            retyped = self._retyping.of(job.path) if self._retyping and not self._current(job) else None
+            if retyped and (record := self._own_runner(self._setup).retype(job, retyped)):
+                stand_ins[job] = record
+        return stand_ins
 
     def _interrupt(self) -> None:
         self._interrupted = True
@@ -146,6 +153,11 @@ class Session:
         jobs = [*(Job("result", path) for path in sorted(scope)), *(Job("problems", path) for path in reported)]
         stand_ins = self._stand_ins(jobs, reported) if provisional else {}
         done = stand_ins | self._complete([job for job in jobs if job not in stand_ins], progress)
+        if self._files.buffers:
+            from modellint.engine.retyping import Retyping
+
+            self._retyping = self._retyping or Retyping(self._files)
+            self._retyping.keep({job.path: record for job, record in done.items() if job.kind == "result"})
         records = scans | {job: done[job] for job in jobs}
         values: dict[str, list[Any]] = {"result": [], "problems": [], "imports": []}
         failures = {}
