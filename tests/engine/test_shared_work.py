@@ -117,3 +117,41 @@ def test_a_call_that_raises_nothing_is_not_repeated_in_another_try_block(found, 
     runs = counted(monkeypatch, Function, "run")
     assert found(GUARDED.replace("raise KeyError", "x = -x"), targets=("pickle",)) == []
     assert [function.qualname for function, *_ in runs].count("Block.forward") == 1
+
+
+DECODER = """
+class Layer(nn.Module):
+    def __init__(self, index):
+        super().__init__()
+        self.index = index
+        self.linear = nn.Linear({width}, 4)
+    def forward(self, x):
+        {body}
+        return self.linear(x)
+class Net(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.layers = nn.ModuleList([Layer(index) for index in range(64)])
+    def forward(self, x):
+        for layer in self.layers:
+            x = layer(x)
+        return x
+torch.export.export(Net(), (torch.randn(2, 4),))
+"""
+
+
+def test_layers_that_only_keep_their_index_run_once(found, monkeypatch):
+    ran = counted(monkeypatch, Function, "run")
+    assert found(DECODER.format(width=4, body="pass"), targets=("export",)) == []
+    assert sum(function.qualname == "Layer.forward" for function, *_ in ran) <= 4
+
+
+@pytest.mark.parametrize("index", ["self.index", "getattr(self, 'index')", "vars(self)['index']"])
+def test_an_index_that_is_read_tells_layers_apart(analyse, index):
+    source = DECODER.format(width=4, body=f"x = -x if {index} == 50 and x.sum() > 0 else x")
+    assert [finding.location.start.row for finding in analyse(source, targets=("export",)).findings] == [8]
+
+
+def test_so_does_a_size_that_comes_from_it(found):
+    source = DECODER.format(width="5 if index == 50 else 4", body="pass")
+    assert [name for _, name in found(source, targets=("eager",))] == ["wrong-width"]

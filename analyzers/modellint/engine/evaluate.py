@@ -112,7 +112,8 @@ class _FileJob:
         if edited is None or not edited.name or any(entry.kind == "module" for entry in earlier.entries):
             return None
         key = f"{source.path}:{edited.name}"
-        entry = next((one for one in earlier.entries if one.roots and key in (one.key, *one.used)), None)
+        evaluated = [one for one in earlier.entries if one.roots or one.kind == "function"]
+        entry = next((one for one in evaluated if key in (one.key, *one.used)), None)
         pieces = source.bindings.get(entry.name, ()) if entry else ()
         if entry is None or len(pieces) != 1 or pieces[0].kind != ("class" if entry.kind == "class" else "def"):
             return None

@@ -73,8 +73,11 @@ def parse(text: str, *, indented: bool = False, path: str = "") -> Parsed:
 
 def revise(path: str, text: str) -> None:
     """Drop the trees of what a file no longer holds, so that typing does not fill the memory."""
+    keys = _memo.by_path.get(path, ())
+    if sum(len(key[0]) for key in keys) < 2 * len(text):  # The search is not worth making on each keystroke.
+        return
     # A class header is parsed with `...` for a body.
-    for key in [key for key in _memo.by_path.get(path, ()) if key[0].removesuffix("...") not in text]:
+    for key in [key for key in keys if key[0].removesuffix("...") not in text]:
         _memo.remove(key)
 
 
