@@ -5,6 +5,7 @@ import sys
 import types
 import typing
 from collections.abc import Callable
+from enum import EnumType
 from functools import cache
 from typing import Any
 
@@ -34,6 +35,8 @@ def _decoder(kind: Any) -> Decoder:
         return sys.intern  # Rejects all other types, and one path recurs in thousands of findings.
     if kind in (int, bool, float):
         return lambda value: value if type(value) is kind else _reject(value)
+    if isinstance(kind, EnumType):
+        return kind
     if origin is typing.Literal:
         return lambda value: arguments[arguments.index(value)]
     if origin in (types.UnionType, typing.Union):

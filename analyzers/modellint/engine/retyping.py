@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 from modellint.engine.carrying import Shift, carry
 from modellint.engine.records import Record
-from modellint.engine.results import FileResult
+from modellint.engine.results import FileResult, Reach
+from modellint.findings import Gap, Location
 from modellint.project import Files
 
 # A file that takes fewer steps is evaluated in full at once.
@@ -40,4 +41,16 @@ class Retyping:
         if not self._files.match({other: state for other, state in record.reads.items() if other != path}):
             return None
         shift = Shift.between(before, text)
-        return Retyped(carry(result, {path: shift}), (shift.first, max(shift.first, shift.last + shift.by)))
+        result = carry(result, {path: shift})
+        entries = tuple(entry._replace(reaches=_moved(entry.reaches, path, shift)) for entry in result.entries)
+        result = result._replace(entries=entries, unread=_moved(result.unread, path, shift))
+        return Retyped(result, (shift.first, max(shift.first, shift.last + shift.by)))
+
+
+def _moved(reaches: tuple[Reach, ...], path: str, shift: Shift) -> tuple[Reach, ...]:
+    def gap(old: Gap) -> Gap:
+        if old.location is None or old.location.filename != path:
+            return old
+        return old._replace(location=Location(path, shift.move(old.location.start), shift.move(old.location.end)))
+
+    return tuple(reach._replace(gaps=tuple(map(gap, reach.gaps))) for reach in reaches)
