@@ -1,6 +1,8 @@
 """What a script does before it ships a model must not hide the call."""
 
-from tests.projects.conftest import severities
+from string import ascii_letters
+
+from tests.projects.conftest import exported, layers, severities
 
 BUSY = "def busy():\n    [a + b for a in range(200) for b in range({})]\n"
 
@@ -52,22 +54,38 @@ def test_no_size_error_rests_on_an_assumed_batch_axis_or_on_a_call_that_cannot_b
 
 
 ZOO = """
-    import layers, stages, torch
-    def build(name):
-        stages.busy()
-        return layers.Sound()
-    for name in "abcdefghijklmnopqrstuvwxyz".replace("", " ").split():
+    import layers, torch
+    class Large(layers.Sound):
+        def __init__(self, name):
+            super().__init__()
+            self.table = [a + b for a in range(200) for b in range(20)]
+    for name in {}:
         {}
     model = layers.Gate()
 """
 
 
 def test_a_survey_of_many_models_does_not_use_up_the_steps(folder):
-    stages = {"stages.py": BUSY.format(8).replace("()", "(log=[])", 1)}
-    assert severities(folder.export(ZOO.format("build(name)"), stages)) == ["error"]
+    assert severities(folder.export(ZOO.format(list(ascii_letters), "Large(name)"), {})) == ["error"]
     assert any("builds model after model" in gap.message for gap in folder.check().coverage.gaps)
-    folder.export(ZOO.format("torch.jit.script(build(name))"), stages)
+    folder.export(ZOO.format(list("abcdef"), "torch.jit.script(Large(name))"), {})
     assert not any("builds model after model" in gap.message for gap in folder.check().coverage.gaps)
+
+
+def test_a_long_function_that_is_left_to_its_own_entry_still_has_its_findings(folder):
+    driver = """
+        import layers, stages, torch
+        def drive(options):
+            torch.export.export(layers.Gate(), (torch.ones(2, 4),))
+            stages.busy()
+            stages.rest()
+    """
+    hook = "import driver\ndef on_end(options):\n    driver.drive(options)\n"
+    stages = BUSY.format(100) + "def rest():\n    pass\n"
+    folder.write({"layers.py": layers(), "stages.py": stages, "driver.py": driver, "hook.py": hook})
+    [finding] = exported(folder.check())
+    assert finding.severity == "error"
+    assert not any(one.location.filename.endswith("hook.py") for one in finding.related)
 
 
 def test_every_class_that_the_model_may_be_of_is_shipped_however_many_options_came_before(folder):

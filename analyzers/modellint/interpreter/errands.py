@@ -128,6 +128,8 @@ def run(vm: Machine, body: Callable[[], Value]) -> Value:
     It may be only one of its own calls that wanders off. So each gets half as much, and one that is left costs nothing.
     """
     frame, steps = vm.frame, vm.steps
+    if vm.handover is not None and steps > vm.handover:
+        raise _HandedOver
     builds_layer = frame.name.endswith(".__init__") and is_layer(vm, frame.receiver)
     if builds_layer and _is_one_more(vm, frame):
         raise OutOfBudget(vm.running())
@@ -164,6 +166,39 @@ def _skip(vm: Machine, frame: Frame, layers: dict[str, Value]) -> Value:
     # One that changes a model and hands it back, as `fuse` does, still gives that model.
     returned = {dotted(node.value) for node in walk([frame.function.node]) if isinstance(node, ast.Return)}
     return layers.get(returned.pop(), UNKNOWN) if len(returned) == 1 and has_layer else UNKNOWN
+
+
+class _HandedOver(Exception):
+    pass
+
+
+def has_own_entry(vm: Machine) -> bool:
+    """Whether the function that starts gets nothing that its own entry will not assume, from one that ships nothing."""
+    frame, function = vm.frame, vm.frame.function
+    if function is None or function.owner or function.closure or vm.symbolic_run or vm.heap.home or not frame.vars:
+        return False
+    if not all(type(value) is Plain or value is UNKNOWN for value in frame.vars.values()):
+        return False
+    entry = [*vm.running().callers()][-1].frame
+    is_other = entry.namespace is not frame.namespace and vm.world.project.is_editable(function.where.path)
+    return entry.piece.kind == "def" and is_other and not _calls_tool(entry)
+
+
+def hand_over(vm: Machine, body: Callable[[], Value]) -> Value:
+    """A long call of such a function is undone, or each of its callers would do all of its work again."""
+    frame, errand, called = vm.frame, vm.errand, vm.called - {vm.frame.function}
+    mark, instances, facts, shipped = vm.heap.mark(), len(vm.instances), len(vm.facts), _shipped(vm)
+    vm.handover = vm.steps + vm.limits.errands_after
+    try:
+        return body()
+    except _HandedOver:
+        vm.heap.rewind(mark)
+        del vm.instances[instances:], vm.facts[facts:], getattr(vm.observer, "conversions", [])[shipped:]
+        vm.called, vm.errand = called, errand
+        vm.give_up(f"what `{frame.name}` returns, as it is long and is checked by itself", vm.running(), EXACT_ADVICE)
+        return UNKNOWN
+    finally:
+        vm.handover = None
 
 
 def is_passed_over(vm: Machine, frame: Frame, started: int, assumed: int) -> bool:

@@ -42,7 +42,7 @@ SCRIPT_DEPTH = 3
 _SANDBOXED = (
     "errand", "observer", "facts", "frame",
     "conditions", "scopes", "symbolic_run", "guarded", "attempt", "depth", "detours",
-    "has_skipped",
+    "has_skipped", "handover",
 )  # fmt: skip
 _APPROXIMATE = "approximate"
 Way = tuple[Conditions, Callable[[], Any]]
@@ -100,6 +100,8 @@ class Machine:
         self.has_skipped = False
         """Whether a way was left out, so that what the others computed is not all that can be."""
         self.errand: errands.Errand | None = None
+        self.handover: int | None = None
+        """The step at which a call is left to the entry of its own function."""
         self.detours = 0
         """Steps spent on other ways than the first."""
         self.budget = budget
@@ -155,7 +157,7 @@ class Machine:
         self.observer, self.facts, self.summaries.results = observer, [], {}
         self.symbolic_run |= symbolic
         self.guarded = self.detours = 0
-        self.errand = None
+        self.errand = self.handover = None
         floor, self.heap.floor, self.attempt = self.heap.floor, mark.number, None
         if budget is not None:
             self.allow(budget)
@@ -236,6 +238,8 @@ class Machine:
             self.run_pieces(namespace, namespace.registries.calls, {})
 
     def run_body(self, node: Definition) -> Value:
+        if 1 < self.depth <= SCRIPT_DEPTH and self.handover is None and errands.has_own_entry(self):
+            return errands.hand_over(self, lambda: self.run_body(node))
         is_late = self.steps > self.limits.errands_after or self.detours > 2 * self.limits.detours
         if is_late and not self.symbolic_run and self.heap.home is None:
             return errands.run(self, lambda: self._run_body(node))
