@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from functools import cache
+from itertools import accumulate
 from typing import TypeVar
 
 from modellint.interpreter import Call, External, Machine, Value
@@ -30,7 +31,8 @@ PLUMBING: set[str] = set()
 """Modules whose decorators only pass a call on. FX still runs the outermost one on the root."""
 SCOPES: dict[str, str] = {}
 """Context managers, and the label that `Where.scopes` has inside them."""
-_ALIASES: list[tuple[re.Pattern[str], str]] = []
+_ALIASES: list[tuple[str, str, str]] = []
+_LITERAL_START = re.compile(r"(?:(?:\w|\\\.)(?![?*{]))*")
 
 
 def handles(*names: str, is_property: bool = False) -> Callable[[H], H]:
@@ -67,13 +69,16 @@ def describe_class(name: str, *bases: str, closed: bool = False) -> None:
 
 def alias(pattern: str, replacement: str) -> None:
     """Names that match this regular expression in full go by another name."""
-    _ALIASES.append((re.compile(pattern), replacement))
+    # How every match starts, which saves compiling and trying most patterns.
+    forks = any(head.count("(") == head.count(")") for head in accumulate(pattern.split("|")[:-1]))
+    start = "" if forks else _LITERAL_START.findall(pattern)[0].replace("\\", "")
+    _ALIASES.append((start, pattern, replacement))
 
 
 @cache
 def canonical(name: str) -> str:
-    for pattern, replacement in _ALIASES:
-        if match := pattern.fullmatch(name):
+    for start, pattern, replacement in _ALIASES:
+        if name.startswith(start) and (match := re.fullmatch(pattern, name)):
             name = match.expand(replacement)
     return name
 
