@@ -30,30 +30,34 @@ def argument_parser(description: str | None) -> argparse.ArgumentParser:
 class Environment:
     """A virtual environment with the pinned libraries. It borrows torch and modellint from the running one."""
 
-    def __init__(self, work: Path) -> None:
+    def __init__(self, work: Path, requirements: Path = REQUIREMENTS) -> None:
+        self.requirements = requirements
         self.work = work.resolve()
+        self.linter = [sys.executable, "-m", "modellint"]
         self.prefix = self.work / "environment"
         paths = sysconfig.get_paths("venv", {"base": str(self.prefix), "platbase": str(self.prefix)})
         self.site = Path(paths["purelib"])
         self.python = Path(paths["scripts"], "python")
         installed = self.prefix / "requirements.txt"
-        if not installed.exists() or installed.read_text() != REQUIREMENTS.read_text():
+        if not installed.exists() or installed.read_text() != requirements.read_text():
             self._install()
-            installed.write_text(REQUIREMENTS.read_text())
+            installed.write_text(requirements.read_text())
 
     def _install(self) -> None:
         print(f"Installing the pinned libraries into {self.prefix}", file=sys.stderr)
         venv.create(self.prefix, symlinks=True, clear=True)
         (self.site / "host.pth").write_text(f"import site; site.addsitedir({sysconfig.get_path('purelib')!r})\n")
-        pip = [str(self.python), "-m", "pip", "install", "--quiet", "--no-compile", "-r", str(REQUIREMENTS)]
+        pip = [str(self.python), "-m", "pip", "install", "--quiet", "--no-compile", "-r", str(self.requirements)]
         subprocess.run([*pip, "--no-deps", "--ignore-installed"], check=True)
-        subprocess.run([*pip, TORCH], check=True)
+        if self.requirements == REQUIREMENTS:  # The other lists are complete, and their libraries ask for older torches.
+            subprocess.run([*pip, TORCH], check=True)
 
     def real_runs(self, jobs: Sequence[dict[str, Any]], *, first_on_path: Path | None = None) -> list[Any]:
         """The result of each job of `real_runs.py`. A job that has run before is not run again."""
         store = self.work / "runs"
         store.mkdir(exist_ok=True)
-        digests = [hashlib.sha256(json.dumps([REQUIREMENTS.read_text(), job]).encode()).hexdigest() for job in jobs]
+        pins = self.requirements.read_text()
+        digests = [hashlib.sha256(json.dumps([pins, job]).encode()).hexdigest() for job in jobs]
         paths = [store / f"{digest[:24]}.json" for digest in digests]
         if todo := [{**job, "result": str(path)} for job, path in zip(jobs, paths) if not path.exists()]:
             search_path = os.pathsep.join(str(path) for path in (first_on_path, REPOSITORY) if path)
@@ -65,7 +69,7 @@ class Environment:
     def modellint(self, command: str, *arguments: str | Path, cwd: Path | None = None) -> Any:
         """The JSON output of one run."""
         options = ["--isolated", "--no-cache", "--output-format", "json", "--python", str(self.prefix)]
-        line = [sys.executable, "-m", "modellint", command, *options, *map(str, arguments)]
+        line = [*self.linter, command, *options, *map(str, arguments)]
         run = subprocess.run(line, capture_output=True, text=True, cwd=cwd or self.work)
         if run.returncode not in (0, 1):
             print(f"modellint exited with {run.returncode}:\n{run.stderr[-500:]}", file=sys.stderr)

@@ -6,6 +6,7 @@ import json
 import multiprocessing
 import os
 import pickle
+import runpy
 import sys
 import tempfile
 import warnings
@@ -24,10 +25,9 @@ SECONDS_PER_JOB = 900
 TOLERANCE = 1e-4
 
 
-def run_model(job: dict[str, Any]) -> dict[str, Any]:
-    """The comparisons of `modellint verify`, except the second batch size."""
+def request_of(job: dict[str, Any]) -> dict[str, Any]:
     Path("script.py").write_text(job["script"])
-    request = {
+    return {
         "name": "build",
         "module": "script",
         "path": os.path.realpath("script.py"),
@@ -39,6 +39,11 @@ def run_model(job: dict[str, Any]) -> dict[str, Any]:
         "keep_weights": "",
         "tolerance": TOLERANCE,
     }
+
+
+def run_model(job: dict[str, Any]) -> dict[str, Any]:
+    """The comparisons of `modellint verify`, except the second batch size."""
+    request = request_of(job)
     subject, watch = Subject(request), Watch()
     baseline = measure(subject, request, watch)
     stored = Path(job["result"]).with_suffix(".baseline")
@@ -52,6 +57,21 @@ def run_model(job: dict[str, Any]) -> dict[str, Any]:
         checks = ("outputs", "keys", "modes") if target == "fx" else ("outputs",)
         result["targets"][target] = Trial(subject, baseline, target, TOLERANCE).run(checks)
     return result
+
+
+def run_target(job: dict[str, Any]) -> dict[str, Any]:
+    """The faults of one tool: what it raises, or how its outputs differ. With no target, the script makes the call."""
+    request = request_of(job)
+    if not job["target"]:
+        try:
+            runpy.run_path(request["path"])
+        except Exception as error:
+            return {"faults": [{**fault(error), "raises": True}]}
+        return {"faults": []}
+    subject = Subject(request)
+    baseline = measure(subject, request, Watch())
+    checks = Trial(subject, baseline, job["target"], TOLERANCE).run(("outputs",))
+    return {"faults": [{**found, "raises": c["status"] == "raises"} for c in checks for found in c["faults"]]}
 
 
 def trace_each_class(model: Any) -> list[dict[str, Any]]:
@@ -100,12 +120,15 @@ def trace_timm(job: dict[str, Any]) -> dict[str, Any]:
     return {"fault": failure}
 
 
+KINDS = {"model": run_model, "target": run_target, "timm-names": sample_timm, "timm": trace_timm}
+
+
 def perform(job: dict[str, Any]) -> None:
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder), open(os.devnull, "w") as null:
         os.dup2(null.fileno(), 1)
         os.dup2(null.fileno(), 2)
         try:
-            result = {"model": run_model, "timm-names": sample_timm, "timm": trace_timm}[job["kind"]](job)
+            result = KINDS[job["kind"]](job)
         except Unusable as problem:
             result = {"unusable": problem.fault["message"]}
     Path(job["result"]).write_text(json.dumps(result))
