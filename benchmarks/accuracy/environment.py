@@ -49,7 +49,9 @@ class Environment:
         (self.site / "host.pth").write_text(f"import site; site.addsitedir({sysconfig.get_path('purelib')!r})\n")
         pip = [str(self.python), "-m", "pip", "install", "--quiet", "--no-compile", "-r", str(self.requirements)]
         subprocess.run([*pip, "--no-deps", "--ignore-installed"], check=True)
-        if self.requirements == REQUIREMENTS:  # The other lists are complete, and their libraries ask for older torches.
+        if (
+            self.requirements == REQUIREMENTS
+        ):  # The other lists are complete, and their libraries ask for older torches.
             subprocess.run([*pip, TORCH], check=True)
 
     def real_runs(self, jobs: Sequence[dict[str, Any]], *, first_on_path: Path | None = None) -> list[Any]:

@@ -59,7 +59,9 @@ def score(environment: Environment, faults: dict[Trial, list[Any]]) -> None:
         print(f"| {tool} | {' | '.join(str(tally[column]) for column in COLUMNS)} |")
 
 
-def _judge(environment: Environment, trial: Trial, faults: list[Any], found: list[Any], verdicts: list[Any]) -> list[str]:
+def _judge(
+    environment: Environment, trial: Trial, faults: list[Any], found: list[Any], verdicts: list[Any]
+) -> list[str]:
     """The columns that this trial counts in. Every disagreement is printed."""
 
     def say(outcome: str, text: str) -> None:
