@@ -27,7 +27,8 @@ def build(path):
 
 def assert_same(expected, actual):
     if isinstance(expected, torch.Tensor):
-        assert torch.allclose(expected, torch.as_tensor(actual).to(expected.dtype), atol=1e-5), "the results differ"
+        assert isinstance(actual, torch.Tensor), "it gives no tensor"
+        assert torch.allclose(expected, actual.to(expected.dtype), atol=1e-5), "the results differ"
 
 
 def script_failure(path):

@@ -1,6 +1,6 @@
 """Each probe is run through the real `torch.jit.script` and through modellint, and then again after `--fix`.
 
-One that does not pass has `code: any`, or `code: none` if modellint is known to leave it out.
+One that does not pass has `code: any`, or `code: none` if modellint has no rule for it and says `unknown`.
 """
 
 import json
@@ -16,7 +16,8 @@ from tests.proofs.labels import ENTRY
 from tests.proofs.linter import listing, modellint
 from tests.proofs.variants import each, read
 
-PROBES = read(*(Path(__file__).with_name(f"{name}.txt") for name in ("attributes", "dispatch", "syntax", "types")))
+FILES = ("attributes", "dispatch", "operations", "syntax", "types")
+PROBES = read(*(Path(__file__).with_name(f"{name}.txt") for name in FILES))
 
 
 def module_of(variant):
@@ -71,6 +72,14 @@ def test_real_label(variant, real):
 def test_lint_agrees(variant, findings):
     own = findings[module_of(variant)]
     assert bool(own) == (variant.code == "any"), listing(own)
+
+
+def test_no_failure_is_clear(tmp_path):
+    missed = {module_of(probe): probe.case.files[ENTRY] for probe in PROBES if probe.code == "none"}
+    options = ["--isolated", "--no-cache", "--jobs", "1", "--target", "script", "--output-format", "json"]
+    models = json.loads(modellint("report", *options, ".", cwd=write(tmp_path, missed))[1])
+    unknown = {Path(model["filename"]).stem for model in models if model["verdicts"]["script"]["status"] == "unknown"}
+    assert unknown == missed.keys()
 
 
 def test_safe_fixes_are_safe(findings, linter, frameworks):

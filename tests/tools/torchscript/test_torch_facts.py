@@ -32,7 +32,9 @@ def random_calls(count):
     simple = [types.TENSOR, types.INT, types.FLOAT, types.BOOL, types.STR]
     pool = [*simple, *[wrap(one) for one in simple[:3] for wrap in (types.list_of, types.optional)]]
     pool += [types.Type("tuple", (one, other)) for one in simple[:3] for other in simple[:2]]
-    known = [name for name in overloads._table() if not script_names.is_rejected(name)]
+    spaces = ("torch", "torch.Tensor", "torch.nn.functional", "torch.special", "torch.linalg", "torch.fft", "math")
+    known = [name for name in overloads._table() if name.rpartition(".")[0] in spaces]
+    known = [name for name in known if not script_names.is_rejected(name)]
     common = [name for name in known if len(overloads._table()[name]) > 2 or name.endswith(("view", "pad", "zeros"))]
     for name in [*chance.choices(known, k=count), *chance.choices(common, k=count)]:
         given, by_name = [], False
@@ -47,13 +49,37 @@ def random_calls(count):
             yield name, [(None, types.TENSOR), *given[1:]] if is_method else given
 
 
-CALLS = list(random_calls(1000))
+def python_calls():
+    """Each operator on every pair of these types, and so each builtin and container method."""
+    simple = [types.TENSOR, types.INT, types.FLOAT, types.BOOL, types.STR]
+    containers = [*map(types.list_of, simple[:3]), types.Type("dict", (types.STR, types.INT))]
+    pool = [*simple, *containers, types.optional(types.INT), types.Type("tuple", (types.INT, types.INT))]
+    for name in overloads._table():
+        space, _, last = name.rpartition(".")
+        owners = {"operator": pool, "builtins": pool}.get(space) or [one for one in pool if one.kind == space]
+        only = {"bool": simple[:3], "dict": containers, "getitem": [*containers, types.STR], "setitem": []}
+        for first in only.get(last, owners) if owners else ():
+            if (space != "operator" and (space, last) != ("builtins", first.kind)) or last in ("USub", "Invert"):
+                yield name, [(None, first)]
+            is_unary = last in ("USub", "Invert") or (
+                space == "builtins" and last not in ("min", "max", "pow", "divmod")
+            )
+            for second in () if is_unary else pool:
+                is_special = (last, first) == ("Mod", types.STR) or (
+                    last == "Add" and first.kind == second.kind == "tuple"
+                )
+                if not is_special:
+                    yield name, [(None, first), (None, second)]
+
+
+PYTHON_CALLS = list(python_calls())
+CALLS = [*random_calls(1000), *PYTHON_CALLS]
 
 
 @pytest.fixture(scope="module")
 def measured():
     question = json.dumps(
-        [LAYERS, script_names.FLOAT_FIELDS, [(name, [(k, annotation(t)) for k, t in given]) for name, given in CALLS]]
+        [LAYERS, script_names.TYPED_FIELDS, [(name, [(k, annotation(t)) for k, t in given]) for name, given in CALLS]]
     )
     done = subprocess.run(
         [sys.executable, "-c", PROGRAM], input=question, cwd=ROOT, capture_output=True, text=True, check=False
@@ -75,8 +101,13 @@ def test_real_calls_match_as_predicted(measured):
     matches = [(call, overloads.match(*call), real) for call, real in zip(CALLS, measured["calls"], strict=True)]
     assert [call for call, found, real in matches if found.mismatches and real] == []
     typed = [(call, annotation(found.result), real) for call, found, real in matches if real and found.result.is_known]
-    assert [row for row in typed if row[1] != row[2].replace("Device", "torch.device") and "(" not in row[2]] == []
+    assert [
+        row
+        for row in typed
+        if row[1] != row[2].replace("Device", "torch.device").replace("NoneType", "None") and "(" not in row[2]
+    ] == []
     refused = [bool(found.mismatches) for _, found, real in matches if not real]
+    assert [call for call, found, real in matches[-len(PYTHON_CALLS) :] if not found.mismatches and not real] == []
     assert len(typed) > 400
     assert sum(refused) > 0.8 * len(refused) > 400
 
@@ -87,7 +118,7 @@ def test_real_layers_equal_their_builtins(measured):
 
 
 def test_real_layers_refuse_ints(measured):
-    assert measured["refuse_ints"] == {layer: list(fields) for layer, fields in script_names.FLOAT_FIELDS.items()}
+    assert measured["refuse_ints"] == {layer: list(fields) for layer, fields in script_names.TYPED_FIELDS.items()}
 
 
 def test_real_captured_builtins_escape_a_patch(measured):

@@ -7,7 +7,10 @@ import contextlib
 import inspect
 import json
 import math
+import pkgutil
+import re
 import types
+import typing
 import warnings
 from pathlib import Path
 from unittest import mock
@@ -25,6 +28,41 @@ SPACES = {
     "torch.fft": torch.fft,
     "torch.Tensor": torch.Tensor,
     "math": math,
+}
+FURTHER_SPACES = {
+    "torch.nn.init": torch.nn.init,
+    "torch.nn.utils.rnn": torch.nn.utils.rnn,
+    "torch._C._nn": torch._C._nn,
+}
+FURTHER_FUNCTIONS = [
+    "collections.OrderedDict", "torch._shape_as_tensor", "torch.autograd.grad", "warnings.warn",
+    "torch._C._get_tracing_state", "torch.jit._unwrap_optional",
+    *(f"torch.nn.modules.utils.{name}" for name in ("_single", "_pair", "_triple", "_quadruple")),
+]  # fmt: skip
+# By the name of the `ast` class: the operator, and how it is written.
+OPERATORS = {
+    "Add": ("add", "{} + {}"), "Sub": ("sub", "{} - {}"), "Mult": ("mul", "{} * {}"), "Div": ("div", "{} / {}"),
+    "FloorDiv": ("floordiv", "{} // {}"), "Mod": ("remainder", "{} % {}"), "Pow": ("pow", "{} ** {}"),
+    "MatMult": ("matmul", "{} @ {}"), "BitAnd": ("__and__", "{} & {}"), "BitOr": ("__or__", "{} | {}"),
+    "BitXor": ("__xor__", "{} ^ {}"), "LShift": ("__lshift__", "{} << {}"), "RShift": ("__rshift__", "{} >> {}"),
+    "Eq": ("eq", "{} == {}"), "NotEq": ("ne", "{} != {}"), "Lt": ("lt", "{} < {}"), "LtE": ("le", "{} <= {}"),
+    "Gt": ("gt", "{} > {}"), "GtE": ("ge", "{} >= {}"), "In": ("__contains__", "{1} in {0}"), "USub": ("neg", "-{}"),
+    "Invert": ("bitwise_not", "~{}"), "getitem": ("__getitem__", "{}[{}]"), "setitem": ("_set_item", ""),
+}  # fmt: skip
+BUILTINS = {
+    **{name: f"aten::{name}" for name in ("all", "any", "chr", "dict", "divmod", "len", "ord", "pow")},
+    **{name: f"aten::{name}" for name in ("round", "sorted", "sum")},
+    **{name: f"aten::{name.capitalize()}" for name in ("bool", "float", "int")},
+    **{name: f"prim::{name}" for name in ("abs", "max", "min")},
+}
+# TorchScript has these as source in its own language, and Python cannot list them.
+REFLECTED = ["a:float b:Tensor Tensor", "a:int b:Tensor Tensor"]
+REPEATED = ["x:List[float]+ List[float]", "x:List[int]+ List[int]"]
+WRITTEN_IN_SCRIPT = {
+    **dict.fromkeys(["add", "sub", "mul", "div", "eq", "ne", "lt", "le", "gt", "ge"], REFLECTED),
+    **dict.fromkeys(["_single", "_pair", "_triple", "_quadruple"], REPEATED),
+    "floordiv": ["self:Tensor other:Tensor Tensor", "self:Tensor other:number Tensor"],
+    "__contains__": ["self:str key:str bool"],
 }
 NO_SUCH_OPERATOR = ("Unknown builtin op", "is currently not supported in Torchscript", "has no attribute or method")
 KINDS = {
@@ -75,6 +113,7 @@ def result_of(schemas):
 
 def measure():
     table = {"rejected": {}, "c_builtins": {}, "results": {}, "not_storable": []}
+    table |= {"layer_members": layer_members(), "tensor_fields": tensor_fields()}
     for prefix, space in SPACES.items():
         found = callables(space)
         table["rejected"][prefix] = " ".join(name for name in found if is_rejected(prefix, name))
@@ -93,42 +132,123 @@ def measure():
     return table
 
 
+def spelled(kind):
+    return "PackedSequence" if "batch_sizes" in repr(kind) or "PackedSequence" in str(kind) else str(kind)
+
+
 def written(schema):
     def word(one):
-        kind = str(one.type).replace(" ", "")
-        return f"{'*' * one.kwarg_only}{one.name}:{kind}{'+' * bool(one.N)}{'=' * one.has_default_value()}"
+        return f"{'*' * one.kwarg_only}{one.name}:{spelled(one.type)}{'+' * bool(one.N)}{'=' * one.has_default_value()}"
 
-    results = ",".join(str(result.type).replace(" ", "") for result in schema.returns)
+    results = ",".join(spelled(result.type) for result in schema.returns)
     result = f"Tuple[{results}]" if len(schema.returns) > 1 else results or "None"
-    return " ".join([*map(word, schema.arguments), result])
+    return " ".join(text.replace(" ", "") for text in [*map(word, schema.arguments), result])
+
+
+def of_operator(operator):
+    """In the order that they are tried, without those that take `out`. One that takes anything has none."""
+    schemas = torch._C._jit_get_schemas_for_operator(operator)
+    if any("..." in str(schema) for schema in schemas):
+        return []
+    kept = [written(schema) for schema in schemas if not any(one.is_out for one in schema.arguments)]
+    return [*kept, *WRITTEN_IN_SCRIPT.get(operator.partition("::")[2], ())]
+
+
+def of_function(function):
+    if operator := _find_builtin(function):
+        return of_operator(operator)
+    if not inspect.isfunction(function):
+        return []
+    with contextlib.suppress(Exception):
+        if dispatch := torch._jit_internal.boolean_dispatched.get(function):
+            return of_function(dispatch["if_false"])
+        compiled = torch.jit._script._get_overloads(function) or [torch.jit.script(function)]
+        return [written(one.schema) for one in compiled]
+    return []
+
+
+def of_method(kind, name):
+    return [one for one in of_operator(f"aten::{name}") if one.split()[0].partition(":")[2].startswith(kind)]
+
+
+def annotated(annotation):
+    if annotation is inspect.Parameter.empty:
+        return "Tensor"
+    if annotation is torch.nn.utils.rnn.PackedSequence:
+        return "PackedSequence"
+    if parts := getattr(annotation, "_fields", None):
+        return f"Tuple[{','.join(['Tensor'] * len(parts))}]"
+    if typing.get_origin(annotation) is tuple:
+        return f"Tuple[{','.join(map(annotated, typing.get_args(annotation)))}]"
+    return spelled(torch.jit.annotations.try_ann_to_type(annotation, None)).replace(" ", "")
+
+
+def of_layer(cls):
+    """What its `forward` declares."""
+    for forward in torch._jit_internal._get_overloaded_methods(cls.forward, cls) or [cls.forward]:
+        signature = inspect.signature(forward, eval_str=True)
+        words = [
+            f"{one.name}:{annotated(one.annotation)}{'=' * (one.default is not one.empty)}"
+            for one in [*signature.parameters.values()][1:]
+        ]
+        yield " ".join([*words, annotated(signature.return_annotation)])
+
+
+def stock_layers():
+    found = {name: cls for name, cls in callables(torch.nn).items() if inspect.isclass(cls)}
+    return {name: cls for name, cls in found.items() if issubclass(cls, torch.nn.Module)}
+
+
+def layer_members():
+    """Every name that a stock layer may have, from its class and from what its methods assign."""
+    classes = {base for cls in stock_layers().values() for base in cls.__mro__[:-1]}
+    sources = "".join(inspect.getsource(module) for module in set(map(inspect.getmodule, classes)))
+    assigned = re.findall(r'self\.(\w+)(?::[^=\n]+)? = |register_(?:buffer|parameter)\(\s*"(\w+)"', sources)
+    names = {*(name for cls in classes for name in vars(cls)), *(one or other for one, other in assigned)}
+    return " ".join(sorted(name for name in names if not name.startswith("__")))
+
+
+def tensor_fields():
+    """The type of each attribute of a tensor that is no method, or None where compiled code lacks it."""
+    names = [name for name in dir(torch.Tensor) if name[0] != "_" and not callable(getattr(torch.Tensor, name))]
+    return {name: type_of(f"a0.{name}", ["Tensor"]) for name in names}
 
 
 def overloads():
-    """Without those that take `out`. An operator that takes anything has no entry."""
-    table = {}
-    for prefix, space in SPACES.items():
-        for name, function in callables(space).items() if space is not math else ():
-            operator = f"aten::{name}" if space is torch.Tensor else _find_builtin(function)
-            schemas = (
-                torch._C._jit_get_schemas_for_operator(operator) if operator else schemas_of(prefix, name, function)
-            )
-            if not operator or not any("..." in str(schema) for schema in schemas):
-                kept = [s for s in schemas if not any(one.is_out for one in s.arguments)]
-                kept = [s for s in kept if space is not torch.Tensor or "Tensor" in written(s).split()[0]]
-                table[f"{prefix}.{name}"] = sorted(set(map(written, kept)))
-    return {name: found for name, found in table.items() if found}
+    table = {f"operator.{name}": of_operator(f"aten::{operator}") for name, (operator, _) in OPERATORS.items()}
+    table |= {f"builtins.{name}": of_operator(operator) for name, operator in BUILTINS.items()}
+    for space, kind in ((torch.Tensor, "Tensor"), (list, "List"), (dict, "Dict"), (str, "str")):
+        prefix = "torch.Tensor" if space is torch.Tensor else space.__name__
+        table |= {f"{prefix}.{name}": of_method(kind, name) for name in callables(space)}
+    for prefix, space in (SPACES | FURTHER_SPACES).items():
+        found = {} if space is torch.Tensor else callables(space)
+        table |= {f"{prefix}.{name}": of_function(function) for name, function in found.items()}
+    table |= {name: of_function(pkgutil.resolve_name(name)) for name in FURTHER_FUNCTIONS}
+    for name, cls in stock_layers().items():
+        if cls.forward is not torch.nn.Module.forward and name != "DataParallel":
+            table[f"torch.nn.{name}.forward"] = of_layer(cls)
+    return {name: rows for name, found in table.items() if (rows := list(dict.fromkeys(found)))}
+
+
+def type_of(expression, kinds):
+    """Its type, where `a0`, `a1` and so on have these, or None if it does not compile."""
+    parameters = ", ".join(f"a{index}: {kind}" for index, kind in enumerate(kinds))
+    try:
+        unit = torch.jit.CompilationUnit(f"def f({parameters}):\n    return {expression}\n")
+    except RuntimeError:
+        return None
+    return str(unit.f.schema.returns[0].type)
 
 
 def compiled_type(name, given):
     """The type of a call with arguments of these types, or None if it does not compile."""
-    parameters = ", ".join(f"a{index}: {kind}" for index, (_, kind) in enumerate(given))
     arguments = [f"{keyword}=a{index}" if keyword else f"a{index}" for index, (keyword, _) in enumerate(given)]
-    callee = name.replace("torch.Tensor", arguments.pop(0)) if name.startswith("torch.Tensor.") else name
-    try:
-        unit = torch.jit.CompilationUnit(f"def f({parameters}):\n    return {callee}({', '.join(arguments)})\n")
-    except RuntimeError:
-        return None
-    return str(unit.f.schema.returns[0].type)
+    space, _, last = name.rpartition(".")
+    if space == "operator":
+        return type_of(OPERATORS[last][1].format(*arguments), [kind for _, kind in given])
+    is_method = space in ("torch.Tensor", "list", "dict", "str")
+    callee = f"{arguments.pop(0)}.{last}" if is_method else name.removeprefix("builtins.")
+    return type_of(f"{callee}({', '.join(arguments)})", [kind for _, kind in given])
 
 
 def equals_layer(name, layer):
@@ -138,14 +258,17 @@ def equals_layer(name, layer):
 
 
 def refuses_int(layer, field, fields):
-    others = {"MultiheadAttention": {"embed_dim": 4, "num_heads": 1}}.get(
-        layer, {"padding": 1} if "Pad" in layer else {}
-    )
-    floats = others | {name: 0.25 + position / 4 for name, position in fields.items()}
-    with_int = floats | {field: int(fields[field] == 1 or layer == "CELU")}
+    """Whether it scripts with a float or a bool there, and not with an int."""
+    torch.jit._recursive.concrete_type_store = torch.jit._recursive.ConcreteTypeStore()  # It keeps what failed too.
     make = getattr(torch.nn, layer)
-    return not error_of(lambda: torch.jit.script(make(**floats))) and "'int'" in error_of(
-        lambda: torch.jit.script(make(**with_int))
+    parameters = inspect.signature(make).parameters
+    needed = {name: 4 for name, one in parameters.items() if one.default is one.empty and "args" not in name}
+    good = needed | {name: name != "inplace" and 0.25 + position / 16 for name, position in fields.items()}
+    with_int = good | {field: int(field in ("max_val", "upper") or layer == "CELU" or layer.startswith("Triplet"))}
+    return (
+        [*parameters].index(field) == fields[field]
+        and not error_of(lambda: torch.jit.script(make(**good)))
+        and "'int'" in error_of(lambda: torch.jit.script(make(**with_int)))
     )
 
 

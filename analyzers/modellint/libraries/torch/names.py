@@ -25,16 +25,35 @@ PYTHON_BUILTINS = frozenset({
     "setattr", "super", "vars",
 })  # fmt: skip
 
-# Constructor parameters that a layer hands to a `float` parameter unconverted, with their positions.
-FLOAT_FIELDS: dict[str, dict[str, int]] = {
-    **{name: {"p": 0} for name in ("Dropout", "Dropout1d", "Dropout2d", "Dropout3d", "AlphaDropout")},
-    **{name: {"value": 1} for name in ("ConstantPad1d", "ConstantPad2d", "ConstantPad3d")},
-    "CELU": {"alpha": 0},
-    "ELU": {"alpha": 0},
-    "Hardtanh": {"min_val": 0, "max_val": 1},
-    "LeakyReLU": {"negative_slope": 0},
-    "MultiheadAttention": {"dropout": 2},
-    "Threshold": {"threshold": 0, "value": 1},
+# Constructor parameters that a layer hands on unconverted, with their positions. `inplace` must be a bool, and each of
+# the others a float.
+TYPED_FIELDS: dict[str, dict[str, int]] = {
+    name: {field: int(position) for field, position in (word.split("=") for word in fields.split())}
+    for names, fields in (
+        ("Dropout Dropout1d Dropout2d Dropout3d", "p=0 inplace=1"),
+        ("AlphaDropout", "p=0"),
+        ("ConstantPad1d ConstantPad2d ConstantPad3d", "value=1"),
+        ("ReLU ReLU6 SELU SiLU Mish Hardswish Hardsigmoid", "inplace=0"),
+        ("CELU ELU", "alpha=0 inplace=1"),
+        ("Hardtanh", "min_val=0 max_val=1 inplace=2"),
+        ("LeakyReLU", "negative_slope=0 inplace=1"),
+        ("RReLU", "lower=0 upper=1"),
+        ("Threshold", "threshold=0 value=1 inplace=2"),
+        ("BatchNorm1d BatchNorm2d BatchNorm3d InstanceNorm1d InstanceNorm2d InstanceNorm3d", "eps=1 momentum=2"),
+        ("LayerNorm", "eps=1"),
+        ("GroupNorm", "eps=2"),
+        ("LocalResponseNorm", "alpha=1 beta=2 k=3"),
+        ("MultiheadAttention", "dropout=2"),
+        ("TransformerEncoderLayer TransformerDecoderLayer", "dropout=3"),
+        ("PairwiseDistance", "p=0 eps=1"),
+        ("CosineSimilarity", "eps=1"),
+        ("CosineEmbeddingLoss HingeEmbeddingLoss MarginRankingLoss", "margin=0"),
+        ("TripletMarginLoss", "margin=0 p=1"),
+        ("SmoothL1Loss", "beta=3"),
+        ("HuberLoss", "delta=1"),
+        ("CrossEntropyLoss", "label_smoothing=5"),
+    )
+    for name in names.split()
 }
 
 
@@ -73,6 +92,18 @@ def is_c_builtin(name: str) -> bool:
 def result_kind(name: str) -> str:
     """What a function returns when its first argument is a tensor, or "" where its overloads differ."""
     return _results().get(name, "")
+
+
+def tensor_fields() -> dict[str, str | None]:
+    """The type of each attribute of a tensor that is no method, or None where compiled code lacks it."""
+    fields: dict[str, str | None] = _table()["tensor_fields"]
+    return fields
+
+
+@cache
+def layer_members() -> frozenset[str]:
+    """Every name that some stock layer has."""
+    return frozenset(_table()["layer_members"].split())
 
 
 def is_storable(name: str) -> bool:

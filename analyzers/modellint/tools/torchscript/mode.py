@@ -3,16 +3,19 @@
 import ast
 import builtins
 
-from modellint.interpreter import Fact, Function, Instance, Machine, Unfollowed, Value
+from modellint.interpreter import UNKNOWN, Fact, Function, Instance, Machine, Unfollowed, Value, shorten
 from modellint.lint.references import classes_of
 from modellint.models.events import Conversion
 from modellint.models.layers import children, descendants, is_layer
 from modellint.syntax.nodes import dotted, walk
 from modellint.tools.torchscript.calls import Scripting
+from modellint.tools.torchscript.compiler.heap import value_type
 from modellint.tools.torchscript.compiler.modules import Compiler
 from modellint.tools.torchscript.compiler.signatures import Signature, implicit_optional_words
+from modellint.tools.torchscript.compiler.types import ANY, CONTAINERS, TENSOR, present
 from modellint.tools.torchscript.facts import Rejected
 
+_VERIFY = "`modellint verify --target script` asks the real compiler."
 _PARSED = ("syntax", "variadic", "keyword-only-default")
 
 
@@ -27,8 +30,12 @@ def run(vm: Machine, conversion: Conversion) -> None:
         signature = compiler.compile_module(root, conversion.where)
         if signature is not None:
             _check_omitted(vm, conversion, root, signature)
+            _check_inputs(vm, conversion, root, signature)
             mode.methods = compiler.methods_of(root)
         _sort_as_torch_meets_them(vm.facts, root)
+    if not any(isinstance(fact, Rejected) for fact in vm.facts):  # A refusal leaves types unknown by itself.
+        for where in compiler.doubts.values():
+            vm.give_up(f"TorchScript's rules for `{shorten(where.text)}`", where, _VERIFY)
 
 
 def _may_look_up(root: Instance) -> bool:
@@ -60,6 +67,19 @@ def _check_omitted(vm: Machine, conversion: Conversion, root: Instance, signatur
         if parameter.defaults_to_none and not is_given and (test := signature.tested.get(parameter.name)):
             words = implicit_optional_words(parameter)
             vm.record(Rejected(parameter.where, "omitted-tensor", words, {"tested": test}, None, root))
+
+
+def _check_inputs(vm: Machine, conversion: Conversion, root: Instance, signature: Signature) -> None:
+    """It compiles for the declared types, and checks the real inputs against them only when it is called."""
+    if signature.only_raises:
+        vm.give_up("a `forward` that only raises in compiled code", conversion.where, _VERIFY)
+    for example in conversion.examples:
+        for position, parameter in enumerate(signature.parameters):
+            given = value_type(example.get(position, parameter.name) or UNKNOWN)
+            is_container = {given.kind, present(parameter.type).kind} & {*CONTAINERS}
+            if is_container and TENSOR in (given, present(parameter.type)) and ANY not in (given, parameter.type):
+                words = {"name": parameter.name, "given": str(given), "wanted": str(parameter.type)}
+                vm.record(Rejected(parameter.where, "input-type", words, {}, None, root))
 
 
 def _sort_as_torch_meets_them(facts: list[Fact], root: Instance) -> None:

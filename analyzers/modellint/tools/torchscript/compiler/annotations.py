@@ -6,6 +6,7 @@ from collections.abc import Callable
 
 from modellint.interpreter import Class, External, Function, Instance, Machine, Seq, constant, options
 from modellint.syntax.names import References
+from modellint.tools.torchscript.compiler.heap import enum_type
 from modellint.tools.torchscript.compiler.types import (
     ANY,
     BOOL,
@@ -20,19 +21,38 @@ from modellint.tools.torchscript.compiler.types import (
     optional,
 )
 
-_TYPE_COMMENT = re.compile(r"#\s*type:\s*\(")
+_TYPE_COMMENT = re.compile(r"#\s*type:\s*(\(.*)")
 _SIMPLE = {"Tensor": TENSOR, "int": INT, "float": FLOAT, "bool": BOOL, "str": STR, "device": DEVICE, "dtype": DTYPE}
+_SIMPLE |= {f"{kind}Tensor": TENSOR for kind in ("Bool", "Byte", "Double", "Float", "Half", "Int", "Long")}
 _NEED_ITEMS = frozenset({"list", "tuple", "dict", "List", "Dict"})
 _REFUSED = frozenset(
-    {"Callable", "Iterable", "Literal", "Mapping", "Module", "Sequence", "Set", "Size", "ndarray", "set"}
+    {
+        "Callable",
+        "Iterable",
+        "Literal",
+        "Mapping",
+        "Module",
+        "Sequence",
+        "Set",
+        "Size",
+        "ndarray",
+        "object",
+        "set",
+        "tensor",
+    }
 )
 
 
-def declared_type(vm: Machine, node: ast.expr, refuse: Callable[[ast.expr], object] = lambda node: None) -> Type:
-    """The type that an annotation names. `refuse` is called with each part that TorchScript has no type for."""
+def declared_type(vm: Machine | None, node: ast.expr, refuse: Callable[[ast.expr], object] = lambda node: None) -> Type:
+    """The type that an annotation names. `refuse` is called with each part that TorchScript has no type for.
+
+    Without `vm`, names are taken as they are written.
+    """
     match node:
         case ast.Constant(value=None):
             return NONE
+        case ast.Constant(value=str(text)):
+            return _from_text(text, "eval")[-1]
         case ast.BinOp(op=ast.BitOr(), left=left, right=right):
             return _union([declared_type(vm, left, refuse), declared_type(vm, right, refuse)])
         case ast.Subscript(value=head, slice=inner):
@@ -44,12 +64,30 @@ def declared_type(vm: Machine, node: ast.expr, refuse: Callable[[ast.expr], obje
     name = _name_of(vm, node)
     if name in _REFUSED or name in _NEED_ITEMS:
         refuse(node)
+    if not name and vm is not None and isinstance(node, (ast.Name, ast.Attribute)):
+        return enum_type(vm, vm.evaluate_or_unknown(node), node)
     return _SIMPLE.get(name, ANY)
 
 
-def _name_of(vm: Machine, node: ast.expr) -> str:
+def _from_text(text: str, mode: str) -> list[Type]:
+    try:
+        tree = ast.parse(text.strip(), mode=mode)
+    except (SyntaxError, ValueError):
+        return [ANY]
+    return [declared_type(None, part) for part in ast.iter_child_nodes(tree) if isinstance(part, ast.expr)]
+
+
+def commented_types(function: Function) -> list[Type] | None:
+    """Those of the parameters, then of the result, from `# type: (...) -> ...`. This comment is code to TorchScript."""
+    found = _TYPE_COMMENT.search(function.where.piece.text_of(function.node))
+    return found and _from_text(found[1], "func_type")
+
+
+def _name_of(vm: Machine | None, node: ast.expr) -> str:
     """The last part of a standard name. An alias may stand for a whole subscripted type, so it has none."""
     written = node.attr if isinstance(node, ast.Attribute) else node.id if isinstance(node, ast.Name) else ""
+    if vm is None:
+        return written
     value = vm.evaluate_or_unknown(node) if written else None
     return written if isinstance(value, External) and value.name.lower().endswith(f".{written.lower()}") else ""
 
@@ -93,11 +131,6 @@ def annotation_names(instance: Instance, name: str) -> set[str]:
     chains = References(filter(None, [annotation := class_annotation(instance, name)])).globals
     has_none = annotation is not None and any(getattr(node, "value", ...) is None for node in ast.walk(annotation))
     return {chain.rpartition(".")[2] for chain in chains} | ({"Optional"} if has_none else set())
-
-
-def has_type_comment(function: Function) -> bool:
-    """TorchScript reads a signature from `# type: (...) -> ...`, so this comment is code to it."""
-    return _TYPE_COMMENT.search(function.where.piece.text_of(function.node)) is not None
 
 
 def listed_in(vm: Machine, instance: Instance, listing: str, name: str) -> bool:

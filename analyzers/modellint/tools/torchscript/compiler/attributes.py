@@ -16,16 +16,19 @@ from modellint.interpreter import (
     Instance,
     OneOf,
     Plain,
+    Seq,
     SourceModule,
     Value,
     may_be_absent,
     options,
 )  # fmt: skip
+from modellint.libraries.torch import names
 from modellint.lint.references import assignments, classes_of
 from modellint.models.stock_layers import stock_name
 from modellint.syntax.nodes import callee_name, walk
-from modellint.tools.torchscript.compiler.annotations import annotation_names, is_final, listed_in
-from modellint.tools.torchscript.compiler.heap import container_kind, entries, is_data, is_module, value_type
+from modellint.tools.torchscript.compiler.annotations import class_annotation, declared_type, is_final, listed_in
+from modellint.tools.torchscript.compiler.heap import container_kind, entries, enum_type, is_data, is_module, value_type
+from modellint.tools.torchscript.compiler.overloads import parsed
 from modellint.tools.torchscript.compiler.storage import why_not_stored
 from modellint.tools.torchscript.compiler.terms import Method, Term, type_of
 from modellint.tools.torchscript.compiler.types import (
@@ -33,21 +36,20 @@ from modellint.tools.torchscript.compiler.types import (
     BOOL,
     DEVICE,
     DTYPE,
+    FLOAT,
     INT,
+    NUMBERS,
+    STR,
     TENSOR,
     Type,
     accepts,
-    list_of,
     optional,
 )
 
 if TYPE_CHECKING:
     from modellint.tools.torchscript.compiler.body import Body
 
-_TENSOR_FIELDS = {
-    "shape": list_of(INT), "ndim": INT, "dtype": DTYPE, "device": DEVICE, "is_cuda": BOOL, "requires_grad": BOOL,
-    "data": TENSOR, "T": TENSOR, "mT": TENSOR, "real": TENSOR, "imag": TENSOR,
-}  # fmt: skip
+_OWN_FIELDS = {(TENSOR, "dtype"): DTYPE, (DEVICE, "type"): STR, (DEVICE, "index"): optional(INT)}
 _EAGER_ONLY = frozenset({
     "__class__", "__dict__", "_buffers", "_modules", "_parameters", "add_module", "apply", "cuda", "eval",
     "load_state_dict", "parameters", "register_buffer", "requires_grad_", "state_dict", "to", "train",
@@ -70,12 +72,24 @@ def read_attribute(body: Body, node: ast.Attribute) -> Term:
         if isinstance(member, Const) and not any("enum" in base for base in owner.described):
             body.reject("global-value", node, None, member, name=vm.where(node).text)
             return ANY
-        return Method(owner, name)
+        return enum_type(vm, owner, node) if isinstance(member, Const) else Method(owner, name)
     found = type_of(owner)
+    if found in (INT, FLOAT, STR) and name in ("value", "name"):  # Of a member of an enum.
+        return found if name == "value" else STR
     if found.kind in ("optional", "None"):
         body.reject("maybe-none" if found.kind == "optional" else "none-used", node.value, body.stored_at(node.value))
         return ANY
-    return _TENSOR_FIELDS[name] if found == TENSOR and name in _TENSOR_FIELDS else Method(owner, name)
+    if (found, name) in _OWN_FIELDS:
+        return _OWN_FIELDS[found, name]
+    if found == TENSOR and (written := names.tensor_fields().get(name)):
+        return parsed(written)
+    lacking = names.tensor_fields() if found == TENSOR else ("count", "index") if found.kind == "tuple" else ()
+    if name in lacking or found in (DTYPE, *NUMBERS):
+        body.reject("no-member", node, name=name, given=str(found))
+        return ANY
+    if found == Type("tuple", (TENSOR, TENSOR)) and name in ("values", "indices"):
+        return TENSOR
+    return ANY if owner == ANY and node not in body.callees else Method(owner, name)
 
 
 def _is_lost_field(body: Body, node: ast.Attribute) -> bool:
@@ -112,10 +126,12 @@ def attribute_of(body: Body, owner: Instance, name: str, node: ast.expr) -> Term
         body.reject("eager-only-member", node, name=name)
     elif isinstance(member, Descriptor) and member.kind != "method":
         return _descriptor(body, owner, member, node)
+    elif member is None and stock_name(owner) and name in names.layer_members():
+        return Method(owner, name) if node in body.callees else body.excused(ANY)
     elif member is None:
         _missing(body, owner, name, node)
     elif is_final(vm, owner, name):
-        return member if isinstance(member, Const) else ANY
+        return _constant(body, member)
     elif isinstance(owner.cls, Class) and _is_class_data(body, owner.cls, name, member):
         body.reject("class-attribute", node, None, owner, name=name)
     else:
@@ -133,7 +149,7 @@ def _descriptor(body: Body, owner: Instance, member: Descriptor, node: ast.expr)
         return member.function
     if member.kind == "property" and isinstance(member.function, Function):
         signature = body.compiler.compile(member.function, owner, body.vm.where(node))
-        return ANY if signature is None else signature.result
+        return ANY if signature is None else body.excused(signature.result)
     return ANY
 
 
@@ -144,11 +160,12 @@ def _stored(body: Body, owner: Instance, name: str, node: ast.expr) -> Term:
     if may_be_absent(value) and body.depth and not body.is_unsure:
         _sometimes_missing(body, owner, name, node)
     if body.is_declared(owner, name):
-        return optional(TENSOR) if annotation_names(owner, name) == {"Optional", "Tensor"} else ANY
+        annotation = class_annotation(owner, name) or node
+        return found if (found := declared_type(None, annotation)).is_known else declared_type(vm, annotation)
     if is_inherited(owner, name):
-        return TENSOR if name == "weight" and value_type(value) == TENSOR else ANY
+        return TENSOR if name == "weight" and value_type(value) == TENSOR else body.excused(ANY)
     if is_final(vm, owner, name) and not is_module(value):
-        return value if isinstance(value, Const) else ANY
+        return _constant(body, value)
     refused = False
     for option, conditions in options(value):
         if name in owner.stores and vm.allows(conditions) and (why := why_not_stored(vm, option)):
@@ -159,6 +176,13 @@ def _stored(body: Body, owner: Instance, name: str, node: ast.expr) -> Term:
     return ANY if refused else body.term_of(value)
 
 
+def _constant(body: Body, value: Value) -> Term:
+    """A list that is declared constant becomes a tuple."""
+    if isinstance(value, Seq) and value.content.exact:
+        return Type("tuple", tuple(type_of(body.term_of(item)) for item in value.content.values))
+    return value if isinstance(value, Const) else body.term_of(value)
+
+
 def is_inherited(owner: Instance, name: str) -> bool:
     """Whether the constructor of a torch.nn layer set it, which converts its arguments in ways not modelled here."""
     store = owner.stores.get(name)
@@ -167,14 +191,15 @@ def is_inherited(owner: Instance, name: str) -> bool:
 
 
 def _missing(body: Body, owner: Instance, name: str, node: ast.expr) -> None:
-    """Only an attribute that the class sets somewhere is surely missing: any other may be added from outside."""
+    """One that the class never sets may be added from outside, unless the line can do without running."""
     if owner.unlisted(body.vm) is not None or body.is_unsure or not isinstance(owner.cls, Class):
         return
     classes = classes_of(owner)
     methods = [piece for cls in classes for piece in cls.members or [cls] if name in piece.references.strings]
     keys = [key for piece in methods for call in walk(piece.tree()) if _registers(call) for key in call.args[:1]]
     is_set = assignments(owner.where, f"self.{name}", classes) or any(getattr(k, "value", None) == name for k in keys)
-    if (is_set or body.flag is not None) and _is_fully_built(owner):
+    is_unneeded = body.flag is not None or (body.depth > 0 and isinstance(owner.where.node, ast.Call))
+    if (is_set or is_unneeded) and _is_fully_built(owner):
         body.reject("missing-attribute", node, name=name, cls=owner.class_name)
 
 

@@ -6,11 +6,12 @@ import ast
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 from modellint.interpreter import (
     UNKNOWN,
     Bound,
+    Class,
     Conditions,
     Const,
     External,
@@ -26,21 +27,25 @@ from modellint.interpreter import (
     present,
     shorten,
 )  # fmt: skip
+from modellint.interpreter.described import each
 from modellint.models.layers import is_layer
 from modellint.tools.torchscript.compiler import expressions, statements
 from modellint.tools.torchscript.compiler.annotations import annotation_names, class_annotation
 from modellint.tools.torchscript.compiler.conditions import Test, compile_test
-from modellint.tools.torchscript.compiler.heap import is_module, value_type
+from modellint.tools.torchscript.compiler.heap import is_left_open, is_module, value_type
 from modellint.tools.torchscript.compiler.scope import Scope
-from modellint.tools.torchscript.compiler.signatures import Parameter, Signature, annotated, read_parameters
+from modellint.tools.torchscript.compiler.signatures import Parameter, Signature, read_signature
 from modellint.tools.torchscript.compiler.syntax import refused_syntax
-from modellint.tools.torchscript.compiler.terms import Term
-from modellint.tools.torchscript.compiler.types import ANY, TENSOR, Type, optional
+from modellint.tools.torchscript.compiler.terms import Method, Term
+from modellint.tools.torchscript.compiler.types import ANY, NONE, TENSOR, Type, accepts, optional
 from modellint.tools.torchscript.facts import Flag, Rejected
 from modellint.tools.tracing.lookups import is_function
 
 if TYPE_CHECKING:
     from modellint.tools.torchscript.compiler.modules import Compiler
+
+Found = TypeVar("Found", bound=Term)
+_PYTHON_TYPES = frozenset(each("builtins", "bool float int list"))
 
 
 class Body:
@@ -52,9 +57,14 @@ class Body:
         self.function = function
         self.node = node
         self.receiver = receiver
+        self.is_method = receiver is not None
         self.scope = Scope()
         self.parameters: dict[str, Parameter] = {}
         self.tested: dict[str, Where] = {}
+        self.tested_types: dict[ast.expr, Type] = {}
+        """The type of each value whose truth was asked for."""
+        self.narrowed: dict[str, Where] = {}
+        """The numbers that were given a tensor, which TorchScript converts."""
         self.declared: Type | None = None
         """The return annotation."""
         self.returned: tuple[Type, Where, Flag | None] | None = None
@@ -72,13 +82,23 @@ class Body:
         self.hidden_by: ast.expr | None = None
         """A decorator that makes TorchScript look for global names in the decorator's own module."""
         self.is_overloaded = False
+        self.has_skipped = False
+        """Whether a branch was left out, or open settings decide if it is compiled."""
+        self._unknowns = 0
+        """How many expressions have had no known type."""
+
+    def signature(self) -> Signature:
+        """As it is declared. The result is a tensor unless it says otherwise."""
+        parameters, self.declared = read_signature(self, is_method=self.is_method)
+        is_exact = not (self.node.args.vararg or self.node.args.kwarg or self.is_overloaded)
+        return Signature(parameters, self.declared or TENSOR, self.tested, is_exact)
 
     def compile(self) -> Signature:
         for node, construct in refused_syntax(self.node):
             self.reject("syntax", node, what=construct)
         hidden_by, self.hidden_by = self.hidden_by, None
-        parameters = read_parameters(self, is_method=self.receiver is not None)
-        self.declared = None if self.node.returns is None else annotated(self, self.node.returns)
+        declared = self.signature()
+        parameters = declared.parameters
         if self.declared is None and any(
             parameter.type == ANY and not parameter.is_annotated for parameter in parameters
         ):
@@ -87,13 +107,22 @@ class Body:
         for parameter in parameters:
             self.scope.set(parameter.name, parameter.type)
         own = [*self.node.args.posonlyargs, *self.node.args.args]
-        if self.receiver is not None and own:
-            self.scope.set(own[0].arg, self.receiver)
+        if self.is_method and own:
+            self.scope.set(own[0].arg, self.receiver or self.excused(ANY))
         always_returns = statements.compile_block(self, self.node.body)
-        inferred = self.returned[0] if self.returned else ANY
-        if not always_returns:
-            inferred = optional(inferred) if isinstance(self.node.body[-1], ast.If) and self.may_have_left else ANY
-        return Signature(parameters, self.declared or inferred, self.tested)
+        inferred = self.returned[0] if self.returned else ANY if always_returns else NONE
+        is_stub = all(isinstance(line, (ast.Pass, ast.Expr)) for line in self.node.body)  # As in an interface.
+        if (
+            not (always_returns or is_stub)
+            and self.declared
+            and not accepts(self.declared, NONE)
+            and not self.has_skipped
+        ):
+            self.reject("return-missing", self.function.where.heading(), first=str(self.declared))
+        elif not always_returns:
+            inferred = optional(inferred)
+        only_raises = always_returns and self.returned is None and self.declared is None
+        return declared._replace(result=self.declared or inferred, only_raises=only_raises)
 
     def note_tested(self, node: ast.AST, test: Where) -> None:
         name = node.id if isinstance(node, ast.Name) else ""
@@ -101,7 +130,34 @@ class Body:
             self.tested.setdefault(name, test)
 
     def evaluate(self, node: ast.expr, *, hinted: bool = False) -> Term:
-        return expressions.evaluate(self, node, hinted)
+        """Where a type is first lost, nothing that is done with the value can be checked. That is a gap."""
+        before = self._unknowns
+        term = expressions.evaluate(self, node, hinted)
+        if isinstance(term, Type) and not term.is_known:
+            is_local = isinstance(node, ast.Name) and self.scope.find(node.id) is not None
+            if self._unknowns == (0 if is_local else before):
+                self.doubt(node)
+            self._unknowns += 1
+        return term
+
+    def value(self, node: ast.expr, *, hinted: bool = False) -> Term:
+        """As `evaluate`, where a name that only stands for something to call will not do."""
+        term = self.evaluate(node, hinted=hinted)
+        if isinstance(term, External) and term.name in _PYTHON_TYPES:
+            self.reject("legacy-type", node, name=term.name.removeprefix("builtins."))
+        elif isinstance(term, (Method, External, Class, SourceModule)):
+            self.doubt(node)
+        return term
+
+    def doubt(self, at: ast.AST | Where) -> None:
+        """TorchScript has rules for this that are not modelled."""
+        self._unknowns += 1
+        self.compiler.doubts.setdefault(self.function, at if isinstance(at, Where) else self.vm.where(at))
+
+    def excused(self, found: Found) -> Found:
+        """What is unknown of this type is no gap of its own: it is the user's to choose, or is accounted for."""
+        self._unknowns += isinstance(found, Type) and not found.is_known
+        return found
 
     def test(self, node: ast.expr) -> Test:
         return compile_test(self, node)
@@ -132,6 +188,7 @@ class Body:
 
     def unfollowed(self, node: ast.AST, what: str) -> None:
         where = self.vm.where(node)
+        self._unknowns += 1
         self.vm.record(Unfollowed(where, f"{what} `{shorten(where.text)}`"))
 
     @property
@@ -189,7 +246,9 @@ class Body:
             others = [(one, c) for one, c in options(value) if not (isinstance(one, Const) and one.value is None)]
             if others and all(is_layer(one) or is_function(one) for one, _ in others):
                 return join_options(others)
-        return value if is_layer(value) or is_function(value) else value_type(value)
+        if is_layer(value) or is_function(value):
+            return value
+        return self.excused(value_type(value)) if is_left_open(value) else value_type(value)
 
     @contextmanager
     def under(self, conditions: Conditions) -> Iterator[None]:
@@ -207,6 +266,8 @@ class Body:
         self.flags = [*self.flags, test.flag] if test.flag and not test.flag_value else list(self.flags)
         self.depth += test.kind == "dynamic"
         self.is_unsure = self.is_unsure or test.kind == "setup"
+        self.has_skipped |= self.is_unsure
+        self._unknowns += self.is_unsure
         try:
             with self.under(self.vm.assume(subject, holds, node) if test.kind == "setup" else ()):
                 yield

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import ast
-import re
 from typing import TYPE_CHECKING
 
 from modellint.interpreter import (
+    FALSE,
     Bound,
     Class,
     Const,
@@ -17,30 +17,36 @@ from modellint.interpreter import (
     OneOf,
     Partial,
     Value,
+    constant,
     source_method,
 )
 from modellint.interpreter.objects import Opaque
 from modellint.libraries.torch import names
-from modellint.models.layers import is_layer_class
+from modellint.models.layers import children, is_layer_class
 from modellint.models.stock_layers import stock_name
-from modellint.tools.torchscript.compiler.attributes import attribute_of
-from modellint.tools.torchscript.compiler.containers import reject_item, reject_table_lookup, spread, zipped
+from modellint.tools.torchscript.compiler.builtin_calls import call_builtin
+from modellint.tools.torchscript.compiler.containers import (
+    LEGACY_TYPE,
+    Arguments,
+    arguments_of,
+    reject_item,
+    reject_table_lookup,
+    unrolled,
+)
 from modellint.tools.torchscript.compiler.heap import container_kind, entries, is_module, layer_name
 from modellint.tools.torchscript.compiler.operators import call_operator
-from modellint.tools.torchscript.compiler.overloads import has_overloads
 from modellint.tools.torchscript.compiler.signatures import Argument, annotated, check_call, paired
 from modellint.tools.torchscript.compiler.terms import Method, Term, Unrolled, type_of
 from modellint.tools.torchscript.compiler.types import (
     ANY,
     BOOL,
-    FLOAT,
     INT,
     NONE,
     STR,
     TENSOR,
     Type,
     accepts,
-    element,
+    is_a,
     list_of,
 )
 from modellint.tools.tracing.script_functions import ScriptFunction
@@ -48,25 +54,25 @@ from modellint.tools.tracing.script_functions import ScriptFunction
 if TYPE_CHECKING:
     from modellint.tools.torchscript.compiler.body import Body
 
-Arguments = list[Argument] | None
-"""None where a `*` or `**` hides their places."""
-
-_BUILTIN_RESULTS = {"len": INT, "int": INT, "float": FLOAT, "bool": BOOL, "str": STR, "range": list_of(INT)}
 _CASTS = frozenset({"byte", "char", "double", "float", "half", "int", "long", "short", "type", "type_as"})
-_CREATORS = frozenset(
-    f"torch.{name}" for name in ("arange", "empty", "full", "ones", "rand", "randn", "tensor", "zeros")
-)
-_LEGACY_TYPE = re.compile(r"torch\.(Float|Double|Half|Long|Int|Short|Byte|Char|Bool)Tensor")
 _CONTAINER_METHODS = frozenset({"append", "extend", "get", "items", "keys", "lower", "pop", "startswith", "update"})
-_MODELLED = ("torch", names.FUNCTIONAL, "torch.jit", "torch._jit_internal", "math", "warnings", "collections", "typing")
-"""A function from here that has no overloads in the table is taken to accept its arguments."""
+_UNCHECKED = {
+    **dict.fromkeys(["torch.einsum", "torch.Tensor.polygamma"], TENSOR),
+    **dict.fromkeys(["torch.is_tensor", "torch.jit.is_scripting", "torch.jit.is_tracing"], BOOL),
+    **dict.fromkeys(["torch._jit_internal.is_scripting", "torch.nn.functional.has_torch_function"], BOOL),
+    **dict.fromkeys(["torch._assert", "torch.no_grad", "torch.profiler.record_function"], NONE),
+    **dict.fromkeys(["torch.autocast", "torch.amp.autocast", "torch.cuda.amp.autocast"], NONE),
+    "torch.autograd.profiler.record_function": NONE,
+}
+"""The result of what has no overloads, and takes in compiled code what it takes in Python."""
+_RECURRENT = ("RNN", "LSTM", "GRU")
+_FURTHER_RESULTS = frozenset({"return_indices", "return_inverse", "return_counts"})
 _JOINERS = ("torch.cat", "torch.concat", "torch.stack")
-_NOT_ONE_TENSOR = ("RNN", "LSTM", "GRU", "Attention", "MaxPool", "SoftmaxWithLoss", "Module", "Parallel")
 
 
 def compile_call(body: Body, node: ast.Call, hinted: bool) -> Term:
     if _is_lookup(body, node):
-        _arguments(body, node)
+        arguments_of(body, node)
         return ANY
     if isinstance(node.func, ast.Attribute) and _is_logger(body.peek(node.func.value)):
         return _external(body, node, f"logging.{node.func.attr}", hinted)
@@ -75,7 +81,7 @@ def compile_call(body: Body, node: ast.Call, hinted: bool) -> Term:
     callee = body.evaluate(node.func)
     if isinstance(callee, External):
         return _external(body, node, callee.name, hinted)
-    arguments = _arguments(body, node)
+    arguments = arguments_of(body, node)
     if isinstance(callee, Method):
         return _method(body, node, callee, arguments, hinted)
     return call_term(body, node, callee, arguments)
@@ -104,20 +110,6 @@ def _is_lookup(body: Body, node: ast.Call) -> bool:
     return False
 
 
-def _arguments(body: Body, node: ast.Call) -> Arguments:
-    positional = spread(body, node.args, hinted=True)
-    keywords = [
-        Argument(k.arg, body.evaluate(k.value, hinted=not isinstance(k.value, ast.Call)), k.value)
-        for k in node.keywords
-    ]
-    if positional is None or any(keyword.keyword is None for keyword in keywords):
-        return None
-    for term, part in positional:
-        if isinstance(term, External) and _LEGACY_TYPE.fullmatch(term.name):
-            body.reject("legacy-type", part, name=term.name)
-    return [*(Argument(None, term, part) for term, part in positional), *keywords]
-
-
 def call_term(body: Body, node: ast.Call, callee: Term, arguments: Arguments) -> Type:
     vm = body.vm
     if isinstance(callee, OneOf):
@@ -125,7 +117,7 @@ def call_term(body: Body, node: ast.Call, callee: Term, arguments: Arguments) ->
         for option, conditions in callee.feasible(vm):
             with body.under(conditions):
                 results.add(call_term(body, node, option, arguments))
-        return results.pop() if len(results) == 1 else ANY
+        return results.pop() if len(results) == 1 else body.excused(ANY)
     if isinstance(callee, Instance) and is_module(callee):
         return _module(body, node, callee, arguments)
     if isinstance(callee, ScriptFunction):
@@ -140,14 +132,20 @@ def call_term(body: Body, node: ast.Call, callee: Term, arguments: Arguments) ->
         elif "__dataclass_fields__" in callee.attrs:
             body.reject("python-call", node, name=callee.name)
         elif not any(base.startswith(("typing.NamedTuple", "collections.")) for base in callee.described):
+            if callee.described == {"builtins.object"}:
+                body.compiler.compile_class(callee, body.vm.where(node))
             body.unfollowed(node.func, "the compilation of the class")
+    elif isinstance(callee, Bound) and callee.function == External("torch.autograd.Function.apply"):
+        body.reject("python-call", node, name=body.vm.where(node.func).text)
     elif isinstance(callee, Partial):
         body.reject("global-partial", node.func)
     elif callee == NONE:
         body.reject("none-used", node.func, body.stored_at(node.func))
     elif callee == TENSOR:
         body.reject("tensor-as-container", node, name=body.vm.where(node.func).text, use="cannot be called")
-    elif not isinstance(callee, External):
+    elif isinstance(callee, External):
+        return _described(body, node, callee.name, arguments)
+    else:
         body.unfollowed(node.func, "the call of")
     return ANY
 
@@ -165,7 +163,9 @@ def _source(body: Body, node: ast.Call, function: Function, receiver: Instance |
         if parameter.type == TENSOR and argument is not None and is_module(argument.term):
             body.reject("module-as-argument", argument.node)
     check_call(body, signature, arguments, node)
-    return signature.result
+    if signature.only_raises and not (body.depth or body.may_have_left):
+        body.doubt(node)
+    return body.excused(signature.result)
 
 
 def _module(body: Body, node: ast.Call, module: Instance, arguments: Arguments) -> Type:
@@ -175,32 +175,36 @@ def _module(body: Body, node: ast.Call, module: Instance, arguments: Arguments) 
     name = layer_name(module) if forward is None else ""
     if name == "Module" and source_method(body.vm, module, "__call__"):
         body.reject("no-forward", node, name=module.class_name)
+    if forward is None and (stock_name(module) or "").endswith("QuantStub"):
+        name = "Identity"
     if not name:
         return ANY
     if name in ("Sequential", "Identity") and arguments is not None and len(arguments) > 1:
         body.reject("too-many-arguments", node, name=name)
         return ANY
-    if any(part in name for part in _NOT_ONE_TENSOR):
-        return TENSOR if "MaxPool" in name and not module.attrs.get("return_indices") else ANY
-    if arguments and not arguments[0].keyword:
-        _need_tensor(body, arguments[0], f"nn.{name}")
+    if arguments and not arguments[0].keyword and name not in _RECURRENT and not _is_tensor(body, arguments[0], name):
+        return ANY
     if name != "Sequential":
-        return TENSOR
+        found = call_operator(body, node, f"torch.nn.{name}.forward", arguments) if name != "Module" else ANY
+        indices = module.notes.get("arguments", {}).get("return_indices", FALSE)
+        found = Type("tuple", (TENSOR, TENSOR)) if constant(indices) is True else found
+        return found if isinstance(indices, Const) else ANY
     known, key = body.compiler.sequences, (module, node)
     if key not in known:
         layers, result, known[key] = entries(module), TENSOR, ANY
         for layer in layers.table.values():
             result = call_term(body, node, body.term_of(layer), [Argument(None, result if layers.exact else ANY, node)])
-        known[key] = result if layers.exact else ANY
-    return known[key]
+        known[key] = result if layers.exact or result == TENSOR else ANY
+    return body.excused(known[key])
 
 
-def _need_tensor(body: Body, argument: Argument, callee: str) -> None:
+def _is_tensor(body: Body, argument: Argument, layer: str) -> bool:
     given = type_of(argument.term)
     if given.kind == "optional":
         body.reject("maybe-none", argument.node)
     elif not accepts(TENSOR, given):
-        body.reject("layer-input", argument.node, name=callee, given=str(given))
+        body.reject("layer-input", argument.node, name=f"nn.{layer}", given=str(given))
+    return accepts(TENSOR, given)
 
 
 def _method(body: Body, node: ast.Call, method: Method, arguments: Arguments, hinted: bool) -> Term:
@@ -214,37 +218,49 @@ def _method(body: Body, node: ast.Call, method: Method, arguments: Arguments, hi
             held = entries(receiver)
             values = [body.term_of(value) for value in held.table.values()]
             items = [STR if name == "keys" else one if name == "values" else Unrolled((STR, one)) for one in values]
-            return Unrolled(tuple(items), held.exact)
+            return unrolled(body, items, held.exact)
+        if name in ("children", "named_children"):
+            layers = [body.term_of(child) for _, child in children(receiver)]
+            return Unrolled(tuple(one if name == "children" else Unrolled((STR, one)) for one in layers))
         if name == "flatten_parameters" and stock_name(receiver):
             body.reject("python-call", node, name=name)
-        return TENSOR if name == "_conv_forward" else ANY
+        is_arithmetic = (stock_name(receiver) or "").endswith("FloatFunctional")
+        return TENSOR if name == "_conv_forward" or is_arithmetic else ANY
     found = type_of(receiver)
     if name in ("numpy", "tolist") and not arguments and found in (TENSOR, ANY) and not isinstance(receiver, Value):
         if found == TENSOR and not (name == "tolist" and hinted):
             body.reject("tolist" if name == "tolist" else "tensor-method", node, name=name)
-        return list_of(ANY) if name == "tolist" else ANY
+        return body.excused(list_of(ANY)) if name == "tolist" else ANY
     if found == TENSOR:
         return _tensor_method(body, node, name, arguments)
     if found.kind == "list" and name == "numel":
         body.reject("size-method", node, name=name)
-    elif found == list_of(TENSOR) and name == "append" and arguments and isinstance(node.func, ast.Attribute):
+        return INT
+    if receiver == ANY or not isinstance(node.func, ast.Attribute):
+        return body.excused(ANY) if receiver == ANY else ANY
+    if found == list_of(TENSOR) and name == "append" and arguments:
         given = type_of(arguments[0].term)
-        if not accepts(TENSOR, given):
-            reject_item(body, node, node.func.value, list_of(given))
-    return element(found) if found.kind == "list" and name == "pop" else STR if name == "format" else ANY
+        if not accepts(TENSOR, given) and reject_item(body, node, node.func.value, list_of(given)):
+            return NONE
+    if found == STR and name == "format":
+        for keyword in node.keywords[:1]:
+            body.reject("keyword-unknown", keyword.value, name=keyword.arg or "", callee=name)
+        return STR
+    whole = None if arguments is None else [Argument(None, found, node.func.value), *arguments]
+    return call_operator(body, node, f"{found.kind}.{name}", whole)
 
 
 def _tensor_method(body: Body, node: ast.Call, name: str, arguments: Arguments) -> Type:
     if names.is_rejected(f"torch.Tensor.{name}"):
         body.reject("tensor-method", node, name=name)
         return TENSOR if name in ("bool", "new", "new_tensor") else ANY
+    if name == "type" and not (arguments and is_a(INT, type_of(arguments[0].term))):
+        return ANY
     if name in _CASTS or not isinstance(node.func, ast.Attribute):
         return TENSOR if name in _CASTS else ANY
     if name in _CONTAINER_METHODS:
         body.reject("tensor-as-container", node, name=body.vm.where(node.func.value).text, use=f"has no `{name}`")
         return ANY
-    if not has_overloads(f"torch.Tensor.{name}"):
-        body.unfollowed(node.func, "the call of")
     receiver = Argument(None, TENSOR, node.func.value)
     return call_operator(body, node, f"torch.Tensor.{name}", None if arguments is None else [receiver, *arguments])
 
@@ -269,7 +285,7 @@ def _external(body: Body, node: ast.Call, name: str, hinted: bool) -> Term:
         body.test(node)
         return BOOL
     if space == "builtins":
-        return _builtin(body, node, last)
+        return call_builtin(body, node, last, hinted)
     if is_layer_class(External(name)) or name == "torch.nn.Parameter":
         body.reject("module-built", node, None, External(name), name=f"nn.{last}")
         return ANY
@@ -277,21 +293,29 @@ def _external(body: Body, node: ast.Call, name: str, hinted: bool) -> Term:
         given = type_of(body.evaluate(node.args[0])) if space == "numpy" and node.args else ANY
         body.reject("python-call", node, None, External(name), name=body.vm.where(node.func).text, given=str(given))
         return ANY
-    arguments = _arguments(body, node)
+    arguments = arguments_of(body, node)
     if last == "forward" and arguments and arguments[0].term is body.receiver:
         body.reject("parent-method", node)
-    if name == "torch.nn.functional.interpolate":
-        _need_float(body, arguments, "scale_factor", 2)
+    return _described(body, node, name, arguments)
+
+
+def _described(body: Body, node: ast.Call, name: str, arguments: Arguments) -> Type:
+    if name in _UNCHECKED or LEGACY_TYPE.fullmatch(name):
+        is_chosen = name.endswith("autocast") and arguments and not isinstance(arguments[0].term, Const)
+        return ANY if is_chosen else _UNCHECKED.get(name, TENSOR)
+    if name == "torch.nn.functional.interpolate" and _is_int(body, arguments, "scale_factor", 2):
         return TENSOR
-    if name == "math.sqrt":
-        return FLOAT
     first = type_of(arguments[0].term) if arguments else ANY
     if name in _JOINERS and arguments and first == TENSOR and _needs_list(body, arguments[0].node, name):
         return TENSOR
-    if space not in _MODELLED and not has_overloads(name):
-        body.unfollowed(node.func, "the call of")
     result = call_operator(body, node, name, arguments)
-    return TENSOR if name in _CREATORS or name in _JOINERS else result
+    further = [one.term for one in arguments or () if one.keyword in _FURTHER_RESULTS]
+    is_data = name in ("torch.tensor", "torch.as_tensor") and first != TENSOR
+    if any(constant(term if isinstance(term, Value) else None) is not False for term in further):
+        return ANY
+    if (name == "torch.tensor" and first == TENSOR) or (is_data and TENSOR in first.items):
+        return ANY  # Each tensor is taken for one number.
+    return TENSOR if name in _JOINERS or is_data else result
 
 
 def _needs_list(body: Body, node: ast.AST, callee: str) -> bool:
@@ -303,52 +327,10 @@ def _needs_list(body: Body, node: ast.AST, callee: str) -> bool:
     return False
 
 
-def _need_float(body: Body, arguments: Arguments, name: str, position: int) -> None:
+def _is_int(body: Body, arguments: Arguments, name: str, position: int) -> bool:
+    """Refuses an int for this float parameter."""
     for index, argument in enumerate(arguments or ()):
         if (argument.keyword == name or (not argument.keyword and index == position)) and type_of(argument.term) == INT:
             body.reject("int-for-float", argument.node, body.stored_at(argument.node), name=name)
-
-
-def _builtin(body: Body, node: ast.Call, name: str) -> Term:
-    if name in ("getattr", "hasattr") and len(node.args) >= 2:
-        return _by_name(body, node, name)
-    if name in names.PYTHON_BUILTINS:
-        for argument in filter(body.stored_at, node.args):  # What it is given may have no type either.
-            body.evaluate(argument)
-        body.reject("super" if name == "super" else "python-builtin", node, name=name)
-        return ANY
-    arguments = _arguments(body, node)
-    terms = [argument.term for argument in arguments or () if not argument.keyword]
-    types = [type_of(term) for term in terms]
-    if terms and name in ("zip", "enumerate"):
-        return zipped(body, node, terms if name == "zip" else terms[:1], counted=name == "enumerate")
-    if name == "sum" and types[:1] == [list_of(TENSOR)]:
-        body.reject("sum-of-tensors", node)
-        return TENSOR
-    if name in ("list", "tuple") and types and types[0].kind == "list":
-        if name == "list":
-            return types[0]
-        body.reject("tuple-of-list", node)
-    if name in ("min", "max", "abs") and len(set(types)) == 1 and types[0] in (INT, FLOAT):
-        return types[0]
-    return _BUILTIN_RESULTS.get(name, ANY)
-
-
-def _by_name(body: Body, node: ast.Call, builtin: str) -> Term:
-    subject, key, *default = node.args
-    if not (isinstance(key, ast.Constant) and isinstance(key.value, str)):
-        owner = body.peek(subject)
-        is_namespace = isinstance(owner, External) and owner.name.startswith("torch")
-        is_setting = isinstance(key, ast.Attribute) and body.module_at(key.value) is not None
-        is_dispatch = builtin == "getattr" and (is_namespace or (is_setting and node in body.callees))
-        body.reject("name-lookup" if is_dispatch else "name-not-literal", node, None, owner, name=builtin)
-        return ANY
-    if builtin == "hasattr":
-        return BOOL
-    owner_term = body.evaluate(subject)
-    if isinstance(owner_term, Instance) and not default:
-        return attribute_of(body, owner_term, key.value, node)
-    if isinstance(owner_term, External):
-        found = owner_term.attribute(body.vm, key.value, node)
-        return ANY if found is None or isinstance(found, Const) else found
-    return ANY
+            return True
+    return False

@@ -6,6 +6,7 @@ import ast
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from modellint.interpreter import FALSE, TRUE, Class, Const, External, Instance, OneOf, Plain, Value, constant, options
+from modellint.models.layers import is_layer_class
 from modellint.tools.torchscript.compiler.annotations import declared_type, is_final
 from modellint.tools.torchscript.compiler.attributes import is_inherited
 from modellint.tools.torchscript.compiler.heap import is_module
@@ -120,6 +121,10 @@ def _is_instance(body: Body, subject: ast.expr, classes: ast.expr) -> Test:
             return Test("unknown")
     if isinstance(term, Instance):
         values = [body.vm.evaluate_or_unknown(node) for node in nodes]
+        for node, cls in zip(nodes, values):
+            if is_layer_class(cls) and body.compiler.lacks_class(cls):
+                body.reject("class-in-isinstance", node)
+                return Test("unknown")
         if term.cls in values:
             return Test("true")
         unrelated = (
@@ -153,15 +158,17 @@ def _has_attribute(body: Body, subject: ast.expr, name: str) -> Test:
 
 
 def _truth(body: Body, node: ast.expr) -> Test:
-    term = body.evaluate(node)
+    term = body.value(node)
+    body.tested_types[node] = type_of(term)
     body.note_tested(node, body.vm.where(node))
     if isinstance(term, Const) and isinstance(term.value, bool):
         return _decided(term.value)
     if _has_no_truth(body, term):
         reason = "function-tested" if is_function(term) else "no-truth-value"
         what = "a module" if is_module(term) else f"`{type_of(term)}`"
+        reason = "tuple-tested" if type_of(term).kind == "tuple" else reason
         body.reject(reason, node, body.stored_at(node), term if isinstance(term, Value) else None, what=what)
-        return _is_none(body, node).negated() if not is_function(term) else Test("setup")
+        return _is_none(body, node).negated() if reason == "no-truth-value" else Test("setup")
     if stored := _stored(body, node):
         owner, name, value = stored
         if is_final(body.vm, owner, name):
@@ -180,7 +187,7 @@ def _has_no_truth(body: Body, term: Term) -> bool:
         return is_function(term)
     if isinstance(term, Value) and not isinstance(term, Const):
         return all(is_module(one) or is_function(one) for one, _ in options(term))
-    return type_of(term).kind in ("optional", "None")
+    return type_of(term).kind in ("optional", "None", "tuple")
 
 
 def _stored(body: Body, node: ast.expr) -> tuple[Instance, str, Value] | None:

@@ -3,17 +3,52 @@
 from __future__ import annotations
 
 import ast
+import re
+from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from modellint.interpreter import UNKNOWN, Const, Instance, OneOf, Value, options
+from modellint.interpreter import UNKNOWN, Const, External, Instance, OneOf, Value, options
 from modellint.tools.torchscript.compiler.annotations import is_final
 from modellint.tools.torchscript.compiler.heap import container_kind, entries, is_module
+from modellint.tools.torchscript.compiler.indexing import item_of
+from modellint.tools.torchscript.compiler.operators import operate
+from modellint.tools.torchscript.compiler.signatures import Argument
 from modellint.tools.torchscript.compiler.terms import Term, Unrolled, type_of
-from modellint.tools.torchscript.compiler.types import ANY, INT, STR, TENSOR, Type, accepts, element, list_of, unify
+from modellint.tools.torchscript.compiler.types import (
+    ANY,
+    BOOL,
+    INT,
+    NUMBER,
+    RANGE,
+    STR,
+    TENSOR,
+    Type,
+    accepts,
+    element,
+    list_of,
+    unify,
+)
 from modellint.tools.tracing.lookups import is_function, is_table
 
 if TYPE_CHECKING:
     from modellint.tools.torchscript.compiler.body import Body
+
+LEGACY_TYPE = re.compile(r"torch\.(Float|Double|Half|Long|Int|Short|Byte|Char|Bool)Tensor")
+Arguments = list[Argument] | None
+"""None where a `*` or `**` hides their places."""
+
+
+def arguments_of(body: Body, node: ast.Call) -> Arguments:
+    positional = spread(body, node.args, hinted=True)
+    keywords = [
+        Argument(k.arg, body.value(k.value, hinted=not isinstance(k.value, ast.Call)), k.value) for k in node.keywords
+    ]
+    if positional is None or any(keyword.keyword is None for keyword in keywords):
+        return None
+    for term, part in positional:
+        if isinstance(term, External) and LEGACY_TYPE.fullmatch(term.name):
+            body.reject("legacy-type", part, name=term.name)
+    return [*(Argument(None, term, part) for term, part in positional), *keywords]
 
 
 def display(body: Body, node: ast.Tuple | ast.List | ast.Dict, hinted: bool) -> Type:
@@ -21,12 +56,14 @@ def display(body: Body, node: ast.Tuple | ast.List | ast.Dict, hinted: bool) -> 
         keys = [type_of(body.evaluate(key)) for key in node.keys if key is not None]
         values = _items(body, node, node.values, hinted)
         if not node.keys:
-            return ANY if hinted else Type("dict", (STR, TENSOR))
-        return Type("dict", (_common(keys), _common(values or [])))
+            return body.excused(ANY) if hinted else Type("dict", (STR, TENSOR))
+        return Type("dict", (ANY if keys and keys[0].items else _common(keys), _common(values or [])))
     items = _items(body, node, node.elts, hinted)
     if isinstance(node, ast.Tuple):
         return ANY if items is None else Type("tuple", tuple(items))
-    return list_of(_common(items) if items else ANY if hinted or items is None else TENSOR)
+    if items == [] and hinted:
+        return body.excused(list_of(ANY))
+    return list_of(_common(items) if items else ANY if items is None else TENSOR)
 
 
 def _items(body: Body, node: ast.expr, parts: list[ast.expr], hinted: bool) -> list[Type] | None:
@@ -48,7 +85,7 @@ def spread(body: Body, parts: list[ast.expr], hinted: bool) -> list[tuple[Term, 
     exact = True
     for part in parts:
         if not isinstance(part, ast.Starred):
-            terms.append((body.evaluate(part, hinted=hinted and not isinstance(part, ast.Call)), part))
+            terms.append((body.value(part, hinted=hinted and not isinstance(part, ast.Call)), part))
             continue
         found = type_of(body.evaluate(part.value))
         if found.kind == "list":
@@ -71,22 +108,14 @@ def subscript(body: Body, node: ast.Subscript) -> Term:
         return ANY
     if reject_table_lookup(body, node, node.value):
         return ANY
-    container, key = body.evaluate(node.value), body.evaluate(node.slice)
+    container = body.value(node.value)
     if isinstance(container, Instance) and container_kind(body.vm, container):
-        return _entry(body, node, container, key)
-    found, is_slice = type_of(container), isinstance(node.slice, ast.Slice)
+        return _entry(body, node, container, body.evaluate(node.slice))
+    found = type_of(container)
     if found.kind in ("optional", "None"):
         body.reject("maybe-none" if found.kind == "optional" else "none-used", node.value, body.stored_at(node.value))
-    elif found == TENSOR and type_of(key) == STR:
-        body.reject("tensor-as-container", node, name=body.vm.where(node.value).text, use="takes no text as a key")
-        return ANY
-    elif found.kind == "dict":
-        return found.items[1]
-    elif found.kind == "tuple" and isinstance(key, Const) and isinstance(key.value, int):
-        return found.items[key.value] if -len(found.items) <= key.value < len(found.items) else ANY
-    elif found in (TENSOR, STR) or (found.kind == "list" and is_slice):
-        return found
-    return ANY if is_slice else element(found)
+        found = ANY
+    return item_of(body, node, found)
 
 
 def reject_table_lookup(body: Body, node: ast.expr, table_node: ast.expr) -> bool:
@@ -123,13 +152,21 @@ def _may_be_constant(body: Body, key: ast.expr) -> bool:
 
 
 def check_item_store(body: Body, target: ast.Subscript, given: Type) -> None:
-    container, key = type_of(body.evaluate(target.value)), type_of(body.evaluate(target.slice))
-    if container == Type("dict", (STR, TENSOR)) and not (accepts(STR, key) and accepts(TENSOR, given)):
-        reject_item(body, target, target.value, Type("dict", (key, given)))
+    container = type_of(body.evaluate(target.value))
+    if container in (TENSOR, ANY) or isinstance(target.slice, ast.Slice):
+        if item_of(body, target, container).kind == "list" or (
+            not accepts(NUMBER, given) and given not in (TENSOR, BOOL)
+        ):
+            body.doubt(target)
+        return
+    key = type_of(body.evaluate(target.slice))
+    is_misfit = container == Type("dict", (STR, TENSOR)) and not (accepts(STR, key) and accepts(TENSOR, given))
+    if not (is_misfit and reject_item(body, target, target.value, Type("dict", (key, given)))):
+        operate(body, target, "setitem", [(container, target.value), (key, target.slice), (given, target)])
 
 
-def reject_item(body: Body, node: ast.expr, container: ast.expr, needed: Type) -> None:
-    """Something other than a tensor goes into a variable that began as `[]` or `{}`."""
+def reject_item(body: Body, node: ast.expr, container: ast.expr, needed: Type) -> bool:
+    """Something other than a tensor goes into a variable. Returns whether that began as `[]` or `{}`."""
     site = body.scope.sites.get(container.id) if isinstance(container, ast.Name) else None
     match site and site.node:
         case ast.Assign(targets=[ast.Name(id=name)], value=ast.List(elts=[]) | ast.Dict(keys=[])) if site:
@@ -137,6 +174,8 @@ def reject_item(body: Body, node: ast.expr, container: ast.expr, needed: Type) -
                 "untyped-container", site, {"used": body.vm.where(node)}, None, name=name, annotation=str(needed)
             )
             body.scope.blur_everywhere(name)
+            return True
+    return False
 
 
 def loop_items(body: Body, iterable: Term, node: ast.expr) -> Term:
@@ -147,26 +186,38 @@ def loop_items(body: Body, iterable: Term, node: ast.expr) -> Term:
         found = [entries(one) for one, _ in options(iterable) if isinstance(one, Instance)]
         is_dict = container_kind(body.vm, options(iterable)[0][0]) == "dict"
         items = [STR if is_dict else body.term_of(value) for part in found for value in part.table.values()]
-        return Unrolled(tuple(items), not isinstance(iterable, OneOf) and found[0].exact)
+        return unrolled(body, items, not isinstance(iterable, OneOf) and found[0].exact)
     kind = type_of(iterable)
     if kind.kind == "tuple":
         return Unrolled(kind.items)
-    return element(kind) if kind.kind in ("list", "dict") or kind in (TENSOR, STR) else UNKNOWN
+    if kind.kind in ("optional", "None"):
+        body.reject("maybe-none" if kind.kind == "optional" else "none-used", node, body.stored_at(node))
+    elif kind.kind in ("list", "dict") or kind in (TENSOR, STR, RANGE):
+        return element(kind)
+    elif iterable != ANY:
+        body.doubt(node)
+    return UNKNOWN
+
+
+def unrolled(body: Body, items: Iterable[Term], exact: bool) -> Unrolled:
+    """Where settings leave the length open, so are the types after a loop."""
+    body.excused(INT if exact else ANY)
+    return Unrolled(tuple(items), exact)
 
 
 def zipped(body: Body, node: ast.Call, terms: list[Term], *, counted: bool) -> Term:
     """The result of `zip`, or of `enumerate` when `counted`."""
     parts = [loop_items(body, term, node) for term in terms]
-    unrolled = [part for part in parts if isinstance(part, Unrolled)]
+    fixed = [part for part in parts if isinstance(part, Unrolled)]
     typed = [part for part in parts if isinstance(part, Type)]
     first = (INT,) if counted else ()
     if len(typed) == len(parts):
         return list_of(Type("tuple", (*first, *typed)))
-    if unrolled and typed:
+    if fixed and typed:
         body.reject("zip-of-modules-and-list", node)
-    if len(unrolled) < len(parts):
+    if len(fixed) < len(parts):
         return ANY
-    if not all(part.exact for part in unrolled) and len(unrolled) > 1:
+    if not all(part.exact for part in fixed) and len(fixed) > 1:
         return ANY
-    rows = zip(*(part.items for part in unrolled))
-    return Unrolled(tuple(Unrolled((*first, *row)) for row in rows), unrolled[0].exact)
+    rows = zip(*(part.items for part in fixed))
+    return Unrolled(tuple(Unrolled((*first, *row)) for row in rows), fixed[0].exact)

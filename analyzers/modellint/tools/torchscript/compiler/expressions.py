@@ -14,15 +14,27 @@ from modellint.tools.torchscript.compiler.calls import compile_call
 from modellint.tools.torchscript.compiler.conditions import compile_test
 from modellint.tools.torchscript.compiler.containers import display, loop_items, subscript
 from modellint.tools.torchscript.compiler.heap import is_data, is_module
+from modellint.tools.torchscript.compiler.indexing import slice_bounds
+from modellint.tools.torchscript.compiler.operators import operate
 from modellint.tools.torchscript.compiler.scope import assigned_names
 from modellint.tools.torchscript.compiler.terms import Poisoned, Term, Unrolled, type_of
-from modellint.tools.torchscript.compiler.types import ANY, BOOL, FLOAT, INT, NUMBERS, STR, TENSOR, Type, list_of, unify
+from modellint.tools.torchscript.compiler.types import (
+    ANY,
+    BOOL,
+    FLOAT,
+    INT,
+    NUMBERS,
+    SLICE,
+    STR,
+    TENSOR,
+    Type,
+    list_of,
+    unify,
+)
 from modellint.tools.tracing.lookups import is_function, is_table
 
 if TYPE_CHECKING:
     from modellint.tools.torchscript.compiler.body import Body
-
-_ORDER = (ast.Lt, ast.LtE, ast.Gt, ast.GtE)
 
 
 def evaluate(body: Body, node: ast.expr, hinted: bool) -> Term:
@@ -41,14 +53,16 @@ def evaluate(body: Body, node: ast.expr, hinted: bool) -> Term:
         case ast.Tuple() | ast.List() | ast.Dict():
             return display(body, node, hinted)
         case ast.BinOp(op=operator, left=left, right=right):
-            return arithmetic(body, operator, left, right)
+            return arithmetic(body, node, operator, left, right)
         case ast.UnaryOp(op=ast.USub(), operand=ast.Constant(value=int(number))):
             return Const(-number)
-        case ast.UnaryOp(op=ast.Not()) | ast.BoolOp() | ast.Compare(ops=[ast.Is() | ast.IsNot()]) if _is_test(node):
+        case ast.BoolOp():
+            return _as_bool(body, node)
+        case ast.UnaryOp(op=ast.Not()) | ast.Compare(ops=[ast.Is() | ast.IsNot()]) if _is_test(node):
             compile_test(body, node)
             return BOOL
-        case ast.UnaryOp(operand=operand):
-            return _operand(body, operand)
+        case ast.UnaryOp(op=ast.USub() | ast.Invert() as sign, operand=operand):
+            return operate(body, node, type(sign).__name__, [_operand(body, operand)])
         case ast.Compare():
             return _comparison(body, node)
         case ast.IfExp():
@@ -61,8 +75,8 @@ def evaluate(body: Body, node: ast.expr, hinted: bool) -> Term:
                     body.evaluate(part.value)
             return STR
         case ast.Slice():
-            for bound in filter(None, (node.lower, node.upper, node.step)):
-                body.evaluate(bound)
+            slice_bounds(body, node)
+            return SLICE
         case ast.NamedExpr(target=target, value=inner):
             body.scope.set(target.id, type_of(body.evaluate(inner)))
     return ANY
@@ -71,6 +85,16 @@ def evaluate(body: Body, node: ast.expr, hinted: bool) -> Term:
 def _is_test(node: ast.expr) -> bool:
     last = node.comparators[0] if isinstance(node, ast.Compare) else ast.Constant(None)
     return isinstance(last, ast.Constant) and last.value is None
+
+
+def _as_bool(body: Body, node: ast.BoolOp) -> Type:
+    """Python gives one of the operands, and TorchScript gives whether that is true."""
+    compile_test(body, node)
+    last = body.tested_types.get(node.values[-1], BOOL)
+    if last in (INT, FLOAT) and isinstance(node.op, ast.Or):
+        body.reject("or-gives-bool", node, second=str(last))
+        return last
+    return BOOL if last in (BOOL, TENSOR) else ANY
 
 
 def _name(body: Body, node: ast.Name) -> Term:
@@ -88,7 +112,7 @@ def _name(body: Body, node: ast.Name) -> Term:
     if value is UNKNOWN and _is_undefined(body, node.id):
         body.reject("undefined-name", node, name=node.id)
     if is_module(value) and node in body.callees:
-        return ANY  # It stays a call into Python.
+        return body.excused(ANY)  # It stays a call into Python.
     if is_module(value) or (is_data(value) and not is_table(value)):
         is_captured = any(node.id in scope for scope in body.function.closure)
         causes = _origin(body) if is_captured else None
@@ -129,56 +153,53 @@ def _origin(body: Body) -> dict[str, Where]:
     return causes
 
 
-def _operand(body: Body, node: ast.expr) -> Type:
-    found = type_of(body.evaluate(node))
-    if found.kind in ("optional", "None"):
-        body.reject("maybe-none" if found.kind == "optional" else "none-used", node, body.stored_at(node))
-        return ANY
-    return found
+def _operand(body: Body, node: ast.expr) -> tuple[Type, ast.expr]:
+    return type_of(body.value(node)), node
 
 
-def arithmetic(body: Body, operator: ast.operator, left_node: ast.expr, right_node: ast.expr) -> Type:
-    if isinstance(operator, ast.Mod) and isinstance(left_node, ast.Constant) and isinstance(left_node.value, str):
-        body.evaluate(right_node)
+def arithmetic(body: Body, node: ast.AST, operator: ast.operator, left_node: ast.expr, right_node: ast.expr) -> Type:
+    operands = [_operand(body, left_node), _operand(body, right_node)]
+    left, right = operands[0][0], operands[1][0]
+    if isinstance(operator, ast.Mod) and left == STR:
         return STR
-    left, right = _operand(body, left_node), _operand(body, right_node)
     if left.kind == right.kind == "tuple" and isinstance(operator, ast.Add):
         return Type("tuple", left.items + right.items)
-    if "list" in (left.kind, right.kind):
-        return left if left.kind == "list" else right
-    if TENSOR in (left, right):
-        return TENSOR
-    if left in (INT, FLOAT) and right in (INT, FLOAT) and not isinstance(operator, (ast.Pow, ast.FloorDiv)):
-        return FLOAT if FLOAT in (left, right) or isinstance(operator, ast.Div) else INT
-    return left if left == right and left in (INT, STR) and not isinstance(operator, ast.Pow) else ANY
+    return operate(body, node, type(operator).__name__, operands)
 
 
 def _comparison(body: Body, node: ast.Compare) -> Type:
-    operands = [node.left, *node.comparators]
-    if all(isinstance(sign, _ORDER) for sign in node.ops):
-        types = [_operand(body, operand) for operand in operands]
-    else:
-        terms = [body.evaluate(operand) for operand in operands]
-        types = [type_of(term) for term in terms]
-        if isinstance(node.ops[0], (ast.Eq, ast.NotEq)):
-            _check_equality(body, node, terms[0], terms[1])
-        elif is_table(terms[1]):
-            body.reject("global-value", operands[1], name=body.vm.where(operands[1]).text)
-        if not isinstance(node.ops[0], (ast.Eq, ast.NotEq, *_ORDER)):
-            return BOOL
-    return TENSOR if TENSOR in types else BOOL if all(one in (*NUMBERS, STR) for one in types) else ANY
+    nodes = [node.left, *node.comparators]
+    terms, results = [body.value(operand) for operand in nodes], []
+    for index, sign in enumerate(node.ops):
+        left, right = terms[index : index + 2]
+        operands = [(type_of(term), at) for term, at in zip((left, right), nodes[index:])]
+        if isinstance(sign, (ast.In, ast.NotIn)):
+            if is_table(right):
+                body.reject("global-value", nodes[index + 1], name=body.vm.where(nodes[index + 1]).text)
+            operate(body, node, "In", operands[::-1])
+            results.append(BOOL)
+        elif isinstance(sign, (ast.Is, ast.IsNot)):
+            results.append(BOOL)
+        elif isinstance(sign, (ast.Eq, ast.NotEq)) and _rejects_equality(body, node, left, right):
+            results.append(ANY)
+        else:
+            results.append(operate(body, node, type(sign).__name__, operands))
+    return results[0] if len(results) == 1 else BOOL
 
 
-def _check_equality(body: Body, node: ast.Compare, left: Term, right: Term) -> None:
+def _rejects_equality(body: Body, node: ast.Compare, left: Term, right: Term) -> bool:
     if is_function(left) and isinstance(left, Value):
         body.reject("function-tested", node.left, body.stored_at(node.left), left)
     elif isinstance(node.left, ast.Call) and body.external_name(node.left.func) == "builtins.type":
         body.reject("python-builtin", node.left, name="type")
-    elif isinstance(right, Const) and right.value is None and (is_module(left) or type_of(left).kind == "None"):
+    elif isinstance(right, Const) and right.value is None and is_module(left):
         body.reject("compared-with-none", node)
     elif type_of(right) == STR and type_of(left) in (TENSOR, *NUMBERS):
         words = {"name": body.vm.where(node.left).text, "given": str(type_of(left))}
         body.reject("compared-with-text", node, body.stored_at(node.left), None, **words)
+    else:
+        return False
+    return True
 
 
 def _conditional(body: Body, node: ast.IfExp, hinted: bool) -> Term:

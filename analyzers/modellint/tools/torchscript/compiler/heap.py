@@ -1,5 +1,6 @@
 """The interpreter's values as TorchScript sees them."""
 
+import ast
 from typing import NamedTuple
 
 from modellint.interpreter import ANY as ANY_KEY  # fmt: skip
@@ -17,31 +18,32 @@ from modellint.interpreter import (
     options,
     present,
 )
+from modellint.interpreter.described import each
 from modellint.interpreter.limits import FAST
 from modellint.interpreter.objects import Opaque
+from modellint.interpreter.values import Made
 from modellint.models.layer_containers import LIST, MAPPING, members
 from modellint.models.layers import is_layer
 from modellint.models.tensors import Kind, Tensor
-from modellint.tools.torchscript.compiler.types import ANY, DEVICE, DTYPE, NONE, TENSOR, Type, list_of, of_constant
+from modellint.tools.torchscript.compiler.types import (
+    ANY,
+    DEVICE,
+    DTYPE,
+    FLOAT,
+    INT,
+    NONE,
+    TENSOR,
+    Type,
+    list_of,
+    of_constant,
+)
 
 _DTYPES = frozenset(
-    f"torch.{name}"
-    for name in (
-        "bfloat16",
-        "bool",
-        "double",
-        "float",
-        "float16",
-        "float32",
-        "float64",
-        "half",
-        "int",
-        "int32",
-        "int64",
-        "long",
-        "uint8",
-    )
+    each("torch", "bfloat16 bool cdouble cfloat complex64 complex128 double float float16 float32 float64 half")
+    + each("torch", "int int8 int16 int32 int64 long short uint8")
 )
+_ENUMS = frozenset(each("torch", "channels_last channels_last_3d contiguous_format preserve_format sparse_coo strided"))
+_FLOAT64 = frozenset(each("numpy", "cos exp float64 log log2 log10 sin sqrt"))
 
 
 class Entries(NamedTuple):
@@ -88,7 +90,20 @@ def is_data(value: Value) -> bool:
         return value.name.startswith(("logging.", "numpy.", "re.", "torch.device", "torch.finfo"))
     if isinstance(value, Plain):
         return value.type is not None or value.label.startswith("args")
-    return isinstance(value, (Const, Seq, Dict, Tensor)) or (isinstance(value, External) and value.name in _DTYPES)
+    return isinstance(value, (Const, Seq, Dict, Tensor)) or value_type(value) != ANY
+
+
+def is_left_open(value: Value, depth: int = 0) -> bool:
+    """Whether it is a setting, or a number worked out from some. It is taken to have the type that its uses need."""
+    if isinstance(value, Seq) and depth < FAST.script_nesting:
+        return any(is_left_open(item, depth + 1) for item in dict.fromkeys(value.content.values))
+    return isinstance(value, OneOf) or (isinstance(value, Plain) and not isinstance(value, Made))
+
+
+def enum_type(vm: Machine, cls: Value, node: ast.AST) -> Type:
+    """The interpreter represents a member by its value, so an enum has the type of its values here."""
+    is_enum = isinstance(cls, Class) and "enum.Enum" in cls.described
+    return _only([value_type(member) for member in cls.iterate(vm, node, "for").values]) if is_enum else ANY
 
 
 def value_type(value: Value, depth: int = 0) -> Type:
@@ -96,11 +111,12 @@ def value_type(value: Value, depth: int = 0) -> Type:
     if isinstance(value, Const):
         return of_constant(value.value)
     if isinstance(value, Tensor):
-        return TENSOR if value.kind is Kind.TENSOR else ANY
+        return TENSOR if value.kind is Kind.TENSOR else INT if type(value.value) is int else ANY
     if isinstance(value, OneOf):
         return _only([value_type(one, depth) for one, _ in value.options])
     if isinstance(value, Opaque):
-        return DEVICE if value.name == "torch.device" else ANY
+        is_float = value.name in _FLOAT64 and all(value_type(one) in (INT, FLOAT) for one in value.made_by.values())
+        return DEVICE if value.name == "torch.device" else FLOAT if is_float else ANY
     if isinstance(value, Plain):
         return of_constant(value.type()) if value.type in (bool, int, float, str) and value.type else ANY
     if isinstance(value, Seq) and depth < FAST.script_nesting:  # `why_not_stored` records the gap.
@@ -114,7 +130,8 @@ def value_type(value: Value, depth: int = 0) -> Type:
         return Type(
             "dict", (_only(keys), _only([_item_type(item, depth) for item in dict.fromkeys(value.table.values())]))
         )
-    return DTYPE if isinstance(value, External) and value.name in _DTYPES else ANY
+    name = value.name if isinstance(value, External) else ""
+    return DTYPE if name in _DTYPES else INT if name in _ENUMS else ANY
 
 
 def _item_type(item: Value, depth: int) -> Type:

@@ -40,6 +40,8 @@ class Compiler:
         """None while a function is being compiled."""
         self.sequences: dict[tuple[Instance, ast.AST], Type] = {}
         """What each call of a `Sequential` gives. One object may be in many of them."""
+        self.doubts: dict[Function, Where] = {}
+        """In each function, the first place that TorchScript's rules are not modelled for."""
         self._modules: set[Instance] = set()
         self._twins = Twins(vm)
         self._depth = 0
@@ -71,6 +73,10 @@ class Compiler:
                 )
         vm.conditions = before
         return signature
+
+    def lacks_class(self, cls: Value) -> bool:
+        """A module's class is a type only once a module of that class has been scripted."""
+        return not any(one.cls == cls for one in self.vm.instances)
 
     def forward_of(self, module: Instance) -> Value | None:
         """The function compiled as `forward`. None stands for that of a described class."""
@@ -124,7 +130,16 @@ class Compiler:
     def is_left_out(self, function: Function) -> bool:
         return not _LEFT_OUT.isdisjoint(self.decorators(unwrapped(function)))
 
-    def compile(self, function: Function, receiver: Instance | None, reached: Where) -> Signature | None:
+    def compile_class(self, cls: Class, reached: Where) -> None:
+        """Building a plain object compiles every method of its class. The types of its fields are not worked out."""
+        for name in [piece.name for piece in cls.piece.members] if cls.piece else ():
+            method = cls.own(self.vm, name) if name else None
+            if isinstance(method, Function) and (method, None) not in self.signatures:
+                self.compile(method, None, reached, is_method=True)
+
+    def compile(
+        self, function: Function, receiver: Instance | None, reached: Where, *, is_method: bool = False
+    ) -> Signature | None:
         """Compile a function once for each module that it is a method of. None means an unknown signature."""
         vm, function = self.vm, unwrapped(function)
         if receiver is not None and is_layer(receiver):
@@ -140,7 +155,7 @@ class Compiler:
         decorators = self.decorators(function)
         if isinstance(reached.node, ast.Call) and self._depth and _is_bare(decorators.get("torch.jit.ignore")):
             vm.record(PythonCalled(reached))
-        if not isinstance(function.node, ast.FunctionDef) or not _LEFT_OUT.isdisjoint(decorators):
+        if not isinstance(function.node, ast.FunctionDef):
             return None
         if self._depth >= vm.limits.script_calls:
             vm.give_up(f"the call of `{function.qualname}`, which is nested too deeply", reached)
@@ -148,18 +163,33 @@ class Compiler:
         vm.inherit(function.gaps)
         body = Body(self, function, function.node, receiver)
         body.hidden_by = next((node for name, node in decorators.items() if name in _HIDES_GLOBALS), None)
+        body.is_method |= is_method
         body.is_overloaded = _is_overloaded(function)
         frame, conditions = vm.frame, vm.conditions
         vm.frame = _frame(function, reached)
         vm.frame.receiver = receiver
         self.signatures[key] = None
         self._depth += 1
+        signature: Signature | None
         try:
-            signature = self.signatures[key] = body.compile()
+            if _LEFT_OUT.isdisjoint(decorators):
+                signature = self.signatures[key] = body.compile()
+            else:
+                signature = self._left_out(body, "torch.jit.ignore" in decorators)
+                del self.signatures[key]
         finally:
             vm.frame, vm.conditions = frame, conditions
             self._depth -= 1
         return signature
+
+    def _left_out(self, body: Body, is_ignored: bool) -> Signature | None:
+        """Only its signature is read, and only where it is called. TorchScript is more lenient with that."""
+        facts = len(self.vm.facts)
+        signature = body.signature()
+        is_plain = self.doubts.pop(body.function, None) is None and len(self.vm.facts) == facts
+        del self.vm.facts[facts:]
+        parameters = tuple(one._replace(defaults_to_none=False) for one in signature.parameters)
+        return signature._replace(parameters=parameters, only_raises=not is_ignored) if is_plain else None
 
     def reject(
         self,

@@ -16,7 +16,7 @@ from modellint.tools.torchscript.compiler.attributes import assign_attribute
 from modellint.tools.torchscript.compiler.conditions import Test, compile_test
 from modellint.tools.torchscript.compiler.containers import check_item_store, loop_items
 from modellint.tools.torchscript.compiler.expressions import arithmetic
-from modellint.tools.torchscript.compiler.heap import container_kind
+from modellint.tools.torchscript.compiler.heap import container_kind, is_module
 from modellint.tools.torchscript.compiler.scope import Block, assigned_names
 from modellint.tools.torchscript.compiler.signatures import annotated
 from modellint.tools.torchscript.compiler.terms import Poisoned, Term, Unrolled, type_of
@@ -29,6 +29,7 @@ from modellint.tools.torchscript.compiler.types import (
     Type,
     accepts,
     element,
+    is_a,
     present,
     unify,
 )
@@ -56,13 +57,19 @@ def _statement(body: Body, node: ast.stmt) -> bool:
                 assign(body, target, term, node)
         case ast.AnnAssign(target=target, annotation=annotation, value=ast.expr() as value):
             term, wanted = body.evaluate(value, hinted=True), annotated(body, annotation)
+            if isinstance(target, ast.Name) and not is_a(wanted, given := type_of(term)):
+                body.reject("variable-annotation", node, name=target.id, first=str(wanted), second=str(given))
+            if not wanted.is_known and not is_module(term):
+                body.doubt(annotation)
             assign(body, target, wanted if isinstance(target, ast.Name) else term, node)
         case ast.AugAssign(target=target, value=value):
-            assign(body, target, arithmetic(body, node.op, target, value), node)
+            assign(body, target, arithmetic(body, node, node.op, target, value), node)
         case ast.Return():
             _return(body, node)
             return True
         case ast.Raise(exc=error):
+            if isinstance(error, (ast.Constant, ast.JoinedStr)):
+                body.reject("syntax", error, what="raising what is no exception")
             for argument in error.args if isinstance(error, ast.Call) else ():
                 body.evaluate(argument)
             return True
@@ -100,7 +107,7 @@ def assign(body: Body, target: ast.expr, term: Term, statement: ast.AST) -> None
         case ast.Subscript():
             check_item_store(body, target, type_of(term))
         case ast.Starred(value=inner):
-            assign(body, inner, ANY, statement)
+            assign(body, inner, term, statement)
         case ast.Tuple(elts=parts) | ast.List(elts=parts):
             for part, item in zip(parts, _unpacked(body, target, parts, term)):
                 assign(body, part, item, statement)
@@ -116,10 +123,18 @@ def _unpacked(body: Body, target: ast.expr, parts: list[ast.expr], term: Term) -
     elif star is not None:
         if found.kind == "list":
             body.reject("star-of-list", star)
+        elif found.kind == "tuple" and len(found.items) >= len(parts) - 1:
+            start = parts.index(star)
+            end = start + len(found.items) - len(parts) + 1
+            return [*found.items[:start], Type("tuple", found.items[start:end]), *found.items[end:]]
     elif isinstance(term, Unrolled) and len(term.items) == len(parts):
         return term.items
     elif found.kind == "tuple" and len(found.items) == len(parts):
         return found.items
+    elif found.kind == "tuple":
+        body.reject("unpack-count", target, given=str(found))
+    elif found.kind != "list" and term != ANY:
+        body.doubt(target)
     return [element(found) if found.kind == "list" else ANY] * len(parts)
 
 
@@ -149,7 +164,9 @@ def _assign_name(body: Body, name: str, term: Term, statement: ast.AST) -> None:
         if loop is not None and not body.flags and not _may_fit(body, loop, kept == INT):
             body.reject("number-given-tensor", statement, causes, None, name=name, first=str(kept))
             scope.blur_everywhere(name)
-        term = ANY
+        else:
+            body.narrowed.setdefault(name, where)
+        term = kept if name in body.narrowed else ANY
     elif not accepts(kept, given):
         body.reject("variable-type", statement, causes, None, name=name, first=str(kept), second=str(given))
         scope.blur_everywhere(name)
@@ -162,7 +179,13 @@ def _assign_name(body: Body, name: str, term: Term, statement: ast.AST) -> None:
 
 
 def _return(body: Body, node: ast.Return) -> None:
-    given = NONE if node.value is None else type_of(body.evaluate(node.value, hinted=body.declared is not None))
+    term = NONE if node.value is None else body.value(node.value, hinted=body.declared is not None)
+    given = type_of(term)
+    if isinstance(term, Value) and not isinstance(term, Const):
+        body.doubt(node)
+    for name, where in body.narrowed.items() if given in (INT, FLOAT) and body.declared is None else ():
+        if uses(node, name) and not body.flags:
+            body.reject("tensor-made-number", where, {"returned": body.vm.where(node)}, name=name, first=str(given))
     if body.declared is not None:
         if not accepts(body.declared, given):
             body.reject("return-annotation", node, first=str(body.declared), second=str(given))
@@ -180,7 +203,9 @@ def _return(body: Body, node: ast.Return) -> None:
 def _assert(body: Body, test: ast.expr, message: ast.expr | None) -> bool:
     outcome = compile_test(body, test)
     if message is not None and outcome.kind in ("dynamic", "false"):
+        body.depth += 1
         body.evaluate(message)
+        body.depth -= 1
     for name, narrowed in outcome.if_true.items():
         body.scope.set(name, narrowed)
     if outcome.kind == "unknown":
@@ -202,6 +227,10 @@ def _if(body: Body, node: ast.If) -> bool:
         _branch(body, node.orelse, test.negated(), body.assuming(test, subject, False, node.test)),
     ]
     going_on = [way for way in ways if way is not None]
+    jumps = [part for part in (node.body, node.orelse) if part and isinstance(part[-1], (ast.Break, ast.Continue))]
+    if len(going_on) == len(jumps) == 1 and test.kind == "dynamic":  # Unlike a return, a jump leaves variables unset.
+        fresh = {name for name in going_on[0] if body.scope.find(name) is None} - {*assigned_names(jumps[0])}
+        going_on[0] |= {name: Poisoned("unset-in-branch", body.vm.where(node.test), {"name": name}) for name in fresh}
     body.scope.join(going_on, body.vm.where(node.test), strict=test.kind == "dynamic")
     body.may_have_left = body.may_have_left or len(going_on) == 1
     if len(going_on) == 1 and test.kind == "setup":
@@ -223,6 +252,7 @@ def _branch(body: Body, statements: list[ast.stmt], test: Test, context: Abstrac
 def _skip(body: Body, node: ast.If) -> bool:
     """Either branch may be one that is never compiled, so nothing in them can be called a fault."""
     body.unfollowed(node.test, "the branches of")
+    body.has_skipped = True
     body.scope.blur([node])
     body.scope.blur_tested(node.test)
     returns = any(isinstance(inner, ast.Return) for inner in ast.walk(node))

@@ -22,7 +22,7 @@ from modellint.interpreter.objects import Opaque, payload, python_or
 from modellint.interpreter.python.wrappers import WeakReference, Wrapped
 from modellint.libraries.torch.names import is_storable, short_name
 from modellint.models.layers import is_layer, is_layer_class
-from modellint.tools.torchscript.compiler.annotations import has_type_comment
+from modellint.tools.torchscript.compiler.annotations import commented_types
 from modellint.tools.torchscript.compiler.heap import value_type
 from modellint.tools.torchscript.compiler.types import ANY, NONE, TENSOR
 from modellint.tools.tracing.lookups import is_function
@@ -115,7 +115,7 @@ def _why_not_object(vm: Machine, instance: Instance) -> str:
     if "__dataclass_fields__" in cls.attrs or any(name.endswith("Config") for name in cls.described):
         return found
     initialiser = cls.lookup(vm, "__init__")
-    if not isinstance(initialiser, Function) or has_type_comment(initialiser):
+    if not isinstance(initialiser, Function) or commented_types(initialiser):
         return ""
     arguments = initialiser.node.args
     if arguments.vararg or arguments.kwarg:

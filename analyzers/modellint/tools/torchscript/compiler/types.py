@@ -1,4 +1,4 @@
-"""TorchScript's static types. `ANY` is a type that was not worked out, and it never causes a fault."""
+"""TorchScript's static types. `ANY` is a type that was not worked out: it never causes a fault, but it is a gap."""
 
 from typing import NamedTuple
 
@@ -23,6 +23,9 @@ CONTAINERS = ("list", "tuple", "dict")
 ANY, TENSOR, INT, FLOAT, BOOL, STR, NONE = map(Type, ("Any", "Tensor", "int", "float", "bool", "str", "None"))
 DEVICE = Type("torch.device")
 DTYPE = Type("torch.dtype")
+NUMBER = Type("number")
+"""An int or a float, which is known only when it runs. `item()` gives one."""
+RANGE, SLICE = Type("range"), Type("slice")
 NUMBERS = (INT, FLOAT, BOOL)
 _CONSTANTS = {bool: BOOL, int: INT, float: FLOAT, str: STR, type(None): NONE}
 
@@ -52,7 +55,7 @@ def element(container: Type) -> Type:
         return container.items[0]
     if container.kind == "tuple" and len(set(container.items)) == 1:
         return container.items[0]
-    return container if container in (TENSOR, STR) else ANY
+    return container if container in (TENSOR, STR) else INT if container == RANGE else ANY
 
 
 def _is_int(found: Type) -> bool:
@@ -63,8 +66,12 @@ def unify(left: Type, right: Type) -> Type | None:
     """The type of a value that is one or the other, or None where TorchScript finds none."""
     if left == right:
         return left
-    if ANY in (left, right) or (_is_int(left) and _is_int(right)):
+    if ANY in (left, right):
         return ANY
+    if _is_int(left) and _is_int(right):
+        return INT
+    if NUMBER in (left, right) and {left, right} <= {NUMBER, INT, FLOAT}:
+        return NUMBER
     if NONE in (left, right):
         return optional(right if left == NONE else left)
     if "optional" in (left.kind, right.kind):
@@ -76,13 +83,25 @@ def unify(left: Type, right: Type) -> Type | None:
     return None if None in items else Type(left.kind, tuple(item for item in items if item))
 
 
+def is_a(wanted: Type, given: Type) -> bool:
+    """Whether a value has the wanted type with no conversion."""
+    if ANY in (wanted, given) or wanted == given or (_is_int(wanted) and _is_int(given)):
+        return True
+    if wanted == NUMBER:
+        return given in (INT, FLOAT, DTYPE)
+    if wanted.kind == "optional":
+        return given == NONE or is_a(present(wanted), present(given))
+    is_alike = wanted.kind == given.kind and len(wanted.items) == len(given.items)
+    return is_alike and all(map(is_a, wanted.items, given.items))
+
+
 def accepts(wanted: Type, given: Type) -> bool:
     """Whether a value may be passed, returned or assigned where `wanted` is declared, conversions included."""
-    if ANY in (wanted, given) or wanted == given or (_is_int(wanted) and _is_int(given)):
+    if is_a(wanted, given):
         return True
     if wanted.kind == "optional":
         return given == NONE or accepts(present(wanted), present(given))
-    if (wanted in (INT, FLOAT) and given in (TENSOR, BOOL)) or (wanted == DEVICE and given == STR):
+    if (wanted in (INT, FLOAT) and given in (TENSOR, BOOL, NUMBER)) or (wanted == DEVICE and given == STR):
         return True
     if wanted.kind == "list" and given.kind == "tuple":
         return all(accepts(wanted.items[0], item) for item in given.items)

@@ -57,6 +57,11 @@ class ArgumentType(ScriptRule):
     reasons: ClassVar[Reasons] = {
         "int-for-float": ("`{name}` must be a float, and it is given an int.", "pass a float"),
         "argument-type": ("`{name}` is declared `{wanted}`, but it is given `{given}`.", "make the two agree"),
+        "default-type": ("`{name}` is declared `{wanted}`, but its default is `{given}`.", "make the two agree"),
+        "input-type": (
+            "The scripted model fails when it is called: it takes `{name}` for `{wanted}`, and is given `{given}`.",
+            "annotate the parameter with the type that it is given",
+        ),
         "layer-input": ("`{name}` takes a tensor, but it is given `{given}`.", "write a module with a typed `forward`"),
         "too-many-arguments": ("a compiled `nn.{name}` takes one argument.", "write a module that takes them all"),
         "maybe-none": (

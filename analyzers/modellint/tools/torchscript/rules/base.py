@@ -12,8 +12,9 @@ from modellint.tools.torchscript.fixes.declarations import make_flag_final
 
 Reasons = dict[str, tuple[str, str]]
 _UNKNOWN_TYPE = re.compile(r"(?<=[\[ ])Any(?=[\], ])")
-_POSSIBLE = ("omitted-tensor", "number-given-tensor")
-_WHEN_CALLED = (*_POSSIBLE, "parametrized")
+_POSSIBLE = ("omitted-tensor", "number-given-tensor", "lazy-layer")
+_SILENT = ("or-gives-bool", "tensor-made-number")
+_WHEN_CALLED = (*_SILENT, "omitted-tensor", "number-given-tensor", "parametrized", "input-type")
 _ROLES = {
     "called": "called here", "decided": "decided here", "declared": "declared here", "defined": "defined here",
     "returned": "the other return",
@@ -53,4 +54,6 @@ def report(fact: Rejected, reasons: Reasons) -> Report:
     if fact.flag is not None:
         message += f" It compiles the branch that `self.{fact.flag.name}` switches off, too."
         advice += f"; or declare `{fact.flag.name}: torch.jit.Final[bool]` in the class"
-    return Report(message, causes=causes, advice=advice, possible=fact.reason in _POSSIBLE)
+    return Report(
+        message, causes=causes, advice=advice, possible=fact.reason in _POSSIBLE, silent=fact.reason in _SILENT
+    )

@@ -20,7 +20,8 @@ class InconsistentType(ScriptRule):
     A function has one return type, and a variable keeps its type inside the branches and loops below it: `RuntimeError:
     Previous return statement returned a value of type Tuple[Tensor, Tensor] but this return statement returns a value
     of type Tensor`. After `total = 0`, a tensor added in a loop is turned into an int. That compiles, and fails when
-    called: `Cannot input a tensor of dimension other than 0 as a scalar argument`.
+    called: `Cannot input a tensor of dimension other than 0 as a scalar argument`. A total of single numbers works,
+    but is returned as a Python number with no gradient. `size or 2` is silently a bool.
 
     ## Example
 
@@ -83,6 +84,18 @@ class InconsistentType(ScriptRule):
         "return-annotation": (
             "this returns `{second}`, but the function is declared to return `{first}`.",
             "make the two agree",
+        ),
+        "return-missing": ("not every path returns the `{first}` that is declared.", "end with `return` or `raise`"),
+        "variable-annotation": ("`{name}` is declared `{first}`, but it is given `{second}`.", "make the two agree"),
+        "unpack-count": ("it cannot unpack `{given}` into these names.", "use one name for each item"),
+        "or-gives-bool": (
+            "The scripted model computes something else: `or` gives True or False, where Python gives the `{second}`.",
+            "use a conditional expression",
+        ),
+        "tensor-made-number": (
+            "The scripted model returns a Python `{first}` with no gradient, where this one returns a tensor: "
+            "`{name}` starts as a number, and stays one.",
+            "start from a tensor, such as `x.new_zeros(())`",
         ),
         "expression-types": (
             "one side of this expression is `{first}`, and the other `{second}`.",

@@ -83,6 +83,7 @@ class PythonCall(ScriptRule):
         "python-call": ("it cannot compile `{name}`.", _EAGER),
         "python-builtin": ("it does not have the builtin `{name}`.", _EAGER),
         "tensor-method": ("a tensor has no method `{name}` in compiled code.", _EAGER),
+        "no-member": ("`{given}` has no `{name}` in compiled code.", _EAGER),
         "size-method": ("a shape is a plain list in compiled code, with no `{name}`.", "multiply the sizes"),
         "tolist": ("`tolist()` needs an annotation for its result.", "write `sizes: list[int] = x.tolist()`"),
         "sum-of-tensors": ("`sum` cannot add tensors.", "use `torch.stack(parts).sum(0)`"),

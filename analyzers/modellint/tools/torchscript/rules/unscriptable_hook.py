@@ -77,6 +77,11 @@ class UnscriptableHook(ScriptRule):
             "The scripted model cannot run a layer that is parametrized.",
             "call `parametrize.remove_parametrizations` before scripting",
         ),
+        "uncompiled-layer": ("torch's own `nn.{name}` does not compile.", "use `torch.jit.trace` or `torch.export`"),
+        "lazy-layer": (
+            "`nn.{name}` has no parameters until it has run or loaded them, and neither is in sight.",
+            "call the model once before scripting",
+        ),
         "unscriptable-layer": (
             "it cannot compile `nn.{name}`.",
             "script the model as it was before this was applied",

@@ -75,6 +75,7 @@ class UntestableValue(ScriptRule):
             "store a module, with `nn.Identity()` for none",
         ),
         "no-truth-value": ("`{text}` is {what}, which is neither true nor false.", "test `{text} is not None`"),
+        "tuple-tested": ("`{text}` is a tuple, which is neither true nor false.", "test `len({text}) > 0`"),
         "compared-with-none": ("it cannot compare this with None by `==` or `!=`.", "use `is` or `is not`"),
         "callable-chosen": ("it cannot choose between functions or modules while it runs.", _EACH),
         "function-in-branch": ("`{name}` is a function that a branch chose.", _EACH),
