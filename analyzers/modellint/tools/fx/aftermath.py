@@ -43,4 +43,4 @@ def inspect_results(vm: Machine, conversion: Conversion) -> None:
         if conversion.target == "deepcopy":
             vm.facts += [MethodCycle(layer.stores[name], name) for name in cycles if name in layer.stores]
         if "forward" in layer.attrs and "forward" in layer.stores:
-            vm.record(SwapReverted(layer.stores["forward"], conversion.target, conversion.where))
+            vm.record(SwapReverted(layer.stores["forward"], conversion.target, layer, conversion.where))

@@ -65,7 +65,7 @@ class HookSkipped(ScriptFact):
 class FunctionSaved(ScriptFact):
     """A traced module is saved, which applies an `autograd.Function` at `where`."""
 
-    name: str
+    cls: Class
     traced: Where
     saved: Where
 
@@ -74,6 +74,7 @@ class FunctionSaved(ScriptFact):
 class SwapReverted(ScriptFact):
     """`forward` was replaced on a GraphModule at `where`, and a later step goes back to the graph."""
 
+    result: Converted
     step: Where | None
 
 
@@ -174,7 +175,7 @@ class Converted(Instance):
 
     def revert_swap(self, vm: Machine, step: Where | None) -> None:
         if "forward" in self.attrs and "forward" in self.stores and self.conversion.target == "fx":
-            vm.record(SwapReverted(self.stores["forward"], "fx", step))
+            vm.record(SwapReverted(self.stores["forward"], "fx", self, step))
 
     def successor(self, vm: Machine) -> Converted:
         """Another result with the same members, as a copy or a further step makes."""
@@ -211,7 +212,7 @@ def _save(vm: Machine, layer: Instance, call: Call) -> Value:
         vm.facts += [NotSaveable(fact.where, "script", message, advice, causes) for fact in ignored]
     if isinstance(layer, Converted) and layer.usage is not None:
         traced, saved = layer.conversion.where, vm.where(call.node)
-        vm.facts += [FunctionSaved(where, "trace", cls.name, traced, saved) for cls, where in layer.usage.functions]
+        vm.facts += [FunctionSaved(where, "trace", cls, traced, saved) for cls, where in layer.usage.functions]
     if (path := call.arg(0, "f")) is not UNKNOWN:
         vm.heap.write(vm.heap.origin, vm.heap.notes, (SCRIPT, constant(path, path)), layer)
     return UNKNOWN

@@ -1,6 +1,10 @@
+from modellint.findings import Fix
+from modellint.interpreter import Instance
+from modellint.lint.editor import Editor
 from modellint.lint.rule import Report, Run
 from modellint.tools.copying.catalog import Sort
 from modellint.tools.copying.facts import Obstacle
+from modellint.tools.copying.fixes.restoring import pass_arguments_again
 from modellint.tools.copying.rules.base import CopyingRule, consequence
 
 
@@ -67,7 +71,8 @@ class ConstructorBlocksRestoring(CopyingRule):
 
     ## Fix
 
-    None: only the author knows a harmless default.
+    If the object keeps each required argument in an attribute, a new method passes them again: `__getnewargs__`, which
+    is safe, or for an `OrderedDict`, `__reduce__`, which is unsafe because a copy runs `__init__` before it is filled.
     """
 
     code = "ML316"
@@ -83,3 +88,6 @@ class ConstructorBlocksRestoring(CopyingRule):
             f"{consequence(fact, run)}: "
             f"restoring {fact.noun} calls its `{fact.detail}` with no arguments ({fact.error}).",
         )
+
+    def fix(self, fact: Obstacle, run: Run, editor: Editor) -> Fix | None:
+        return pass_arguments_again(fact.where, editor, fact.value) if isinstance(fact.value, Instance) else None

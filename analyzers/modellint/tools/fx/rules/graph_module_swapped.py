@@ -1,4 +1,7 @@
+from modellint.findings import Fix
+from modellint.lint.editor import Editor
 from modellint.lint.rule import Report, Rule, Run
+from modellint.tools.tracing.fixes.wrapping import trace_swap_instead
 from modellint.tools.tracing.results import SwapReverted
 
 
@@ -71,7 +74,8 @@ class GraphModuleSwapped(Rule[SwapReverted]):
 
     ## Fix
 
-    None. Trace a wrapper module whose `forward` does what the replacement does.
+    Unsafe, when the replacement is a method of the traced model and the graph is not used before: a wrapper module that
+    calls the method is traced instead, and the assignment goes. Checkpoint keys gain the prefix `model.`.
     """
 
     code = "ML203"
@@ -86,3 +90,6 @@ class GraphModuleSwapped(Rule[SwapReverted]):
             advice="trace a wrapper module whose `forward` does what the replacement does",
             silent=True,
         )
+
+    def fix(self, fact: SwapReverted, run: Run, editor: Editor) -> Fix | None:
+        return trace_swap_instead(editor, fact.result, fact.where)

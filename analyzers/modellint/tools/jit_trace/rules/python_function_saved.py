@@ -1,5 +1,8 @@
+from modellint.findings import Fix
+from modellint.lint.editor import Editor
 from modellint.lint.evidence import line_of
 from modellint.lint.rule import Report, Rule, Run
+from modellint.tools.jit_trace.fixes import plain_while_tracing
 from modellint.tools.tracing.results import FunctionSaved
 
 
@@ -54,7 +57,8 @@ class PythonFunctionSaved(Rule[FunctionSaved]):
 
     ## Fix
 
-    None. Write it with plain operations, at least under `if torch.jit.is_tracing():`.
+    Unsafe: under `torch.jit.is_tracing()` the call gives way to the operations of its `forward`, if that does not use
+    its context, or only saves things there and returns one expression. The traced module loses the custom gradient.
     """
 
     code = "ML213"
@@ -64,8 +68,11 @@ class PythonFunctionSaved(Rule[FunctionSaved]):
 
     def check(self, fact: FunctionSaved, run: Run) -> Report | None:
         return Report(
-            f"Saving the traced module raises: `{fact.name}` stays a call into Python, which cannot be stored.",
+            f"Saving the traced module raises: `{fact.cls.name}` stays a call into Python, which cannot be stored.",
             causes=[(fact.saved, "saved here"), (fact.traced, "traced here")],
             advice="write it with plain operations, at least under `if torch.jit.is_tracing():`",
             trail=f"traced at {line_of(fact.traced, run)} > {fact.where.frame.name}",
         )
+
+    def fix(self, fact: FunctionSaved, run: Run, editor: Editor) -> Fix | None:
+        return plain_while_tracing(fact.where, editor, fact.cls) if editor.where is fact.where else None

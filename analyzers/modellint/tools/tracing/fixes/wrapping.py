@@ -5,6 +5,7 @@ import ast
 from modellint.findings import Fix
 from modellint.interpreter import Bound, Function, Instance, Value, Where
 from modellint.lint.editor import Editor, NoFix, one_line
+from modellint.lint.queries import require
 from modellint.models.events import Conversion
 from modellint.tools.tracing.rehearsal import definition
 from modellint.tools.tracing.results import Converted
@@ -142,3 +143,20 @@ def trace_method_instead(editor: Editor, result: Converted, name: str, method: V
         editor.replace(use.where, use.where.piece.text_of(node.value))
     wrapper = wrap_argument(editor, result.conversion, callee, name)
     return editor.unsafe(f"trace a `{wrapper}` module whose `forward` calls `{name}`, and call the result ({NEW_KEYS})")
+
+
+def trace_swap_instead(editor: Editor, result: Converted, swap: Where) -> Fix:
+    """For `graph.forward = model.method`: trace that method in the first place."""
+    callee, statement, traced = result.attrs.get("forward"), swap.at(swap.statement()), result.conversion.where
+    match statement.node:
+        case ast.Assign(targets=[_], value=ast.Attribute(attr=name)) if isinstance(callee, Bound):
+            require(callee.receiver is result.source and swap.frame.function is traced.frame.function)
+        case _:
+            raise NoFix
+    require(all(isinstance(node, ast.FunctionDef) for node in statement.enclosing()))
+    start = statement.location().start
+    require(all(use.name in ("", *_MODULE_METHODS) for use in result.uses))
+    require(all(use.name or use.where.location().start > start for use in result.uses))
+    editor.remove(statement)
+    wrapper = wrap_argument(editor, result.conversion, callee, name)
+    return editor.unsafe(f"trace a `{wrapper}` module whose `forward` calls `{name}` ({NEW_KEYS})")
