@@ -27,11 +27,18 @@ class Related(NamedTuple):
 
 
 class Edit(NamedTuple):
-    """Replace a range in the finding's own file. `content` already uses that file's line ends."""
+    """Replace a range of a file. `content` already uses that file's line ends."""
 
     content: str
     start: Position
     end: Position
+
+
+class FileChange(NamedTuple):
+    filename: str
+    edits: tuple[Edit, ...]
+    is_new: bool = False
+    """The file does not exist, and its one edit is its whole text."""
 
 
 class Stage(IntEnum):
@@ -52,6 +59,8 @@ class Fix(NamedTuple):
     claims: tuple[str, ...] = ()
     """Fresh names that it introduces. Two different fixes with a claim in common need separate passes."""
     stage: Stage = Stage.USUAL
+    elsewhere: tuple[FileChange, ...] = ()
+    """What it does to other files than the finding's."""
 
 
 class Finding(NamedTuple):

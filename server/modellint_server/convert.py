@@ -1,6 +1,6 @@
 """From the analysis process's plain data to the protocol's types."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 
 from lsprotocol import types
 
@@ -46,18 +46,25 @@ def to_diagnostic(problem: Problem) -> types.Diagnostic:
     )
 
 
-def to_edit(server: Server, changes: Iterable[Change]) -> types.WorkspaceEdit:
+def to_edit(server: Server, changes: Sequence[Change]) -> types.WorkspaceEdit:
     """For changes computed on the current text. A client that can is told the version, and refuses them on another."""
     edits: dict[str, list[types.TextEdit]] = {}
     for change in changes:
         edits.setdefault(change.span.uri, []).append(types.TextEdit(to_range(change.span), change.text))
     if not server.supports("workspace.workspace_edit.document_changes"):
         return types.WorkspaceEdit(changes=edits)
-    return types.WorkspaceEdit(
-        document_changes=[
-            types.TextDocumentEdit(
-                types.OptionalVersionedTextDocumentIdentifier(uri, server.documents.version(uri)), batch
-            )
-            for uri, batch in edits.items()
-        ]
-    )
+    # With no options, the client refuses the whole edit if such a file has appeared meanwhile.
+    created = [types.CreateFile(uri) for uri in dict.fromkeys(one.span.uri for one in changes if one.creates)]
+    edited = [
+        types.TextDocumentEdit(types.OptionalVersionedTextDocumentIdentifier(uri, server.documents.version(uri)), batch)
+        for uri, batch in edits.items()
+    ]
+    return types.WorkspaceEdit(document_changes=[*created, *edited])
+
+
+def can_apply(server: Server, changes: Sequence[Change]) -> bool:
+    if not any(change.creates for change in changes):
+        return True
+    operations = server.supports("workspace.workspace_edit.resource_operations") or ()
+    is_ordered = server.supports("workspace.workspace_edit.document_changes")
+    return bool(is_ordered) and types.ResourceOperationKind.Create in operations

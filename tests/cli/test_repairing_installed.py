@@ -1,135 +1,104 @@
 """`--fix` makes a script trace a model of an installed package. The script then runs on the real torch."""
 
+import json
+import shutil
 import subprocess
 import sys
 
 import pytest
 
-from tests.cli.workspace import Workspace
+from tests.cli.installed_package import KERNELS, MODELS, SCRIPT, SITE, install
+from tests.cli.workspace import Workspace, notebook
 
-SITE = "../env/lib/python3.11/site-packages"
-KERNELS = """\
-def attend(layer, x, **options):
-    return (x.softmax(-1) if x.shape[1] > 1 else x) * layer.scale, None
-
-
-TABLE = {"fast": attend}
-"""
-MODELS = '''\
-import functools
-from typing import TYPE_CHECKING
-
-import torch
+CHECK = ("check", "--python", "../env", "--target", "fx")
+FIX = (*CHECK, "--fix", "--unsafe-fixes")
+ADAPTER = "encoder_fx.py"
+OWN_MODEL = """\
+from speech.models import Attention, Decoder
 from torch import nn
 
-from .kernels import TABLE
 
-if TYPE_CHECKING:
-    from typing import Any
-
-WIDTH = 4
-
-
-def with_defaults(function):
-    @functools.wraps(function)
-    def wrapper(self, *args, **kwargs):
-        kwargs["gain"] = 2
-        return function(self, *args, **kwargs)
-
-    return wrapper
-
-
-class Base(nn.Module):
+class Loud(Attention):
     def forward(self, x):
-        return x + 1
+        return super().forward(x) * 2
 
 
-class Attention(Base):
+class Net(nn.Module):
     def __init__(self):
         super().__init__()
-        self.proj, self.kernel, self.scale = nn.Linear(WIDTH, WIDTH), "fast", 3.0
+        self.first, self.decoder = Loud(), Decoder()
 
-    def forward(self, x: torch.Tensor, **kwargs: "Any") -> torch.Tensor:
-        """Attend."""
-        leading = x.shape[:-1]
-        kernel = TABLE[self.kernel]
-        out, _ = kernel(self, self.proj(x).view(*leading, 2, 2), **kwargs)  # two heads
-        return super().forward(out.flatten(-2))
-
-
-class Head(nn.Linear):
     def forward(self, x):
-        return nn.functional.linear(x, self.weight, self.bias)
-
-
-class Encoder(nn.Module):
-    def __init__(self):
-        super().__init__()
-        self.attention, self.head = Attention(), Head(WIDTH, 2)
-
-    @with_defaults
-    def forward(self, x, mask=None, **kwargs):
-        if x.shape[-1] != WIDTH:
-            raise ValueError(f"got {x.shape[-1]}")
-        x = self.attention(x if mask is None else x * mask, **kwargs)
-        return self.head(x) * kwargs["gain"]
-'''
-SCRIPT = """\
-import torch
-from speech.models import Encoder
-
-model = Encoder().eval()
-example = torch.randn(2, 3, 4)
-expected = model(example)
-traced = torch.fx.symbolic_trace(model)
+        return self.decoder(self.first(x))
 """
+OWN_SCRIPT = "import torch\nfrom own import Net\n\nmodel = Net()\ntraced = torch.fx.symbolic_trace(model)\n"
+MASKED = SCRIPT.replace("traced =", "model(torch.ones(1, 1, 4), mask=torch.ones(4))\ntraced =")
 PROOF = """\
-import importlib.metadata, runpy, pytest, torch
+import importlib.metadata, io, runpy, sys, pytest, torch
+from speech import models
 
-script = runpy.run_path("deploy.py")
-traced, model = script["traced"], script["model"]
-torch.testing.assert_close(traced(script["example"]), script["expected"])
-other = torch.randn(5, 1, 4)
-torch.testing.assert_close(traced(other), model(other))
-assert [node.target for node in traced.graph.nodes if node.op == "call_module"] == ["0.attention.proj"]
+before = {cls: dict(vars(cls)) for cls in (models.Encoder, models.Attention, models.Decoder)}
+for name, more, layers in (
+    ("deploy", (), ["attention.proj"]),
+    ("masked", (torch.rand(4),), ["attention.proj"]),
+    ("ship", (), ["first.proj", "decoder.fc", "decoder.experts"]),
+):
+    script = runpy.run_path(f"{name}.py")
+    traced, model = script["traced"], script["model"]
+    for x in (torch.randn(2, 3, 4), torch.randn(5, 1, 4)):
+        torch.testing.assert_close(traced(x, *more), model(x, *more))
+    assert [node.target for node in traced.graph.nodes if node.op == "call_module"] == layers
+    assert traced.state_dict().keys() == model.state_dict().keys()
+    assert all(weight is model.get_parameter(key) for key, weight in traced.named_parameters())
+    assert not any("Traceable" in str(type(layer).__mro__) for layer in model.modules())
+assert before == {cls: dict(vars(cls)) for cls in before}
 with pytest.raises(ValueError, match="got 5"):
-    traced(torch.randn(2, 3, 5))
+    runpy.run_path("deploy.py")["traced"](torch.randn(2, 3, 5))
+del sys.modules["encoder_fx"]
 importlib.metadata.version = lambda name: "2.0"
-with pytest.raises(RuntimeError, match="copied from speech-models 1.2.post3"):
+with pytest.raises(RuntimeError, match="written for speech-models 1.2.post3"):
     runpy.run_path("deploy.py")
 """
-FIX = ("check", "--python", "../env", "--target", "fx", "--fix", "--unsafe-fixes")
 
 
 @pytest.fixture
 def user(project: Workspace) -> Workspace:
-    project.write("../env/pyvenv.cfg", "")
-    project.write(f"{SITE}/speech/__init__.py", "")
-    project.write(f"{SITE}/speech/kernels.py", KERNELS)
-    project.write(f"{SITE}/speech/models.py", MODELS)
-    project.write(f"{SITE}/speech_models-1.2.post3.dist-info/METADATA", "Name: speech-models\nVersion: 1.2.post3\n")
-    project.write(f"{SITE}/speech_models-1.2.post3.dist-info/RECORD", "speech/models.py,,\n")
+    install(project.write)
     project.write("deploy.py", SCRIPT)
     return project
 
 
-def test_the_script_traces_and_the_package_stays(user: Workspace) -> None:
+def test_the_scripts_trace_and_nothing_else_changes(user: Workspace) -> None:
     pytest.importorskip("torch")
+    user.write("own.py", OWN_MODEL)
+    user.write("ship.py", OWN_SCRIPT)
+    user.write("masked.py", MASKED)
     result = user.run(*FIX)
-    text = user.read("deploy.py")
+    text = user.read(ADAPTER)
     assert result.status == 0, result.out + text
     assert (user.read(f"{SITE}/speech/models.py"), user.read(f"{SITE}/speech/kernels.py")) == (MODELS, KERNELS)
+    assert user.read("own.py") == OWN_MODEL
+    assert "symbolic_trace(traceable_encoder(model))" in user.read("deploy.py")
     assert "# speech.models.Attention.forward\n" in text
     assert "# two heads" in text
     assert "Head.forward" not in text, "only the faulty methods are copied"
+    assert "x @ x.transpose" in user.read("net_fx.py"), "a quantizer wants to see products"
     env = user.env | {"PYTHONPATH": str(user.folder / SITE), "PYTHONPYCACHEPREFIX": ""}
     done = subprocess.run([sys.executable, "-c", PROOF], cwd=user.folder, env=env, capture_output=True, text=True)
     assert not done.returncode, done.stderr + text
 
 
+def test_report_judges_the_model_as_it_is_traced(user: Workspace) -> None:
+    user.run(*FIX, "deploy.py")
+    rows = json.loads(user.run("report", *CHECK[1:], "--all", "--output-format", "json").out)
+    assert [(row["name"], row["verdicts"]["fx"]["status"]) for row in rows] == [("Encoder", "clear")]
+    assert user.findings(*CHECK[1:]) == []
+
+
 def test_no_step_is_called_safe(user: Workspace) -> None:
     user.run(*FIX[:-1])
     assert user.read("deploy.py") == SCRIPT
+    assert not (user.folder / ADAPTER).exists()
 
 
 def test_nothing_is_copied_that_no_fix_could_mend(user: Workspace) -> None:
@@ -137,10 +106,101 @@ def test_nothing_is_copied_that_no_fix_could_mend(user: Workspace) -> None:
     models = MODELS.replace("if x.shape[-1] != WIDTH:", loop.replace("x.shape[-1] != WIDTH", "False"))
     user.write(f"{SITE}/speech/models.py", models)
     assert user.run(*FIX).status == 1
-    assert "Encoder.forward" not in user.read("deploy.py")
+    assert "Encoder.forward" not in user.read(ADAPTER)
 
 
 def test_a_function_that_calls_a_layer_is_not_hidden(user: Workspace) -> None:
     user.write(f"{SITE}/speech/kernels.py", KERNELS.replace("x.softmax(-1)", "layer.proj(x.flatten(-2))"))
-    assert user.run(*FIX).status == 1
-    assert "_untraced" not in user.read("deploy.py")
+    user.run(*FIX)
+    assert "_untraced" not in user.read(ADAPTER)
+
+
+@pytest.mark.parametrize("taken", [ADAPTER, "encoder_fx/data.txt", f"{SITE}/{ADAPTER}"])
+def test_a_name_that_is_taken_is_left_alone(user: Workspace, taken: str) -> None:
+    user.write(taken, "mine = 1\n")
+    assert user.run(*FIX).status == 0
+    assert user.read(taken) == "mine = 1\n"
+    assert "from encoder_fx_2 import traceable_encoder\n" in user.read("deploy.py")
+
+
+def test_two_scripts_share_the_module_of_one_model(user: Workspace) -> None:
+    user.write("again.py", SCRIPT)
+    assert user.run(*FIX).status == 0
+    assert user.read("again.py") == user.read("deploy.py")
+    assert [path.name for path in user.folder.glob("*_fx*")] == [ADAPTER]
+
+
+def test_the_import_suits_a_package_and_a_notebook(user: Workspace) -> None:
+    user.write("tools/__init__.py", "")
+    user.write("tools/ship.py", f"from . import other\n{SCRIPT}")
+    user.write("tools/other.py", "")
+    user.write("try/it.ipynb", notebook(*SCRIPT.split("\n\n")))
+    assert user.run(*FIX, "tools", "try").status == 0
+    assert "from .encoder_fx import traceable_encoder\n" in user.read("tools/ship.py")
+    assert "from encoder_fx import traceable_encoder" in user.read("try/it.ipynb")
+    assert user.read(f"tools/{ADAPTER}") == user.read(f"try/{ADAPTER}")
+
+
+@pytest.mark.skipif(not shutil.which("git"), reason="needs git")
+def test_the_diff_creates_the_same_file(user: Workspace) -> None:
+    patch = user.run(*CHECK, "--diff", "--unsafe-fixes").raw
+    assert not (user.folder / ADAPTER).exists()
+    user.run(*FIX)
+    fixed = user.read("deploy.py"), user.read(ADAPTER)
+    user.write("deploy.py", SCRIPT)
+    (user.folder / ADAPTER).unlink()
+    subprocess.run(["git", "apply", "-p0"], input=patch, cwd=user.folder, env=user.env, check=True)
+    assert (user.read("deploy.py"), user.read(ADAPTER)) == fixed
+
+
+def test_json_and_sarif_hold_the_new_file(user: Workspace) -> None:
+    (other,) = user.findings(*CHECK[1:])[0]["fix"]["other_files"]
+    assert (other["filename"], other["new"]) == (str(user.folder / ADAPTER), True)
+    assert "def traceable_encoder(" in other["edits"][0]["content"]
+    result = json.loads(user.run(*CHECK, "--output-format", "sarif").out)["runs"][0]["results"][0]
+    changes = result["fixes"][0]["artifactChanges"]
+    assert [change["artifactLocation"]["uri"] for change in changes] == ["deploy.py", ADAPTER]
+    assert changes[1]["replacements"][0]["insertedContent"]["text"] == other["edits"][0]["content"]
+
+
+def test_standard_input_gets_no_import_of_a_file_that_is_not_written(user: Workspace) -> None:
+    assert user.run(*FIX, "--stdin-filename", "deploy.py", stdin=SCRIPT.encode()).out == SCRIPT
+    assert not (user.folder / ADAPTER).exists()
+
+
+LIBRARY = """\
+from transformers import PreTrainedModel
+from transformers.modeling_utils import ALL_ATTENTION_FUNCTIONS
+
+
+def eager(module, x):
+    return x
+
+
+class Model(PreTrainedModel):
+    _supports_sdpa = True
+
+    def forward(self, x, use_cache=None, **kwargs):
+        self.cache = [] if use_cache else None
+        return ALL_ATTENTION_FUNCTIONS.get_interface(self.config._attn_implementation, eager)(self, x)
+"""
+SDPA = "def sdpa_attention_forward(module, x):\n    return x if x.shape[1] > 1 else -x\n"
+OF_LIBRARY = """\
+import torch
+from transformers import PreTrainedConfig
+from transformers.small import Model
+
+traced = torch.fx.symbolic_trace(Model(PreTrainedConfig(use_cache=CACHE)))
+"""
+
+
+@pytest.mark.parametrize("has_cache", [True, False])
+def test_the_librarys_own_switches_come_first(user: Workspace, has_cache: bool) -> None:
+    for name, text in (("__init__", ""), ("integrations/sdpa_attention", SDPA), ("small", LIBRARY)):
+        user.write(f"{SITE}/transformers/{name}.py", text)
+    user.write("deploy.py", OF_LIBRARY.replace("CACHE", str(has_cache)))
+    assert user.run(*FIX).status == 0
+    text = user.read("model_fx.py")
+    assert '    model.set_attn_implementation("eager")\n' in text
+    assert ("    model.config.use_cache = False\n" in text) is has_cache
+    assert "OVERRIDES = {}" in text and "_untraced" not in text

@@ -65,7 +65,7 @@ def test_file_is_imported_under_its_own_name(tmp_path, files, module, root):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("model.py", "names no model"),
+        ("model", "names no model"),
         ("model.py:Net()", "names no model"),
         ("gone.py:Net", "no file gone.py"),
         ("train.ipynb:Net", "notebook"),

@@ -92,6 +92,7 @@ class Checker:
         self._every_finding = every_finding
         """Whether findings that share a cause stay apart, as a baseline and suppressions must list them."""
         self._sessions: dict[str, _Live] = {}
+        self._joined: dict[str, str] = {}
         self._baselines: dict[str, tuple[object, Baseline]] = {}
 
     def absolute(self, path: str) -> str:
@@ -111,6 +112,10 @@ class Checker:
         self.set_text(path, notebook.text if notebook else None)
         if notebook:
             self.documents.open_notebooks[self.absolute(path)] = notebook
+
+    def join(self, path: str, beside: str) -> None:
+        """While `path` has a text set, report on it wherever `beside` is reported on. For a file that a fix wrote."""
+        self._joined[path] = self._joined.get(beside, beside)
 
     def refresh(self) -> None:
         """Look for files and configuration afresh. What was analysed is kept."""
@@ -158,6 +163,7 @@ class Checker:
         if self._resolver.is_stale():
             self.refresh()
         projects, problems = self._discovery.projects([self.absolute(path) for path in paths])
+        projects = [self._with_joined(project, projects) for project in projects] if self._joined else projects
         _check_names([project.config for project in projects])
         baselines = [self._baseline(project.config) for project in projects]
         findings = [problem for problem in problems if self._enables(problem)]
@@ -188,6 +194,11 @@ class Checker:
         configs = [project.config for project in projects] or [self.config(path) for path in paths]
         is_blind = bool(united.coverage.gaps) and any(config.fail_on_unknown for config in configs)
         return Outcome(united, projects, baselined, is_blind)
+
+    def _with_joined(self, project: Project, every: list[Project]) -> Project:
+        own = {path for path, by in self._joined.items() if by in project.reported and path in self.documents.buffers}
+        own = own.difference(*(other.reported for other in every))
+        return project._replace(reported=sorted({*project.reported, *own}), files=sorted({*project.files, *own}))
 
     def _analyse(
         self, project: Project, progress: Progress | None, cancelled: Cancel | None, provisional: bool

@@ -1,47 +1,63 @@
 """Apply fixes to a text. Pure: nothing here reads or writes a file."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
-from modellint.findings import Edit, Finding, Fix
+from modellint.findings import Edit, FileChange, Finding
 from modellint.text.lines import Lines
 
 
 class Applied(NamedTuple):
     text: str
     fixed: tuple[Finding, ...]
+    """Those that sit in this file."""
     edits: tuple[Edit, ...]
     """In the order of the text, with positions in the original."""
 
 
 def is_applicable(finding: Finding, unsafe: bool) -> bool:
     fix = finding.fix
-    return fix is not None and bool(fix.edits) and (unsafe or fix.applicability == "safe")
+    return fix is not None and bool(fix.edits or fix.elsewhere) and (unsafe or fix.applicability == "safe")
+
+
+def changes_of(finding: Finding) -> list[FileChange]:
+    """What its fix does to each file, its own first."""
+    fix = finding.fix
+    return [FileChange(finding.location.filename, fix.edits), *fix.elsewhere] if fix else []
 
 
 def apply_fixes(text: str, findings: Iterable[Finding], *, unsafe: bool = False) -> Applied:
-    """One pass over the findings of one file. A fix that clashes with an earlier one waits for the next pass.
+    """One pass over the findings of one file, without the fixes that need another file too."""
+    own = [finding for finding in findings if is_applicable(finding, unsafe) and len(changes_of(finding)) == 1]
+    return next(iter(apply_across(lambda path: text, own).values()), Applied(text, (), ()))
+
+
+def apply_across(text_of: Callable[[str], str], findings: Iterable[Finding]) -> dict[str, Applied]:
+    """One pass, by file. A fix is made in all its files or in none, and waits if it clashes with an earlier one.
 
     An edit that several fixes share, such as an import, is made once. The fixes of errors go first, as they mend a
     call that is known to fail, and otherwise the safe ones.
     """
-    taken: list[Edit] = []
-    claimed: set[str] = set()
-    fixed: list[Finding] = []
-    fixes = [(finding.fix, finding) for finding in findings if finding.fix and is_applicable(finding, unsafe)]
+    taken: dict[str, list[Edit]] = {}
+    claimed: set[tuple[str, str]] = set()
+    fixed: dict[str, list[Finding]] = {}
+    fixes = [(finding.fix, finding) for finding in findings if finding.fix]
     for fix, finding in sorted(fixes, key=lambda pair: (pair[1].severity != "error", pair[0].applicability != "safe")):
-        fresh = [edit for edit in fix.edits if edit not in taken]
-        if fresh and _must_wait(fix, fresh, taken, claimed):
+        changes = changes_of(finding)
+        fresh = [(path, edit) for path, edits, _ in changes for edit in edits if edit not in taken.get(path, ())]
+        claims = {(change.filename, name) for change in changes for name in fix.claims}
+        clashes = any(_clash(edit, other) for path, edit in fresh for other in taken.get(path, ()))
+        if fresh and (clashes or not claimed.isdisjoint(claims)):
             continue
-        taken += fresh
-        claimed.update(fix.claims)
-        fixed.append(finding)
-    taken.sort(key=lambda edit: (edit.start, edit.end))
-    return Applied(apply_edits(text, taken), tuple(fixed), tuple(taken))
-
-
-def _must_wait(fix: Fix, fresh: list[Edit], taken: list[Edit], claimed: set[str]) -> bool:
-    return not claimed.isdisjoint(fix.claims) or any(_clash(edit, other) for edit in fresh for other in taken)
+        for change in changes:
+            taken.setdefault(change.filename, []).extend(edit for path, edit in fresh if path == change.filename)
+        claimed |= claims
+        fixed.setdefault(finding.location.filename, []).append(finding)
+    ordered = {path: tuple(sorted(edits, key=lambda edit: (edit.start, edit.end))) for path, edits in taken.items()}
+    return {
+        path: Applied(apply_edits(text_of(path), edits), tuple(fixed.get(path, ())), edits)
+        for path, edits in ordered.items()
+    }
 
 
 def _clash(one: Edit, other: Edit) -> bool:

@@ -3,9 +3,10 @@
 from collections.abc import Collection
 
 from modellint.checker.documents import Documents, is_notebook
+from modellint.checker.edits import changes_of
 from modellint.config import Config
 from modellint.config.selectors import SUPPRESSION_RULES, RuleInfo, rules_matching
-from modellint.findings import Finding, Model
+from modellint.findings import FileChange, Finding, Model
 
 _ALWAYS_CHECKED = ("ML0", "ML1", "ML2", "ML3")
 
@@ -24,17 +25,21 @@ def visible(
 
         kept, complaints = suppressions.apply(findings, was_checked)
         findings = kept + complaints
-    notebook = documents.notebook(path) if findings else None
     shown = []
     for finding in findings:
         if not config.enables(finding.code, finding.name, path):
             continue
         if severity := config.severity(finding.code, finding.name):
             finding = finding._replace(severity=severity)
-        if notebook and finding.fix and notebook.cell_edits(finding.fix.edits) is None:
+        if finding.fix and not all(_fits(change, documents) for change in changes_of(finding)):
             finding = finding._replace(fix=None, advice=finding.advice or finding.fix.message)
         shown.append(_told_by_cell(finding, documents))
     return shown
+
+
+def _fits(change: FileChange, documents: Documents) -> bool:
+    notebook = documents.notebook(change.filename)
+    return not notebook or notebook.cell_edits(change.edits) is not None
 
 
 def _told_by_cell(finding: Finding, documents: Documents) -> Finding:

@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Callable, Iterable, Mapping
 from typing import NamedTuple
 
-from modellint.checker.edits import Applied, apply_fixes, is_applicable
+from modellint.checker.edits import Applied, apply_across, changes_of, is_applicable
 from modellint.findings import Finding, Stage
 from modellint.syntax import Source
 from modellint.text.lines import Lines
@@ -30,22 +30,22 @@ def settle(
 ) -> Settled:
     """`accept` either takes the new texts, which `find` and `text_of` then see, or returns an objection.
 
-    Halving then finds the fix to drop. It gets one file at a time, or all `together` where asking is costly.
+    Halving then finds the fix to drop. It gets one file or linked ones, or all `together` where asking is costly.
     """
     result = Settled([], {})
     dropped: set[tuple[object, ...]] = set()
     history: dict[str, set[str]] = {}
 
     def is_open(finding: Finding) -> bool:
-        if not is_applicable(finding, unsafe) or (path := finding.location.filename) in result.restless:
+        if not is_applicable(finding, unsafe) or any(one.filename in result.restless for one in changes_of(finding)):
             return False
-        return not dropped or _identity(finding, text_of(path)) not in dropped
+        return not dropped or _identity(finding, text_of(finding.location.filename)) not in dropped
 
     def advance(findings: list[Finding]) -> bool:
         while findings:
             batch = findings
             while True:
-                applied = {path: apply_fixes(text_of(path), own, unsafe=True) for path, own in _by_file(batch).items()}
+                applied = apply_across(text_of, batch)
                 batch = [finding for change in applied.values() for finding in change.fixed]
                 for path in applied:
                     history.setdefault(path, set()).add(text_of(path))
@@ -55,8 +55,9 @@ def settle(
             result.attempts.extend((finding, objection) for finding in batch)
             if not objection:
                 for path, change in applied.items():
-                    if text_of(path) in history[path] or len(history[path]) > MAX_PASSES:
-                        result.restless[path] = list(change.fixed)
+                    goes_round = text_of(path) in history[path] and (change.edits or len(applied) == 1)
+                    if goes_round or len(history[path]) > MAX_PASSES:
+                        result.restless[path] = list(change.fixed or batch)
                 return True
             dropped.add(_identity(batch[0], text_of(batch[0].location.filename)))
             findings = list(filter(is_open, findings))
@@ -65,21 +66,25 @@ def settle(
     while True:
         pending = list(filter(is_open, find()))
         stages = ([one for one in pending if one.fix and one.fix.stage == stage] for stage in Stage)
-        if not any(sum(map(advance, [due] if together else _by_file(due).values())) for due in stages):
+        if not any(sum(map(advance, [due] if together else _apart(due))) for due in stages):
             return result
 
 
-def _by_file(findings: list[Finding]) -> dict[str, list[Finding]]:
+def _apart(findings: list[Finding]) -> list[list[Finding]]:
+    """Groups that edit no file in common: one for each file, and one for all files that a fix links."""
+    spanning = [changes for changes in map(changes_of, findings) if changes[1:]]
+    linked = {change.filename for changes in spanning for change in changes}
     by_file: dict[str, list[Finding]] = {}
     for finding in findings:
-        by_file.setdefault(finding.location.filename, []).append(finding)
-    return by_file
+        path = finding.location.filename
+        by_file.setdefault("" if path in linked else path, []).append(finding)
+    return list(by_file.values())
 
 
 def _identity(finding: Finding, text: str) -> tuple[object, ...]:
     """The same for one fix after other edits have moved it."""
-    place, edits = finding.location, finding.fix.edits if finding.fix else ()
-    contents = tuple(edit.content for edit in edits)
+    place = finding.location
+    contents = tuple(edit.content for change in changes_of(finding) for edit in change.edits)
     return place.filename, finding.code, finding.symbol, Lines(text).line(place.start.row), contents
 
 

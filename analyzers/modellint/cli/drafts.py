@@ -8,6 +8,7 @@ from modellint.checker.documents import is_notebook, parse_notebook
 from modellint.checker.edits import apply_edits
 from modellint.checker.fixing import breaks_syntax
 from modellint.checker.notebook_file import write_cells
+from modellint.cli import writing
 from modellint.findings import Edit
 from modellint.syntax import decode
 from modellint.text.lines import Lines
@@ -26,6 +27,10 @@ class Draft(NamedTuple):
     encoding: str = "utf-8"
     original_notebook: Notebook | None = None
     notebook: Notebook | None = None
+    is_new: bool = False
+    """Whether a fix creates the file."""
+    beside: str = ""
+    """For a file that was not asked about, the one whose fix led here."""
 
     @classmethod
     def open(cls, path: str, data: bytes) -> "Draft":
@@ -36,6 +41,10 @@ class Draft(NamedTuple):
         decoded = decode(data)
         return cls(path, data, data, decoded.text, decoded.encoding)
 
+    @classmethod
+    def new(cls, path: str) -> "Draft":
+        return cls(path, b"", b"", "", is_new=True)
+
     @property
     def is_changed(self) -> bool:
         return self.data != self.original
@@ -44,7 +53,16 @@ class Draft(NamedTuple):
         if self.notebook:
             checker.set_notebook(self.path, self.notebook)
         else:
-            checker.set_text(self.path, self.text)
+            checker.set_text(self.path, None if self.is_new and not self.text else self.text)
+        if self.beside:
+            checker.join(self.path, self.beside)
+
+    def save(self) -> None:
+        """Raises OSError or `writing.ChangedMeanwhile`."""
+        if self.is_new:
+            writing.create(self.path, self.data)
+        else:
+            writing.replace(self.path, self.data, expected=self.original)
 
     def edited(self, edits: Sequence[Edit]) -> "Draft":
         """Every byte outside the edits is kept. Raises BadEdit rather than return a broken file."""

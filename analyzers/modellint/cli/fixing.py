@@ -5,14 +5,14 @@ from collections.abc import Callable, Mapping
 
 from modellint.checker import Checker, Outcome, suppress_edit
 from modellint.checker.documents import read_bytes
-from modellint.checker.edits import Applied, is_applicable
+from modellint.checker.edits import Applied, changes_of, is_applicable
 from modellint.checker.fixing import settle
 from modellint.checker.notebook_file import BrokenNotebook
 from modellint.cli import terminal, writing
 from modellint.cli.drafts import BadEdit, Draft
 from modellint.cli.finishing import Jobs
 from modellint.cli.places import Places
-from modellint.findings import Finding, Fix
+from modellint.findings import FileChange, Finding, Fix
 from modellint.syntax import DecodeError
 
 
@@ -37,6 +37,9 @@ class Fixer:
         self._originals: dict[str, Draft] = {given.path: given} if given else {}
         self._drafts = dict(self._originals)
         self._abandoned: set[str] = set()
+        self._is_piped = given is not None
+        self._linked: set[str] = set()
+        """The files of fixes that span several. One is of no use without the others."""
         self._fixed: Counter[str] = Counter()
         self._is_stale = False
         """Whether the checker has been given a text since it last ran."""
@@ -59,10 +62,11 @@ class Fixer:
                     outcome, self._is_stale = self._check(), False
                 pending = self._choose(self._pending(outcome))
                 # A file is first held in memory and checked again, so that its edits surely fit what was read.
-                if not (fresh := {finding.location.filename for finding in pending} - self._drafts.keys()):
+                touched = {one.filename: (one, finding) for finding in pending for one in changes_of(finding)}
+                if not (fresh := touched.keys() - self._drafts.keys()):
                     return pending
-                for path in fresh:
-                    self._hold(path)
+                for change, finding in map(touched.__getitem__, fresh):
+                    self._hold(change, "" if change.filename in outcome.files else finding.location.filename)
 
         settled = settle(find, lambda path: self._drafts[path].text, self._accept, unsafe=self._unsafe)
         for finding, objection in settled.attempts:
@@ -72,7 +76,8 @@ class Fixer:
         for path, findings in settled.restless.items():
             codes = ", ".join(sorted({finding.code for finding in findings}))
             terminal.warning(f"The fixes for {codes} in {self._name(path)} do not settle, so the file was not fixed.")
-            self._start_over(path)
+            for other in self._linked if path in self._linked else [path]:
+                self._start_over(other)
         return self._check() if self._is_stale else outcome
 
     def keep_complete(self, jobs: Jobs) -> Outcome:
@@ -86,16 +91,19 @@ class Fixer:
 
     def save(self, outcome: Outcome) -> Outcome:
         """Write the files. The result tells what is on disk now, also where a write was refused."""
-        drafts = self.changed
-        for draft in drafts:
+        drafts, is_link_broken = self.changed, False
+        for draft in sorted(drafts, key=lambda draft: not draft.is_new):  # No import may come before its module.
             try:
-                writing.replace(draft.path, draft.data, expected=draft.original)
-                continue
+                if not (is_link_broken and draft.path in self._linked):
+                    draft.save()
+                    continue
+                terminal.warning(f"{self._name(draft.path)} was not fixed either, as its fixes need that file.")
             except writing.ChangedMeanwhile:
                 terminal.warning(f"{self._name(draft.path)} changed while it was being checked, so it was not fixed.")
             except OSError as error:
                 terminal.error(f"Cannot write {self._name(draft.path)}: {error.strerror}.")
                 self.could_not_write = True
+            is_link_broken |= draft.path in self._linked
             self._start_over(draft.path)
             self._checker.set_text(draft.path, None)
         return outcome if len(drafts) == len(self.changed) else self._check()
@@ -109,25 +117,33 @@ class Fixer:
                 continue
             if self._suppress:
                 finding = as_suppression(finding, self._checker.documents.text(path))
-            if is_applicable(finding, self._unsafe):
+            others = {change.filename for change in changes_of(finding)} - {path}
+            is_within_reach = not (others and self._is_piped) and others.isdisjoint(self._abandoned)
+            if is_applicable(finding, self._unsafe) and is_within_reach:
                 pending.append(finding)
         return pending
 
-    def _hold(self, path: str) -> None:
+    def _hold(self, change: FileChange, beside: str) -> None:
+        path = change.filename
         try:
-            self._originals[path] = Draft.open(path, read_bytes(path))
+            draft = Draft.new(path) if change.is_new else Draft.open(path, read_bytes(path))
+            self._originals[path] = draft._replace(beside=beside)
         except (OSError, DecodeError, BrokenNotebook):
             self._abandoned.add(path)
         else:
             self._show(self._originals[path])
 
     def _accept(self, applied: Mapping[str, Applied]) -> str:
-        ((path, change),) = applied.items()
         try:
-            self._show(self._drafts[path].edited(change.edits))
+            drafts = [self._drafts[path].edited(change.edits) for path, change in applied.items()]
         except BadEdit as reason:
             return str(reason)
-        self._fixed[path] += len(change.fixed)
+        for draft in drafts:
+            self._show(draft)
+            self._fixed[draft.path] += len(applied[draft.path].fixed)
+        for finding in (finding for change in applied.values() for finding in change.fixed):
+            if (changes := changes_of(finding))[1:]:
+                self._linked.update(change.filename for change in changes)
         return ""
 
     def _show(self, draft: Draft) -> None:

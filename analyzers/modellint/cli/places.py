@@ -1,12 +1,13 @@
 """Locations as the user sees them: short paths, and rows within a notebook's cell."""
 
 import os
+from collections.abc import Sequence
 from functools import cached_property
 from typing import NamedTuple
 
 from modellint.checker import Checker
 from modellint.config.resolver import installed_in
-from modellint.findings import Edit, Finding, Location, Position
+from modellint.findings import Edit, Location, Position
 from modellint.project.paths import is_inside, lineage
 from modellint.text.lines import Lines
 
@@ -52,10 +53,9 @@ class Places:
         cell = f":cell {place.cell}" if place.cell else ""
         return f"{self.path(place.filename, short=short)}{cell}:{place.start.row}:{place.start.column}"
 
-    def edits(self, finding: Finding) -> list[tuple[int | None, Edit]]:
-        """The edits of its fix, each with its cell."""
-        edits = finding.fix.edits if finding.fix else ()
-        if notebook := self._documents.notebook(finding.location.filename):
+    def edits(self, filename: str, edits: Sequence[Edit]) -> list[tuple[int | None, Edit]]:
+        """Each with its cell."""
+        if notebook := self._documents.notebook(filename):
             return [(index + 1, edit) for index, edit in notebook.cell_edits(edits) or ()]
         return [(None, edit) for edit in edits]
 

@@ -7,6 +7,7 @@ from typing import Any
 
 import click
 
+from modellint.checker import Checker
 from modellint.checker.documents import read_bytes
 from modellint.cli import CLEAN, FINDINGS, TROUBLE, terminal, writing
 from modellint.cli.drafts import BadEdit, Draft
@@ -20,11 +21,13 @@ from modellint.syntax import DecodeError
 from modellint.verify import declared, session
 from modellint.verify.process import Unrunnable
 from modellint.verify.request import (
+    IN_SCRIPTS,
     RUNNABLE,
     Entry,
     Request,
     VerifyError,
     find_python,
+    names_no_model,
     parse_arguments,
     parse_axes,
     parse_entry,
@@ -38,6 +41,7 @@ Examples:
   modellint verify model.py:Net --arg width=32 --input 2x3x64x64 --target fx
   modellint verify mypackage.zoo:make_bert --input 2x16:int64:1000 --input mask=2x16:bool --fix
   modellint verify model.py:Net --input batch,3,64,64 --axis batch=2 --target onnx
+  modellint verify deploy.py --input 2x80x3000
   modellint verify --deployment classifier
 """
 
@@ -45,7 +49,14 @@ Examples:
 @click.command(short_help="Run a model through the real tools. This executes its code.", epilog=EXAMPLES)
 @click.argument("model", required=False)
 @words("--deployment", "only", metavar="NAME", help="Run this declared deployment, in place of MODEL.")
-@click.option("-a", "--arg", "arguments", multiple=True, metavar="[NAME=]VALUE", help="A constructor argument.")
+@click.option(
+    "-a",
+    "--arg",
+    "arguments",
+    multiple=True,
+    metavar="[NAME=]VALUE",
+    help="A constructor argument, or a word of a script's command line.",
+)
 @click.option(
     "-i", "--input", "inputs", multiple=True, metavar="[NAME=]SHAPE[:DTYPE[:LIMIT]]", help="A tensor for forward."
 )
@@ -79,9 +90,10 @@ Examples:
 def verify(model: str | None, **flags: Any) -> int:
     """Build MODEL, run it through each target for real, and compare with what `check` predicts.
 
-    MODEL is a class or a function that returns a model, as FILE.py:NAME or MODULE:NAME. Without it, the
-    project's declared deployments are run. This imports and executes your code, with your permissions. No other
-    modellint command does.
+    MODEL is a class or a function that returns a model, as FILE.py:NAME or MODULE:NAME. Or it is a script, as
+    FILE.py or FILE.py:LINE, which is run up to its call of a tool: that call's model and options are then tried.
+    Without it, the project's declared deployments are run. This imports and executes your code, with your
+    permissions. No other modellint command does.
     """
     if flags["isolated"] and flags["config_file"]:
         raise click.UsageError("--isolated and --config contradict each other.")
@@ -140,6 +152,8 @@ def _verify(model: str, deployment: Deployment | None, flags: Mapping[str, Any])
     else:
         config = _resolver(flags, options).config(os.path.dirname(parse_entry(model, cwd).path) or cwd)
         request = _request(parse_entry(model, cwd, config.settings.source_roots), config, flags)
+        if request.entry.is_script and not request.entry.line:
+            _require_call(model, request, options, flags)
 
     def predictor_for(run: Run) -> Predictor:
         # The analysis must read the same packages and versions that the run imports.
@@ -149,13 +163,13 @@ def _verify(model: str, deployment: Deployment | None, flags: Mapping[str, Any])
             chosen = chosen._replace(deployments=(asked,), only=(asked.name,))
         return Predictor(run, chosen, isolated=flags["isolated"], config_file=config_file)
 
-    terminal.note(f"Executing {model} with {request.python}")
+    terminal.note(f"Executing {model} with {request.python}{', up to its call of a tool' * request.entry.is_script}")
     fixes: session.Fixes = "none" if not (flags["fix"] or flags["diff"]) else "all" if flags["unsafe_fixes"] else "safe"
     try:
         result = session.verify(request, predictor_for, fixes, _show_step)
     finally:
         _show_step(None)
-    if result.skipped and flags["targets"]:
+    if result.skipped and flags["targets"] and not request.entry.is_script:
         terminal.warning(f"Not run, as this is a {result.run.framework} model: {', '.join(result.skipped)}.")
 
     places = Places(result.predictor.checker)
@@ -177,6 +191,14 @@ def _verify(model: str, deployment: Deployment | None, flags: Mapping[str, Any])
     return CLEAN if all(judged.works for judged in result.judged) and not (flags["diff"] and drafts) else FINDINGS
 
 
+def _require_call(model: str, request: Request, options: Options, flags: Mapping[str, Any]) -> None:
+    """Someone who forgot the name of the class does not want the file's training loop started."""
+    options = options._replace(python=request.python, targets=IN_SCRIPTS)
+    checker = Checker(options, isolated=flags["isolated"], config_file=flags["config_file"], cache=False)
+    if set(checker.check([request.entry.path]).inferred_targets).isdisjoint(IN_SCRIPTS):
+        raise names_no_model(model, f" If it is a script that calls a tool, add that call's line: {model}:12.")
+
+
 def _request(entry: Entry, config: Config, flags: Mapping[str, Any]) -> Request:
     targets = tuple(target for target in config.settings.targets if target in RUNNABLE)
     if others := [target for target in config.settings.targets if target not in RUNNABLE]:
@@ -184,6 +206,11 @@ def _request(entry: Entry, config: Config, flags: Mapping[str, Any]) -> Request:
         if flags["targets"] or not targets:
             raise VerifyError(message)
         terminal.note(message)
+    if entry.is_script:
+        targets = tuple(target for target in targets if flags["targets"])
+        if flags["axes"] or not set(targets) <= set(IN_SCRIPTS):
+            wrong = "--axis is for a named model: a script's call says which axes vary."
+            raise VerifyError(wrong if flags["axes"] else f"In a script, verify runs {', '.join(IN_SCRIPTS)}.")
     axes = parse_axes(flags["axes"])
     inputs = tuple(parse_input(text, axes) for text in flags["inputs"])
     if unused := sorted(axes.keys() - {name for one in inputs for _, name, *_ in one.axes}):
@@ -191,12 +218,13 @@ def _request(entry: Entry, config: Config, flags: Mapping[str, Any]) -> Request:
     return Request(
         entry=entry,
         python=find_python(config.settings.python, os.path.dirname(config.path) if config.path else os.getcwd()),
-        arguments=parse_arguments(flags["arguments"]),
+        arguments=repr(flags["arguments"]) if entry.is_script else parse_arguments(flags["arguments"]),
         inputs=inputs,
         targets=targets,
         timeout=flags["timeout"],
         tolerance=flags["tolerance"],
         second_batch=not (flags["fixed_batch"] or axes),
+        leaves=tuple(config.settings.fx_leaves),
     )
 
 
@@ -209,7 +237,7 @@ def _show_step(step: str | None) -> None:
 
 def _draft(change: session.Change) -> Draft:
     try:
-        draft = Draft.open(change.path, read_bytes(change.path))
+        draft = Draft.new(change.path) if change.is_new else Draft.open(change.path, read_bytes(change.path))
         if draft.text != change.before:
             raise VerifyError(f"{change.path} changed while it was being verified, so nothing was fixed.")
         for edits in change.passes:
@@ -220,9 +248,9 @@ def _draft(change: session.Change) -> Draft:
 
 
 def _write(drafts: list[Draft]) -> None:
-    for draft in drafts:
+    for draft in sorted(drafts, key=lambda draft: not draft.is_new):
         try:
-            writing.replace(draft.path, draft.data, expected=draft.original)
+            draft.save()
         except writing.ChangedMeanwhile:
             raise VerifyError(f"{draft.path} changed while it was being verified, so it was not fixed.") from None
         except OSError as error:

@@ -14,6 +14,19 @@ class ChangedMeanwhile(Exception):
     """The file no longer holds what the new content was made from."""
 
 
+def create(path: str, data: bytes) -> None:
+    """Whatever has taken the name meanwhile stays. Raises OSError."""
+    try:
+        open(path, "xb").close()
+    except FileExistsError:
+        raise ChangedMeanwhile from None
+    try:
+        replace(path, data)
+    except BaseException:
+        os.unlink(path)
+        raise
+
+
 def replace(path: str, data: bytes, *, expected: bytes | None = None) -> None:
     """Write through any symlink, and keep the mode and owner. Raises OSError."""
     target = os.path.realpath(path)

@@ -105,6 +105,7 @@ RULE_INDEX: tuple[tuple[str, str, str], ...] = (
     ("ML510", "optional-argument-assumed", "fx"),
     ("ML511", "constant-updated", "fx trace"),
     ("ML512", "data-attribute", "fx trace export compile"),
+    ("ML513", "optional-result-assumed", "fx"),
     ("ML520", "dynamic-axis-ignored", "export"),
     ("ML521", "device-frozen", "trace"),
     ("ML530", "onnx-file-static", "export onnx"),

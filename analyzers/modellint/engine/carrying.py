@@ -38,7 +38,8 @@ def carry(result: FileResult, shifts: Mapping[str, Shift]) -> FileResult:
 
     def candidate(old: Candidate) -> Candidate | None:
         finding = old.finding
-        if finding.location.filename not in shifts and not any(r.location.filename in shifts for r in finding.related):
+        places = (finding.location, *(related.location for related in finding.related))
+        if not any(place.filename in shifts for place in places) and not _edits_any(finding, shifts):
             return old
         if finding not in moved:
             moved[finding] = _carry_finding(finding, shifts)
@@ -62,8 +63,12 @@ def _carry_finding(finding: Finding, shifts: Mapping[str, Shift]) -> Finding | N
     return finding._replace(
         location=_move(finding.location, shifts),
         related=tuple(one._replace(location=_move(one.location, shifts)) for one in finding.related),
-        fix=None if own else finding.fix,
+        fix=None if own or _edits_any(finding, shifts) else finding.fix,
     )
+
+
+def _edits_any(finding: Finding, shifts: Mapping[str, Shift]) -> bool:
+    return finding.fix is not None and any(change.filename in shifts for change in finding.fix.elsewhere)
 
 
 def _move(location: Location, shifts: Mapping[str, Shift]) -> Location:

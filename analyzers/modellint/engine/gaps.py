@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import chain
 
 from modellint.engine.results import Reach
+from modellint.engine.roots import original_of
 from modellint.findings import Gap, GapKind
 from modellint.interpreter import (
     UNRESOLVED,
@@ -61,7 +62,7 @@ class Surveyor:
             gaps += self._causes([fact for fact in facts if isinstance(fact, Unloaded)], where)
             return Reach("", "", "", conversion.target, tuple(gaps))
         found = self._causes(facts, where)
-        cls = model.cls if isinstance(model, Instance) else None
+        cls = original_of(model).cls if isinstance(model, Instance) else None
         if isinstance(cls, Class):
             return Reach(cls.key, cls.name, cls.dotted, conversion.target, found)
         return Reach(entry, entry_name or self._project.display(where.path), "", conversion.target, found)

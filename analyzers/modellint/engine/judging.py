@@ -9,7 +9,7 @@ from modellint.engine.gaps import Surveyor
 from modellint.engine.options import Options
 from modellint.engine.reporting import HEADLINE, Reporter
 from modellint.engine.results import Candidate, EntryKind, EntryResult, Judgement, Reach
-from modellint.engine.roots import returned_examples, roots
+from modellint.engine.roots import as_converted, original_of, returned_examples, roots
 from modellint.engine.shapes import shapes_in
 from modellint.findings import Shapes
 from modellint.interpreter import (
@@ -79,6 +79,8 @@ class Judge:
         name = heading.piece.name if kind != "module" else ""
         key, layers = f"{self._path}:{name}", [one for one in vm.instances if is_layer(one)]
         outermost = [result] if kind == "class" and isinstance(result, Instance) else roots(vm, result)
+        converted = [c.model for c in eager.conversions if is_layer(c.model) and TOOLS[c.target].ships]
+        outermost = [part for root in outermost for part in as_converted(root, converted, self._project)]
         chosen = self._named(outermost, layers) if self._settings.models else outermost
         conversions = [c for c in eager.conversions if self._is_checked(*c.targets)]
         if self._settings.models:
@@ -103,7 +105,7 @@ class Judge:
         parts = self._parts(vm, [layer for layer in layers if layer not in chosen], judgements) if wants_parts else ()
         location = heading.location()
         results = [EntryResult(key, kind, name, location, judgements, root_keys, used, is_named, reaches, parts)]
-        results[0] = results[0]._replace(shapes=self.shapes(vm, trials))
+        results[0] = results[0]._replace(shapes=self.shapes(vm, trials), overrides=self._overrides(converted))
         firsts: dict[str, Instance] = {}
         for layer in [*outermost, *layers]:
             cls = layer.cls
@@ -116,6 +118,14 @@ class Judge:
         ]
         self._construction = Construction()
         return results
+
+    def _overrides(self, converted: list[Instance]) -> tuple[str, ...]:
+        keys = set()
+        for part in (part for model in converted for part in descendants(model)):
+            own = original_of(part).cls
+            if own is not part.cls and isinstance(part.cls, Class) and isinstance(own, Class):
+                keys |= {base.key for base in part.cls.mro if isinstance(base, Class) and base not in own.mro}
+        return tuple(sorted(keys))
 
     def under_options(self, vm: Machine, model: Value, options: Options) -> tuple[Judgement, ...]:
         """What the headline families find in a model because these options were left open."""
@@ -200,6 +210,7 @@ class Judge:
         return not self._settings.targets or any(target in self._settings.targets for target in targets)
 
     def _is_named(self, model: Value) -> bool:
+        model = original_of(model) if isinstance(model, Instance) else model
         names = (
             (model.cls.name, model.cls.dotted) if isinstance(model, Instance) and isinstance(model.cls, Class) else ()
         )
@@ -298,13 +309,15 @@ def _differs_as_root(vm: Machine, layer: Instance) -> bool:
 
 
 def _key(model: Value) -> str:
-    return model.cls.key if isinstance(model, Instance) and isinstance(model.cls, Class) else ""
+    cls = original_of(model).cls if isinstance(model, Instance) else None
+    return cls.key if isinstance(cls, Class) else ""
 
 
 def _covers(converted: Instance, root: Instance) -> bool:
     """Whether a real call on the one settles the other: it is the same model, a copy of it, or wraps it."""
     return any(
-        part is root or (isinstance(root.cls, Class) and part.cls is root.cls) for part in descendants(converted)
+        part is root or (isinstance(root.cls, Class) and original_of(part).cls is root.cls)
+        for part in descendants(converted)
     )
 
 

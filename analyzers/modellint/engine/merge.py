@@ -18,7 +18,8 @@ _SENTENCE_END = re.compile(r"(?<=\.) (?=[A-Z`])")
 
 def merge(results: Sequence[FileResult], reported: Collection[str], settings: Settings) -> Analysis:
     results = sorted(results, key=lambda result: result.path)
-    entries = [entry for result in results for entry in result.entries]
+    overrides = {key for result in results for entry in result.entries for key in entry.overrides}
+    entries = [entry for result in results for entry in result.entries if entry.key not in overrides]
     reported = frozenset(reported)
     used = {key for entry in entries for key in entry.used}
     # A function that the project calls has been seen with its real arguments.
@@ -88,11 +89,16 @@ def _unite(candidates: list[Candidate]) -> Finding:
     calls = {one.call: None for one in candidates if one.call and one.finding.targets[0] in targets}
     return first._replace(
         related=first.related + tuple(call for call in calls if call.location not in known)[:_MOST_CALLS],
-        message=" ".join(dict.fromkeys(sentences + [caveat for part in parts for caveat in part.caveats])),
+        message=" ".join(dict.fromkeys(sentences + _mildest([caveat for part in parts for caveat in part.caveats]))),
         targets=targets,
         silent=all(part.finding.silent for part in parts),
         fix=next((part.finding.fix for part in parts if part.finding.fix), None),
     )
+
+
+def _mildest(caveats: list[str]) -> list[str]:
+    """Targets may reach one line under the same condition, and some under further ones."""
+    return [one for one in caveats if not any(one.startswith(f"{other[:-1]},") for other in caveats)]
 
 
 def _models(

@@ -186,10 +186,11 @@ class Reporter:
                 return None
             cause, repairer = report.where or fact.where, TOOLS[run.target].repairer
             own = partial(rule.fix, fact, run)
-            self._fixes[key] = _attempt(own, place)
-            if self._fixes[key] is None and repairer and place is not cause and not report.info:
+            self._fixes[key] = None
+            if repairer and place is not cause and not report.info:
                 repair = partial(pkgutil.resolve_name(repairer), cause, run, is_fixable=lambda: _attempt(own, cause))
                 self._fixes[key] = _attempt(repair, place)
+            self._fixes[key] = self._fixes[key] or _attempt(own, place)
             if self._fixes[key] is None and rule.is_local and (hide := TOOLS[run.target].last_resort):
                 self._fixes[key] = _attempt(partial(pkgutil.resolve_name(hide), report, run), place)
         return self._fixes[key]

@@ -64,6 +64,8 @@ class EntryResult(NamedTuple):
     shapes: Shapes = Shapes()
     options: tuple[Judgement, ...] = ()
     """Of a class: what only an option that is off by default brings. It counts towards no verdict."""
+    overrides: tuple[str, ...] = ()
+    """Keys of the classes that it gives to the layers of a copy, for a tool. They are no models of their own."""
 
 
 class FileResult(NamedTuple):

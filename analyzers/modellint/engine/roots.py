@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 
 from modellint.interpreter import Call, Class, Instance, Machine, Seq, Value
-from modellint.models.layers import children, held_by, is_layer
+from modellint.models.layers import children, descendants, held_by, is_layer
 from modellint.models.tensors import Tensor
+from modellint.project import Project
 from modellint.tools.tracing.results import Converted
 from modellint.tools.tracing.wrappers import held_as
 
@@ -35,6 +36,24 @@ def roots(vm: Machine, result: Value) -> list[Instance]:
         if layer is not owner
     }
     return [layer for layer in returned + loose if layer not in held] or returned
+
+
+def original_of(layer: Instance) -> Instance:
+    """A copy that was given a subclass of its class, as a fix does for a tool, stands for the layer that it copies."""
+    original = layer.notes.get("copied_from")
+    is_derived = original is not None and isinstance(layer.cls, Class) and original.cls in layer.cls.mro[1:]
+    return original if original is not None and is_derived else layer
+
+
+def as_converted(root: Instance, converted: list[Instance], project: Project) -> list[Instance]:
+    """Of an installed model, the parts that a tool gets, if it is never given whole: the encoder of a Whisper."""
+    if not converted or not isinstance(root.cls, Class) or project.is_editable(root.cls.where.path):
+        return [root]
+    given = {one for model in converted for part in descendants(model) for one in (part, part.notes.get("copied_from"))}
+    parts = {layer: path for layer, path in descendants(root).items() if layer in given}
+    paths = {f"{path}." for path in parts.values()}
+    outermost = [one for one, path in parts.items() if not any(map(path.startswith, paths))]
+    return [root] if root in parts else outermost or [root]
 
 
 def _inside_wrappers(layer: Instance) -> list[Instance]:

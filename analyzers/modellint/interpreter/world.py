@@ -310,6 +310,8 @@ class World:
         imports = _star_imports(pieces)[::-1]
         # A package that gathers hundreds of modules names them after what they define: try those first.
         plain = name.lower().replace("_", "")
+        if len(imports) > self.limits.star_modules:  # Not all get a turn.
+            imports.sort(key=lambda item: -_likeness(plain, item[1].module or ""))
         imports.sort(key=lambda item: -_shared_prefix(plain, item[1].module or ""))
         described: Value | None = None
         for piece, node in imports:
@@ -363,6 +365,13 @@ def _before_rebinding(namespace: Namespace, name: str, reader: Piece) -> list[Pi
         return []
     later = (at for at, piece in enumerate(pieces) if piece.end > reader.start and piece.bound[name])
     return pieces[: next(later, 0)]
+
+
+def _likeness(name: str, module: str) -> int:
+    """How many of the module's initials the name starts with, as `ASTModel` does, or how much of its first word."""
+    words = module.rpartition(".")[2].split("_")
+    starts = ("".join(word[:1] for word in words), words[0])
+    return max(length for start in starts for length in range(len(start) + 1) if name.startswith(start[:length]))
 
 
 def _shared_prefix(name: str, module: str) -> int:

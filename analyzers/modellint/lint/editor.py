@@ -89,10 +89,10 @@ class Editor:
 
     def add_function(self, wanted: str, rest: str, decorator: str) -> str:
         """The name of a top-level function with these parameters and this body: one that the file has, or a new one."""
-        new = f"@{decorator}\ndef {{}}"
+        new = f"@{decorator}\n" * bool(decorator) + "def {}"
         shape = _shape(new.format(wanted) + rest)
         for piece in self.source.pieces:
-            is_alike = piece.kind == "def" and piece.decorators == [decorator] and _shape(piece.text) == shape
+            is_alike = piece.kind == "def" and piece.decorators == decorator.split() and _shape(piece.text) == shape
             if is_alike and self._can_call(piece):
                 return piece.name
         if _has_word(self.source.text, wanted):  # Its user tells it from its namesake better than a number would.
@@ -138,8 +138,14 @@ class Editor:
         if missing := [name for name in missing if name not in self.source.bindings]:
             listed = ", ".join(missing)
             statement = f"from {module} import {listed}"
-            is_long = len(statement) > self._width
-            self._add_import(f"from {module} import ({listed})" if is_long else statement)
+            self._add_import(statement if self.fits(statement) else f"from {module} import ({listed})")
+
+    def keep_layout(self, code: str) -> None:
+        """For copied code: its lines count as the file's own, so that they stay as they are where they may."""
+        self._width = line_length(self.where.frame.namespace.module, f"{self.source.text}\n{code}")
+
+    def fits(self, line: str) -> bool:
+        return len(line) <= self._width
 
     def _add_import(self, statement: str) -> None:
         self._insert(self._end_of_imports(), statement, "")

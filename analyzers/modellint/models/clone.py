@@ -13,6 +13,7 @@ def clone(vm: Machine, value: Value) -> Value:
 class _Cloner:
     def __init__(self, vm: Machine) -> None:
         self.vm = vm
+        self.where = vm.running()
         self.memo: dict[int, Value] = {}
 
     def copy(self, value: Value, depth: int) -> Value:
@@ -61,7 +62,7 @@ class _Cloner:
     def _instance(self, original: Instance, depth: int) -> Instance:
         twin = self.memo[id(original)] = Instance(self.vm, original.cls, original.where.node)
         twin.where, twin.shared, twin.stores = original.where, original.shared, dict(original.stores)
-        twin.notes = original.notes | {"copied_from": original}
+        twin.notes = original.notes | {"copied_from": original, "copied_at": self.where}
         twin.attrs.update({name: self.copy(value, depth) for name, value in original.attrs.items()})
         twin.payload = original.payload and self.copy(original.payload, depth)
         if registered := hooks(original):

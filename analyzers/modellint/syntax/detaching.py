@@ -1,6 +1,6 @@
-"""The text of a method as a function that stands outside its class. Import it late: libcst is slow to load."""
+"""The text of a function or method, to stand in another file. Import it late: libcst is slow to load."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import libcst
 from libcst import matchers
@@ -9,8 +9,9 @@ from libcst import matchers
 class _Detach(libcst.CSTTransformer):
     """Annotations go, as they may name what only a type checker imports."""
 
-    def __init__(self, cls: str, receiver: str) -> None:
-        self._super = libcst.parse_expression(f"super({cls}, {receiver})")
+    def __init__(self, parent: str, renamed: Mapping[str, str]) -> None:
+        self._parent = parent
+        self._renamed = renamed
 
     def leave_Param(self, original_node: libcst.Param, updated_node: libcst.Param) -> libcst.Param:
         return updated_node.with_changes(annotation=None, equal=_TIGHT if updated_node.default else _NO_EQUAL)
@@ -28,28 +29,43 @@ class _Detach(libcst.CSTTransformer):
         return libcst.Assign([libcst.AssignTarget(updated_node.target)], updated_node.value)
 
     def leave_Call(self, original_node: libcst.Call, updated_node: libcst.Call) -> libcst.BaseExpression:
-        return (
-            self._super if matchers.matches(updated_node, matchers.Call(matchers.Name("super"), [])) else updated_node
-        )
+        is_super = self._parent and matchers.matches(updated_node, matchers.Call(matchers.Name("super"), []))
+        return libcst.parse_expression(self._parent) if is_super else updated_node
+
+    def leave_Name(self, original_node: libcst.Name, updated_node: libcst.Name) -> libcst.Name:
+        return updated_node.with_changes(value=self._renamed.get(updated_node.value, updated_node.value))
+
+    def leave_Attribute(self, original_node: libcst.Attribute, updated_node: libcst.Attribute) -> libcst.Attribute:
+        return updated_node.with_changes(attr=original_node.attr)
+
+    def leave_Arg(self, original_node: libcst.Arg, updated_node: libcst.Arg) -> libcst.Arg:
+        return updated_node.with_changes(keyword=original_node.keyword)
 
 
 _NO_EQUAL = libcst.MaybeSentinel.DEFAULT
 _TIGHT = libcst.AssignEqual(libcst.SimpleWhitespace(""), libcst.SimpleWhitespace(""))
 
 
-def as_function(method: str, name: str, cls: str, receiver: str) -> str | None:
-    """Without its docstring, and the decorators that only write one."""
+def detached(text: str, cls: str, renamed: Mapping[str, str]) -> str | None:
+    """Without its docstring, and the decorators that only write one. A method's `super()` goes on after `cls`."""
     try:
-        parsed = libcst.parse_module(f"class _:\n{method}").visit(_Detach(cls, receiver))
+        statement = libcst.parse_module(f"class _:\n{text}" if cls else text).body[0]
     except libcst.ParserSyntaxError:
         return None
-    function = libcst.ensure_type(libcst.ensure_type(parsed.body[0], libcst.ClassDef).body.body[0], libcst.FunctionDef)
+    function = statement.body.body[0] if isinstance(statement, libcst.ClassDef) else statement
+    if not isinstance(function, libcst.FunctionDef):
+        return None
+    receiver = next((one.name.value for one in (*function.params.posonly_params, *function.params.params)), "")
+    function = libcst.ensure_type(function.visit(_Detach(cls and f"super({cls}, {receiver})", renamed)), type(function))
     printer = libcst.Module([])
     decorators = [one for one in function.decorators if "docstring" not in printer.code_for_node(one).partition("(")[0]]
     body: Sequence[libcst.CSTNode] = function.body.body[function.get_docstring() is not None :]
     if body and isinstance(first := body[0], (libcst.SimpleStatementLine, libcst.BaseCompoundStatement)):
         body = [first.with_changes(leading_lines=[line for line in first.leading_lines if line.comment]), *body[1:]]
     function = function.with_changes(
-        name=libcst.Name(name), decorators=decorators, body=function.body.with_changes(body=body), leading_lines=()
+        decorators=decorators, body=function.body.with_changes(body=body), leading_lines=()
     )
-    return printer.code_for_node(function).strip()
+    code = printer.code_for_node(function).strip()
+    # Indenting it anew would change what a string of several lines holds.
+    strings = matchers.findall(function, matchers.SimpleString() | matchers.FormattedStringText())
+    return None if any("\n" in printer.code_for_node(one) for one in strings) else code

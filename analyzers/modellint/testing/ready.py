@@ -12,12 +12,12 @@ from modellint.cli.places import Places
 from modellint.cli.terminal import Style
 from modellint.config import Options
 from modellint.explain.texts import matching
-from modellint.testing.live import LiveSubject, LiveTrial, same_draws_afterwards
 from modellint.verify.judge import judge
 from modellint.verify.process import read_check
 from modellint.verify.results import Run
 from modellint.verify.runner.baseline import measure
 from modellint.verify.runner.frameworks import Framework, framework_of
+from modellint.verify.runner.live import LiveSubject, LiveTrial, same_draws_afterwards
 from modellint.verify.runner.onnx_files import missing_packages
 from modellint.verify.runner.places import Watch, model_file
 from modellint.verify.runner.subject import Unusable, examples_of

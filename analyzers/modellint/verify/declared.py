@@ -8,7 +8,7 @@ from modellint import settings
 from modellint.config.files import read_text
 from modellint.engine.deployments.arguments import Unresolved, arguments_of
 from modellint.settings import Deployment
-from modellint.verify.request import Entry, Input, Request, VerifyError, parse_entry
+from modellint.verify.request import Entry, Input, Request, VerifyError, names_no_model, parse_entry
 
 
 def _error(deployment: Deployment, key: str, cause: object) -> VerifyError:
@@ -19,7 +19,10 @@ def _error(deployment: Deployment, key: str, cause: object) -> VerifyError:
 def entry_of(deployment: Deployment, source_roots: Sequence[str]) -> Entry:
     folder = os.path.dirname(deployment.file)
     try:
-        return parse_entry(deployment.model, folder, (os.path.join(folder, "src"), *source_roots))
+        entry = parse_entry(deployment.model, folder, (os.path.join(folder, "src"), *source_roots))
+        if entry.is_script:
+            raise names_no_model(deployment.model)
+        return entry
     except VerifyError as problem:
         raise _error(deployment, "model", problem) from None
 

@@ -1,5 +1,6 @@
 """Tries fixes on a copy of the source held in memory, and keeps those that a real run shows to be harmless."""
 
+import os
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
@@ -18,6 +19,8 @@ class Fixed(NamedTuple):
     """The new text of each file that changed."""
     edits: dict[str, list[tuple[Edit, ...]]]
     """The passes that led there, for each of those files."""
+    before: dict[str, str | None]
+    """And the text that they started from. None for a file that a fix creates."""
     run: Run
     attempts: list[Attempt]
 
@@ -26,13 +29,18 @@ def try_fixes(run: Run, predictor: Predictor, rerun: Callable[[Texts], Run], *, 
     texts: Texts = {}
     edits: dict[str, list[tuple[Edit, ...]]] = {}
 
+    before: dict[str, str | None] = {}
+
     def accept(applied: Mapping[str, Applied]) -> str:
         nonlocal texts, run
-        trial = {**texts, **{path: change.text for path, change in applied.items()}}
+        changed = {path: change for path, change in applied.items() if change.edits}
+        for path in changed.keys() - before.keys():
+            before[path] = predictor.text(path) if os.path.lexists(path) else None
+        trial = {**texts, **{path: change.text for path, change in changed.items()}}
         after, objection = _outcome(run, trial, rerun) if trial != texts else (run, "it changes nothing")
         if not objection:
             texts, run = trial, after
-            for path, change in applied.items():
+            for path, change in changed.items():
                 edits.setdefault(path, []).append(change.edits)
         return objection
 
@@ -40,7 +48,7 @@ def try_fixes(run: Run, predictor: Predictor, rerun: Callable[[Texts], Run], *, 
         return texts[path] if path in texts else predictor.text(path)
 
     settled = settle(lambda: predictor.about(run, texts), text_of, accept, unsafe=unsafe, together=True)
-    return Fixed(texts, edits, run, [Attempt(*attempt) for attempt in settled.attempts])
+    return Fixed(texts, edits, before, run, [Attempt(*attempt) for attempt in settled.attempts])
 
 
 def _outcome(before: Run, texts: Texts, rerun: Callable[[Texts], Run]) -> tuple[Run, str]:

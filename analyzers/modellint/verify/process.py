@@ -50,6 +50,7 @@ def run(
         **request.entry._asdict(),
         "inputs": [spec._asdict() for spec in request.inputs],
         "texts": {os.path.realpath(path): text for path, text in (texts or {}).items()},
+        "is_script": request.entry.is_script,
         "keep_weights": keep,
         "original": original,
     }
@@ -79,7 +80,7 @@ def run(
                 finished = finished or "finished" in record
     ran = {path: set(rows) for path, rows in model["ran"].items()}
     identity = (model[key] for key in ("framework", "version", "root", "root_file", "entry_file"))
-    return Run._make((*identity, ran, model["changed"], targets))
+    return Run._make((*identity, ran, model["changed"], targets, tuple(map(tuple, model["call"]))))
 
 
 def _records(job: Record, request: Request) -> Generator[Record, None, None]:

@@ -11,6 +11,8 @@ from typing import NamedTuple
 from modellint.settings import DTYPES, Axis
 
 RUNNABLE = ("fx", "script", "trace", "export", "onnx", "compile", "pickle", "deepcopy", "to-static")
+IN_SCRIPTS = RUNNABLE[:5]
+"""Those whose call in a script can be taken over."""
 
 _INPUT = re.compile(r"(?:(?P<name>[^\W\d]\w*)=)?(?P<shape>[\w,]*)(?::(?P<dtype>\w+))?(?::(?P<limit>\d+))?")
 _KEYWORD = re.compile(r"([^\W\d]\w*)=(.*)", re.DOTALL)
@@ -36,20 +38,24 @@ class Input(NamedTuple):
 
 
 class Entry(NamedTuple):
-    """The class or factory, and how to import it."""
+    """The class, factory or script, and how to import it."""
 
     name: str
     module: str
     path: str
     """Empty when the user named a module."""
     search_path: tuple[str, ...]
+    is_script: bool = False
+    """It is run up to its call of a tool."""
+    line: int = 0
+    """Of that call, if it is not the first."""
 
 
 class Request(NamedTuple):
     entry: Entry
     python: str
     arguments: str = "((), {})"
-    """The constructor's positional and keyword arguments, as one literal."""
+    """The constructor's positional and keyword arguments, or else a script's command line, as one literal."""
     inputs: tuple[Input, ...] = ()
     targets: tuple[str, ...] = ()
     """Empty means all that the model's framework has."""
@@ -58,13 +64,15 @@ class Request(NamedTuple):
     second_batch: bool = True
     folder: str | None = None
     """Where to run, if not in the working directory."""
+    leaves: tuple[str, ...] = ()
 
 
 def parse_entry(text: str, cwd: str, source_roots: Sequence[str] = ()) -> Entry:
-    """`model.py:Net` or `package.module:Net`."""
-    place, _, name = text.rpartition(":")
-    if not place or not all(part.isidentifier() for part in name.split(".")):
-        raise VerifyError(f"{text!r} names no model. Write it as model.py:Net, or as package.module:build_model.")
+    """`model.py:Net` or `package.module:Net`. A script is `deploy.py`, or `deploy.py:12` for the call on that line."""
+    place, _, name = f"{text}:0".rpartition(":") if text.endswith(".py") else text.rpartition(":")
+    is_script = place.endswith(".py") and name.isdecimal()
+    if not is_script and not (place and all(part.isidentifier() for part in name.split("."))):
+        raise names_no_model(text)
     if place.endswith(".ipynb"):
         raise VerifyError("A notebook cannot be imported. Move the model into a .py file.")
     if not place.endswith(".py") and all(part.isidentifier() for part in place.split(".")):
@@ -74,7 +82,12 @@ def parse_entry(text: str, cwd: str, source_roots: Sequence[str] = ()) -> Entry:
         raise VerifyError(f"There is no file {place}.")
     root = _import_root(path, os.path.realpath(cwd))
     module = os.path.splitext(os.path.relpath(path, root))[0].replace(os.sep, ".").removesuffix(".__init__")
-    return Entry(name, module, path, tuple(dict.fromkeys((root, cwd, *source_roots))))
+    entry = Entry(name, module, path, tuple(dict.fromkeys((root, cwd, *source_roots))))
+    return entry._replace(name=os.path.basename(path), is_script=True, line=int(name)) if is_script else entry
+
+
+def names_no_model(text: str, more: str = "") -> VerifyError:
+    return VerifyError(f"{text!r} names no model. Write it as model.py:Net, or as package.module:build_model.{more}")
 
 
 def _import_root(path: str, cwd: str) -> str:

@@ -42,6 +42,8 @@ class Run(NamedTuple):
     changed: str
     """How a fixed model differs from the original. If it does, no target was run."""
     targets: dict[str, tuple[Check, ...]]
+    call: tuple[Line, ...] = ()
+    """For a script, the lines that lead to its call of the tool, innermost first."""
 
     def works(self, target: str) -> bool:
         return not any(check.faults for check in self.targets[target])

@@ -20,6 +20,7 @@ class Change(NamedTuple):
     path: str
     before: str
     passes: list[tuple[Edit, ...]]
+    is_new: bool
 
 
 class Verification(NamedTuple):
@@ -47,8 +48,7 @@ def verify(
                 f"{request.entry.name} is a {run.framework} model, so {', '.join(skipped)} cannot run it."
             )
         predictor = predictor_for(run)
-        before = {path: predictor.text(path) for path in predictor.files}
-        fixed = Fixed({}, {}, run, [])
+        fixed = Fixed({}, {}, {}, run, [])
         if original:
             fixed = try_fixes(
                 run,
@@ -58,5 +58,8 @@ def verify(
             )
     findings = predictor.about(fixed.run, fixed.texts)
     judged = [judge(target, fixed.run, findings) for target in fixed.run.targets]
-    changes = [Change(path, before[path], passes) for path, passes in sorted(fixed.edits.items())]
+    changes = [
+        Change(path, fixed.before[path] or "", passes, fixed.before[path] is None)
+        for path, passes in sorted(fixed.edits.items())
+    ]
     return Verification(fixed.run, judged, skipped, fixed.attempts, changes, predictor)

@@ -15,7 +15,7 @@ from modellint.verify.results import Run
 class Predictor:
     def __init__(self, run: Run, options: Options, *, isolated: bool, config_file: str | None) -> None:
         self.files = own_files(run)
-        roots = (run.root,) if run.root_file in self.files else ()
+        roots = (run.root,) if run.root_file in self.files and not run.call else ()
         options = options._replace(targets=tuple(run.targets), models=None if options.only else roots)
         self.checker = Checker(options, isolated=isolated, config_file=config_file, cache=False, use_baseline=False)
         self.failures: list[str] = []
@@ -26,15 +26,18 @@ class Predictor:
 
     def findings(self, texts: Mapping[str, str]) -> list[Finding]:
         """With these texts in place of the files."""
+        self.files = sorted({*self.files, *texts})
         for path in self.files:
             self.checker.set_text(path, texts.get(path))
-        analysis = self.checker.check(self.files)
+        analysis = self.checker.check([path for path in self.files if path in texts or os.path.exists(path)])
         self.failures = [f"{failure.filename}: {failure.message}" for failure in analysis.failures]
         return [finding for finding in analysis.findings if finding.targets]
 
     def about(self, run: Run, texts: Mapping[str, str]) -> list[Finding]:
         """The findings in definitions that this run used, which leaves out other models and scripts."""
         findings = self.findings(texts)
+        if run.call:
+            return [finding for finding in findings if _is_of_call(finding, run)]
         idle = {path: _idle_rows(self.text(path), run.ran.get(path, set())) for path in self.files}
 
         def used(place: Location) -> bool:
@@ -50,6 +53,15 @@ def own_files(run: Run) -> list[str]:
     package = os.path.join(site, os.path.relpath(entry, site).split(os.sep)[0], "") if site else None
     paths = {*run.ran, entry, run.root_file or ""} - {""}
     return sorted(p for p in paths if p == entry or not installed_in(p) or (package and p.startswith(package)))
+
+
+def _is_of_call(finding: Finding, run: Run) -> bool:
+    places = (finding.location, *(related.location for related in finding.related))
+    return any(
+        path == os.path.realpath(place.filename) and place.start.row <= row <= place.end.row
+        for place in places
+        for path, row in run.call
+    )
 
 
 def _is_compiled_only(finding: Finding, run: Run) -> bool:

@@ -87,6 +87,8 @@ class Span(NamedTuple):
 class Change(NamedTuple):
     span: Span
     text: str
+    creates: bool = False
+    """Whether the file must be made first."""
 
 
 class RulePage(NamedTuple):

@@ -5,6 +5,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from modellint.checker import Checker
+from modellint.checker.documents import is_notebook
+from modellint.checker.edits import changes_of
 from modellint.findings import Edit, Finding, Location, Position
 from modellint.text.lines import split_lines
 from modellint_server.analysis.messages import Change, Problem, Situation, Span
@@ -24,7 +26,7 @@ class Placer:
     def problem(self, finding: Finding) -> Problem:
         path = finding.location.filename
         related = tuple((self.span(place), self._cell_label(place) + message) for place, message in finding.related)
-        fix = self.changes(path, finding.fix.edits) if finding.fix and path in self._open else ()
+        fix = self._fix(finding) if path in self._open else ()
         finding = finding._replace(message=self._cell_label(finding.location) + finding.message)
         return Problem(finding, self.span(finding.location), related, fix, page(finding.code))
 
@@ -44,6 +46,14 @@ class Placer:
             return ""
         cell, position = notebook.locate(location.start)
         return f"Cell {cell + 1}, line {position.row}: "
+
+    def _fix(self, finding: Finding) -> tuple[Change, ...]:
+        changes = changes_of(finding)
+        if any(is_notebook(change.filename) and change.filename not in self._open for change in changes):
+            return ()
+        return tuple(
+            one._replace(creates=is_new) for path, edits, is_new in changes for one in self.changes(path, edits)
+        )
 
     def changes(self, path: str, edits: Sequence[Edit]) -> tuple[Change, ...]:
         notebook = self._documents.notebook(path)

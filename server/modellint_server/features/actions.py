@@ -8,7 +8,7 @@ from pygls.exceptions import JsonRpcException
 
 from modellint_server.analysis.messages import Change, Problem, Report
 from modellint_server.analysis.suppressing import suppressions
-from modellint_server.convert import to_diagnostic, to_edit
+from modellint_server.convert import can_apply, to_diagnostic, to_edit
 from modellint_server.features.fix_all import APPLY_EDIT, safe_fixes
 from modellint_server.server import Server
 
@@ -83,8 +83,9 @@ async def _quick_fixes(server: Server, params: types.CodeActionParams) -> list[t
         return types.CodeAction(title, QUICK_FIX, [to_diagnostic(problem)], is_preferred=preferred, edit=edit)
 
     actions = []
-    for problem in problems:
-        if (fix := problem.finding.fix) and problem.fix:
+    for index, problem in enumerate(problems):
+        is_new = all(problem.fix != other.fix for other in problems[:index])  # One fix may serve several findings.
+        if (fix := problem.finding.fix) and problem.fix and is_new and can_apply(server, problem.fix):
             safe = fix.applicability == "safe"
             label = problem.finding.code if safe else f"{problem.finding.code}, unsafe"
             # Menus show titles as plain text.

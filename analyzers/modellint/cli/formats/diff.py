@@ -25,7 +25,7 @@ def render(draft: Draft, name: str, style: Style, *, exact: bool) -> bytes:
     else:
         # `patch` and `git apply` read a name with spaces only up to a tab.
         parts = [(label + b"\t" * (b" " in label), draft.original, draft.data)]
-    lines = [line for part in parts for line in _unified(*part)]
+    lines = [line for part in parts for line in _unified(*part, is_new=draft.is_new)]
     return b"".join(lines if exact else (_for_display(line, draft.encoding, style) for line in lines))
 
 
@@ -36,9 +36,9 @@ def goes_to_a_file() -> bool:
         return False
 
 
-def _unified(label: bytes, old: bytes, new: bytes) -> Iterator[bytes]:
+def _unified(label: bytes, old: bytes, new: bytes, *, is_new: bool) -> Iterator[bytes]:
     before, after = io.BytesIO(old).readlines(), io.BytesIO(new).readlines()
-    for line in difflib.diff_bytes(difflib.unified_diff, before, after, label, label):
+    for line in difflib.diff_bytes(difflib.unified_diff, before, after, b"/dev/null" if is_new else label, label):
         yield line if line.endswith(b"\n") else line + b"\n\\ No newline at end of file\n"
 
 

@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 
 from modellint.cli.places import Place, Places
-from modellint.findings import Finding, Position
+from modellint.findings import Edit, Finding, Position
 
 Record = dict[str, object]
 
@@ -28,13 +28,20 @@ def _span(cell: int | None, start: Position, end: Position) -> Record:
     return {**({"cell": cell} if cell else {}), "location": start._asdict(), "end_location": end._asdict()}
 
 
+def _edits(filename: str, edits: Sequence[Edit], places: Places) -> list[Record]:
+    return [{"content": one.content, **_span(cell, one.start, one.end)} for cell, one in places.edits(filename, edits)]
+
+
 def _finding(finding: Finding, places: Places) -> Record:
+    others = [
+        {"filename": filename, "new": is_new, "edits": _edits(filename, edits, places)}
+        for filename, edits, is_new in (finding.fix.elsewhere if finding.fix else ())
+    ]
     fix = finding.fix and {
         "applicability": finding.fix.applicability,
         "message": finding.fix.message,
-        "edits": [
-            {"content": edit.content, **_span(cell, edit.start, edit.end)} for cell, edit in places.edits(finding)
-        ],
+        "edits": _edits(finding.location.filename, finding.fix.edits, places),
+        **({"other_files": others} if others else {}),
     }
     return {
         "code": finding.code,

@@ -9,11 +9,13 @@ from pathlib import Path
 from urllib.parse import quote
 
 from modellint import __version__
+from modellint.checker.documents import is_notebook
+from modellint.checker.edits import changes_of
 from modellint.cli.formats.fingerprints import LineHashes
 from modellint.cli.formats.records import Record, dump
 from modellint.cli.places import Places
 from modellint.cli.terminal import without_controls
-from modellint.findings import Analysis, Finding, Location, Position
+from modellint.findings import Analysis, FileChange, Finding, Location, Position
 from modellint.project.paths import is_inside, relative
 
 _SCHEMA = "https://json.schemastore.org/sarif-2.1.0.json"
@@ -81,17 +83,23 @@ def _result(finding: Finding, index: int, places: Places, hashes: LineHashes) ->
         ],
         "properties": {"targets": finding.targets, "silent": finding.silent},
     }
-    if finding.fix and finding.fix.edits and place.cell is None:
-        replacements = [
-            {"deletedRegion": _region(edit.start, edit.end), "insertedContent": {"text": edit.content}}
-            for edit in finding.fix.edits
-        ]
-        change = {"artifactLocation": _artifact(place.filename, places), "replacements": replacements}
+    changes = [change for change in changes_of(finding) if change.edits]
+    if finding.fix and changes and not any(is_notebook(change.filename) for change in changes):
+        artifacts = [_change(change, places) for change in changes]
         properties = {"applicability": finding.fix.applicability}
         result["fixes"] = [
-            {"description": _message(finding.fix.message), "artifactChanges": [change], "properties": properties}
+            {"description": _message(finding.fix.message), "artifactChanges": artifacts, "properties": properties}
         ]
     return result
+
+
+def _change(change: FileChange, places: Places) -> Record:
+    """SARIF has no word for creating a file. That is an insertion into an empty one."""
+    replacements = [
+        {"deletedRegion": _region(edit.start, edit.end), "insertedContent": {"text": edit.content}}
+        for edit in change.edits
+    ]
+    return {"artifactLocation": _artifact(change.filename, places), "replacements": replacements}
 
 
 def _message(text: str) -> Record:

@@ -97,9 +97,8 @@ def _summary(result: Verification, fixes: Fixes) -> Iterator[str]:
     ran = [judged for judged in result.judged if judged.checks[0].status != "skipped"]
     working = sum(judged.works for judged in ran)
     after = " after the fixes" if result.changes else ""
-    yield plain(
-        f"{run.root} passes {working} of {plural(len(ran), 'target')}{after}, on {run.framework} {run.version}."
-    )
+    name = f"{run.root}, as {_label(_telling(run.call)[0])} converts it," if run.call else run.root
+    yield plain(f"{name} passes {working} of {plural(len(ran), 'target')}{after}, on {run.framework} {run.version}.")
     findings = {p.finding for judged in result.judged for p in judged.predictions}
     safe = sum(is_applicable(finding, False) for finding in findings)
     unsafe = sum(is_applicable(finding, True) for finding in findings) - safe

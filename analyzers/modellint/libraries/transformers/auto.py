@@ -131,15 +131,20 @@ def _describe_interface(interface: str) -> None:
 
     @handles(f"{interface}.get_interface", f"{interface}.get")
     def get(vm: Machine, call: Call) -> Value:
-        """Of the library's own functions only that for `sdpa` is followed. The others call compiled kernels."""
+        """Of the library's own functions only those in plain torch are followed. The others call compiled kernels."""
         name = constant(call.get(0), "")
         if name in (None, "eager"):
             return call.arg(1, "default")
         if (interface, name) == (ATTENTION, "sdpa"):
             path = "transformers.integrations.sdpa_attention.sdpa_attention_forward"
             return object_named(vm, Const(path), call.node) or Plain()
-        if interface == EXPERTS and name in ("grouped_mm", "batched_mm"):
-            return External(_ALL_EXPERTS)
+        if interface == EXPERTS and name in ("auto", "grouped_mm", "batched_mm"):
+            if getattr(vm.observer, "knows_sizes", True):
+                return External(_ALL_EXPERTS)
+            # It branches on sizes and devices, which matters only to a tool that does not know them.
+            return (
+                object_named(vm, Const(f"transformers.integrations.moe.{name}_experts_forward"), call.node) or Plain()
+            )
         return _registered(vm, interface, name) or Plain()
 
     handles(f"{interface}.__class_getitem__")(lambda vm, call: get(vm, call.with_args(call.args[1:])))

@@ -59,13 +59,20 @@ def _model(vm: Machine, model: Instance, call: Call) -> Value:
     model.store(vm, "config", config, call.node)
     if isinstance(config, Instance):
         attention = "sdpa" if model.lookup(vm, "_supports_sdpa") is TRUE else "eager"
-        for name, default in ((_ATTENTION, attention), (_EXPERTS, "grouped_mm")):
+        for name, default in ((_ATTENTION, attention), (_EXPERTS, _default_experts(vm))):
             chosen = (config.attrs.get(key) for key in (name, name.removeprefix("_")))
             if value := next((one for one in chosen if one and constant(one, True) is not None), None):
                 _choose(vm, config, name, value, call.node)
             else:
                 config.store(vm, name, Const(default), call.node)
     return NONE
+
+
+def _default_experts(vm: Machine) -> str:
+    """Later releases choose anew at each call."""
+    project = vm.world.project
+    module = project.resolve(vm.frame.namespace.module, "transformers.integrations.moe")
+    return "auto" if module and module.source and "auto_experts_forward" in module.source.bindings else "grouped_mm"
 
 
 def _choose(vm: Machine, config: Instance, name: str, value: Value, node: ast.AST) -> None:

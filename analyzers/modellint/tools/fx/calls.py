@@ -2,7 +2,8 @@
 
 import ast
 from collections.abc import Callable
-from typing import Any
+from dataclasses import replace
+from typing import Any, cast
 
 from modellint.interpreter import (
     NONE,
@@ -24,7 +25,7 @@ from modellint.interpreter import (
     source_method,
 )  # fmt: skip
 from modellint.interpreter.described import REPLACED, describe_class, handles
-from modellint.models.events import EVIDENCE, Conversion, convert
+from modellint.models.events import EVIDENCE, Conversion, Eager, convert
 from modellint.models.layers import LAYER, descendants, is_layer, method
 from modellint.tools.fx.options import FxOptions
 from modellint.tools.tracing.functions import note_called_layers, rejects_method
@@ -73,6 +74,8 @@ def trace(
         return model.each(vm, lambda one: trace(vm, one, call, tool, options, examples))
     if rejects_method(vm, model, call, "fx", tool):
         return UNKNOWN
+    if isinstance(vm.observer, Eager):
+        options = replace(options, calls=cast("dict[Value, list[Call]]", vm.observer.calls))
     conversion = convert(vm, "fx", model, call, tool, examples, options)
     if isinstance(model, Converted):
         model.revert_swap(vm, conversion.where)

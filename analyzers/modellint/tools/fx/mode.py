@@ -48,7 +48,7 @@ from modellint.tools.fx.handlers import handler_for
 from modellint.tools.fx.input_copies import InputCopies
 from modellint.tools.fx.options import FxOptions
 from modellint.tools.fx.tracers import TracerOfProxy
-from modellint.tools.fx.wrapping import is_wrapped
+from modellint.tools.fx.wrapping import is_wrapped, may_return_none
 from modellint.tools.tracing.limits import is_input
 from modellint.tools.tracing.mode import Tracing
 from modellint.tools.tracing.traced_values import RootArgument
@@ -78,6 +78,13 @@ class OptionalArgument(Fact):
     """An argument of the root that may be left out is tested against None."""
 
     parameter: Parameter
+
+
+@dataclass(eq=False)
+class OptionalResult(Fact):
+    """The result of a function that FX records whole, and that may be None, is tested against None."""
+
+    call: Where
 
 
 @dataclass(eq=False)
@@ -119,6 +126,7 @@ class Fx(Tracing):
         """Tests that were seen to raise. They get the real answer, so that what lies behind them is found too."""
         self._steering: tuple[Misled, Where, int, Fact | None] | None = None
         self._optional: dict[Tensor, Parameter] = {}
+        self._optional_results: dict[Tensor, Where] = {}
         self._buffers = Buffers()
         self._is_in_hook = False
         self._copies = InputCopies()
@@ -204,7 +212,7 @@ class Fx(Tracing):
         """The model itself asks for a node that calls this layer."""
         super().call_layer(vm, layer, call)
         self.leaves.add(layer)
-        result = self._hidden(vm, call)
+        result = self.hidden(vm, call)
         self._note_hook_results(vm, layer, call, result)
         return result
 
@@ -280,10 +288,13 @@ class Fx(Tracing):
 
     def enter(self, vm: Machine, function: Function, call: Call) -> Value | None:
         if function.owner is None and self._hides(vm, call, function) and any(v.symbolic() for v in call.values()):
-            return self._hidden(vm, call)
+            result = self.hidden(vm, call)
+            if may_return_none(unwrapped(function) or function):
+                self._optional_results[result] = vm.where(call.node)
+            return result
         return None
 
-    def _hidden(self, vm: Machine, call: Call) -> Tensor:
+    def hidden(self, vm: Machine, call: Call) -> Tensor:
         result = result_of_call(vm, call)
         result.traced, result.extra = True, Plain()
         return result
@@ -311,7 +322,7 @@ class Fx(Tracing):
             found.role, found.extra = "keyword", call.get(2) or NONE
             return found
         if self._hides(vm, call, External(name)):
-            result, tensors = self._hidden(vm, call), list(tensors_in(values))
+            result, tensors = self.hidden(vm, call), list(tensors_in(values))
             if name == "builtins.len" or (name.startswith("builtins.") and not any(t.holds_data for t in tensors)):
                 result.kind = Kind.SIZE
             return result
@@ -322,7 +333,7 @@ class Fx(Tracing):
         if name.startswith(_HAS_TORCH_FUNCTION):
             return TRUE
         if name == "torch.overrides.handle_torch_function":
-            return self._hidden(vm, call)
+            return self.hidden(vm, call)
         for value in values:
             if type(value) is TrainingFlag and name.startswith("torch."):
                 is_off = "dropout" in name and constant(call.get(1, "p")) == 0
@@ -370,6 +381,8 @@ class Fx(Tracing):
         return Plain(int)
 
     def is_none(self, vm: Machine, tensor: Tensor, node: ast.AST) -> Value:
+        if tensor in self._optional_results and isinstance(node, ast.Compare):
+            vm.record(OptionalResult(vm.where(node), self._optional_results[tensor]))
         if tensor not in self._optional:
             return FALSE
         return TRUE if node in self.repaired else Misled(False, tensor, vm.where(node))

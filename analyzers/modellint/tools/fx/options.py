@@ -1,9 +1,9 @@
 """How FX is called."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 
-from modellint.interpreter import Instance, Value
+from modellint.interpreter import Call, Instance, Value
 from modellint.models.events import Options
 
 
@@ -20,3 +20,5 @@ class FxOptions(Options):
     """Whether the shapes of parameters are plain numbers."""
     both_modes: bool = False
     """Whether the model is traced once for training and once for evaluation."""
+    calls: Mapping[Value, list[Call]] = field(default_factory=dict)
+    """How the script itself calls each model, before or after."""

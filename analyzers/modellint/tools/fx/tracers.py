@@ -45,6 +45,8 @@ def _path_of_module(vm: Machine, call: Call) -> Value:
 @handles(f"{_TRACER}.create_proxy")
 def _create_proxy(vm: Machine, call: Call) -> Value:
     kind, target, args, kwargs = (call.get(*named) for named in enumerate(("kind", "target", "args", "kwargs")))
+    if constant(kind) in ("get_attr", "call_function"):
+        return cast("Fx", vm.observer).hidden(vm, call)
     if constant(kind) != "call_module" or not isinstance(target, _PathOfLayer) or not isinstance(args, Seq):
         return unfollowed_call(vm, call)
     keywords = {str(key): value for key, value in kwargs.table.items()} if isinstance(kwargs, Dict) else {}

@@ -3,6 +3,7 @@
 import ast
 
 from modellint.interpreter import Call, External, Frame, Function, Machine, Namespace
+from modellint.syntax.nodes import dotted
 
 _WRAP = External("torch.fx.wrap")
 
@@ -17,6 +18,28 @@ def is_wrapped(vm: Machine, call: Call, function: Function | None) -> bool:
     if isinstance(callee, ast.Attribute) and function is not None and function.owner is None:
         return callee.attr == function.name and callee.attr in _wrapped_names(vm, function.where.frame.namespace)
     return False
+
+
+def may_return_none(function: Function) -> bool:
+    """By its annotation. FX never runs it, and so neither does the analysis."""
+    annotation = getattr(function.node, "returns", None)
+    if isinstance(annotation, ast.Constant) and isinstance(annotation.value, str):
+        try:
+            annotation = ast.parse(annotation.value.strip(), mode="eval").body
+        except (SyntaxError, ValueError):
+            return False
+    return annotation is not None and not isinstance(annotation, ast.Constant) and _allows_none(annotation)
+
+
+def _allows_none(annotation: ast.expr) -> bool:
+    match annotation:
+        case ast.BinOp(left=left, right=right):
+            return _allows_none(left) or _allows_none(right)
+        case ast.Subscript(value=kind, slice=ast.Tuple(elts=members)) if dotted(kind).endswith("Union"):
+            return any(map(_allows_none, members))
+        case ast.Subscript(value=kind):
+            return dotted(kind).endswith("Optional")
+    return isinstance(annotation, ast.Constant) and annotation.value is None
 
 
 def _wrapped_names(vm: Machine, namespace: Namespace) -> frozenset[str]:

@@ -11,6 +11,7 @@ import pickle
 import random
 import sys
 import tempfile
+from fnmatch import fnmatchcase
 from typing import Any, NamedTuple
 
 from .onnx_files import OnnxFile
@@ -51,6 +52,8 @@ class Framework:
         self.library: Any = importlib.import_module(self.name)
         self.declared: list[Any] = []
         """For each value of an example, the axes that a deployment declares to vary. See `request.Input`."""
+        self.leaves: list[str] = []
+        """The setting `fx-leaves`."""
 
     def is_tensor(self, value: object) -> bool:
         return isinstance(value, self.library.Tensor)
@@ -106,7 +109,7 @@ class Torch(Framework):
     def convert(self, target: str, model: Any, example: Example, *, any_batch: bool = False) -> Any:
         torch = self.library
         if target == "fx":
-            return importlib.import_module("torch.fx").symbolic_trace(model)
+            return self._traced(model)
         if target == "script":
             return torch.jit.script(model)
         if target == "trace":
@@ -127,6 +130,19 @@ class Torch(Framework):
         if target == "pickle":
             torch.save(model, io.BytesIO())  # Its older protocol rejects a few things that pickle accepts.
         return super().convert(target, model, example)
+
+    def _traced(self, model: Any) -> Any:
+        fx = importlib.import_module("torch.fx")
+        tracer = fx.Tracer()
+        is_stock_leaf = tracer.is_leaf_module
+
+        def is_leaf(layer: Any, path: str) -> bool:
+            names = (type(layer).__name__, f"{type(layer).__module__}.{type(layer).__qualname__}")
+            return is_stock_leaf(layer, path) or any(fnmatchcase(name, glob) for glob in self.leaves for name in names)
+
+        tracer.is_leaf_module = is_leaf
+        graph = tracer.trace(model)
+        return fx.GraphModule(tracer.root, graph, type(model).__name__)
 
     def _onnx_axes(self, example: Example, any_batch: bool) -> dict[int, Any]:
         """The legacy exporter needs no `Dim`, and a torch that has only that exporter may have none."""

@@ -21,11 +21,16 @@ def missing_packages(torch: Any) -> list[str]:
 
 
 class OnnxFile:
-    """It is called like the model. `axes` has a table from axis to `Dim` for the id of each tensor that varies."""
+    """It is called like the model. `axes` has a table from axis to `Dim` for the id of each tensor that varies.
 
-    def __init__(self, torch: Any, model: Any, args: Any, kwargs: dict[str, Any], axes: dict[int, Any]) -> None:
+    A script's `own` options take the place of those that follow from `axes`.
+    """
+
+    def __init__(
+        self, torch: Any, model: Any, args: Any, kwargs: dict[str, Any], axes: dict[int, Any], own: Any = None
+    ) -> None:
         self._torch = torch
-        self._is_default = has_dynamo_default(torch)
+        self._is_default = (own or {}).get("dynamo", has_dynamo_default(torch))
         inputs = self._inputs(args, kwargs)
         if self._is_default:
             shapes = torch.export.ShapesCollection()
@@ -37,14 +42,20 @@ class OnnxFile:
         else:
             options = {"dynamic_axes": {name: list(axes[id(one)]) for name, one in inputs.items() if id(one) in axes}}
             args = (*args, kwargs)
+        options = {"input_names": list(inputs), **options} if own is None else {"kwargs": kwargs, **own}
+        if own is not None and not self._is_default:
+            del options["kwargs"]
         with tempfile.TemporaryDirectory() as folder:
             path = os.path.join(folder, "model.onnx")
             try:
-                torch.onnx.export(model, args, path, input_names=list(inputs), verbose=False, **options)
+                torch.onnx.export(model, args, path, **{**options, "verbose": False})
             except torch.onnx.errors.OnnxExporterError as error:
                 raise _cause(torch, error) from None
             runtime = importlib.import_module("onnxruntime")
             self._session = runtime.InferenceSession(path, providers=["CPUExecutionProvider"])
+        names = [one.name for one in self._session.get_inputs()]  # The file lacks the inputs that are not used.
+        names = names if len(names) == len(inputs) else list(options.get("input_names") or names)
+        self._keys = dict(zip(names, inputs))
 
     def _inputs(self, args: Any, kwargs: dict[str, Any]) -> dict[str, Any]:
         """The default exporter writes a number into the graph, and the legacy one makes an input of it."""
@@ -54,7 +65,8 @@ class OnnxFile:
 
     def __call__(self, *args: Any, **kwargs: Any) -> list[Any]:
         given, torch = self._inputs(args, kwargs), self._torch
-        feed = {one.name: torch.as_tensor(given[one.name]).detach().cpu().numpy() for one in self._session.get_inputs()}
+        wanted = {one.name: given[self._keys[one.name]] for one in self._session.get_inputs()}
+        feed = {name: torch.as_tensor(value).detach().cpu().numpy() for name, value in wanted.items()}
         return [torch.as_tensor(array) for array in self._session.run(None, feed)]
 
 

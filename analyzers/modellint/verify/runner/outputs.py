@@ -18,6 +18,11 @@ def recorded(framework: Framework, output: Any) -> list[Any]:
     return [_type_of(framework, output), *_leaves(framework, output)]
 
 
+def only_numbers(output: list[Any]) -> list[Any]:
+    """What was recorded, without the objects that cannot be compared."""
+    return [output[0], *(leaf for leaf in output[1:] if not isinstance(leaf[0], str))]
+
+
 def _parts(output: Any) -> dict[Any, Any] | None:
     if isinstance(output, Mapping):
         return dict(output)

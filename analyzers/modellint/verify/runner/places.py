@@ -19,13 +19,15 @@ FRAMEWORKS = ("torch", "paddle", "numpy")
 RUNNER = os.path.dirname(os.path.realpath(__file__))
 STANDARD_LIBRARY = os.path.realpath(sysconfig.get_path("stdlib"))
 LONGEST_MESSAGE = 400
+UNSAVED: set[str] = set()
+"""Files whose text comes from a fix, and that need not exist."""
 
 
 @functools.cache
 def model_file(filename: str) -> str | None:
     """The real path of a file of model code. None for the framework, Python itself and generated code."""
     path = os.path.realpath(filename)
-    if not path.endswith(".py") or not os.path.isfile(path) or path.startswith(RUNNER + os.sep):
+    if not path.endswith(".py") or not (os.path.isfile(path) or path in UNSAVED) or path.startswith(RUNNER + os.sep):
         return None
     if installed := INSTALLED.search(path):
         return None if installed[1] in FRAMEWORKS else path

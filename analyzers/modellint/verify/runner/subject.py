@@ -12,12 +12,13 @@ import inspect
 import linecache
 import os
 import sys
+from collections.abc import Sequence
 from types import CodeType, ModuleType
 from typing import Any
 
 from .frameworks import Example, framework_of, seed
 from .outputs import recorded
-from .places import fault
+from .places import UNSAVED, fault
 
 
 class Unusable(Exception):
@@ -39,13 +40,32 @@ def overlay(texts: dict[str, str]) -> None:
         if text is None:
             return from_disk(self, fullname)
         lines = [f"{line}\n" for line in text.replace("\r\n", "\n").replace("\r", "\n").split("\n")]
+        UNSAVED.add(os.path.realpath(self.path))
         linecache.cache[self.path] = (len(text), None, lines, self.path)
         return compile(text, self.path, "exec", dont_inherit=True)
 
     loader.get_code = get_code  # type: ignore[method-assign]
+    sys.meta_path.append(_NewFiles(texts))
+
+
+class _NewFiles:
+    """Finds the modules that a fix would create."""
+
+    def __init__(self, texts: dict[str, str]) -> None:
+        self._texts = texts
+
+    def find_spec(self, fullname: str, path: Sequence[str] | None, target: object = None) -> Any:
+        files = (os.path.realpath(os.path.join(one, f"{fullname.rpartition('.')[2]}.py")) for one in path or sys.path)
+        found = next((file for file in files if file in self._texts), None)
+        return found and importlib.util.spec_from_file_location(fullname, found)
 
 
 class Subject:
+    call_lines: Sequence[tuple[str, int]] = ()
+    """For a script, those that lead to its call of the tool."""
+    only_target = ""
+    """And that call's target."""
+
     def __init__(self, request: dict[str, Any]) -> None:
         self._request = request
         self._name: str = request["name"]
@@ -59,6 +79,7 @@ class Subject:
         if framework is None:
             raise Unusable(f"{self._name} returns {type(model).__name__}, not a torch.nn.Module or a paddle.nn.Layer.")
         self.framework = framework
+        self.framework.leaves = request["leaves"]
         self.root_class = type(model)
         self.examples = self._examples(model, given)
         self.varied: Example | None = None
@@ -78,6 +99,9 @@ class Subject:
         self.restore(model, self.weights)
         model.train() if training else model.eval()
         return model
+
+    def convert(self, target: str, model: Any, example: Example, *, any_batch: bool = False) -> Any:
+        return self.framework.convert(target, model, example, any_batch=any_batch)
 
     def call(self, model: Any, example: Example, number: int = 0) -> list[Any]:
         """The output, for `difference`. Calls with the same number draw the same random values."""
@@ -176,16 +200,20 @@ def _import(request: dict[str, Any]) -> ModuleType:
         spec.loader.exec_module(module)
         return module
     except ModuleNotFoundError as error:
-        missing = (error.name or "").partition(".")[0]
-        what = f"{missing} is not installed" if missing in ("torch", "paddle") else f"There is no module {error.name}"
-        problem = Unusable(f"{what} in {sys.executable}. Install it, or choose another environment with --python.")
-        problem.fault["lines"] = fault(error)["lines"]
-        raise problem from error
+        raise missing_module(error) from error
     except SystemExit as error:
         advice = 'Put its script under `if __name__ == "__main__":`.'
         raise Unusable(f"{name} exits while it is imported. {advice}", error) from error
     except Exception as error:
         raise Unusable(f"{name} could not be imported.", error) from error
+
+
+def missing_module(error: ModuleNotFoundError) -> Unusable:
+    missing = (error.name or "").partition(".")[0]
+    what = f"{missing} is not installed" if missing in ("torch", "paddle") else f"There is no module {error.name}"
+    problem = Unusable(f"{what} in {sys.executable}. Install it, or choose another environment with --python.")
+    problem.fault["lines"] = fault(error)["lines"]
+    return problem
 
 
 def _leads_to(name: str, path: str) -> bool:
@@ -205,5 +233,6 @@ def _find(module: ModuleType, name: str) -> Any:
         hint = f" Did you mean {close[0]}?" if close else f" It defines: {', '.join(names[:12])}." if names else ""
         raise Unusable(f"{module.__name__} has no {name}.{hint}") from None
     if framework_of(found) or not callable(found):
-        raise Unusable(f"{name} is not a class or a function. Name one that builds a fresh model on each call.")
+        advice = "Name one that builds a fresh model on each call, or name the file alone if it calls a tool."
+        raise Unusable(f"{name} is not a class or a function. {advice}")
     return found

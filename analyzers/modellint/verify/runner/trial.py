@@ -70,7 +70,7 @@ class Trial:
         state = subject.state(model) if self._target == "trace" else {}
         example = example.map(lambda value: value.clone() if subject.framework.is_tensor(value) else value)
         seed(2)
-        converted = subject.framework.convert(self._target, model, example, any_batch=any_batch)
+        converted = subject.convert(self._target, model, example, any_batch=any_batch)
         subject.restore(model, state)  # jit.trace really calls the model, which advances its buffers.
         if self._target in COPIES:  # A true copy no longer depends on the original.
             for parameter in model.parameters():

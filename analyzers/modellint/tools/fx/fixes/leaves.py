@@ -12,6 +12,7 @@ from modellint.lint.queries import SAME, require
 from modellint.lint.rule import Report, Run
 from modellint.models.layers import descendants, is_layer, state
 from modellint.models.tensors import Tensor
+from modellint.syntax import Piece
 from modellint.syntax.nodes import dotted
 from modellint.tools.fx.mode import Fx
 
@@ -29,9 +30,20 @@ class {name}:
 
 
 def as_leaf(report: Report, run: Run, editor: Editor) -> Fix:
-    """The innermost layer that runs the finding's line. Hiding most of a model would leave nothing worth tracing."""
+    """The innermost layer that runs the finding's line."""
+    layer, entry, hidden = layer_to_hide(editor.where, run)
+    require(not (hidden and report.info))
+    owners = (layer.cls, entry.frame.function.owner if entry.frame.function else None)
+    cls = next((one for one in owners if isinstance(one, Class) and one.where.path == editor.where.path), None)
+    if cls is None or _leaves_something_for(cls, entry):
+        raise NoFix
+    return mark(cls, editor, hidden)
+
+
+def layer_to_hide(where: Where, run: Run) -> tuple[Instance, Where, int]:
+    """With its outermost call and the count of weighted layers inside. Most of a model is never worth hiding."""
     mode = run.conversion.mode if run.conversion else None
-    sites = [editor.where, *editor.where.callers()]
+    sites = [where, *where.callers()]
     layer = next((site.frame.receiver for site in sites if is_layer(site.frame.receiver)), None)
     if not isinstance(mode, Fx) or not is_layer(layer) or not is_layer(mode.root) or layer not in mode.first_calls:
         raise NoFix
@@ -39,12 +51,12 @@ def as_leaf(report: Report, run: Run, editor: Editor) -> Fix:
     every = descendants(mode.root)
     require(layer in every and _fits_a_graph(mode.first_calls[layer]) and _gives_tensors(entry))
     hidden = sum(_has_weights(part) for part in descendants(layer) if part is not layer)
-    require(hidden <= (0 if report.info else max(FEW_LAYERS, sum(map(_has_weights, every)) // 2)))
-    owners = (layer.cls, entry.frame.function.owner if entry.frame.function else None)
-    cls = next((one for one in owners if isinstance(one, Class) and one.where.path == editor.where.path), None)
-    if cls is None or _leaves_something_for(cls, entry):
-        raise NoFix
-    return mark(cls, editor, hidden)
+    require(hidden <= max(FEW_LAYERS, sum(map(_has_weights, every)) // 2))
+    return layer, entry, hidden
+
+
+def add_mixin(editor: Editor, above: Piece) -> str:
+    return editor.add_shared("FxLeaf", _MIXIN.replace("{proxy}", editor.name_for("torch.fx.Proxy")), above=above)
 
 
 def mark(cls: Class, editor: Editor, hidden: int = 0) -> Fix:
@@ -54,9 +66,13 @@ def mark(cls: Class, editor: Editor, hidden: int = 0) -> Fix:
         raise NoFix
     require(all(one.piece and "__call__" not in one.piece.bindings for one in cls.mro if isinstance(one, Class)))
     require(not any(dotted(one).endswith("dataclass") for one in node.decorator_list))
-    name = editor.add_shared("FxLeaf", _MIXIN.replace("{proxy}", editor.name_for("torch.fx.Proxy")), above=piece)
+    name = add_mixin(editor, piece)
     start = span(node.bases[0])[0]
     editor.replace(cls.where.at(spanning(start, start)), f"{name}, ")
+    return finish(cls, editor, hidden)
+
+
+def finish(cls: Class, editor: Editor, hidden: int) -> Fix:
     inside = "it" if not hidden else "it or the layer inside" if hidden == 1 else f"it or the {hidden} layers inside"
     fix = editor.unsafe(f"let FX record `{cls.name}` as one call ({SAME}; a quantizer does not see into {inside})")
     return fix._replace(stage=Stage.LAST)

@@ -1,4 +1,6 @@
-"""Lets `verify`'s runner work on a model that exists already, where it otherwise builds one for each trial."""
+"""Works on a model that exists already, where the runner otherwise builds one for each trial."""
+
+from __future__ import annotations
 
 import contextlib
 import copy
@@ -8,9 +10,9 @@ from collections import OrderedDict, defaultdict
 from collections.abc import Iterator
 from typing import Any
 
-from modellint.verify.runner.frameworks import Example, Framework
-from modellint.verify.runner.subject import Subject
-from modellint.verify.runner.trial import COPIES, Trial
+from .frameworks import Example, Framework
+from .subject import Subject
+from .trial import COPIES, Trial
 
 _CONTAINERS = (dict, OrderedDict, defaultdict, list, set)
 
@@ -22,6 +24,7 @@ class LiveSubject(Subject):
         self.framework = framework
         self.root_class = type(model)
         self.file = self.varied = None
+        self.weights = {}
         self.examples = [self._bound(model, example) for example in examples or [Example((), {})]]
         if any(type(parameter).__name__.startswith("Uninitialized") for parameter in model.parameters()):
             raise ValueError("The model has lazy layers without weights yet. Call it once first.")
@@ -35,6 +38,7 @@ class LiveSubject(Subject):
 
     def build(self, *, training: bool = False) -> Any:
         self.reset()
+        self.restore(self._model, self.weights)
         self._model.train() if training else self._model.eval()
         return self._model
 

@@ -1,0 +1,126 @@
+"""Makes one node of the graph out of a call of an installed function."""
+
+import ast
+
+from modellint.findings import Fix
+from modellint.interpreter import NONE, Const, Dict, Frame, Function, Instance, Plain, Seq, Value, options
+from modellint.lint import queries as common
+from modellint.lint.editor import Editor, NoFix
+from modellint.lint.queries import SAME, require
+from modellint.models.events import Conversion
+from modellint.models.layers import is_layer
+from modellint.models.tensors import Tensor
+from modellint.syntax.nodes import dotted
+from modellint.tools.fx.fixes.adapter import TABLE
+from modellint.tools.fx.fixes.imports import Imports
+from modellint.tools.fx.mode import Fx
+from modellint.tools.fx.wrapping import may_return_none
+
+_STORED = '''\
+def {name}(value, tensor):
+    """A node cannot hold an object such as a config, but it can read one."""
+    if not isinstance(tensor, PROXY):
+        return value
+    name = f"_object{len(tensor.tracer.graph.nodes)}"
+    setattr(tensor.tracer.root, name, value)
+    return tensor.tracer.create_proxy("get_attr", name, (), {})'''
+
+
+def may_be_node(frame: Frame, conversion: Conversion) -> bool:
+    """It must hide no layer from a quantizer, and take only what a node can hold or what was there before tracing."""
+    function, mode = frame.function, conversion.mode
+    if function is None or function.is_lambda or function.is_local or not isinstance(mode, Fx):
+        return False
+    if any(site.frame is frame for _, call in mode.layers_called for site in (call, *call.callers())):
+        return False
+    if function.owner is not None and "staticmethod" not in frame.piece.decorators:
+        return False
+    values, leading = _arguments(frame), _leading(frame)
+    return conversion.model not in values.values() and all(
+        _fits_a_node(value) or (name in leading and _is_lasting(value, conversion)) for name, value in values.items()
+    )
+
+
+def _arguments(frame: Frame) -> dict[str, Value]:
+    parameters = ast.walk(frame.function.node.args) if frame.function else ()
+    return {one.arg: frame.vars[one.arg] for one in parameters if isinstance(one, ast.arg) and one.arg in frame.vars}
+
+
+def _leading(frame: Frame) -> list[str]:
+    """The required parameters, up to the last one that a call with an object needs: that, and a traced tensor."""
+    if frame.function is None:
+        return []
+    signature, values = frame.function.node.args, _arguments(frame)
+    names = [one.arg for one in signature.args[: len(signature.args) - len(signature.defaults)]]
+    objects = [index for index, name in enumerate(names) if not _fits_a_node(values.get(name, NONE))]
+    tensors = [index for index, name in enumerate(names) if _is_proxy(values.get(name))]
+    return names[: max(*objects, tensors[0]) + 1] if objects and tensors and not signature.posonlyargs else []
+
+
+def _is_proxy(value: Value | None) -> bool:
+    return isinstance(value, Tensor) and value.traced
+
+
+def _fits_a_node(value: Value) -> bool:
+    return all(
+        all(map(_fits_a_node, one.content.values if isinstance(one, Seq) else one.table.values()))
+        if isinstance(one, (Seq, Dict))
+        else isinstance(one, (Tensor, Const, Plain)) or is_layer(one)
+        for one, _ in options(value)
+    )
+
+
+def _is_lasting(value: Value, conversion: Conversion) -> bool:
+    """One that `forward` makes would be shared by all calls of the graph."""
+    if not isinstance(value, Instance):
+        return False
+    return all(site.frame.receiver is not conversion.model for site in (value.where, *value.where.callers()))
+
+
+def as_node(editor: Editor, callee: Frame) -> Fix:
+    """The editor is at the call."""
+    where, function = editor.where, callee.function
+    if not isinstance(where.node, ast.Call) or not isinstance(function, Function):
+        raise NoFix
+    called, variables = dotted(where.node.func), common.locals_of(common.function_of(where))
+    is_variable = called in variables  # Perhaps taken from a table, by a setting. Any other choice stays as it is.
+    if is_variable or function.owner is not None:
+        require(function.owner is None or function.qualname.count(".") == 1)
+        first, dot, rest = function.qualname.partition(".")
+        original = _imported(editor, callee, first) + dot + rest
+    else:
+        original = called
+        require(called and called.partition(".")[0] not in variables)
+        require(called.partition(".")[0] in editor.source.bindings)
+    name = _define(editor, callee, original)
+    if is_variable:
+        editor.insert_before(where.statement(), f"if {called} is {original}:\n    {called} = {name}")
+    else:
+        editor.replace(where.node.func, name)
+    effect = "TorchScript cannot compile the call"
+    return editor.unsafe(f"let FX record `{original}` as one call, which it does not quantize ({SAME}; {effect})")
+
+
+def _imported(editor: Editor, callee: Frame, name: str) -> str:
+    if TABLE not in editor.source.bindings:  # The user's own imports stay as they are.
+        editor.import_from(callee.namespace.module.name, [name])
+        return name
+    imports = Imports(editor, callee.namespace.module)
+    name = imports.name(name)
+    imports.write()
+    return name
+
+
+def _define(editor: Editor, callee: Frame, original: str) -> str:
+    short, leading, values = original.rpartition(".")[2].strip("_"), _leading(callee), _arguments(callee)
+    is_optional = callee.function is not None and may_return_none(callee.function)
+    result = f' -> "{editor.name_for("torch.Tensor")} | None"' if is_optional else ""
+    body = f"(*args, **kwargs){result}:\n    return {original}(*args, **kwargs)"
+    name = editor.add_function(f"_untraced_{short}", body, editor.name_for("torch.fx.wrap"))
+    if not leading:
+        return name
+    stored = editor.add_shared("_stored", _STORED.replace("PROXY", editor.name_for("torch.fx.Proxy")))
+    tensor = next(one for one in leading if _is_proxy(values.get(one)))
+    steps = "".join(f"    {one} = {stored}({one}, {tensor})\n" for one in leading if not _fits_a_node(values[one]))
+    parameters = ", ".join([*leading, "*args", "**kwargs"])
+    return editor.add_function(f"_{short}", f"({parameters}):\n{steps}    return {name}({parameters})", "")
