@@ -3,7 +3,7 @@
 import pytest
 
 from modellint.engine import evaluate, retyping
-from tests.engine.workspace import places
+from tests.engine.workspace import MODEL, places
 
 ZOO = """\
 from torch import nn
@@ -74,3 +74,16 @@ def test_an_edit_outside_one_known_definition_is_answered_in_full(zoo, edited):
     live, type_, entries = zoo
     assert places(type_(edited)) == [("ML4", "zoo.py", 8)]
     assert not live.is_provisional and len(entries) == 3
+
+
+def test_idle_time_reads_what_a_cached_file_needs_once(workspace, monkeypatch):
+    workspace.cached("model.py")
+    evaluated, original = [], evaluate.Evaluator.evaluate
+    monkeypatch.setattr(evaluate.Evaluator, "evaluate", lambda *args: evaluated.append(args[1]) or original(*args))
+    live, path = workspace.session(cache=True), workspace.path("model.py")
+    live.set_text(path, MODEL)
+    live.check([path], workspace.files(), provisional=True)
+    assert evaluated == []
+    for _ in range(2):
+        live.warm_up([path], lambda: False)
+    assert evaluated == [path]

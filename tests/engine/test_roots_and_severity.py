@@ -250,3 +250,20 @@ def test_model_judges_each_build_of_a_factory_in_either_order(analyse, kinds):
 def test_model_judges_a_child_whose_parent_is_really_converted(found):
     source = SWITCH + "pickle.dumps(nn.Sequential(Net('relu'), Net('lambda')))\n"
     assert found(source, models=("Net",)) == [("warning", "stored-lambda")]
+
+
+EITHER = """
+class Net(nn.Module):
+    def forward(self, ids=None, embeddings=None):
+        if (ids is None) ^ (embeddings is not None):
+            raise ValueError("Give one of them.")
+        return {}
+import missing
+torch.export.export(Net(), (torch.ones(2),))
+"""
+
+
+def test_a_shipped_model_is_measured_by_the_tool_that_ships_it(analyse):
+    assert analyse(EITHER.format("ids + 1")).coverage[:3] == (("Net",), (), ())
+    assert [gap.targets for gap in analyse(EITHER.format("missing.f(ids)")).coverage.gaps] == [("export",)]
+    assert [gap.targets for gap in analyse(EITHER.format("ids + 1"), targets=("fx",)).coverage.gaps] == [("fx",)]

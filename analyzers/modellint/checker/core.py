@@ -200,6 +200,11 @@ class Checker:
         own = own.difference(*(other.reported for other in every))
         return project._replace(reported=sorted({*project.reported, *own}), files=sorted({*project.files, *own}))
 
+    def warm_up(self, cancelled: Cancel) -> None:
+        """Use idle time to prepare for edits to the buffers. Raises `engine.Cancelled` when told to."""
+        for live in self._sessions.values():
+            live.session.warm_up(self.documents.buffers, cancelled)
+
     def _analyse(
         self, project: Project, progress: Progress | None, cancelled: Cancel | None, provisional: bool
     ) -> Analysis:

@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 from modellint.engine.results import Candidate, FileResult, Judgement
 from modellint.findings import Finding, Location, Position
-from modellint.text.lines import LINE_END
 
 
 class Shift(NamedTuple):
@@ -20,7 +19,8 @@ class Shift(NamedTuple):
 
     @classmethod
     def between(cls, before: str, after: str) -> "Shift":
-        old, new = LINE_END.split(before), LINE_END.split(after)
+        # Bytes split at the same line ends as `text.lines`, and much faster.
+        old, new = (f"{text} ".encode(errors="surrogatepass").splitlines() for text in (before, after))
         head = _common(old, new)
         tail = _common(old[head:][::-1], new[head:][::-1])
         return cls(head + 1, len(old) - tail, len(new) - len(old))
@@ -78,5 +78,5 @@ def _move(location: Location, shifts: Mapping[str, Shift]) -> Location:
     return Location(location.filename, shift.move(location.start), shift.move(location.end))
 
 
-def _common(old: list[str], new: list[str]) -> int:
+def _common(old: list[bytes], new: list[bytes]) -> int:
     return next((index for index, (a, b) in enumerate(zip(old, new)) if a != b), min(len(old), len(new)))

@@ -6,19 +6,26 @@ from typing import get_args
 
 from modellint.engine.results import EntryResult, FileResult, Reach
 from modellint.findings import Coverage, Gap, GapKind
+from modellint.settings import Settings
 from modellint.targets import in_order
+from modellint.tools import TOOLS
 
 
 def coverage(
-    results: Sequence[FileResult], roots: Sequence[EntryResult], reported: Collection[str], globs: Sequence[str]
+    results: Sequence[FileResult], roots: Sequence[EntryResult], reported: Collection[str], settings: Settings
 ) -> Coverage:
     """`roots` are the entries whose models count. One counts here if a reported file defines, builds or is in it."""
+    globs = settings.models
     own = [result for result in results if result.path in reported]
     classes = {entry.key for result in own for entry in result.entries if entry.kind == "class"}
     reaches = [reach for result in own for reach in result.unread if not globs or any(_matches(reach, globs))]
     for entry in roots:
         is_ours = entry.location.filename in reported or not classes.isdisjoint(entry.used)
-        reaches += [reach for reach in entry.reaches if is_ours or reach.key in classes]
+        reaches += [
+            reach
+            for reach in entry.reaches
+            if (is_ours or reach.key in classes) and (settings.targets or not _is_beside_the_point(reach, entry))
+        ]
     matched = {glob for reach in reaches for glob in _matches(reach, globs)}
     names = {reach.key: reach.name for reach in reaches if reach.key}
     blind = {reach.key for reach in reaches if reach.gaps}
@@ -33,6 +40,13 @@ def coverage(
         united(gaps),
         tuple(glob for glob in globs if glob not in matched),
     )
+
+
+def _is_beside_the_point(reach: Reach, entry: EntryResult) -> bool:
+    """Whether this tool ran only for the headline families, on a model that the entry ships with another."""
+    real = {one.target for one in entry.judgements if one.real and one.model == reach.key}
+    is_assumed = reach.target in TOOLS and TOOLS[reach.target].ships and reach.target not in real
+    return is_assumed and any(TOOLS[target].ships for target in real)
 
 
 def _matches(reach: Reach, globs: Sequence[str]) -> Iterator[str]:

@@ -43,7 +43,7 @@ def merge(results: Sequence[FileResult], reported: Collection[str], settings: Se
     roots = [
         entry for entry in entries if not _is_replaced(entry, real_roots) and (entry.key not in used or entry.named)
     ]
-    covered = coverage(results, roots, reported, settings.models)
+    covered = coverage(results, roots, reported, settings)
     stand_ins = used | real_roots
     shapes = united([(entry, entry.key in stand_ins) for entry in entries], reported)
     drafts = tuple(draft for result in results for draft in result.drafts)

@@ -27,6 +27,8 @@ class Runner:
         self.project = project
         self._settings = settings
         self._evaluator: Evaluator | None = None
+        self.done: set[Job] = set()
+        """What these jobs read is in memory."""
 
     def run(self, job: Job) -> Record:
         work = {"result": self._result, "problems": self._problems, "imports": self._imports}[job.kind]
@@ -53,6 +55,7 @@ class Runner:
         except Exception as error:
             failure = _describe(error)
             self._evaluator = None  # It may have stopped halfway through a change.
+        self.done.add(job)
         state = project.files.state
         return Record({path: state(path) for path in reads | project.reads}, value, failure=failure)
 
@@ -62,7 +65,7 @@ class Runner:
             self._evaluator.forget(paths)
 
     def _release(self) -> None:
-        self._evaluator = None
+        self._evaluator, self.done = None, set()
         self.project.release()
         collect_and_keep()
 

@@ -90,6 +90,21 @@ class Session:
         self._interrupted, self._cancelled = False, cancelled
         return run_deep(lambda: self._analyse(*question, progress, provisional), self._interrupt)
 
+    def warm_up(self, paths: Iterable[str], cancelled: Callable[[], bool]) -> None:
+        """Read what these files need, if their results came from the cache, so that a first edit is as quick as any.
+
+        Raises Cancelled.
+        """
+        from modellint.engine.stack import run_deep
+
+        if self._setup is None:
+            return
+        runner = self._own_runner(self._setup)
+        jobs = [job for path in paths if (job := Job("result", path)) in self._records and job not in runner.done]
+        if jobs:
+            self._interrupted, self._cancelled = False, cancelled
+            run_deep(lambda: list(map(runner.run, jobs)), self._interrupt)
+
     def _update(self, paths: list[str]) -> None:
         environment = find_environment(self._settings.python, self._root, trusted=self._trusted)
         setup = Setup(self._root, self._settings, environment, checked_packages(paths, self._root), self._files.buffers)

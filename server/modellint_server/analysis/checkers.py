@@ -1,7 +1,7 @@
 """One long-lived Checker for each workspace folder, and one for the files outside them."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from modellint.checker import Checker, Notebook
 from modellint.config import ConfigError, Options, Resolver
@@ -50,6 +50,10 @@ class Checkers:
         for buffer in situation.buffers:
             give(checker, buffer)
         return checker
+
+    def warm_up(self, cancelled: Callable[[], bool]) -> None:
+        for _, checker in self._live.values():
+            checker.warm_up(cancelled)
 
     def rescan(self, folders: Iterable[str]) -> None:
         for folder in self._live.keys() - {None, *folders}:

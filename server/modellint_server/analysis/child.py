@@ -31,6 +31,8 @@ def main(role: str) -> None:
 
     jobs = Jobs(cancelled.is_set, send)
     while True:
+        if role == "foreground" and inbox.empty():
+            jobs.warm_up(lambda: not inbox.empty())
         job = inbox.get()
         try:
             send(jobs.run(job))

@@ -3,13 +3,14 @@
 import functools
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 
 from modellint.checker import Checker, describe
 from modellint.checker.core import Outcome
 from modellint.checker.edits import Applied
 from modellint.checker.fixing import breaks_syntax, settle
 from modellint.config import ConfigError
-from modellint.engine import BadEnvironment
+from modellint.engine import BadEnvironment, Cancelled
 from modellint.findings import Analysis, Coverage, Finding
 from modellint_server.analysis.checkers import Checkers, folder_of, for_explaining, give
 from modellint_server.analysis.messages import (
@@ -48,6 +49,10 @@ class Jobs:
         if isinstance(job, Explain):
             return self._explain(job)
         return self._check_workspace(job) if isinstance(job, CheckWorkspace) else self._fix_all(job)
+
+    def warm_up(self, cancelled: Callable[[], bool]) -> None:
+        with suppress(Cancelled):
+            self._checkers.warm_up(cancelled)
 
     def _check_open(self, job: CheckOpen) -> Report:
         situation, results = job.situation, _Results()
