@@ -183,3 +183,30 @@ def test_a_test_of_an_option_takes_both_ways(folder):
     (finding,) = folder.export(script, {})
     assert finding.severity == "warning"
     assert "Only if" in finding.message
+
+
+def test_one_optional_key_leaves_the_others_known_through_copies(folder):
+    script = """
+        import json, os, layers
+        given = json.load(open("net.json"))
+        if os.environ.get("WIDE"):
+            given["width"] = 8
+        config = {}
+        for key, value in {key: value for key, value in given.items() if value is not None}.items():
+            config[key] = value
+        model = getattr(layers, config.pop("type", "Sound"))(**config)
+    """
+    assert severities(folder.export(script, {"net.json": '{"type": "Gate", "depth": null}'})) == ["error"]
+
+
+def test_a_loader_that_tries_one_name_after_another_takes_the_config_that_is_there(folder):
+    script = """
+        import json, os, yaml, layers
+        if os.path.exists("mine/config.json"):
+            config = json.load(open("mine/config.json"))
+        else:
+            config = yaml.safe_load(open("mine/config.yaml"))
+        model = getattr(layers, config["type"])()
+    """
+    assert severities(folder.export(script, {"mine/config.yaml": "type: Gate"})) == ["error"]
+    assert not folder.check().coverage.gaps

@@ -106,3 +106,18 @@ def test_every_class_that_the_model_may_be_of_is_shipped_however_many_options_ca
         model = build()
     """
     assert severities(folder.export(script, {})) == ["warning"]
+
+
+def test_a_short_stage_that_seems_to_fail_does_not_lose_its_callers_result(folder):
+    script = """
+        import layers, stages
+        def score():
+            raise OSError
+        def main():
+            model = layers.Gate()
+            stages.busy()
+            result = score()
+            return model, result
+        model, _ = main()
+    """
+    assert severities(folder.export(script, {"stages.py": BUSY.format(2)})) == ["error"]

@@ -124,3 +124,31 @@ def test_a_registration_that_is_added_or_removed_is_seen_through_the_cache(folde
 def test_a_stock_layer_has_none_of_a_frameworks_marks(folder):
     script = "import layers\nmodel = layers.Sound() if hasattr(torch.nn.BatchNorm2d, '_abbr_') else layers.Gate()"
     assert severities(folder.export(script, {})) == ["error"]
+
+
+LISTINGS = {
+    "globals": "from layers import *\ndef table():\n    return {k.lower(): v for k, v in globals().items()}",
+    "getmembers": "import inspect, layers\ndef table():\n"
+    "    return {name.lower(): cls for name, cls in inspect.getmembers(layers, inspect.isclass)}",
+    "dir": "import layers\ndef table():\n    return {name.lower(): getattr(layers, name) for name in dir(layers)}",
+    "on import": "from layers import Gate, Sound\nALL = {k.lower(): v for k, v in globals().items()}\ntable = ALL.copy",
+}
+
+
+@pytest.mark.parametrize("way", LISTINGS)
+def test_a_table_made_by_listing_a_module(folder, way):
+    script = "import zoo\nmodel = zoo.table()[{!r}]()"
+    assert severities(folder.export(script.format("gate"), {"zoo.py": LISTINGS[way]})) == ["error"]
+    assert folder.export(script.format("sound"), {}) == []
+
+
+def test_a_subclass_whose_bases_stand_on_lines_of_their_own(folder):
+    files = {"zoo/__init__.py": "", "zoo/base.py": "from torch import nn\nclass Base(nn.Module): pass", "layers.py": ""}
+    files["zoo/nets.py"] = layers("from zoo.base import Base", base="\n    Base,\n")
+    script = "from zoo.base import Base\nmodel = {cls.__name__: cls for cls in Base.__subclasses__()}['Gate']()"
+    assert severities(folder.export(script, files)) == ["error"]
+
+
+def test_the_builtins_of_six(folder):
+    script = "import layers\nfrom six.moves import map\n[model] = map(layers.Gate, [4])"
+    assert severities(folder.export(script, {})) == ["error"]

@@ -18,6 +18,7 @@ from modellint.interpreter.values import (
     Items,
     Plain,
     Raised,
+    Sparse,
     Unknown,
     Value,
 )
@@ -130,7 +131,11 @@ class Seq(Value):
         return self.content
 
     def length(self, vm: Machine, node: ast.AST) -> Value:
-        return Const(len(self.content.values)) if self.content.exact else Plain(int)
+        values = self.content.values
+        if self.kind == "set" and len(values) > 1:  # Values that are not known may be equal.
+            keys = set(map(key_of, values))
+            return Const(len(keys)) if self.content.exact and ANY not in keys else Plain(int)
+        return Const(len(values)) if self.content.exact else Plain(int)
 
     def contains(self, vm: Machine, member: Value, node: ast.AST) -> Value:
         answer: Value = FALSE
@@ -248,6 +253,12 @@ def value_of(vm: Machine, key: Hashable) -> Value:
     return Plain() if key == ANY else Const(key)
 
 
+def listed(entries: dict[Hashable, Value], items: tuple[Value, ...]) -> Items:
+    """`items` has one for each entry."""
+    optional = frozenset(at for at, value in enumerate(entries.values()) if may_be_absent(value))
+    return Sparse(items, optional) if optional and ANY not in entries else Items(items, ANY not in entries)
+
+
 class Dict(Value):
     __slots__ = ("epoch", "table", "where")
 
@@ -338,7 +349,8 @@ class Dict(Value):
             self.put(vm, known, ABSENT)
 
     def iterate(self, vm: Machine, node: ast.AST, how: str) -> Items:
-        return Items(tuple(value_of(vm, key) for key in self.entries(vm)), self.exact)
+        entries = self.entries(vm)
+        return listed(entries, tuple(value_of(vm, key) for key in entries))
 
     def keywords(self, vm: Machine, node: ast.AST) -> dict[Hashable, Value] | None:
         return self.table

@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING
 from modellint.interpreter.facts import Unfollowed
 from modellint.interpreter.limits import EXACT_ADVICE
 from modellint.interpreter.values import UNKNOWN, OutOfBudget, Plain, Value, constant
-from modellint.interpreter.where import Frame, Where
+from modellint.interpreter.where import Frame
 from modellint.syntax.nodes import dotted, walk
 
 if TYPE_CHECKING:
@@ -204,10 +204,8 @@ def hand_over(vm: Machine, body: Callable[[], Value]) -> Value:
 def is_passed_over(vm: Machine, frame: Frame, started: int, assumed: int) -> bool:
     """Whether the script goes on after this call has raised. Deep in a long one that is more often our imprecision.
 
-    So it does after a long stage, such as training, and after a check whose result is not used.
+    So it does after a long stage, such as training, and after a call that no test led to and no `try` guards.
     """
     if vm.steps < vm.limits.stage or frame.caller is None or frame.call is None or vm.is_in_model(frame):
         return False
-    statement = Where(frame.caller, frame.call).statement()
-    is_check = isinstance(statement, ast.Expr) and statement.value is frame.call and not assumed and not vm.guarded
-    return is_check or vm.steps - started > vm.limits.stage
+    return not (assumed or vm.guarded) or vm.steps - started > vm.limits.stage

@@ -7,11 +7,11 @@ from collections.abc import Callable, Hashable
 from typing import TYPE_CHECKING, Any
 
 from modellint.interpreter.assignment import assign, mangle, narrowed
-from modellint.interpreter.choice import join, representatives
+from modellint.interpreter.choice import ABSENT, join, representatives
 from modellint.interpreter.containers import ANY, FULL_SLICE, LONGEST, Dict, Iterator, Seq, Slice, concatenate, key_of
 from modellint.interpreter.functions import Function
 from modellint.interpreter.operators import LONGEST_TEXT, WIDE_FORMAT, identical, operate
-from modellint.interpreter.values import FALSE, NONE, TRUE, UNKNOWN, Call, Const, Items, Plain, Value, constant
+from modellint.interpreter.values import FALSE, NONE, TRUE, UNKNOWN, Call, Const, Items, Plain, Sparse, Value, constant
 
 if TYPE_CHECKING:
     from modellint.interpreter.machine import Machine
@@ -184,42 +184,45 @@ def _dict(vm: Machine, node: ast.Dict) -> Value:
     return result
 
 
-def _generate(vm: Machine, clauses: list[ast.comprehension], produce: Callable[[], None]) -> bool:
-    """Run a comprehension's clauses. Returns whether `produce` ran exactly as often as it really would."""
+def _generate(vm: Machine, clauses: list[ast.comprehension], produce: Callable[[bool], None], is_sure: bool) -> bool:
+    """Run a comprehension's clauses. Returns whether each call of `produce`, sure or not, stands for one item."""
     if not clauses:
-        produce()
+        produce(is_sure)
         return True
     clause = clauses[0]
     iterable = vm.evaluate(clause.iter)
     vm.observer.comprehends(vm, iterable, clause.iter)
     items = iterable.iterate(vm, clause.iter, "comprehension")
-    exact = items.exact
-    for value in items.values:
+    optional = items.optional if isinstance(items, Sparse) else ()
+    is_whole = items.exact or bool(optional)
+    for at, value in enumerate(items.values):
         vm.spend()
         assign(vm, clause.target, value, clause.target)
+        is_kept = is_sure and at not in optional
         for test in clause.ifs:
             truth = vm.evaluate(test).truth(vm, test)
-            exact = exact and truth is not None
+            is_kept = is_kept and truth is not None
             if truth is False:
                 break
         else:
-            exact = _generate(vm, clauses[1:], produce) and exact
-    return exact
+            is_whole = _generate(vm, clauses[1:], produce, is_kept) and is_whole
+    return is_whole
 
 
-def _in_own_scope(vm: Machine, clauses: list[ast.comprehension], produce: Callable[[], None]) -> bool:
+def _in_own_scope(vm: Machine, clauses: list[ast.comprehension], produce: Callable[[bool], None]) -> bool:
     frame = vm.frame
     variables, closure = frame.vars, frame.closure
     frame.vars, frame.closure = {}, (variables, *closure)
     try:
-        return _generate(vm, clauses, produce)
+        return _generate(vm, clauses, produce, True)
     finally:
         frame.vars, frame.closure = variables, closure
 
 
 def _comprehension(vm: Machine, node: ast.ListComp | ast.SetComp | ast.GeneratorExp) -> Value:
-    values: list[Value] = []
-    exact = _in_own_scope(vm, node.generators, lambda: values.append(vm.evaluate(node.elt)))
+    made: list[tuple[Value, bool]] = []
+    is_whole = _in_own_scope(vm, node.generators, lambda is_sure: made.append((vm.evaluate(node.elt), is_sure)))
+    values, exact = [value for value, _ in made], is_whole and all(is_sure for _, is_sure in made)
     items = concatenate(Items(tuple(values)), Items(())) if exact else representatives(values)
     if isinstance(node, ast.GeneratorExp):
         return Iterator(vm, "generator", items, node)
@@ -227,14 +230,15 @@ def _comprehension(vm: Machine, node: ast.ListComp | ast.SetComp | ast.Generator
 
 
 def _dict_comprehension(vm: Machine, node: ast.DictComp) -> Value:
-    pairs: list[tuple[Hashable, Value]] = []
-    exact = _in_own_scope(
-        vm, node.generators, lambda: pairs.append((key_of(vm.evaluate(node.key)), vm.evaluate(node.value)))
-    )
-    result = Dict(vm, {}, node)
-    for key, value in pairs:
-        result.put(vm, key, value)
-    if not exact and ANY not in result.table:
+    made: list[tuple[Hashable, Value, bool]] = []
+
+    def produce(is_sure: bool) -> None:
+        made.append((key_of(vm.evaluate(node.key)), vm.evaluate(node.value), is_sure))
+
+    is_whole, result = _in_own_scope(vm, node.generators, produce), Dict(vm, {}, node)
+    for key, value, is_sure in made:
+        result.put(vm, key, value if is_sure or key == ANY else join([value, result.table.get(key, ABSENT)]))
+    if not is_whole and ANY not in result.table:
         result.put(vm, ANY, Plain())
     return result
 

@@ -126,7 +126,7 @@ class Function(Value):
             if name not in names or (arguments.posonlyargs and names.index(name) < len(arguments.posonlyargs)):
                 extra[name] = value
             elif type(value) is OneOf and value.partial:
-                variables[name] = present(value, self.defaults(vm).get(name))
+                variables[name] = variables.get(name) or present(value, self.defaults(vm).get(name))
             else:
                 vm.has_skipped |= name in variables  # Given twice, so no size in there is real.
                 variables[name] = value

@@ -21,6 +21,7 @@ from modellint.interpreter.definitions import announce
 from modellint.interpreter.objects import payload
 from modellint.interpreter.values import Value
 from modellint.project.outlines import normal, outline, words_in
+from modellint.syntax.nodes import walk
 
 if TYPE_CHECKING:
     from modellint.interpreter.heap import Changes
@@ -33,6 +34,7 @@ Writes = dict[int, dict[Hashable, Value]]
 """What an evaluation put into shared tables, by the identity of each."""
 UNSEARCHED: set[str] = set()
 """Packages too large to search, whose registries are described."""
+_MOST_SUBCLASSES = 200
 
 
 def writes_of(vm: Machine, changes: Changes) -> Writes:
@@ -98,8 +100,8 @@ class Registrations:
     def subclasses(self, vm: Machine, base: Class) -> list[Value] | None:
         """The project's classes that derive from this one directly. None when they are too many."""
         named = self._registrars(vm, None, {normal(base.name)}, (base.dotted.partition(".")[0],))
-        classes = list(islice((one for one in named if one.piece.kind == "class"), MOST_OPTIONS + 1))
-        if len(classes) > MOST_OPTIONS:
+        classes = list(islice((one for one in named if one.piece.kind == "class"), _MOST_SUBCLASSES + 1))
+        if len(classes) > _MOST_SUBCLASSES:
             return None
         found = (self._world.lookup(namespace, piece.name) for namespace, piece in classes)
         return [cls for cls in found if isinstance(cls, Class) and base in cls.bases]
@@ -226,16 +228,26 @@ def _starts_empty(table: Dict) -> bool:
     return (is_empty and not is_call_of_data) or (isinstance(owner, Instance) and payload(owner) is table)
 
 
+def _has_ancestry(node: ast.stmt) -> bool:
+    """A base or a metaclass may register the class."""
+    return isinstance(node, ast.ClassDef) and bool(node.bases or node.keywords)
+
+
+def _tests_module_name(piece: Piece) -> bool:
+    tests = [node.test for node in piece.tree() if isinstance(node, ast.If)] if piece.uses("__name__") else []
+    return any(isinstance(node, ast.Name) and node.id == "__name__" for node in walk(tests))
+
+
 def _statements(namespace: Namespace) -> list[tuple[Piece, set[str] | frozenset[str]]]:
     """The top-level statements that may register something, each with the words that it mentions."""
     source = namespace.module.source
     if "registrars" not in namespace.notes and source is not None:
         found: list[tuple[Piece, set[str] | frozenset[str]]] = []
         for piece in source.pieces:
-            if piece.decorators or (piece.kind == "class" and "(" in piece.own_text):
+            if piece.decorators or (piece.kind == "class" and any(map(_has_ancestry, piece.tree()))):
                 found.append((piece, outline(piece.text)))
-            elif piece.kind == "other" and outline(piece.text) and "__name__" not in piece.skeleton.partition(":")[0]:
-                called = source.bindings.get(piece.skeleton.partition("(")[0].rstrip(), [])
-                found.append((piece, words_in(piece.text).union(*(outline(one.text) for one in called))))
+            elif piece.kind == "other" and outline(piece.text) and not _tests_module_name(piece):
+                called = namespace.registries.called_by(piece)
+                found.append((piece, words_in(piece.text).union(outline(called.text) if called else ())))
         namespace.notes["registrars"] = found
     return namespace.notes.get("registrars", [])  # type: ignore[return-value]

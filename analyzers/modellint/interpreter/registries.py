@@ -6,7 +6,6 @@ Globals are evaluated on demand and in any order, so such a table is built in on
 from __future__ import annotations
 
 import ast
-import re
 from collections.abc import Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -16,8 +15,6 @@ from modellint.syntax.nodes import dotted, root_name, walk
 
 if TYPE_CHECKING:
     from modellint.syntax import Piece, Source
-
-_CALL = re.compile(r"(\w+)\s*\(")
 
 
 class Registries:
@@ -86,11 +83,19 @@ class Registries:
         """The top-level calls of this module's functions, by the tables that each function fills."""
         found: dict[str, list[Piece]] = {}
         for piece in self._source.pieces if self._source else ():
-            if piece.kind == "other" and (call := _CALL.match(piece.skeleton)):
-                function = self._defined_by(call[1], "def")
-                for table in set(_filled(function)) if function else ():
-                    found.setdefault(table, []).append(piece)
+            function = self.called_by(piece)
+            for table in set(_filled(function)) if function else ():
+                found.setdefault(table, []).append(piece)
         return found
+
+    def called_by(self, piece: Piece) -> Piece | None:
+        """The function of this module that a top-level statement is a call of."""
+        if piece.kind != "other" or not piece.skeleton.partition("(")[0].rstrip().isidentifier():  # Saves parsing it.
+            return None
+        match piece.tree():
+            case [ast.Expr(ast.Call(ast.Name(name))), *_]:
+                return self._defined_by(name, "def")
+        return None
 
 
 def _filled(function: Piece) -> Iterator[str]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import lru_cache, partial
 from typing import TYPE_CHECKING, Any
 
 from modellint.interpreter import definitions, errands, exceptions, loops
@@ -15,7 +15,8 @@ from modellint.interpreter.containers import Seq, one_of
 from modellint.interpreter.expressions import EVALUATE, run_call
 from modellint.interpreter.managers import Paused
 from modellint.interpreter.objects import Opaque
-from modellint.interpreter.values import NONE, UNKNOWN, Items, Plain, Value, boolean
+from modellint.interpreter.values import NONE, UNKNOWN, Items, Plain, Sparse, Value, boolean
+from modellint.syntax.nodes import walk
 
 if TYPE_CHECKING:
     from modellint.interpreter.machine import Machine, Way
@@ -108,7 +109,9 @@ def _for(vm: Machine, node: ast.For | ast.AsyncFor) -> Flow:
     flow = NEXT
     if items.exact:
         flow, items = _unrolled(vm, node, items)
-    if not items.exact:
+    if isinstance(items, Sparse) and not _may_leave(node):
+        _each_perhaps(vm, node, items)
+    elif not items.exact:
         with vm.approximately(len(items.values) > 1 or any(isinstance(value, OneOf) for value in items.values)):
             watch = errands.Rounds(vm, node.iter, items.values).check if len(items.values) > 2 else None
             loops.repeat(vm, node, lambda: _in_any_order(vm, node, items.values, watch))
@@ -127,6 +130,22 @@ def _unrolled(vm: Machine, node: ast.For | ast.AsyncFor, items: Items) -> tuple[
         return _rounds(vm, node, items, errands.Rounds(vm, node.iter, items.values).check), items
     except errands.Tedious as rest:
         return NEXT, Items((rest.item,), False)
+
+
+@lru_cache(maxsize=1024)
+def _may_leave(loop: ast.For | ast.AsyncFor) -> bool:
+    return any(isinstance(node, (ast.Break, ast.Return)) for node in walk(loop.body))
+
+
+def _each_perhaps(vm: Machine, node: ast.For | ast.AsyncFor, items: Sparse) -> None:
+    """One key that a config may lack must not put all its others in doubt."""
+    for at, value in enumerate(items.values):
+        run = partial(_rounds, vm, node, Items((value,)))
+        if at in items.optional:
+            outcomes = vm.explore([((), run), ((), lambda: NEXT)], every=True)
+            vm.settle(outcomes, outcomes)
+        else:
+            run()
 
 
 def _in_any_order(

@@ -209,6 +209,16 @@ class Items(Value):
         self.exact = exact
 
 
+class Sparse(Items):
+    """Known items in a known order, of which those at the `optional` positions may be missing."""
+
+    __slots__ = ("optional",)
+
+    def __init__(self, values: tuple[Value, ...], optional: frozenset[int]) -> None:
+        super().__init__(values, False)
+        self.optional = optional
+
+
 class Const(Value):
     """A known number, string, bytes, bool, None or Ellipsis."""
 

@@ -11,7 +11,8 @@ MOST_FOLDERS = 1_000
 _HEADS = re.compile(
     r"""\n(?:
         (?:@|[\w.]+[(\[]|for\ )[^\n]*(?:\n[ \t)\]}][^\n]*)*  # a decorator, a call, a store or a loop, with its body
-      | (?:class|def)\ [^\n:]*
+      | class\ [^:]*
+      | def\ [^\n:]*
       | [ ]{2,4}\w+(?::[^\n=]*)?\ =\ ["'][\w./-]+["']        # perhaps the name that a class gives itself
       | [ \t]+[\w.@]*regist[^\n]*
     )""",

@@ -118,3 +118,19 @@ def covered_an_iterator_is_used_up():
 def covered_long_sequences():
     sizes = [1] * 300 + [2]
     return len(sizes), sizes[-1], sum(sizes)
+
+
+def known_removal_keeps_the_order():
+    names = ["self", "width", "depth", "width"]
+    names.remove("self")
+    names.remove("width")
+    return names, len({name[0] for name in ("ab", "ac", "bc")})
+
+
+def open_copy_of_a_table_that_may_lack_a_key(flag):
+    table, copy = {"width": 4}, {}
+    if flag:
+        table["depth"] = 2
+    for key, value in table.items():
+        copy[key] = value + 1
+    return copy, {key: value for key, value in table.items() if value > 2 or flag}

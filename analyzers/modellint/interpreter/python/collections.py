@@ -29,6 +29,7 @@ from modellint.interpreter import (
     tuple_of,
     value_of,
 )  # fmt: skip
+from modellint.interpreter.containers import listed
 from modellint.interpreter.described import HANDLERS, describe_class, each, handles, returns
 from modellint.interpreter.objects import payload
 
@@ -97,9 +98,18 @@ def _pop(vm: Machine, own: Seq, call: Call) -> Value:
     return value
 
 
-@_seq_method("list.remove", "list.sort", "set.remove", "set.discard")
+@_seq_method("list.sort")
 def _disturb(vm: Machine, own: Seq, call: Call) -> None:
     own.replace(vm, representatives(own.content.values))
+
+
+@_seq_method("list.remove", "set.remove", "set.discard")
+def _remove(vm: Machine, own: Seq, call: Call) -> None:
+    keys, key = [key_of(value) for value in own.content.values], key_of(call.arg(1))
+    if not own.content.exact or ANY in (key, *keys):
+        own.replace(vm, representatives(own.content.values))
+    elif key in keys:
+        own.delete_item(vm, Const(keys.index(key)), call.node)
 
 
 @_seq_method("list.index", "tuple.index")
@@ -179,7 +189,7 @@ def _view(kind: str, entry: Callable[[Machine, Hashable, Value], Value]) -> None
         if not entries and own.epoch.heap is not vm.heap and vm.world.registrations.has_many(vm, own):
             entries = {ANY: UNKNOWN}
         values = tuple(entry(vm, key, present(value)) for key, value in entries.items())
-        return Iterator(vm, f"dict_{kind}", Items(values, own.exact and ANY not in entries), call.node, [call.arg(0)])
+        return Iterator(vm, f"dict_{kind}", listed(entries, values), call.node, [call.arg(0)])
 
 
 _view("keys", lambda vm, key, value: value_of(vm, key))

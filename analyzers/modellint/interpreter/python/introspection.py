@@ -13,7 +13,6 @@ from modellint.interpreter import (
     Class,
     Const,
     Descriptor,
-    Dict,
     External,
     Function,
     Instance,
@@ -23,7 +22,6 @@ from modellint.interpreter import (
     Partial,
     Plain,
     Seq,
-    SourceModule,
     Super,
     Value,
     attribute_or,
@@ -36,7 +34,6 @@ from modellint.interpreter.described import alias, describe_class, each, handles
 from modellint.interpreter.objects import text_key
 from modellint.interpreter.operators import TypeUnion
 from modellint.interpreter.provenance import chose
-from modellint.syntax.nodes import COMPREHENSIONS
 
 alias(r"typing_extensions\.(.*)", r"typing.\1")
 alias(r"typing\.(List|Tuple|Dict|Set)", r"builtins.\1")
@@ -206,51 +203,6 @@ handles("builtins.type.__new__")(lambda vm, call: vm.heap.notes.get("class being
 def _name_of(vm: Machine, call: Call) -> Value:
     value = call.arg(0)
     return Const(value.name.rpartition(".")[2]) if isinstance(value, External) else Plain(str)
-
-
-class Members(Plain):
-    """The `__dict__` of a module, which is read by name and never listed."""
-
-    __slots__ = ("owner",)
-
-    def __init__(self, owner: Value) -> None:
-        super().__init__(dict)
-        self.owner = owner
-
-    def item(self, vm: Machine, key: Value, node: ast.AST) -> Value:
-        return _getattr(vm, Call([self.owner, key], {}, node))
-
-    def contains(self, vm: Machine, member: Value, node: ast.AST) -> Value:
-        return _hasattr(vm, Call([self.owner, member], {}, node))
-
-    def attribute(self, vm: Machine, name: str, node: ast.AST) -> Value | None:
-        return Bound(External("builtins.getattr"), self.owner) if name == "get" else Plain()
-
-
-@handles("builtins.dir")
-def _dir(vm: Machine, call: Call) -> Value:
-    return Members(call.args[0]) if call.args else Plain(list)
-
-
-@handles("builtins.vars", "builtins.type.__dict__")
-def _vars(vm: Machine, call: Call) -> Value:
-    value = call.get(0)
-    if isinstance(value, (External, SourceModule)):
-        return Members(value)
-    return _locals(vm, call) if value is None else value.attribute(vm, "__dict__", call.node) or UNKNOWN
-
-
-@handles("builtins.locals")
-def _locals(vm: Machine, call: Call) -> Value:
-    variables = vm.frame.vars
-    if not variables and any(isinstance(node, COMPREHENSIONS) for node in vm.where(call.node).enclosing()):
-        variables = next(iter(vm.frame.closure), variables)  # The first iterable belongs to the scope around.
-    return Dict(vm, dict(variables.items()), call.node)
-
-
-@handles("builtins.globals")
-def _globals(vm: Machine, call: Call) -> Value:
-    return Members(SourceModule(vm.frame.namespace.module))
 
 
 @handles("builtins.property", "functools.cached_property")

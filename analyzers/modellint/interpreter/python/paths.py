@@ -20,7 +20,8 @@ from modellint.project.outlines import MOST_FOLDERS
 from modellint.project.paths import is_inside
 
 PATH = "pathlib.Path"
-CONFIG_SUFFIXES = (".yaml", ".yml", ".json", ".toml", ".py")
+_DATA_SUFFIXES = (".yaml", ".yml", ".json", ".toml")
+CONFIG_SUFFIXES = (*_DATA_SUFFIXES, ".py")
 _PROPERTIES = frozenset(["parent", "parents", "name", "stem", "suffix", "suffixes", "parts"])
 
 alias(r"pathlib\.(?:Pure|Posix|PurePosix)Path", PATH)
@@ -149,9 +150,20 @@ def _absolute(vm: Machine, call: Call) -> Value:
 handles(*each(PATH, "resolve absolute"))(lambda vm, call: _path(vm, call.with_args([_absolute(vm, call)])))
 
 
+def _is_passed_by(vm: Machine, text: object) -> bool:
+    """Whether this is a config that a folder of configs lacks, as when a loader tries one name after another."""
+    if not isinstance(text, str) or not text.endswith(_DATA_SUFFIXES):
+        return False
+    folder, project = locate(vm, Const(posixpath.dirname(text))), vm.world.project
+    is_own = folder is not None and folder not in (project.root, os.path.dirname(entry_path(vm)))
+    return is_own and any(name.endswith(_DATA_SUFFIXES) for name in project.listing(folder or ""))
+
+
 def _tester(kind: str) -> Handler:
     def test(vm: Machine, call: Call) -> Value:
         found, project = locate(vm, call.get(0)), vm.world.project
+        if found is None and _is_passed_by(vm, known(call.get(0))):
+            return FALSE
         # What a run writes, such as a checkpoint, is there on one day and not on the next.
         if found is None or not (project.is_folder(found) or found.endswith(CONFIG_SUFFIXES)):
             return Plain(bool, usual=FALSE)
