@@ -63,6 +63,17 @@ CALLS = [
     ("", "torch_tensorrt", "torch_tensorrt.compile(m, ir='torch_compile', inputs=[x])"),
     ("export", "litert_torch", "litert_torch.convert(m, (x,))"),
     ("trace", "optimum.exporters.onnx", "optimum.exporters.onnx.export(m, None, 'm.onnx')"),
+    ("trace", "torch2trt", "torch2trt.torch2trt(m, [x], use_onnx=True)"),
+    ("", "torch2trt", "torch2trt.torch2trt(m, [x])"),
+    ("trace", "torch_neuronx", "torch_neuronx.trace(m, x)"),
+    ("trace", "aimet_torch", "aimet_torch.QuantizationSimModel(m, x)"),
+    ("deepcopy", "aimet_torch", "aimet_torch.quantsim.QuantizationSimModel(m, dummy_input=x)"),
+    ("fx", "aimet_torch.model_preparer", "aimet_torch.model_preparer.prepare_model(m)"),
+    ("pickle", "cloudpickle", "cloudpickle.dumps(m)"),
+    ("pickle", "ray", "ray.put(m)"),
+    ("pickle", "joblib", "joblib.Parallel(2)(joblib.delayed(m)(one) for one in (x, x))"),
+    ("pickle", "joblib", "joblib.Parallel(2, 'multiprocessing')([joblib.delayed(print)(m)])"),
+    ("fx", "accelerate", "accelerate.notebook_launcher(torch.fx.symbolic_trace, (m,), num_processes=1)"),
     ("trace", "pnnx", "pnnx.export(m, 'm.pt', (x,))"),
     ("export", "mlflow", "mlflow.pytorch.save_model(m, 'm', serialization_format='pt2', input_example=x)"),
     ("trace", "timm.utils.onnx", "timm.utils.onnx.onnx_export(m, 'm.onnx', x)"),
@@ -96,6 +107,8 @@ CALLS = [
     ("", "paddle", f"paddle.Model(m, {SPEC}).save('m')"),
     ("to-static", "paddle", f"paddle.quantization.ImperativeQuantAware().save_quantized_model(m, 'm', {SPEC})"),
     ("deepcopy", "paddle", "paddle.quantization.QAT(paddle.quantization.QuantConfig(None, None)).quantize(m)"),
+    ("to-static", "paddleslim", f"paddleslim.QAT().save_quantized_model(m, 'm', {SPEC})"),
+    ("deepcopy", "paddleslim", "paddleslim.dygraph.quant.QAT().quantize(m, inplace=False)"),
     ("to-static", "paddle2onnx", f"paddle2onnx.dygraph2onnx(m, 'm.onnx', {SPEC})"),
 ]
 
@@ -147,7 +160,23 @@ def test_real_call_fails(case, frameworks):
 def test_every_row_is_tried():
     text = " ".join(call for _, _, call in CALLS)
     rows = [row for rows in TABLE.values() for row in rows]
-    assert [row.names for row in rows if not any(f".{n.rpartition('.')[2]}(" in text for n in row.names.split())] == []
+    lasts = {
+        row.names: [name.removesuffix(".__call__").rpartition(".")[2] for name in row.names.split()] for row in rows
+    }
+    assert [names for names, own in lasts.items() if not any(f".{last}(" in text for last in own)] == []
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        "joblib.Parallel()([joblib.delayed(m)(x)])",
+        "joblib.Parallel(2, prefer='threads')([joblib.delayed(m)(x)])",
+        "with joblib.parallel_config('threading'): joblib.Parallel(2)([joblib.delayed(m)(x)])",
+    ],
+)
+def test_joblib_pickles_nothing_for_threads(call, linter):
+    case = program("pickle", "joblib", call)
+    assert {finding["severity"] for finding in linter.findings([case], None)[case]} == {"warning"}
 
 
 def test_the_docs_list_the_table():
@@ -190,3 +219,44 @@ def test_saved_hyperparameters_are_copied_and_followed(arguments, gated, target,
     case = parse("", {"main.py": HYPERPARAMETERS.format(arguments=arguments, gated=gated, **marks)})
     errors = [finding for finding in linter.findings([case], None)[case] if finding["severity"] == "error"]
     assert [points_at(finding, case.breaks.get(target, ())) for finding in errors] == [True] * bool(target)
+
+
+REPLICATED = """\
+import torch
+
+class Net(torch.nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.fc = torch.nn.Linear(4, 4)
+        self.step = self.{method}
+
+    def weighted(self, x):
+        return self.fc(x)
+
+    def plain(self, x):
+        return x * 2
+
+    def predict(self, x):
+        return self.step(x)
+
+    def forward(self, x):
+        return self.{called}(x)
+
+def scenario():
+    torch.nn.{wrapped}
+"""
+
+
+@pytest.mark.parametrize(
+    ("method", "called", "wrapped", "codes"),
+    [
+        ("weighted", "step", "DataParallel(Net())", ["ML323"]),
+        ("plain", "step", "DataParallel(Net())", []),
+        ("weighted", "fc", "DataParallel(Net())", []),
+        ("weighted", "step", "DataParallel(Net(), device_ids=[0])", []),
+        ("weighted", "step", "parallel.DistributedDataParallel(Net())", []),
+    ],
+)
+def test_only_a_stored_method_that_replicas_run_on_weights_is_reported(method, called, wrapped, codes, linter):
+    case = parse("", {"main.py": REPLICATED.format(method=method, called=called, wrapped=wrapped)})
+    assert [finding["code"] for finding in linter.findings([case], None)[case]] == codes

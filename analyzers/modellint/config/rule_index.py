@@ -52,6 +52,7 @@ RULE_INDEX: tuple[tuple[str, str, str], ...] = (
     ("ML320", "needs-newer-protocol", "pickle"),
     ("ML321", "unpicklable-in-loader", "pickle"),
     ("ML322", "refused-by-weights-only", "pickle"),
+    ("ML323", "shared-by-replicas", "deepcopy"),
     ("ML401", "traced-branch", "fx export compile"),
     ("ML402", "traced-assert", "fx export compile"),
     ("ML403", "traced-iteration", "fx export compile"),

@@ -15,6 +15,8 @@ class CopyOptions(Options):
     protocol: Any = None
     by_value: bool = False
     """Whether the pickler writes functions and classes out, as dill does."""
+    keeps_resources: bool = True
+    """Whether such a pickler writes locks and the like out too. cloudpickle does so only for text files."""
     memo: bool = False
     """Whether `deepcopy` is told to share some objects."""
     starting: bool = False

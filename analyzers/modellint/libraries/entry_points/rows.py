@@ -1,6 +1,7 @@
 """What a row of the table of entry points is, and how calling its name runs the call that it stands for.
 
 A row's `uses` is a Python expression over its parameters. Any other name in it is one of `HELPERS`, or described.
+`called(function, args)` runs a function of the user's.
 """
 
 import ast
@@ -18,6 +19,7 @@ from modellint.interpreter import (
     Dict,
     External,
     Instance,
+    Iterator,
     Machine,
     OneOf,
     Plain,
@@ -37,6 +39,8 @@ from modellint.models.tensors import Tensor
 from modellint.syntax.nodes import dotted
 
 Arguments = dict[str, Value]
+CONFIGURED = "configured"
+"""The scope of a `with` block that overrides the options of the calls inside it."""
 
 
 class Row(NamedTuple):
@@ -168,6 +172,9 @@ class _Expression:
                 return self.value(owner).attribute(vm, name, node) or UNKNOWN
             case ast.Tuple(elts=items):
                 return tuple_of(vm, *map(self.value, items))
+            case ast.Call(func=ast.Name(id="called"), args=[function, given]):
+                inputs = self.value(given).iterate(vm, node, "star")
+                return vm.call(self.value(function), node, *inputs.values) if inputs.exact else UNKNOWN
             case ast.Call(func=ast.Name(id=name), args=items) if name in HELPERS:
                 return HELPERS[name](vm, *map(self.value, items))
             case ast.Call():
@@ -225,5 +232,7 @@ HELPERS: dict[str, Callable[..., Value]] = {
     "positional": _positional,
     "keywords": lambda vm, inputs: inputs if isinstance(inputs, Dict) else NONE,
     "first": _first,
+    "listed": lambda vm, items: Seq(vm, "list", items.content) if isinstance(items, Iterator) else items,
+    "is_configured": lambda vm: boolean(CONFIGURED in vm.scopes),
     "unknown": lambda vm: UNKNOWN,
 }

@@ -1,7 +1,7 @@
 """The entry points. `scripts/generate-references` lists them in docs/toolchains.md."""
 
-from modellint.interpreter.described import alias
-from modellint.libraries.entry_points.rows import Row, keeps_arguments, register
+from modellint.interpreter.described import SCOPES, alias
+from modellint.libraries.entry_points.rows import CONFIGURED, Row, keeps_arguments, register
 from modellint.libraries.lightning.names import MODULE
 
 _WRITER = "torch.utils.tensorboard.SummaryWriter"
@@ -19,8 +19,20 @@ alias(r"paddle\.hapi\.(?:model\.)?Model", "paddle.Model")
 alias(
     r"paddle\.quantization\.(?:qat|ptq|imperative|imperative\.qat)\.(QAT|PTQ|Imperative\w+)", r"paddle.quantization.\1"
 )
+alias(r"paddleslim\.(?:dygraph\.(?:quant\.(?:qat\.|ptq\.)?)?)(QAT|PTQ)", r"paddleslim.\1")
+alias(r"torch2trt\.torch2trt\.torch2trt", "torch2trt.torch2trt")
+alias(r"aimet_torch\.(?:v[12]\.)?quantsim\.(?:quantsim\.)?(QuantizationSimModel)", r"aimet_torch.\1")
+alias(r"ray\._private\.worker\.put", "ray.put")
+alias(r"joblib\.parallel\.(Parallel|delayed|parallel_backend|parallel_config)", r"joblib.\1")
+alias(r"accelerate\.launchers\.notebook_launcher", "accelerate.notebook_launcher")
 
 keeps_arguments(_WRITER, "")
+keeps_arguments("joblib.Parallel", "n_jobs=None, backend=None, *, prefer=None, require=None")
+for _name in ("joblib.parallel_backend", "joblib.parallel_config"):
+    keeps_arguments(_name, "")
+    SCOPES[_name] = CONFIGURED
+for _name in ("QAT", "PTQ"):
+    keeps_arguments(f"paddleslim.{_name}", "")
 keeps_arguments("paddle.Model", "network, inputs=None")
 keeps_arguments("pickle.Pickler", "file, protocol=None")
 keeps_arguments("torch.package.PackageExporter", "")
@@ -100,6 +112,39 @@ TABLE: dict[str, list[Row]] = {
             "optimum.exporters.onnx.export optimum.exporters.onnx.export_pytorch",
             "model, *, dynamo=False",
             "torch.onnx.export(model.eval(), unknown(), dynamo=dynamo, custom_opsets=unknown())",
+        ),
+    ],
+    "torch2trt": [
+        Row(
+            "torch2trt.torch2trt",
+            "module, inputs, *, use_onnx=False",
+            """torch.onnx.export(module, positional(inputs), dynamo=False, custom_opsets=unknown())
+            if use_onnx else None""",
+            "with `use_onnx=True`",
+        ),
+    ],
+    "AWS Neuron": [
+        Row(
+            "torch_neuronx.trace",
+            "func, example_inputs",
+            "torch.jit.trace(func, example_inputs, strict=False)",
+            "the nearest target: its tracer keeps one path too",
+        ),
+    ],
+    "AIMET": [
+        Row(
+            "aimet_torch.model_preparer.prepare_model",
+            "model, modules_to_exclude=None, module_classes_to_exclude=None, concrete_args=None",
+            """None if modules_to_exclude else None if module_classes_to_exclude
+            else torch.fx.symbolic_trace(model.eval(), concrete_args)""",
+            "unless layers are excluded",
+            restores=True,
+        ),
+        Row(
+            "aimet_torch.QuantizationSimModel",
+            "model, dummy_input, *, in_place=False",
+            "torch.jit.trace((model if in_place else copy.deepcopy(model)).eval(), dummy_input, strict=False)",
+            restores=True,
         ),
     ],
     "pnnx": [Row("pnnx.export", "model, ptpath, inputs=None", "torch.jit.trace(model.eval(), inputs)")],
@@ -203,6 +248,43 @@ TABLE: dict[str, list[Row]] = {
             "paddle2onnx.dygraph2onnx",
             "layer, save_file, input_spec=None",
             "paddle.jit.save(layer, unknown(), input_spec)",
+        ),
+    ],
+    "PaddleSlim": [
+        Row(
+            "paddleslim.QAT.save_quantized_model paddleslim.PTQ.save_quantized_model",
+            "self, model, path, input_spec=None",
+            "paddle.jit.save(model, path, input_spec)",
+        ),
+        Row(
+            "paddleslim.QAT.quantize",
+            "self, model, inplace=True",
+            "model if inplace else copy.deepcopy(model)",
+            "with `inplace=False`",
+            returns=True,
+        ),
+    ],
+    "Ray": [Row("ray.put", "value", "cloudpickle.dumps(value)", is_common=True)],
+    "joblib": [
+        Row(
+            "joblib.Parallel.__call__",
+            "self, iterable",
+            """None if is_configured() else None if self.n_jobs in (None, 1)
+            else pickle.dumps(listed(iterable)) if self.backend in ('multiprocessing',)
+            else None if self.prefer in ('threads',) else None if self.require in ('sharedmem',)
+            else cloudpickle.dumps(listed(iterable)) if self.backend in (None, 'loky') else None""",
+            "with several processes, and outside `parallel_config`",
+            is_common=True,
+        ),
+        Row("joblib.delayed", "function", "(function, args, kwargs)", returns=True, later=True, is_common=True),
+    ],
+    "Accelerate": [
+        Row(
+            "accelerate.notebook_launcher",
+            "function, args=()",
+            "called(function, args)",
+            "It forks, so nothing is pickled, and the function is followed",
+            is_common=True,
         ),
     ],
     "Python, numpy": [

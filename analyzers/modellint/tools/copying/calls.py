@@ -72,6 +72,11 @@ def _write(vm: Machine, value: Value, destination: Value) -> Value:
     return NONE
 
 
+def _options(pickler: str, protocol: object) -> CopyOptions:
+    by_value = pickler not in ("pickle", "joblib")
+    return CopyOptions(protocol=protocol, by_value=by_value, keeps_resources=pickler != "cloudpickle")
+
+
 def _dump(name: str) -> Handler:
     def dump(vm: Machine, call: Call) -> Value:
         value, to_file = call.arg(0, "obj", "value"), name.endswith("dump")
@@ -82,7 +87,7 @@ def _dump(name: str) -> Handler:
             [value],
             call,
             name,
-            options=CopyOptions(protocol=constant(protocol), by_value=name.startswith(BY_VALUE)),
+            options=_options(name.partition(".")[0], constant(protocol)),
         )
         return _write(vm, value, call.arg(1, "file", "filename")) if to_file else Pickled(clone(vm, value))
 
@@ -103,7 +108,7 @@ def _save(vm: Machine, call: Call) -> Value:
         [value],
         call,
         "torch.save",
-        options=CopyOptions(protocol=protocol, by_value=pickler != External("pickle")),
+        options=_options(pickler.name if isinstance(pickler, External) else "dill", protocol),
     )
     if call.arg(1, "f") is not UNKNOWN:
         loading.note_saved(vm, value, _place(call.arg(1, "f")), call)

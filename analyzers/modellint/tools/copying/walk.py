@@ -48,6 +48,7 @@ NOT_SENT = "RuntimeError: Cowardly refusing to serialize non-leaf tensor which r
 PARAMETRIZED = "RuntimeError: Serialization of parametrized modules is only supported through state_dict()"
 RECURRENT = ("paddle.nn.LSTM", "paddle.nn.GRU", "paddle.nn.SimpleRNN")
 _GENERATOR = catalog.cannot("generator")
+_TEXT_FILE = catalog.cannot("_io.TextIOWrapper")
 _DEFEAT_EVERY_PICKLER = (Sort.PARAMETRIZED, Sort.GETATTR, Sort.CONSTRUCTOR)
 
 
@@ -94,6 +95,7 @@ class Walk:
         error = catalog.worded(error, self.vm.world.project.python_version)
         obstacle = Obstacle(where, sort, value, step, noun, error, detail=detail)
         is_tolerated = self.options.by_value and sort not in _DEFEAT_EVERY_PICKLER and error != _GENERATOR
+        is_tolerated &= self.options.keeps_resources or sort is not Sort.RESOURCE or error == _TEXT_FILE
         obstacle.mild = self.options.memo
         if not is_tolerated and not (error and has_reducer(self.vm, error)):
             self.vm.record(obstacle)
