@@ -267,3 +267,19 @@ def test_a_shipped_model_is_measured_by_the_tool_that_ships_it(analyse):
     assert analyse(EITHER.format("ids + 1")).coverage[:3] == (("Net",), (), ())
     assert [gap.targets for gap in analyse(EITHER.format("missing.f(ids)")).coverage.gaps] == [("export",)]
     assert [gap.targets for gap in analyse(EITHER.format("ids + 1"), targets=("fx",)).coverage.gaps] == [("fx",)]
+
+
+def test_a_layer_that_a_test_builds_and_never_calls_is_not_run(found):
+    text = """
+class Block(nn.Module):
+    def __init__(self, width=4):
+        super().__init__()
+        self.first, self.second = nn.Linear(4, width), nn.Linear(4, 4)
+    def forward(self, x):
+        return self.second(self.first(x))
+def test_block():
+    assert Block(8).first.out_features == 8
+    {}
+"""
+    assert found(text.format("Block()(torch.ones(2, 4))")) == []
+    assert [severity for severity, _ in found(text.format("pass"))] == ["warning"]

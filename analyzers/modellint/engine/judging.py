@@ -145,6 +145,10 @@ class Judge:
         if any(map(has_shapes, eager.calls.get(root, ()))) and not self._is_judged(EAGER):
             return []
         given = [call for one in eager.conversions if one.model is root for call in one.examples[:1]]
+        # Code that calls others of this class means not to call this one: a test looks only at how it was built.
+        is_idle = not (examples or given) and any(called.cls is root.cls for called in eager.calls)
+        if is_idle and not self._is_judged(EAGER):
+            return []
         return self._assume(vm, root, [EAGER], [*filter(has_shapes, [*examples, *given])] or examples[:1])
 
     def shapes(self, vm: Machine, trials: list[Conversion]) -> Shapes:
