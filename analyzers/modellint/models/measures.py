@@ -54,11 +54,21 @@ class Device(Plain):
     __slots__ = ()
 
 
-class Array(Opaque):
-    """A concrete numpy array whose shape or dtype is known."""
+class Numpy(Opaque):
+    """A concrete array or number of numpy's. A known number has its value in `formula`."""
 
     __slots__ = ("meta",)
     meta: Meta
+
+    @property
+    def is_number(self) -> bool:
+        return self.meta.ranked and not self.meta.sizes and not isinstance(self, Array)
+
+
+class Array(Numpy):
+    """One that is certainly an array."""
+
+    __slots__ = ()
 
 
 class SizeTuple(Seq):

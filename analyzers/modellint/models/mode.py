@@ -238,5 +238,8 @@ class Mode(Observer):
     def stock_forward(self, vm: Machine, layer: Instance, call: Call) -> None:
         """The `forward` of one of the framework's own layers runs."""
 
+    def numpy_tested(self, vm: Machine, value: Value, node: ast.AST) -> None:
+        """Python asks for the truth of a concrete value of numpy's."""
+
     def drew_random(self, vm: Machine, name: str, result: Value, where: Where) -> None:
         """A random function was called."""

@@ -23,9 +23,9 @@ from modellint.interpreter import (
     tuple_of,
 )
 from modellint.interpreter.objects import Opaque
-from modellint.models.measures import DEVICE, Array, Device, measured, value_of
+from modellint.models.measures import DEVICE, Array, Device, Numpy, measured, value_of
 from modellint.models.sizing import facts_of, keep
-from modellint.models.tensors import Kind, Tensor, mode_of, tensors_in
+from modellint.models.tensors import Kind, Origin, Tensor, mode_of, tensors_in
 from modellint.shapes import OPAQUE, UNKNOWN, Context, Expr, Meta, Mismatch, Unknowable
 from modellint.shapes.dtypes import FLOATS
 from modellint.shapes.operators import RULES
@@ -79,12 +79,16 @@ def argument(vm: Machine, value: Value, depth: int = _DEEPEST) -> Any:
         return math.nan if isinstance(known, Real) else known
     if isinstance(value, Array):
         return value.meta
+    if isinstance(value, Numpy) and value.is_number:
+        return math.nan if value.meta.dtype in FLOATS else UNKNOWN if value.meta.dtype == "int64" else OPAQUE
     if isinstance(value, Plain):
         return math.nan if value.type is float else OPAQUE
     return _PYTHON_TYPES.get(value.name, OPAQUE) if isinstance(value, External) else OPAQUE
 
 
 def _bound(vm: Machine, part: Value) -> Any:
+    if isinstance(part, Tensor) and part.kind is Kind.TENSOR and part.origin in (Origin.CONSTANT, Origin.SHAPE):
+        return UNKNOWN  # The tool knows its value, so no data decides the size.
     bound = argument(vm, part)
     return UNKNOWN if bound is OPAQUE and type(part) is Plain else bound
 

@@ -1,72 +1,122 @@
-"""The shapes and dtypes of new numpy arrays, and numpy's arithmetic on known numbers. Both often reach a model."""
+"""The shapes and dtypes of what numpy's functions give, and their values on known numbers. Both often reach a model."""
 
-import ast
 import math
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
-from modellint.interpreter import NONE, Bound, Call, Const, External, Machine, Seq, Value, constant
+from modellint.interpreter import NONE, Call, Const, External, Machine, Plain, Seq, Value, tuple_of
 from modellint.interpreter.described import handles
-from modellint.interpreter.objects import Opaque, python_or
-from modellint.models.measures import Array, sizes_in
-from modellint.models.operations import argument
-from modellint.shapes import ANY_TENSOR, UNKNOWN, DType, Expr, Meta, rule
+from modellint.interpreter.objects import Opaque
+from modellint.libraries.numpy.values import ARRAY, METHODS, made
+from modellint.models.measures import Array, Numpy, sizes_in
+from modellint.models.open_sizes import open_number
+from modellint.models.operations import UNFIT, argument
+from modellint.models.sizing import facts_of
+from modellint.shapes import ANY_TENSOR, UNKNOWN, Context, DType, Expr, Meta, Mismatch, rule
 from modellint.shapes.dtypes import DTYPES, FLOATS
+from modellint.shapes.operators import RULES
 
-_NUMBERS: dict[str, Callable[[Any], float]] = {
-    "numpy.prod": math.prod, "numpy.sqrt": math.sqrt, "numpy.log2": math.log2, "numpy.log": math.log,
-    "numpy.ceil": lambda number: float(math.ceil(number)), "numpy.floor": lambda number: float(math.floor(number)),
-    "numpy.rint": lambda number: float(round(number)), "numpy.round": lambda number: type(number)(round(number)),
+_FLOATING: dict[str, Callable[[Any], float]] = {
+    **{name: getattr(math, name) for name in ("sqrt", "exp", "log", "log2", "log10", "sin", "cos", "tanh")},
+    "rint": lambda number: float(round(number)),
+}
+_ROUNDING: dict[str, Callable[[Any], float]] = {"ceil": math.ceil, "floor": math.floor, "round": round, "abs": abs}
+"""Whether these keep an integer one depends on numpy's version."""
+_REDUCING: dict[str, Callable[[Any], float]] = {"prod": math.prod, "sum": sum, "max": max, "min": min}
+_AS_IN_TORCH = {
+    "array": "tensor", "asarray": "tensor", "arange": "arange", "linspace": "linspace", "eye": "eye", "full": "full",
 }  # fmt: skip
-_FILLED = ("numpy.zeros", "numpy.ones", "numpy.empty")
+"""torch's rule gives the same shape, on positional arguments."""
+_FILLED = ("zeros", "ones", "empty")
+_OTHER_ARRAYS = frozenset(
+    """concatenate stack hstack vstack tile repeat triu tril outer diag pad sort argsort unique identity logspace
+    zeros_like ones_like cumprod hanning hamming""".split()  # noqa: SIM905
+)
 _DRAWN = {"random": 0, "standard_normal": 0, "normal": 2, "uniform": 2}
 """The position of `size`."""
-_KEEPING = ("Add", "Sub", "Mult", "Div", "Pow", "USub")
+_PYTHON_TYPES = {"float": "float64", "int": "int64", "long": "int64"}
 rule("torch.from_numpy")(lambda ctx, ndarray: ndarray)
 
 
-class _Array(Array):
-    __slots__ = ()
-
-    def like(self, meta: Meta) -> Array:
-        return _array(self.name, self.made_by, self, meta)
-
-    def attribute(self, vm: Machine, name: str, node: ast.AST) -> Value | None:
-        return Bound(External("numpy.ndarray.astype"), self) if name == "astype" else super().attribute(vm, name, node)
-
-    def operate(self, vm: Machine, operator: str, other: Value | None, node: ast.AST, reflected: bool) -> Value | None:
-        is_number = other is None or isinstance(constant(other), (int, float))
-        return self.like(self.meta) if is_number and operator in _KEEPING and self.meta.dtype in FLOATS else None
-
-    def outline(self) -> Meta:
-        return self.meta
-
-
-def _array(name: str, call: Call, place: Opaque, meta: Meta) -> Array:
-    array = _Array(name, call, place.where)
-    array.meta = meta
-    return array
-
-
 def made_by(vm: Machine, name: str, call: Call) -> Opaque:
-    result = Opaque(name, call, vm.where(call.node))
-    if name in _NUMBERS and len(call.values()) == 1:
-        try:
-            result.formula = _NUMBERS[name](python_or(call.get(0)))
-        except (TypeError, ValueError, ArithmeticError):
-            return result
-    meta = None if call.rest or call.more else _new_array(vm, name, call)
-    return result if meta is None else _array(name, call, result, meta)
+    where, (package, _, last) = vm.where(call.node), name.rpartition(".")
+    if package == "numpy" and len(call.args) == 1 and not call.kwargs and (computed := _computed(vm, last, call)):
+        is_array = isinstance(call.args[0], Array) and last not in _REDUCING
+        result = made(computed[0], where, name, call, is_array=is_array)
+        result.formula = computed[1]
+        return result
+    meta = _new_array(vm, last, call) if package == "numpy" else _drawn(vm, last, call) if "numpy" in package else None
+    if meta is None:
+        return Opaque(name, call, where)
+    return made(ANY_TENSOR if call.rest or call.more else meta, where, name, call, is_array=True)
+
+
+def _computed(vm: Machine, name: str, call: Call) -> tuple[Meta, object] | None:
+    """For a function of one argument: the shape and dtype of its result, and its value if that is known."""
+    given, function = call.args[0], _FLOATING.get(name) or _ROUNDING.get(name) or _REDUCING.get(name)
+    if not (function or name in DTYPES) or not (isinstance(given, (Const, Seq, Numpy)) or type(given) is Plain):
+        return None
+    meta = _of_data(vm, given) if isinstance(given, (Seq, Numpy)) else Meta((), _of_data(vm, given).dtype)
+    if name in _REDUCING:
+        meta = Meta((), meta.dtype if meta.dtype in FLOATS or meta.dtype == "int64" else None)
+    elif name in _FLOATING:
+        meta = meta.to(meta.dtype if meta.dtype in FLOATS else "float64" if meta.dtype or not meta.sizes else None)
+    else:
+        meta = meta.to(name if name in DTYPES else meta.dtype if meta.dtype in FLOATS else None)
+    items = given.content.values if isinstance(given, Seq) and given.content.exact else (given,)
+    numbers: Any = [open_number(item) for item in items]
+    if meta.sizes or not all(isinstance(number, (int, float)) for number in numbers):
+        return meta, None
+    with suppress(TypeError, ValueError, ArithmeticError):
+        value = (function or (float if name in FLOATS else int))(numbers if name in _REDUCING else numbers[0])
+        return meta, float(value) if meta.dtype in FLOATS else value
+    return meta, None
+
+
+def _as_in_torch(vm: Machine, name: str, values: list[Value]) -> Meta:
+    try:
+        context = Context(facts_of(vm), "float64", vm.running())
+        meta: Meta = RULES[f"torch.{name}"](context, *[_argument(vm, value) for value in values])
+    except (Mismatch, *UNFIT):
+        return ANY_TENSOR
+    return meta if meta.ranked and not meta.data_dependent else ANY_TENSOR
+
+
+def _argument(vm: Machine, value: Value) -> Any:
+    if isinstance(value, Seq) and value.content.exact:
+        return [one.meta if isinstance(one, Numpy) else argument(vm, one) for one in value.content.values]
+    return argument(vm, value)
+
+
+def _of_data(vm: Machine, data: Value) -> Meta:
+    if isinstance(data, Numpy):
+        return data.meta
+    is_nested = isinstance(data, Seq) and any(isinstance(one, Array) for one in data.content.values)
+    return ANY_TENSOR if is_nested else _as_in_torch(vm, "tensor", [data])
 
 
 def _new_array(vm: Machine, name: str, call: Call) -> Meta | None:
-    package, _, last = name.rpartition(".")
     if name in _FILLED:
         return _shaped(vm, call.arg(0, "shape"), _dtype(call.get(1, "dtype"), "float64"))
-    if package == "numpy.random" and last in ("rand", "randn") and call.args:
-        sizes = [argument(vm, size) for size in call.args]
-        return Meta([size if isinstance(size, (int, Expr)) else UNKNOWN for size in sizes], "float64")
-    size = call.get(_DRAWN[last], "size") if package == "numpy.random" and last in _DRAWN else None
+    if name in ("array", "asarray"):
+        meta = ANY_TENSOR if call.kwargs.keys() - {"dtype"} else _of_data(vm, call.arg(0))
+        return meta.to(_dtype(call.get(1, "dtype"), meta.dtype))
+    if name in _AS_IN_TORCH:
+        is_plain = call.kwargs.keys() <= {"dtype"} and len(call.args) <= (2 if name in ("eye", "full") else 3)
+        meta = _as_in_torch(vm, _AS_IN_TORCH[name], call.args) if is_plain else ANY_TENSOR
+        meta = Meta((UNKNOWN,)) if name in ("arange", "linspace") and not meta.ranked else meta
+        return meta.to(_dtype(call.get(None, "dtype"), "float64" if name == "linspace" else meta.dtype))
+    if name == "cumsum" and len(call.values()) == 1:
+        meta = _of_data(vm, call.arg(0))
+        return Meta((meta.numel,), meta.dtype if meta.dtype in (*FLOATS, "int64") else None)
+    return ANY_TENSOR if name in _OTHER_ARRAYS or name == "cumsum" else None
+
+
+def _drawn(vm: Machine, name: str, call: Call) -> Meta | None:
+    if name in ("rand", "randn") and call.args:
+        return _shaped(vm, tuple_of(vm, *call.args), "float64")
+    size = call.get(_DRAWN[name], "size") if name in _DRAWN else None
     return None if size is None or size is NONE else _shaped(vm, size, "float64")
 
 
@@ -80,17 +130,28 @@ def _shaped(vm: Machine, shape: Value, dtype: DType) -> Meta:
 def _dtype(value: Value | None, default: DType = None) -> DType:
     if value is None or value is NONE:
         return default
-    name = (
-        value.name.rpartition(".")[2]
-        if isinstance(value, External)
-        else value.value
-        if isinstance(value, Const)
-        else ""
-    )
-    return name if name in DTYPES else "float64" if name == "float" else None
+    name = value.name.rpartition(".")[2] if isinstance(value, External) else getattr(value, "value", "")
+    return name if name in DTYPES else _PYTHON_TYPES.get(name) if isinstance(name, str) else None
 
 
-@handles("numpy.ndarray.astype")
-def _astype(vm: Machine, call: Call) -> Value:
-    array = call.arg(0)
-    return array.like(array.meta.to(_dtype(call.get(1, "dtype")))) if isinstance(array, _Array) else array
+def _method(name: str) -> None:
+    @handles(f"{ARRAY}.{name}")
+    def method(vm: Machine, call: Call) -> Value:
+        array = call.arg(0)
+        if not isinstance(array, Numpy):
+            return Plain()
+        meta, is_array = array.meta, isinstance(array, Array)
+        if name == "astype":
+            meta = meta.to(_dtype(call.get(1, "dtype")))
+        elif name in ("flatten", "ravel"):
+            meta = Meta((meta.numel,), meta.dtype)
+        elif name != "copy":
+            meta = ANY_TENSOR.to(meta.dtype)
+        result = made(meta, vm.where(call.node), array.name if is_array else "", array.made_by, is_array=is_array)
+        if name == "astype" and isinstance(known := open_number(array), (int, float)) and math.isfinite(known):
+            result.formula = float(known) if meta.dtype in FLOATS else int(known) if meta.dtype == "int64" else None
+        return result
+
+
+for _name in METHODS:
+    _method(_name)

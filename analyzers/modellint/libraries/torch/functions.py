@@ -7,6 +7,7 @@ from modellint.interpreter import (
     NO_ITEMS,
     NONE,
     TRUE,
+    UNKNOWN,
     Call,
     Const,
     External,
@@ -303,9 +304,13 @@ FUNCTION, CONTEXT = "torch.autograd.Function", "torch.autograd.function.Function
 describe_class(FUNCTION)
 describe_class(CONTEXT)
 CLASS_METHODS.add(f"{FUNCTION}.apply")
-method(f"{CONTEXT}.save_for_backward", f"{CONTEXT}.mark_dirty", f"{CONTEXT}.mark_non_differentiable")(
-    lambda vm, ctx, call: NONE
-)
+method(f"{CONTEXT}.mark_dirty", f"{CONTEXT}.mark_non_differentiable")(lambda vm, ctx, call: NONE)
+
+
+@method(f"{CONTEXT}.save_for_backward")
+def _save_for_backward(vm: Machine, context: Instance, call: Call) -> Value:
+    context.store(vm, "saved_tensors", tuple_of(vm, *call.args) if call.rest is None else UNKNOWN, call.node)
+    return NONE
 
 
 @handles(f"{FUNCTION}.apply")

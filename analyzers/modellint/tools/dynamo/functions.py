@@ -25,10 +25,11 @@ from modellint.interpreter import (
 )
 from modellint.interpreter.described import HANDLERS, each
 from modellint.models.layers import has_parameters, is_layer
+from modellint.models.measures import Numpy
 from modellint.models.stock_layers import STOCK, stock_name
 from modellint.models.tensors import Kind, Origin, Tensor, meta_of, tensors_in
 from modellint.shapes import Symbol
-from modellint.tools.dynamo import table
+from modellint.tools.dynamo import gradients, table
 from modellint.tools.dynamo.facts import ASKED, Cause, Reason
 from modellint.tools.dynamo.marks import GRAPH_BREAK
 from modellint.tools.dynamo.switches import is_let_through, switch
@@ -47,6 +48,9 @@ _NUMPY_REDUCED = Reason(
     "use `sum` or `math.prod`",
     "ML406",
 )
+_NUMPY_NEEDED = _NUMPY_REDUCED._replace(advice="convert it with `int()` or `float()` in `__init__`")
+_DROPOUTS = each("torch.nn.functional", "dropout dropout1d dropout2d dropout3d")
+_NEED_NUMBERS = ("builtins.range", *each("math", "ceil floor"))
 _PARAMETER = "it cannot make parameters during the call"
 _CALLS = {
     "parameter": Reason(Cause.CALL, _PARAMETER, "make it in `__init__`, or use the tensor as it is"),
@@ -123,6 +127,8 @@ class Functions(Values):
                 self.capture(vm, _NUMPY_REDUCED, node)
                 self.hides_guards = True
             return vm.call(External(name), node, Plain() if first.value is None else Const(first.value))
+        if name in _NEED_NUMBERS and any(isinstance(one, Numpy) and one.meta.dtype for one in call.args):
+            self.numpy_needed(vm, node)
         if name in _SHAPE_AS_TENSOR:
             return _FoldedShape(vm.where(node))
         if name == f"{STOCK}.__init__" and isinstance(first, Instance):
@@ -133,8 +139,21 @@ class Functions(Values):
         if reason := self._refusal(vm, name, call):
             self.refuse(vm, reason, node, first)
             return self._stand_in(vm, name, call, reason)
+        if name == gradients.APPLY:
+            return gradients.applied(self, vm, call)
+        if name in _DROPOUTS and isinstance(call.get(1, "p"), Numpy):
+            self.numpy_needed(vm, node)
         self._captures(vm, name, call)
         return None
+
+    def numpy_needed(self, vm: Machine, node: ast.AST) -> None:
+        self.capture(vm, _NUMPY_NEEDED, node, fails=True)
+
+    def numpy_tested(self, vm: Machine, value: Value, node: ast.AST) -> None:
+        if isinstance(value, Numpy) and value.meta.dtype:
+            array = Tensor(value.where, Origin.CONSTANT, Kind.ARRAY)
+            array.traced, array.source = True, (value.where, _NUMPY)
+            self.test(vm, array, node)
 
     def touched(self, vm: Machine, layer: Instance, node: ast.AST) -> None:
         if stock_name(layer) in table.RECURRENT and not switch(vm, "allow_rnn"):

@@ -26,6 +26,7 @@ from modellint.interpreter.python.wrappers import Wrapped
 from modellint.models.events import Conversion
 from modellint.models.inputs import as_input, parameters, root_call
 from modellint.models.layers import descendants, is_layer
+from modellint.models.measures import Numpy
 from modellint.models.stock_layers import stock_name
 from modellint.models.tensors import Kind, Tensor, tensors_in
 from modellint.syntax.nodes import walk
@@ -124,6 +125,8 @@ class Dynamo(Functions):
 
     def stock_forward(self, vm: Machine, layer: Instance, call: Call) -> None:
         self.touched(vm, layer, call.node)
+        if (stock_name(layer) or "").startswith("torch.nn.Dropout") and isinstance(layer.attrs.get("p"), Numpy):
+            self.numpy_needed(vm, call.node)
         if stock_name(layer) in ("torch.nn.CTCLoss", "torch.nn.GaussianNLLLoss"):
             self.refuse(vm, table.REFUSED["torch.nn.functional.ctc_loss"]._replace(why=_reads(layer)), call.node)
 

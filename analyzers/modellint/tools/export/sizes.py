@@ -117,7 +117,7 @@ class Symbolic(Capture):
     ) -> Value | None:
         if operator == "Mult" and isinstance(other, Seq) and tensor.kind in (Kind.SIZE, Kind.NUMBER):
             return vm.operate(operator, other, self.number(vm, tensor, node, "repetition") or Plain(int), node)
-        return None
+        return super().tensor_operator(vm, operator, tensor, other, node)
 
     def rounded(self, vm: Machine, value: float | Expr | Real, how: str, node: ast.AST) -> Size:
         """torch has expressions for all of these, and a guard on one of them fixes no symbol."""

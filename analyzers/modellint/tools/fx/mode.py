@@ -46,6 +46,7 @@ from modellint.tools.fx.buffers import Buffers
 from modellint.tools.fx.facts import DescriptorOnProxy
 from modellint.tools.fx.handlers import handler_for
 from modellint.tools.fx.input_copies import InputCopies
+from modellint.tools.fx.operands import check_operands
 from modellint.tools.fx.options import FxOptions
 from modellint.tools.fx.tracers import TracerOfProxy
 from modellint.tools.fx.wrapping import is_wrapped, may_return_none
@@ -200,6 +201,7 @@ class Fx(Tracing):
             self.first_calls.setdefault(layer, call)
             return None
         self.leaves.add(layer)
+        check_operands(vm, call.values(), call.node)
         self._copies.in_leaf = True
         result = stock_result(vm, layer, call)
         self._copies.in_leaf = False
@@ -248,7 +250,13 @@ class Fx(Tracing):
             seen.traced, seen.source = True, (vm.where(node), f"FX makes a Proxy of the {tensor.role} `{name}`")
         elif tensor.role == "buffer":
             seen.extra = (owner, name)
+        if not seen.traced and not self._leftovers.wrote(owner, name) and not self.is_new(vm, owner):
+            self._buffers.read(seen, owner, name)
         return seen
+
+    def stored(self, vm: Machine, owner: Instance, name: str, value: Value, node: ast.AST) -> Value:
+        self._buffers.stored(vm, owner, name, value, node)
+        return super().stored(vm, owner, name, value, node)
 
     def operated(self, vm: Machine, operands: list[Tensor], result: Tensor, node: ast.AST) -> None:
         super().operated(vm, operands, result, node)
@@ -295,6 +303,7 @@ class Fx(Tracing):
         return None
 
     def hidden(self, vm: Machine, call: Call) -> Tensor:
+        check_operands(vm, call.values(), call.node)
         result = result_of_call(vm, call)
         result.traced, result.extra = True, Plain()
         return result
@@ -334,6 +343,8 @@ class Fx(Tracing):
             return TRUE
         if name == "torch.overrides.handle_torch_function":
             return self.hidden(vm, call)
+        if name.startswith(("torch.", "math.")) and any(tensor.traced for tensor in tensors_in(values)):
+            check_operands(vm, values, call.node)
         for value in values:
             if type(value) is TrainingFlag and name.startswith("torch."):
                 is_off = "dropout" in name and constant(call.get(1, "p")) == 0
@@ -360,11 +371,15 @@ class Fx(Tracing):
     def tensor_operator(
         self, vm: Machine, operator: str, tensor: Tensor, other: Value | None, node: ast.AST
     ) -> Value | None:
+        if not tensor.traced or other is None:
+            return None
         if isinstance(other, Opaque) and other.name.startswith("numpy.") and isinstance(node, ast.BinOp):
             left = node.left
             is_left = isinstance(left, (ast.Name, ast.Attribute)) and vm.evaluate_or_unknown(left) is other
             if (is_left or left is other.where.node) and not other.name.startswith("numpy.random."):
                 self.use(vm, Use.NUMPY_CALL, tensor, node, "operator")
+                return None
+        check_operands(vm, [other], node)
         return None
 
     def test(self, vm: Machine, tensor: Tensor, node: ast.AST) -> bool | None:

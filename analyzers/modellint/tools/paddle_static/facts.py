@@ -120,6 +120,14 @@ class DroppedUpdate(Fact):
     used: Where
 
 
+@dataclass(eq=False)
+class ViewUpdated(Fact):
+    """The in-place call at `where` is given a view, or a tensor that has one."""
+
+    function: str
+    view: Where
+
+
 class Unconverted(NamedTuple):
     """A function that Paddle calls as it is."""
 

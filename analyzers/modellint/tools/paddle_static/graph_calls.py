@@ -128,6 +128,8 @@ def _stock_forward(mode: Static, vm: Machine, name: str, call: Call) -> Value | 
         return result
     if isinstance(operand, Tensor) and (stock_name(layer) or "").endswith(("Linear", "Conv1D", "Conv2D", "Conv3D")):
         operand.extra, operand.meta = KNOWN, operand.meta.to(operand.meta.dtype or FLOAT)
+    if isinstance(operand, Tensor) and stock_name(layer) == "paddle.nn.Flatten":
+        mode.updates.viewed(vm, operand, result, call.node)
     if result.kind is Kind.PARTS:
         return tuple_of(vm, result.item(vm, Const(0), call.node), TAINTED)
     return result

@@ -67,7 +67,7 @@ class Static(Recording):
         """The graph values that rewritten code has tested."""
         self.graph_loops: set[ast.AST] = set()
         """The iterables and tests of loops that may become graph loops."""
-        self._updates = Updates()
+        self.updates = Updates()
         self.certain_loops: set[ast.AST] = set()
 
     def needs_conversion(self, vm: Machine, need: facts.Need, node: ast.AST) -> bool:
@@ -113,7 +113,7 @@ class Static(Recording):
             result = calls.tensor_method(self, vm, last, call)
         else:
             result = calls.as_list(vm, vm.library.call(vm, External(name), calls.for_rule(vm, last, call)), call.node)
-        self._updates.called(vm, last, call)
+        self.updates.called(vm, last, call, result)
         return result
 
     def _use_all(self, vm: Machine, values: Iterable[Value], node: ast.AST) -> None:
@@ -122,7 +122,7 @@ class Static(Recording):
                 if isinstance(part, Undefined):
                     part.used(vm, node)
                 elif isinstance(part, Tensor):
-                    self._updates.used(vm, part, node)
+                    self.updates.used(vm, part, node)
 
     def _loaded(self, vm: Machine, tensor: Tensor, node: ast.AST) -> Tensor:
         """A tensor from before the conversion, as the graph value that stands for it."""
@@ -141,7 +141,7 @@ class Static(Recording):
     def operated(self, vm: Machine, operands: list[Tensor], result: Tensor, node: ast.AST) -> None:
         for operand in operands:
             self._loaded(vm, operand, node)
-            self._updates.used(vm, operand, node)
+            self.updates.used(vm, operand, node)
         result.traced, result.framework = True, "paddle"
 
     def stored(self, vm: Machine, owner: Instance, name: str, value: Value, node: ast.AST) -> Value:
@@ -175,7 +175,10 @@ class Static(Recording):
             turned = meta.new(meta.sizes[::-1]) if meta.ranked else meta.blurred().to(meta.dtype)
             meta = Meta((), "int64") if name == "size" else turned
             is_called = isinstance(holder := syntax.parent(vm.where(node)), ast.Call) and holder.func is node
-            return Plain() if is_called else graph_value(vm.where(node), meta, tensor.kind, tensor.source)
+            result = Plain() if is_called else graph_value(vm.where(node), meta, tensor.kind, tensor.source)
+            if name == "T" and len(meta.sizes) > 1:
+                self.updates.viewed(vm, tensor, result, node)
+            return result
         if is_guess(tensor) and name in ("data", "get", "items", "keys", "values", "pop", "copy", "append"):
             return TAINTED
         if name in tables.EAGER_ONLY or (tensor.kind is Kind.ARRAY and name in tables.ARRAY_ONLY):
@@ -212,6 +215,7 @@ class Static(Recording):
         result, own = combine(vm, operands, node), as_tensor(tensor)
         if operator == "getitem" and other is not None:
             self.shaped(vm, "paddle.Tensor.__getitem__", Call([own, as_index(vm, other)], {}, node), result)
+            self.updates.indexed(vm, tensor, other, result, node)
         else:
             result.meta = result.meta.to("bool") if operator in COMPARISONS else result.meta
             operations.operated(vm, operator, own, other and as_tensor(other), result, node)
@@ -271,7 +275,7 @@ class Static(Recording):
     def leave(self, vm: Machine, frame: Frame) -> None:
         for value, where in frame.returns if frame.receiver is self.root else ():
             for tensor in tensors_in([value]):
-                self._updates.used(vm, tensor, where.node)
+                self.updates.used(vm, tensor, where.node)
         if self.tests and len(frame.returns) > 1:
             branches.join_returns(vm, frame, self.tests)
 

@@ -22,6 +22,8 @@ IN_PLACE = words(
     softmax_ sqrt_ square_ squeeze_ subtract_ tanh_ tril_ triu_ unsqueeze_"""
 )
 """These run the function without the underscore instead."""
+VIEWS = words("slice strided_slice index_select unbind unsqueeze squeeze transpose diagonal flatten reshape as_real")
+"""Paddle takes the argument and the result of these to share their memory."""
 ARRAY_ONLY = words("copy fill tobytes flat nbytes searchsorted")
 PLAIN_ATTRIBUTES = words("dtype place name stop_gradient persistable trainable device is_cuda")
 PLAIN_METHODS = words("dim ndimension element_size is_floating_point is_complex is_integer is_contiguous")

@@ -8,6 +8,7 @@ from modellint.lint.references import mentions
 from modellint.models.events import Conversion, Options
 from modellint.models.inputs import as_input, parameters, root_call
 from modellint.models.layers import is_layer
+from modellint.models.measures import Array
 from modellint.models.tensors import Kind, Tensor, Use, tensors_in
 from modellint.syntax.nodes import method_name
 from modellint.tools.tracing.dynamic import Dynamic, declare
@@ -115,6 +116,13 @@ class Capture(Tracing):
             direct = [o for o in operands if o.kind is Kind.TENSOR and o.traced]
             if direct and not any(o.kind in EXTRACTED for o in operands):
                 result.source = (result.where, TAKEN_OUT)
+
+    def tensor_operator(
+        self, vm: Machine, operator: str, tensor: Tensor, other: Value | None, node: ast.AST
+    ) -> Value | None:
+        if isinstance(other, Array) and tensor.kind is Kind.TENSOR and isinstance(node, ast.BinOp):
+            self.use(vm, Use.NUMPY_CALL, tensor, node, "numpy.ndarray")  # torch leaves the operator to the array.
+        return None
 
     def _note_data(self, vm: Machine, operands: list[Tensor]) -> None:
         for operand in operands:
