@@ -162,7 +162,8 @@ class Session:
 
         started = time.monotonic()
         scans = self._complete([Job("imports", path) for path in paths] if reported and reported != paths else [])
-        scope = with_importers(reported, {job.path: record.value(job.kind) or () for job, record in scans.items()})
+        imports = {job.path: record.value(job.kind) or () for job, record in scans.items()}
+        scope = with_importers(reported, imports, exact=self._settings.exact)
         declaring = {deployment.file for deployment in self._settings.deployments}
         scope = declaring if self._settings.only_deployments else scope | declaring
         jobs = [*(Job("result", path) for path in sorted(scope)), *(Job("problems", path) for path in reported)]
