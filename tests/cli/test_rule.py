@@ -32,7 +32,8 @@ def test_an_unknown_rule(project: Workspace) -> None:
 
 
 def test_rules_by_their_error_text(project: Workspace) -> None:
-    assert "ML301  stored-lambda" in project.run("rule", "Can't pickle local object").out
+    assert project.run("rule", "Can't pickle local object").out.startswith("ML301  stored-lambda")
+    assert project.run("rule", "Can't pickle local object 'boolean_dispatch.<locals>.fn'").out.startswith("ML305")
     error = "RuntimeError: mat1 and mat2 shapes cannot be multiplied (64x10 and 12x3)"
     assert [page["code"] for page in json.loads(project.run("rule", error, "--output-format", "json").out)] == ["ML001"]
     result = project.run("rule", "CUDA driver version is insufficient")

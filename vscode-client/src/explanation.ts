@@ -21,9 +21,9 @@ export interface Explanation {
 
 const FAILURE = /Traceback \(most|File ".+", line \d|(Error|Exception|Warning|Unsupported):/;
 
-/** Code that happens to be selected must not hide a traceback on the clipboard. */
-export function logOf(selection: string, clipboard: string): string | undefined {
-  const texts = [selection, clipboard].filter((text) => text.trim());
+/** Code that happens to be selected must not hide a traceback on the clipboard. A browser asks before that is read. */
+export async function logOf(selection: string, readClipboard: () => PromiseLike<string>): Promise<string | undefined> {
+  const texts = [selection, FAILURE.test(selection) ? "" : await readClipboard()].filter((text) => text.trim());
   return texts.find((text) => FAILURE.test(text)) ?? texts[0];
 }
 

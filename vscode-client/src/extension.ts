@@ -46,7 +46,7 @@ async function fixAll(controller: Controller): Promise<void> {
 
 async function explain(controller: Controller): Promise<void> {
   const editor = vscode.window.activeTextEditor;
-  const log = logOf(editor?.document.getText(editor.selection) ?? "", await vscode.env.clipboard.readText());
+  const log = await logOf(editor?.document.getText(editor.selection) ?? "", () => vscode.env.clipboard.readText());
   if (!log) {
     void vscode.window.showInformationMessage("Select a traceback, or copy it, for modellint to explain.");
     return;

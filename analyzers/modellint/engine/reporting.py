@@ -100,7 +100,8 @@ class Reporter:
 
     def unfollowed(self, facts: Sequence[Fact]) -> tuple[str, ...]:
         gaps = {(fact.where.node, fact.what): fact for fact in facts if isinstance(fact, Unfollowed)}
-        told = [f"{gap.what} ({self._line(gap.where)}){gap.advice and '. '}{gap.advice}" for gap in gaps.values()]
+        ordered = sorted(gaps.values(), key=lambda gap: not gap.advice)  # The others often follow from these.
+        told = [f"{gap.what} ({self._line(gap.where)}){gap.advice and '. '}{gap.advice}" for gap in ordered]
         return tuple(dict.fromkeys(told))[:MOST_REASONS]
 
     def _caveats(self, placed: _Placed) -> tuple[str, ...]:

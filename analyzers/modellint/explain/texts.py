@@ -45,7 +45,7 @@ def matching(error: str, *, fragment: bool = False) -> list[Match]:
     words = _words(error)[:_MOST_WORDS]
     found = []
     for page, own in _quotes():
-        strengths = [(_strength(quote, words) or (fragment and _holds(quote, words)), quote.text) for quote in own]
+        strengths = [((fragment and _holds(quote, words)) or _strength(quote, words), quote.text) for quote in own]
         strength, text = max(strengths, default=(0, ""))
         if strength:
             found.append(Match(page, text, strength))
@@ -92,8 +92,9 @@ def _strength(quote: Quote, words: list[str]) -> float:
 
 
 def _holds(quote: Quote, words: list[str]) -> float:
+    """Quotes that have all the words are equals, so the catalogue's order holds, and that starts with common rules."""
     whole = f" {' '.join([quote.kind, *quote.words])} "
-    return len(words) if words and f" {' '.join(words)} " in whole else 0
+    return _MOST_WORDS if words and f" {' '.join(words)} " in whole else 0
 
 
 def _shared(quoted: list[str], words: list[str]) -> int:

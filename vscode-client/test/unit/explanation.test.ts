@@ -5,11 +5,12 @@ import { logOf, summary } from "../../src/explanation";
 const RULE = { code: "ML401", name: "traced-branch", page: "" };
 const FOUND = { ...RULE, uri: "", range: { start: { line: 0, character: 0 } }, message: "FX stops here.", advice: "use where" };
 
-test("the selection is read first, unless only the clipboard holds a failure", () => {
-  assert.equal(logOf("TypeError: a", "TypeError: b"), "TypeError: a");
-  assert.equal(logOf("x = self.fc(x)", "TypeError: b"), "TypeError: b");
-  assert.equal(logOf("", "Can't pickle local object"), "Can't pickle local object");
-  assert.equal(logOf(" \n", ""), undefined);
+test("the selection is read first, unless only the clipboard holds a failure", async () => {
+  const holding = (text: string) => () => Promise.resolve(text);
+  assert.equal(await logOf("TypeError: a", () => assert.fail("the clipboard is not needed")), "TypeError: a");
+  assert.equal(await logOf("x = self.fc(x)", holding("TypeError: b")), "TypeError: b");
+  assert.equal(await logOf("", holding("Can't pickle local object")), "Can't pickle local object");
+  assert.equal(await logOf(" \n", holding("")), undefined);
 });
 
 test("the summary gives the fix, or the rule, or says that there is none", () => {

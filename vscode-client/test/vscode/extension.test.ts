@@ -205,6 +205,53 @@ test("shapes appear as hints and on hover, and a setting switches the hints off"
     await hinted.waitFor({ state: "hidden" });
   }));
 
+test("Explain Traceback goes to the line, from the selection and from the clipboard", () =>
+  VSCode.run("explain", async (code) => {
+    const log = [
+      "Traceback (most recent call last):",
+      '  File "/home/ci/app/save.py", line 4, in <module>',
+      '    torch.save(Classifier(), "model.pt")',
+      "AttributeError: Can't pickle local object 'Classifier.__init__.<locals>.<lambda>'",
+    ];
+    code.write("model.py", MODEL);
+    code.write("save.py", 'import torch\nfrom model import Classifier\n\ntorch.save(Classifier(), "model.pt")\n');
+    code.write("job.log", log.map((line) => `12:00:01 [rank0]: ${line}\n`).join(""));
+    await code.start({ file: "save.py", python: code.environment("bare") });
+    await code.status("running");
+    await code.pick("job.log", "job.log");
+    await code.find(".view-line", "Traceback").click();
+    await code.page.keyboard.press("Control+a");
+    await code.command("modellint: Explain Traceback");
+    await code.find(".tab.active", "model.py").waitFor();
+    await code.find(".statusbar-item", "Ln 8, Col 21").waitFor();
+    await code.command("Notifications: Show Notifications");
+    const row = ".notifications-center .notification-list-item";
+    await code.find(row, /ML301 stored-lambda.*nn\.Identity/).waitFor();
+    await code.screenshot("explain");
+
+    await code.page.context().grantPermissions(["clipboard-read", "clipboard-write"]);
+    await code.page.evaluate("navigator.clipboard.writeText('OSError: No space left on device')");
+    await code.command("modellint: Explain Traceback");
+    await eventually("it says that no rule matches", async () => {
+      await code.command("Notifications: Show Notifications");
+      await code.expect(row, "no rule matches this error");
+    });
+  }));
+
+test("a quick-fix for an installed model creates its module", () =>
+  VSCode.run("new-file", async (code) => {
+    const library = "from torch import nn\nclass Net(nn.Module):\n    def forward(self, x, **more):\n        return x.add(1, **more)\n";
+    code.write("deploy.py", "import torch\nfrom zoo import Net\n\ntraced = torch.fx.symbolic_trace(Net())\n");
+    await code.start({ file: "deploy.py", python: code.environment("with-zoo", { "zoo.py": library }) });
+    await code.squiggles(1);
+    await code.openQuickFix("net_fx.py");
+    await code.page.keyboard.press("Enter");
+    await code.saveUntil("deploy.py", (text) => text.includes("symbolic_trace(traceable_net(Net()))"));
+    await eventually("the module is saved", () => code.read("net_fx.py").includes("def traceable_net("));
+    await code.squiggles(0);
+    await code.screenshot("new-file");
+  }));
+
 test("it follows the Python extension's interpreter, and its own settings", () =>
   VSCode.run("interpreter", async (code) => {
     code.write("model.py", `import acts\n${MODEL.replace(LAMBDA, "acts.make()")}`);

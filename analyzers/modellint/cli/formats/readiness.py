@@ -114,7 +114,7 @@ class Readiness:
             yield "Totals", [(target, self._total(target)) for target in self._targets]
         elif routes := [(model.name, _routes(model)) for model in self._models if any(map(_changes, _ways(model)))]:
             yield "Cheapest route first", routes
-        if unknown := [(model.name, reasons) for model in self._models if (reasons := _reasons(model))]:
+        if unknown := [(model.name, reason) for model in self._models for reason in _reasons(model)]:
             yield "Not followed, so there may be more to mend", unknown
 
     def _total(self, target: str) -> str:
@@ -128,8 +128,9 @@ class Readiness:
         if worst:
             target = max(worst, key=lambda one: (not TOOLS[one.target].deprecated, _changes(one))).target
             lines.append(f"`modellint check --target {target}` shows the lines for one target.")
-        if any(verdict.unknown for model in self._models for verdict in model.verdicts):
-            lines.append("`modellint verify FILE:MODEL` runs the real tools, and so settles what was not followed.")
+        if kinds := {model.kind for model in self._models if any(verdict.unknown for verdict in model.verdicts)}:
+            what = "SCRIPT" if kinds == {"script"} else "--deployment NAME" if kinds == {"deployment"} else "FILE:MODEL"
+            lines.append(f"`modellint verify {what}` runs the real tools, and so settles what was not followed.")
         if self._hidden:
             lines.append(f"`--all` adds {plural(self._hidden, 'module')} used only inside other models.")
         return ["\n".join(lines)] if lines else []
@@ -206,14 +207,14 @@ def _costs(verdicts: list[Verdict]) -> str:
     return "; ".join(parts)
 
 
-def _reasons(model: Model) -> str:
+def _reasons(model: Model) -> list[str]:
     targets: dict[str, list[str]] = {}
     for verdict in model.verdicts:
         for reason in verdict.unknown:
             targets.setdefault(reason, []).append(verdict.target)
-    listed = [f"{reason}, for {', '.join(names)}" for reason, names in targets.items()]
+    listed = [f"[{', '.join(names)}] {reason}" for reason, names in targets.items()]
     more = [f"and {len(listed) - _MOST_REASONS} more"] if len(listed) > _MOST_REASONS else []
-    return "; ".join(listed[:_MOST_REASONS] + more)
+    return listed[:_MOST_REASONS] + more
 
 
 def _code(text: str) -> str:
