@@ -1,5 +1,6 @@
 """One real traceback, in the forms in which people bring it, leads to the same line."""
 
+import html
 import json
 import re
 
@@ -127,6 +128,12 @@ FORMS = {
     "powershell": PLAIN.encode("utf-16"),
     "not utf-8": b"caf\xe9\n" + PLAIN.encode(),
     "json": json.dumps({"level": "error", "message": PLAIN}),
+    "json beside a message": json.dumps({"message": "It failed", "exc_info": PLAIN}),
+    "docker": "".join(json.dumps({"log": line, "stream": "stderr"}) + "\n" for line in PLAIN.splitlines(keepends=True)),
+    "no indents": "\n".join(map(str.strip, PLAIN.splitlines())),
+    "no line ends": PLAIN.replace("\n", " "),
+    "curled quotes": PLAIN.replace('File "', "File “").replace('", line', "”, line"),
+    "html": html.escape(PLAIN),
     "installed there": PLAIN.replace("/srv/job/nets", "/usr/lib/python3/dist-packages/nets"),
     "edited since": PLAIN.replace("line 7", "line 9"),
     "ipython": IPYTHON.format("File /srv/job/nets/model.py:7, in Gate.forward(self, x)"),

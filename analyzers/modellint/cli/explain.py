@@ -66,7 +66,9 @@ def _remarks(found: explaining.Explanation) -> Iterator[str]:
         first = found.findings[0]
         if first.fix or first.name not in first.advice:
             yield f"`modellint rule {first.name}` tells more."
-        if first.fix:
+        if first.fix and first.fix.elsewhere:
+            yield "`modellint check --fix --unsafe-fixes` takes this step, and the others that the model needs."
+        elif first.fix:
             unsafe = " --unsafe-fixes" * (first.fix.applicability == "unsafe")
             target = f" --target {first.targets[0]}" * (first.severity != "error")
             yield f"`modellint check --select {first.code}{target} --fix{unsafe}` applies this rule's fixes."
