@@ -1,6 +1,7 @@
 """`verify script.py`: the model as the script's own call gets it, on the real torch."""
 
 import json
+import shutil
 import sys
 
 import pytest
@@ -65,6 +66,15 @@ def installed(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path / "project")
     monkeypatch.setenv("PYTHONPATH", str((tmp_path / "project" / SITE).resolve()))
     return tmp_path / "project"
+
+
+def test_packages_on_the_path_are_not_the_users_to_fix(installed, monkeypatch):
+    libraries = shutil.move(installed / SITE, installed.parent / "libraries")
+    monkeypatch.setenv("PYTHONPATH", str(libraries))
+    output = verify("deploy.py", "-i", "2x3x4", "--output-format", "json")[1]
+    assert {one["filename"] for one in json.loads(output)["targets"]["fx"]["findings"]} == {
+        str(installed / "deploy.py")
+    }
 
 
 def test_fix_writes_the_module_and_an_override_is_held_against_the_library(installed):

@@ -35,7 +35,8 @@ def assert_ready(
     __tracebackhide__ = True
     framework = framework_of(model)
     if framework is None:
-        raise TypeError(f"The model must be a torch.nn.Module or a paddle.nn.Layer, not {type(model).__name__}.")
+        given = f"the class {model.__name__}: build it first" if isinstance(model, type) else type(model).__name__
+        raise TypeError(f"The model must be a torch.nn.Module or a paddle.nn.Layer, not {given}.")
     chosen = (targets,) if isinstance(targets, str) else tuple(targets)
     known = framework.targets + framework.on_request
     if not chosen or not set(chosen) <= set(known):

@@ -4,11 +4,13 @@ import ast
 import os
 import warnings
 from collections.abc import Mapping
+from pathlib import Path
 
 from modellint.checker import Checker
 from modellint.config import Options
 from modellint.config.resolver import installed_in
 from modellint.findings import Finding, Location
+from modellint.project.paths import lineage
 from modellint.verify.results import Run
 
 
@@ -52,7 +54,20 @@ def own_files(run: Run) -> list[str]:
     site = installed_in(entry)
     package = os.path.join(site, os.path.relpath(entry, site).split(os.sep)[0], "") if site else None
     paths = {*run.ran, entry, run.root_file or ""} - {""}
-    return sorted(p for p in paths if p == entry or not installed_in(p) or (package and p.startswith(package)))
+    targets = {folder for folder in _beside(paths, entry) if _holds_distributions(folder)}
+    own = {path for path in paths if not installed_in(path) and targets.isdisjoint(lineage(path))}
+    return sorted(p for p in paths if p == entry or p in own or (package and p.startswith(package)))
+
+
+def _beside(paths: set[str], model: str) -> set[str]:
+    """The folders above these files that hold neither the model nor the working directory."""
+    above = {folder for path in paths for folder in lineage(os.path.dirname(path))}
+    return above.difference(lineage(os.path.realpath(os.getcwd())), lineage(model) if model else ())
+
+
+def _holds_distributions(folder: str) -> bool:
+    """As one that `pip install --target` has filled. Its packages are not the user's to fix."""
+    return any(Path(folder).glob("*.dist-info"))
 
 
 def _is_of_call(finding: Finding, run: Run) -> bool:

@@ -134,6 +134,7 @@ class ScriptSubject(LiveSubject):
         self.file = request["path"]
         self.only_target = caught.target
         original = _adapted_from(model)
+        self.root_class = type(model if original is None else original)
         self.original = LiveSubject(self.framework, original, self.examples) if original is not None else None
 
     def _given(self, model: Any) -> list[Example]:
