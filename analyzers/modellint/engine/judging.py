@@ -320,7 +320,8 @@ def _key(model: Value) -> str:
 def _covers(converted: Instance, root: Instance) -> bool:
     """Whether a real call on the one settles the other: it is the same model, a copy of it, or wraps it."""
     return any(
-        part is root or (isinstance(root.cls, Class) and original_of(part).cls is root.cls)
+        root in (part, part.notes.get("copied_from"))
+        or (isinstance(root.cls, Class) and original_of(part).cls is root.cls)
         for part in descendants(converted)
     )
 
