@@ -13,6 +13,7 @@ RULE_INDEX: tuple[tuple[str, str, str], ...] = (
     ("ML007", "out-of-range", "eager"),
     ("ML008", "failed-size-check", "eager"),
     ("ML009", "loss-broadcasts", "eager"),
+    ("ML010", "uninitialised-parameter", "eager"),
     ("ML101", "captured-builtin", "tinynn"),
     ("ML102", "lookup-in-forward", "fx script"),
     ("ML103", "traced-lookup-key", "fx"),

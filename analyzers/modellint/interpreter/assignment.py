@@ -37,6 +37,8 @@ def assign(vm: Machine, target: ast.expr, value: Value, statement: ast.AST) -> N
         if vm.frame.outer is None:
             vm.frame.vars[target.id] = value
         else:
+            if target.id in vm.frame.outer:
+                vm.observer.rebound(vm, target, value, statement)
             bind_name(vm, target.id, value)
     elif type(target) is ast.Attribute:
         name = mangle(vm, target.attr) if target.attr.startswith("__") else target.attr

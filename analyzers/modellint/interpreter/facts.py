@@ -80,6 +80,9 @@ class Observer:
     def added(self, vm: Machine, container: Seq | Dict, value: Value, node: ast.AST) -> None:
         """A value is appended to a list, or set in a dict."""
 
+    def rebound(self, vm: Machine, target: ast.expr, value: Value, statement: ast.AST) -> None:
+        """A global variable is assigned, or an item or attribute is updated by `+=` or the like."""
+
     def entered(self, vm: Machine, manager: Value, node: ast.AST) -> None:
         """A `with` statement enters this manager."""
 

@@ -72,7 +72,10 @@ def _annotated(vm: Machine, node: ast.AnnAssign) -> None:
 
 def _augmented(vm: Machine, node: ast.AugAssign) -> None:
     old, other, operator = vm.evaluate(node.target), vm.evaluate(node.value), type(node.op).__name__
-    assign(vm, node.target, old.update(vm, operator, other, node) or vm.operate(operator, old, other, node), node)
+    value = old.update(vm, operator, other, node) or vm.operate(operator, old, other, node)
+    if type(node.target) is not ast.Name:
+        vm.observer.rebound(vm, node.target, value, node)
+    assign(vm, node.target, value, node)
 
 
 def _return(vm: Machine, node: ast.Return) -> Flow:

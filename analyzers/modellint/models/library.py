@@ -36,6 +36,7 @@ from modellint.models.tensors import Tensor, Use, mode_of, tensor_behind
 _UNHASHABLE = ("builtins.list", "builtins.dict", "builtins.set")
 _MAKE_ANYTHING = frozenset(
     """builtins.eval builtins.__import__ importlib.import_module pydoc.locate pkgutil.resolve_name
+    dataclasses.make_dataclass functools.singledispatch
     hydra.utils.instantiate hydra.utils.call hydra.utils.get_class hydra.utils.get_method torch.hub.load""".split()  # noqa: SIM905
 )
 

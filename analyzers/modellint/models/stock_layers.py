@@ -13,6 +13,8 @@ from modellint.models.tensors import Kind, Origin, Tensor, mode_of, result_of_ca
 from modellint.shapes import Meta
 
 STOCK = "modellint.StockLayer"
+HAS_RUN = "has run"
+"""The note on a lazy layer that has been called, and on a model that the script has called."""
 
 
 class Stock(NamedTuple):
@@ -49,10 +51,9 @@ def stock_name(layer: Instance) -> str | None:
 
 def is_unbuilt(layer: Instance) -> bool:
     """Whether it is a lazy layer that has not been seen to run, so that its parameters have no shape yet."""
-    return layer.class_name.startswith("Lazy") and _HAS_RUN not in layer.notes and stock_name(layer) is not None
+    return layer.class_name.startswith("Lazy") and HAS_RUN not in layer.notes and stock_name(layer) is not None
 
 
-_HAS_RUN = "has run"
 _PAIRED = ("kernel_size", "stride", "dilation", "padding")
 _WITHOUT_BIAS = ("Embedding", "EmbeddingBag", "PReLU", "RMSNorm")
 
@@ -127,7 +128,7 @@ def stock_result(vm: Machine, layer: Instance, call: Call, name: str = "forward"
 def _forward(vm: Machine, layer: Instance, call: Call, name: str = "forward") -> Value:
     mode_of(vm).stock_forward(vm, layer, call)
     if is_unbuilt(layer):
-        layer.note(vm, _HAS_RUN, True)
+        layer.note(vm, HAS_RUN, True)
     if layer.class_name == "Identity" and not isinstance(layer.cls, Class):
         return call.arg(0)
     return stock_result(vm, layer, call, name)

@@ -124,3 +124,42 @@ def test_the_defaults_of_a_checkpoint_that_is_not_in_sight_decide_nothing(analys
     loaded = analyse(program.format("Tiny.from_pretrained('someone/tiny')"))
     assert eager(loaded) == []
     assert [named.tensor.text for named in loaded.shapes.names if named.name == "hidden"] == ["[2, ?, ?]"]
+
+
+SCALE = """
+class Scale(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.weight = nn.Parameter({made})
+        {init}
+
+    def reset(self):
+        self.weight.data.fill_(1)
+
+    def forward(self, x):
+        return x * self.weight
+
+model = nn.Sequential(Scale())
+{script}
+"""
+RUN = "model(torch.randn(3, 4))"
+
+
+@pytest.mark.parametrize(
+    ("made", "init", "script", "is_reported"),
+    [
+        ("torch.Tensor(4)", "", RUN, True),
+        ("torch.empty(1, 4)", "", f"step = torch.optim.SGD(model.parameters())\n{RUN}", True),
+        ("torch.Tensor(4)", "", "", False),
+        ("torch.Tensor([1.0])", "", RUN, False),
+        ("torch.Tensor(4).fill_(1)", "", RUN, False),
+        ("torch.Tensor(4)", "self.reset()", RUN, False),
+        ("torch.Tensor(4)", "", f"model[0].reset()\n{RUN}", False),
+        ("torch.Tensor(4)", "", f"for p in model.parameters():\n    nn.init.ones_(p)\n{RUN}", False),
+        ("torch.Tensor(4)", "", f"model.load_state_dict(torch.load('a.pt'))\n{RUN}", False),
+        ("torch.Tensor(4)", "", f"import elsewhere\nelsewhere.restore(model)\n{RUN}", False),
+    ],
+)
+def test_a_parameter_that_nothing_fills(analyse, made, init, script, is_reported):
+    found = eager(analyse(SCALE.format(made=made, init=init, script=script)))
+    assert found == [("uninitialised-parameter", "warning")] * is_reported

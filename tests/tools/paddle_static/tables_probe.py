@@ -82,7 +82,20 @@ def warns_instead(name):
     return any("does not perform inplace" in str(warning.message) for warning in caught)
 
 
+def dtypes_that_are_not_eager_only():
+    def call(name, x):
+        return getattr(paddle, name)(*[x] * (1 if name in ("histogramdd", "nanmean", "var") else 2))
+
+    def converts(name, dtype):
+        with graph_value():
+            return not fails(lambda: call(name, paddle.static.data("y", [2, 2], dtype)))
+
+    rows = [(name, dtype) for name, dtypes in tables.EAGER_DTYPES.items() for dtype in dtypes]
+    return [row for row in rows if converts(*row) or fails(lambda r=row: call(r[0], paddle.ones([2, 2]).astype(r[1])))]
+
+
 CHECKS = (
+    dtypes_that_are_not_eager_only,
     functions_that_do_work_in_place,
     undescribed_layers,
     wrong_about_parameters,

@@ -114,6 +114,7 @@ def result_of(schemas):
 def measure():
     table = {"rejected": {}, "c_builtins": {}, "results": {}, "not_storable": []}
     table |= {"layer_members": layer_members(), "tensor_fields": tensor_fields()}
+    table["tensor_members"] = " ".join(name for name in dir(torch.Tensor) if name[0] != "_")
     for prefix, space in SPACES.items():
         found = callables(space)
         table["rejected"][prefix] = " ".join(name for name in found if is_rejected(prefix, name))

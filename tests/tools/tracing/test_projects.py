@@ -98,3 +98,39 @@ def test_onnx_exporter_follows_version_and_flag(linter, torch, flag, target):
     files["nets.py"] = NETS.replace("self.fc(x) / len(x)", "self.fc(x) if x.sum() > 0 else x")
     findings = check(linter, files, f"torch=={torch}")
     assert [(place(finding), finding["targets"]) for finding in findings] == [(DETECTOR_LINE, [target, "onnx"])]
+
+
+TIMM = """\
+from torchvision.models.feature_extraction import create_feature_extractor as extract
+
+_leaves = set()
+
+
+def register_notrace_module(cls):
+    _leaves.add(cls)
+    return cls
+
+
+def create_feature_extractor(model, nodes):
+    return extract(model, nodes, tracer_kwargs={"leaf_modules": list(_leaves)})
+"""
+GATE = """\
+from timm.layers import create_feature_extractor, register_notrace_module
+from torch import nn
+
+
+{decorator}
+class Gate(nn.Module):
+    def forward(self, x):
+        return x if x.sum() > 0 else -x
+
+
+create_feature_extractor(nn.Sequential(Gate()), ["0"])
+"""
+
+
+@pytest.mark.parametrize(("decorator", "codes"), [("@register_notrace_module", []), ("", ["ML401"])])
+def test_a_leaf_of_timm_where_its_source_is_read(linter, decorator, codes):
+    files = {ENTRY: GATE.format(decorator=decorator), "timm/__init__.py": "", "timm/layers.py": TIMM}
+    case = parse(f"timm leaf {len(codes)}", files)
+    assert [finding["code"] for finding in linter.findings([case], "fx")[case]] == codes

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Callable, Hashable
+from typing import ClassVar
 
 from modellint.interpreter import ANY, NONE, Call, Const, Dict, Instance, Items, Machine, Plain, Seq, Value, present
 from modellint.interpreter.described import describe_class, handles
@@ -15,6 +16,8 @@ class Section(Dict):
     """`kind` is its described class. A dict that is put in becomes a section too."""
 
     __slots__ = ("kind", "parent")
+    sequence: ClassVar[type[Seq]] = Seq
+    """What a list that is put in becomes."""
 
     def __init__(self, vm: Machine, kind: str, parent: Section | None = None) -> None:
         super().__init__(vm, {})
@@ -36,7 +39,7 @@ class Section(Dict):
         if isinstance(value, Seq) and value.kind != "set":
             vm.spend(len(value.content.values) // 4)
             items = tuple(self.adopt(vm, item, depth + 1) for item in value.content.values)
-            copy = Seq(vm, value.kind, Items(items, value.content.exact))
+            copy = self.sequence(vm, value.kind, Items(items, value.content.exact))
             copy.where = value.where
             return copy
         return value

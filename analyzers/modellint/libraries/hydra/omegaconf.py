@@ -39,8 +39,15 @@ alias(r"omegaconf\.(?:listconfig\.)?ListConfig", "builtins.list")
 VALUES["omegaconf.MISSING"] = Plain
 
 
+class ListConfig(Seq):
+    """It acts as a list, except to a tool that looks at its class."""
+
+    __slots__ = ()
+
+
 class Config(Section):
     __slots__ = ()
+    sequence = ListConfig
 
     def find(self, vm: Machine, key: Value, node: ast.AST) -> Value | None:
         found = super().find(vm, key, node)
@@ -70,7 +77,7 @@ class Config(Section):
         if isinstance(value, Seq) and depth < _DEEPEST:
             items = tuple(self._resolved(vm, item, depth + 1, True) for item in value.content.values)
             is_same = all(new is old for new, old in zip(items, value.content.values))
-            return value if is_same else Seq(vm, value.kind, Items(items, value.content.exact))
+            return value if is_same else ListConfig(vm, value.kind, Items(items, value.content.exact))
         if not isinstance(text := constant(value), str):
             return value
         if _EXPONENT.fullmatch(text):  # YAML 1.1 wants a point and a sign, and OmegaConf does not.

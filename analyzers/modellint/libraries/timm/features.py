@@ -5,6 +5,7 @@ from modellint.interpreter.described import handles
 from modellint.libraries.entry_points.rows import stand_in
 from modellint.models.events import EVIDENCE
 from modellint.models.layers import descendants, is_layer
+from modellint.syntax import Piece
 
 _LEAF = "timm leaf"
 _MODULES = ("timm.models", "timm.models._features_fx", "timm.layers", "timm.layers._fx")
@@ -19,6 +20,18 @@ def _register(vm: Machine, call: Call) -> Value:
     if isinstance(leaf := call.arg(0), (Class, Function)):
         leaf.set_attribute(vm, _LEAF, TRUE, call.node)
     return leaf
+
+
+def is_marked(value: Value) -> bool:
+    """Whether one of those decorates it. timm's own tables are filled on import, from any file, which is not run."""
+    if isinstance(value, Class):
+        return any(_is_decorated(base.piece) for base in value.mro if isinstance(base, Class) and base.piece)
+    return isinstance(value, Function) and value.owner is None and _is_decorated(value.where.piece)
+
+
+def _is_decorated(piece: Piece) -> bool:
+    origins = map(piece.source.index.origin, piece.decorators)
+    return any(origin.endswith((".register_notrace_module", ".register_notrace_function")) for origin in origins)
 
 
 @handles(*_EXTRACTORS)

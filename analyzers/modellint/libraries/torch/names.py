@@ -101,6 +101,11 @@ def tensor_fields() -> dict[str, str | None]:
 
 
 @cache
+def tensor_members() -> frozenset[str]:
+    return frozenset(_table()["tensor_members"].split())
+
+
+@cache
 def layer_members() -> frozenset[str]:
     """Every name that some stock layer has."""
     return frozenset(_table()["layer_members"].split())

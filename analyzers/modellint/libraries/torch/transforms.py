@@ -6,7 +6,7 @@ from functools import partial
 from modellint.interpreter import Call, Dict, Items, Machine, Seq, Value
 from modellint.interpreter.described import each, handles
 from modellint.interpreter.python.wrappers import Wrapped
-from modellint.models.tensors import Kind, Tensor, tensors_in
+from modellint.models.tensors import Kind, Tensor, Use, mode_of, tensors_in
 from modellint.shapes import Meta, Size
 
 _MAPS = ("torch.vmap", "torch.func.vmap")
@@ -18,6 +18,8 @@ class Transformed(Wrapped):
     """Whether it is a `vmap` over the first axis of every input."""
 
     def call(self, vm: Machine, call: Call) -> Value:
+        if traced := next((tensor for tensor in tensors_in(call.args) if tensor.traced), None):
+            mode_of(vm).use(vm, Use.CONCRETE_ARGUMENT, traced, call.node, self.wrapper)
         if self.wrapper not in _MAPS:
             return _changed(vm, super().call(vm, call), Meta.blurred)
         metas = [tensor.meta for tensor in tensors_in(call.args)]

@@ -169,6 +169,7 @@ _rows(
         "NotImplementedError: System entropy source does not have state.",
     ),
 )
+_rows(MADE, Sort.NATIVE, ("zlib.compressobj", "a compressor", cannot("zlib.Compress")), copies=True)
 PLACE = Row(Sort.NATIVE, "a Paddle place", cannot("paddle.base.libpaddle.Place"), renewal=Renewal.SAME)
 HOOK_HANDLE = Row(Sort.WEAK_REFERENCE, "the handle of a Paddle hook", cannot("weakref.ReferenceType"), copies=True)
 for _name in "SGD Momentum Adam AdamW Adamax Adagrad Adadelta RMSProp Lamb".split():  # noqa: SIM905

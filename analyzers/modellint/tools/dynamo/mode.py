@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 
 from modellint.interpreter import (
+    NONE,
     Bound,
     Call,
     Class,
@@ -27,7 +28,7 @@ from modellint.models.events import Conversion
 from modellint.models.inputs import as_input, parameters, root_call
 from modellint.models.layers import descendants, is_layer
 from modellint.models.measures import Numpy
-from modellint.models.stock_layers import stock_name
+from modellint.models.stock_layers import HAS_RUN, stock_name
 from modellint.models.tensors import Kind, Tensor, tensors_in
 from modellint.syntax.nodes import walk
 from modellint.tools.dynamo import marks, table
@@ -41,6 +42,7 @@ from modellint.tools.tracing.results import SCRIPT
 
 _DISABLED = Reason(Cause.ASKED, "this calls code that is marked with `disable`", "compile without `fullgraph=True`")
 _SCRIPTED = Reason(Cause.CALL, "it does not trace a TorchScript module", "compile the original module")
+_INSTALLS_HOOKS = "maybe_install_capturing_hooks"
 _LOCK = Reason(Cause.CALL, "it cannot enter this context manager", table.OUTSIDE, resumes=False)
 _CACHED = Reason(
     Cause.CALL, "it cannot trace `lru_cache` around a bound method", "decorate the method in the class body", "ML420"
@@ -104,6 +106,9 @@ class Dynamo(Functions):
         if not self.muted and not function.attrs.keys().isdisjoint((marks.DISABLED, marks.OPAQUE, marks.CONSTANT)):
             return self._untraced(vm, function, call)
         owner, callee = call.get(0), getattr(call.node, "func", None)
+        if function.name == _INSTALLS_HOOKS and HAS_RUN in getattr(self.conversion.model, "notes", ()):
+            vm.give_up("whether an earlier call has installed transformers' hooks", vm.where(call.node))
+            return NONE
         if isinstance(owner, Instance) and isinstance(callee, ast.Attribute):
             held = owner.attrs.get(callee.attr)
             if isinstance(held, Wrapped) and "cache" in held.wrapper and isinstance(held.function, Bound):

@@ -4,7 +4,7 @@ import ast
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from modellint.interpreter import Fact, Instance
+from modellint.interpreter import Fact, Instance, Where
 from modellint.models.events import ScriptFact
 from modellint.models.tensors import Tensor
 from modellint.shapes import Meta, Mismatch
@@ -29,6 +29,14 @@ class FailedCheck(ScriptFact):
     error: str
     values: dict[str, str]
     """What the compared expressions are, by their text."""
+
+
+@dataclass(eq=False)
+class Unfilled(ScriptFact):
+    """The parameter that is stored at `where` is used before anything has given it values."""
+
+    name: str
+    read: Where
 
 
 @dataclass(eq=False)

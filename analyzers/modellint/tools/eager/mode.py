@@ -11,11 +11,13 @@ from modellint.models.mode import Mode
 from modellint.models.operations import metas_in
 from modellint.models.sizing import facts_of
 from modellint.models.stand_ins import stand_ins
+from modellint.models.stock_layers import HAS_RUN
 from modellint.models.tensors import Kind, Tensor, Use, tensors_in
 from modellint.settings import Settings
 from modellint.shapes import ANY_TENSOR, UNKNOWN, Axis, Fault, Meta, Mismatch, Source, Symbol
 from modellint.tools.eager.checks import compared_values, is_expected, reads_shape, size_test
 from modellint.tools.eager.facts import FailedCheck, LayerCall, Misfit, ModelCall, Named
+from modellint.tools.eager.unfilled import unfilled
 
 TARGET = "eager"
 MOST_EXAMPLES = 4
@@ -157,6 +159,29 @@ class Script(Checking, Eager):
         self.notes_shapes = settings.shapes
         if not self.notes_shapes:
             self.run_twins_once()
+        self._entered: set[Function] = set()
+        self._classes: set[object] = set()
+        self._is_handed_on = False
+        """Whether code that is not read has had a layer, and may have filled its weights."""
+
+    def call_external(self, vm: Machine, name: str, call: Call) -> Value | None:
+        if not name.startswith(("torch.", "builtins.", "modellint.")) and any(map(is_layer, call.values())):
+            self._is_handed_on = True
+        return super().call_external(vm, name, call)
+
+    def enter(self, vm: Machine, function: Function, call: Call) -> Value | None:
+        self._entered.add(function)
+        return super().enter(vm, function, call)
+
+    def call_layer(self, vm: Machine, layer: Instance, call: Call) -> Value | None:
+        result = super().call_layer(vm, layer, call)
+        if not self._depth and HAS_RUN not in layer.notes:
+            layer.note(vm, HAS_RUN, True)
+        if layer.cls not in self._classes and not self._is_handed_on:
+            self._classes.add(layer.cls)
+            where = vm.where(call.node)
+            vm.facts += unfilled(vm, layer, self._entered, [where, *where.callers()][-1])
+        return result
 
 
 class Trial(Checking):

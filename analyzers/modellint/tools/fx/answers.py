@@ -1,6 +1,7 @@
 """Python values that FX fixes at trace time, and that tell the mode when they steer the code."""
 
 import ast
+from operator import and_, eq, ne, or_
 from typing import TYPE_CHECKING, cast
 
 from modellint.interpreter import Const, Machine, Plain, Value, Where
@@ -8,6 +9,8 @@ from modellint.models.tensors import Tensor
 
 if TYPE_CHECKING:
     from modellint.tools.fx.mode import Fx
+
+_ON_TRUTHS = {"BitXor": ne, "NotEq": ne, "Eq": eq, "BitAnd": and_, "BitOr": or_}
 
 
 class Misled(Const):
@@ -26,7 +29,7 @@ class Misled(Const):
     def is_none_test(self) -> bool:
         node = self.test.node
         return isinstance(node, ast.Compare) and any(
-            isinstance(side, ast.Constant) for side in (node.left, *node.comparators)
+            isinstance(side, ast.Constant) and side.value is None for side in (node.left, *node.comparators)
         )
 
     def truth(self, vm: Machine, node: ast.AST) -> bool:
@@ -35,6 +38,13 @@ class Misled(Const):
 
     def negate(self, vm: Machine, node: ast.AST) -> Value:
         return Misled(not self.value, self.subject, self.test, self.is_certain)
+
+    def operate(self, vm: Machine, operator: str, other: Value | None, node: ast.AST, reflected: bool) -> Value | None:
+        """Where it decides the result, as in `has_context ^ (context is None)`, that is misled too."""
+        if operator not in _ON_TRUTHS or type(other) is not Const or not isinstance(other.value, bool):
+            return None
+        given, real = (_ON_TRUTHS[operator](truth, other.value) for truth in (self.value, not self.value))
+        return None if given == real else Misled(given, self.subject, self.test, self.is_certain)
 
     def fresh(self) -> Value:
         return self

@@ -25,6 +25,7 @@ from modellint.interpreter import (
     source_method,
 )  # fmt: skip
 from modellint.interpreter.described import REPLACED, describe_class, handles
+from modellint.libraries.timm.features import is_marked
 from modellint.models.events import EVIDENCE, Conversion, Eager, convert
 from modellint.models.layers import LAYER, descendants, is_layer, method
 from modellint.tools.fx.options import FxOptions
@@ -194,15 +195,18 @@ def _feature_extractor(vm: Machine, call: Call) -> Value:
     given = call.get(4, "tracer_kwargs") or NONE
     table = given.table if isinstance(given, Dict) else {} if given is NONE else {"leaf_modules": UNKNOWN}
     on_list = leaves_by_class(vm, listed(vm, table.get("leaf_modules"), call), call)
+    is_timm = vm.frame.namespace.module.name.startswith("timm.")
 
     def is_leaf(layer: Instance) -> bool | None:
-        return (isinstance(layer.cls, Class) and layer.cls.dotted.startswith("torchvision.ops.")) or on_list(layer)
+        is_operator = isinstance(layer.cls, Class) and layer.cls.dotted.startswith("torchvision.ops.")
+        return is_operator or (is_timm and is_marked(layer.cls)) or on_list(layer)
 
     options = FxOptions(
         concrete_args=concrete_arguments(call.get(6, "concrete_args")),
         is_leaf=is_leaf,
         wrapped=listed(vm, table.get("autowrap_functions"), call) or (),
         wrapped_modules=listed(vm, table.get("autowrap_modules"), call) or (),
+        wraps=is_marked if is_timm else None,
         both_modes=True,
     )
     trace(vm, call.arg(0, "model"), call, "create_feature_extractor", options)

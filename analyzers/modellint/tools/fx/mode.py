@@ -1,6 +1,7 @@
 """`torch.fx.symbolic_trace`: every argument of the root and every parameter is a Proxy."""
 
 import ast
+import re
 from contextlib import suppress
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
@@ -14,6 +15,7 @@ from modellint.interpreter import (
     Call,
     Class,
     Const,
+    Descriptor,
     External,
     Fact,
     Function,
@@ -48,13 +50,15 @@ from modellint.tools.fx.handlers import handler_for
 from modellint.tools.fx.input_copies import InputCopies
 from modellint.tools.fx.operands import check_operands
 from modellint.tools.fx.options import FxOptions
+from modellint.tools.fx.texts import TextOfProxy
 from modellint.tools.fx.tracers import TracerOfProxy
 from modellint.tools.fx.wrapping import is_wrapped, may_return_none
-from modellint.tools.tracing.limits import is_input
-from modellint.tools.tracing.mode import Tracing
+from modellint.tools.tracing.limits import STATIC_FORWARD, is_input, lacks
+from modellint.tools.tracing.mode import RefusedCall, Tracing
 from modellint.tools.tracing.traced_values import RootArgument
 
 _PROXY_CLASSES = frozenset({"torch.fx.Proxy", "builtins.object"})
+_NUMBER_FORMAT = re.compile(r"%[-+ \d.]*[dfeg]")
 _FROM_HOOK = "this hook receives it"
 _KEYWORD = "modellint.keyword_of_root"
 _HAS_TORCH_FUNCTION = "torch.overrides.has_torch_function"
@@ -130,6 +134,8 @@ class Fx(Tracing):
         self._optional_results: dict[Tensor, Where] = {}
         self._buffers = Buffers()
         self._is_in_hook = False
+        self._keys: set[Value] = set()
+        """Stored in a dict, where the same Proxy finds its entry again."""
         self._copies = InputCopies()
         self._numpy_failed: set[object] = set()
 
@@ -288,7 +294,7 @@ class Fx(Tracing):
 
     def _hides(self, vm: Machine, call: Call, callee: Function | External) -> bool:
         options, function = self.options, callee if isinstance(callee, Function) else None
-        if callee in options.wrapped or is_wrapped(vm, call, function):
+        if callee in options.wrapped or (options.wraps and options.wraps(callee)) or is_wrapped(vm, call, function):
             return True
         return function is not None and any(
             isinstance(m, SourceModule) and m.module.path == function.where.path for m in options.wrapped_modules
@@ -322,6 +328,9 @@ class Fx(Tracing):
         self.note_call(vm, name, call)
         self._buffers.called(vm, name, call)
         values = call.values()
+        for text in values if name.startswith("torch.") else ():
+            if type(text) is TextOfProxy:
+                text.used(vm, call.node)
         if name.startswith("modellint.Layer") or not any(value.symbolic() for value in values):
             return None
         if name == "copy.deepcopy" and isinstance(original := call.arg(0), Tensor) and is_input(original):
@@ -337,6 +346,8 @@ class Fx(Tracing):
             return result
         if name == "builtins.hasattr" and isinstance(subject := call.arg(0), Tensor):
             return self._has_attribute(vm, subject, call)
+        if name == "builtins.str" and isinstance(subject := call.arg(0), Tensor) and subject.kind is Kind.META:
+            return TextOfProxy(subject)
         if name == "builtins.type" and isinstance(subject := call.arg(0), Tensor) and len(call.args) == 1:
             return TypeOfProxy(subject)
         if name.startswith(_HAS_TORCH_FUNCTION):
@@ -357,6 +368,8 @@ class Fx(Tracing):
     ) -> None:
         if tensor.kind is Kind.ARRAY and vm.frame in self._numpy_failed:
             return  # It only follows from the call that failed first.
+        if use is Use.KEY and tensor in self._keys:
+            return
         if use is Use.NUMPY_CALL:
             self._numpy_failed.add(vm.frame)
         if use is Use.MATH and not self.options.wraps_math:
@@ -368,11 +381,17 @@ class Fx(Tracing):
         else:
             super().use(vm, use, tensor, node, detail, container)
 
+    def hashed(self, vm: Machine, key: Value, node: ast.AST) -> None:
+        if isinstance(node, ast.Assign):
+            self._keys.add(key)
+
     def tensor_operator(
         self, vm: Machine, operator: str, tensor: Tensor, other: Value | None, node: ast.AST
     ) -> Value | None:
         if not tensor.traced or other is None:
             return None
+        if operator == "Mod" and _NUMBER_FORMAT.search(text if isinstance(text := constant(other), str) else ""):
+            self.use(vm, Use.FORMAT, tensor, node)
         if isinstance(other, Opaque) and other.name.startswith("numpy.") and isinstance(node, ast.BinOp):
             left = node.left
             is_left = isinstance(left, (ast.Name, ast.Attribute)) and vm.evaluate_or_unknown(left) is other
@@ -418,7 +437,8 @@ class Fx(Tracing):
 
     def _has_attribute(self, vm: Machine, tensor: Tensor, call: Call) -> Value:
         """A Proxy has every attribute."""
-        if tensor.has_attribute(vm, constant(call.get(1), ""), call.node) is not False:
+        name = constant(call.get(1))
+        if tensor.has_attribute(vm, name or "", call.node) is not False and not lacks(tensor, name):
             return TRUE
         is_certain = not tensor.is_guess or tensor.extra is UNKNOWN
         return FALSE if call.node in self.repaired else Misled(True, tensor, vm.where(call.node), is_certain)
@@ -458,6 +478,8 @@ def run(vm: Machine, conversion: Conversion) -> None:
     callee: Value | None = root
     if is_layer(root):  # FX takes the method from the class, whatever the instance has.
         method = root.lookup(vm, conversion.options.method)
+        if isinstance(method, Descriptor) and method.kind == "staticmethod" and isinstance(method.function, Function):
+            vm.record(RefusedCall(method.function.where.heading(), STATIC_FORWARD))
         callee = method and method.bind(vm, root, root.cls, node)
     if not isinstance(callee, (Function, Bound)):
         unfollowed_call(vm, Call([input_tensor(conversion.where, "input")], {}, node))

@@ -13,6 +13,8 @@ class FxOptions(Options):
     """An answer of None leaves it to FX's default."""
     wrapped: Sequence[Value] = ()
     """Functions that the tracer records whole."""
+    wraps: Callable[[Value], bool] | None = None
+    """Picks out further ones."""
     wrapped_modules: Sequence[Value] = ()
     wraps_math: bool = True
     proxy_buffers: bool = False

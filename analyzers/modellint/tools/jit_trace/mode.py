@@ -26,6 +26,7 @@ from modellint.models.events import Conversion
 from modellint.models.measures import DEVICE, value_of
 from modellint.models.reach import members, reachable
 from modellint.models.tensors import Kind, Origin, Tensor, Use, result_of_call, tensors_in
+from modellint.syntax.nodes import dotted
 from modellint.tools.tracing.capture import EXTRACTED, TAKEN_OUT, Capture
 
 SCRIPTED_IF_TRACING = "__script_if_tracing_wrapper"
@@ -86,9 +87,20 @@ def _oddity(value: Value) -> str:
         return "a dict"
     if isinstance(value, Instance) and isinstance(value.cls, Class) and OUTPUT in value.cls.described:
         return "a dict"
+    if isinstance(value, Seq) and value.kind == "list" and any(isinstance(one, Seq) for one in value.content.values):
+        return "a list of lists or tuples"
     if isinstance(value, Const):
         return "None" if value.value is None else f"a Python {type(value.value).__name__}"
     return ""
+
+
+def _is_moot(vm: Machine, operand: ast.AST) -> bool:
+    """Whether a setting later in the same `and` or `or` decides the test, whatever this operand is."""
+    match vm.where(operand).enclosing()[:2]:
+        case [ast.BoolOp(op=sign, values=parts), ast.If() | ast.While()] if operand in parts:
+            later = [vm.evaluate_or_unknown(part) for part in parts[parts.index(operand) + 1 :] if dotted(part)]
+            return any(type(one) is Const and bool(one.value) is isinstance(sign, ast.Or) for one in later)
+    return False
 
 
 class Trace(Capture):
@@ -110,7 +122,11 @@ class Trace(Capture):
     def use(
         self, vm: Machine, use: Use, tensor: Tensor, node: ast.AST, detail: str = "", container: Value | None = None
     ) -> None:
+        if use is Use.BRANCH and _is_moot(vm, node):
+            return
         super().use(vm, use, tensor, node, detail, container)
+        if use is Use.NUMPY_CALL and detail.startswith("numpy.random.") and not tensor.holds_data:
+            self._draws.drew(vm, detail, vm.where(node))
         if detail == "torch.tensor" and tensor.kind is Kind.TENSOR and tensor.origin >= Origin.RANDOM:
             vm.record(FrozenValue(vm.where(node), vm.where(node)))
 

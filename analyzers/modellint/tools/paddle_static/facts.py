@@ -35,6 +35,10 @@ class EagerOnlyUse(GraphUse):
     """It is asked for a member that only a real tensor or array has."""
 
 
+class EagerOnlyDtype(EagerOnlyUse):
+    """It is given to a function that takes its dtype only when run eagerly."""
+
+
 class TypeTest(GraphUse):
     """It is tested against `paddle.Tensor`, which it is not."""
 

@@ -95,7 +95,7 @@ class Static(Recording):
         return None
 
     def call_external(self, vm: Machine, name: str, call: Call) -> Value | None:
-        self._draws.called(name, call)
+        self._draws.called(vm, name, call)
         if name in calls.SPECIAL:
             return calls.SPECIAL[name](self, vm, name, call)
         if name.startswith(("numpy.", "scipy.", "cv2.")):
@@ -107,6 +107,8 @@ class Static(Recording):
     def operation(self, vm: Machine, name: str, call: Call) -> Value:
         last = name.rpartition(".")[2]
         self._use_all(vm, call.values(), call.node)
+        if isinstance(first := call.get(0, "x"), Tensor) and first.meta.dtype in tables.EAGER_DTYPES.get(last, ()):
+            vm.record(facts.EagerOnlyDtype(vm.where(call.node), first, last))
         if self.unconverted is not None:
             calls.check_sizes(vm, last, call)
         if name.startswith("torch."):

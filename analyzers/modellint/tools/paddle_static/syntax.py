@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from modellint.interpreter import Machine, Value, Where
 from modellint.syntax.nodes import callee_name
+from modellint.tools.tracing.traced_values import changes_nothing
 
 _NAME_IN_TEXT = re.compile(r"(?<![\w.%{])[A-Za-z_]\w*(?!\w*\s*=[^=])")
 _PASSED_THROUGH = ("numpy", "item", "detach", "cpu")
@@ -100,6 +101,8 @@ def only_converts(where: Where) -> bool:
     test, holder = whole_test(where)
     if not isinstance(holder, (ast.If, ast.IfExp)) or holder.test is not test:
         return False
+    if changes_nothing(where) and not any(isinstance(node, ast.Assert) for node in ast.walk(holder)):
+        return True
     sides = [holder.body, holder.orelse] if isinstance(holder, ast.IfExp) else [*holder.body, *holder.orelse]
     return all(_is_conversion(getattr(side, "value", None) if isinstance(side, ast.stmt) else side) for side in sides)
 

@@ -24,6 +24,11 @@ IN_PLACE = words(
 """These run the function without the underscore instead."""
 VIEWS = words("slice strided_slice index_select unbind unsqueeze squeeze transpose diagonal flatten reshape as_real")
 """Paddle takes the argument and the result of these to share their memory."""
+EAGER_DTYPES = {
+    "isin": words("bool uint8 int8 int16"),
+    **dict.fromkeys(words("histogramdd inner mm nanmean tensordot var"), words("int32 int64")),
+}
+"""These check the dtype of their first argument only while converting."""
 ARRAY_ONLY = words("copy fill tobytes flat nbytes searchsorted")
 PLAIN_ATTRIBUTES = words("dtype place name stop_gradient persistable trainable device is_cuda")
 PLAIN_METHODS = words("dim ndimension element_size is_floating_point is_complex is_integer is_contiguous")

@@ -21,7 +21,7 @@ _PARSED = ("syntax", "variadic", "keyword-only-default")
 
 def run(vm: Machine, conversion: Conversion) -> None:
     mode = vm.observer = Scripting()
-    root, compiler = conversion.model, Compiler(vm)
+    root, compiler = conversion.model, Compiler(vm, conversion.where)
     if isinstance(root, Function):
         compiler.compile(root, None, conversion.where)
     elif not is_layer(root):

@@ -7,12 +7,14 @@ from modellint.interpreter import FALSE, Call, External, Fact, Instance, Machine
 from modellint.lint.references import mentions
 from modellint.models.events import Conversion, Options
 from modellint.models.inputs import as_input, parameters, root_call
-from modellint.models.layers import is_layer
+from modellint.models.layers import descendants, is_layer
 from modellint.models.measures import Array
+from modellint.models.stock_layers import is_unbuilt
 from modellint.models.tensors import Kind, Tensor, Use, tensors_in
 from modellint.syntax.nodes import method_name
 from modellint.tools.tracing.dynamic import Dynamic, declare
-from modellint.tools.tracing.mode import Tracing
+from modellint.tools.tracing.limits import LAZY
+from modellint.tools.tracing.mode import RefusedCall, Tracing
 
 COMPILING = frozenset({"torch.compiler.is_compiling", "torch._dynamo.is_compiling", "torch._utils.is_compiling"})
 EXTRACTED = (Kind.NUMBER, Kind.LIST, Kind.ARRAY)
@@ -57,6 +59,9 @@ class Capture(Tracing):
         root, where, method = self.root, self.conversion.where, self.options.method
         vm.observer = self
         callee = vm.attribute(root, method, where.node) if is_layer(root) else root
+
+        for layer in unbuilt_layers(root, where):
+            vm.record(RefusedCall(layer.where, LAZY))
 
         def call_root() -> Value:
             call = self._arguments(vm, callee)
@@ -143,6 +148,12 @@ class Capture(Tracing):
     def returned(self, vm: Machine, result: Value) -> None:
         super().returned(vm, result)
         self._note_data(vm, list(tensors_in([result])))
+
+
+def unbuilt_layers(root: Value, converted: Where) -> list[Instance]:
+    """The lazy layers that have not run. Loading weights builds them too."""
+    found = [layer for layer in descendants(root) if is_unbuilt(layer)] if is_layer(root) else []
+    return [] if not found or mentions(converted, "load_state_dict") else found
 
 
 def _takes_only_form(node: ast.AST) -> bool:

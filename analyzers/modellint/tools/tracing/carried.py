@@ -4,8 +4,12 @@ import ast
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from modellint.interpreter import Const, Dict, Fact, Instance, Machine, Plain, Seq, Value, Where
+from modellint.interpreter import Call, Const, Dict, Fact, Instance, Machine, Plain, Seq, Value, Where, constant
 from modellint.models.tensors import Origin, Tensor, tensors_in
+from modellint.syntax.nodes import callee_name
+
+_FROM_SIZES = frozenset({"arange", "empty", "eye", "linspace", "ones", "zeros"})
+_FOLLOWED = 16
 
 
 @dataclass(eq=False)
@@ -46,6 +50,9 @@ def _only_reports(where: Where, name: str = "") -> bool:
     A test may also guard an update of the attribute that it reads, as that of a running minimum does.
     """
     statement = where.statement()
+    is_key = any(isinstance(getattr(outer, "ops", [None])[0], ast.NotEq) for outer in where.enclosing()[:1])
+    if is_key and isinstance(statement, ast.If) and any(_assigns(line, name) for line in statement.body):
+        return True  # The key of a cache, which is filled again when that changes.
     body = [*statement.body, *statement.orelse] if isinstance(statement, ast.If) else [statement]
     return all(isinstance(line, ast.Expr) or (line is not statement and _assigns(line, name)) for line in body)
 
@@ -61,11 +68,13 @@ class Leftovers:
         self.has_writes = False
         self._written: dict[tuple[Instance, str], tuple[Where, bool]] = {}
         self._before: dict[tuple[Instance, str], Value | None] = {}
-        self._kept: dict[Tensor, tuple[Seq | Dict, Where]] = {}
+        self._kept: dict[Tensor, tuple[Seq | Dict | None, Where]] = {}
+        self._counts: dict[ast.AST, list[object]] = {}
+        """What each update of a count outside an attribute gave in the first call."""
         self._is_second_call = False
 
     def __bool__(self) -> bool:
-        return bool(self._written or self._kept)
+        return bool(self._written or self._kept or self._counts)
 
     def wrote(self, owner: Instance, name: str) -> bool:
         return (owner, name) in self._before
@@ -81,6 +90,7 @@ class Leftovers:
         recorded = vm.facts[facts:]
         vm.facts[facts:] = [fact for fact in recorded if isinstance(fact, CarriedState)]
         self._written, self._before, self._kept, self._is_second_call = {}, {}, {}, False
+        self._counts = {}
         return recorded
 
     def stored(self, vm: Machine, owner: Instance, name: str, value: Value, node: ast.AST) -> Value:
@@ -93,24 +103,59 @@ class Leftovers:
             return Carried(value, old.written, old.is_buffer) if counts and isinstance(old, Carried) else value
         self.has_writes = True
         self._before.setdefault((owner, name), old)
-        if counts or any(tensor.origin is Origin.INPUT for tensor in tensors_in([value])):
+        if counts or any(map(_holds_input, tensors_in([value]))):
             self._written.setdefault((owner, name), (vm.where(node), is_buffer))
         return value
 
     def added(self, vm: Machine, container: Seq | Dict, value: Value, node: ast.AST) -> None:
         self.has_writes = True
         for tensor in () if self._is_second_call else tensors_in([value]):
-            if tensor.origin is Origin.INPUT:
+            if _holds_input(tensor):
                 self._kept[tensor] = container, vm.where(node)
+
+    def rebound(self, vm: Machine, target: ast.expr, value: Value, statement: ast.AST) -> None:
+        """A global, a class attribute or an item. A count that each call starts again is no state."""
+        self.has_writes = True
+        written, is_count = vm.where(statement), isinstance(statement, ast.AugAssign) and isinstance(value, Const)
+        if not self._is_second_call:
+            if is_count:
+                self._counts.setdefault(statement, []).append(constant(value))
+            elif isinstance(target, ast.Name) and isinstance(value, Tensor) and _holds_input(value):
+                self._kept[value] = None, written
+        elif is_count and constant(value) not in self._counts.pop(statement, [constant(value)]):
+            function, text = vm.frame.function, ast.unparse(target)
+            nodes = ast.walk(function.node) if function else ()
+            reads = [written.at(one) for one in nodes if type(one) is type(target) and ast.unparse(one) == text]
+            if read := next(
+                (one for one in reads if one.statement() is not statement and not _only_reports(one)), None
+            ):
+                vm.record(CarriedState(written, text, read, False))
+
+    def advanced(self, vm: Machine, call: Call) -> None:
+        where = vm.where(call.node)
+        if not self._is_second_call and not _only_reports(where):
+            vm.record(CarriedState(where, where.at(call.node_of(0)).text.removeprefix("self."), where, False))
 
     def used(self, vm: Machine, operands: list[Tensor], node: ast.AST) -> None:
         for operand in operands if self._is_second_call else ():
             if operand in self._kept:
                 container, written = self._kept[operand]
                 # In a list of unknown length, an old item may stand for the new ones.
-                is_exact, read = isinstance(container, Dict) or container.content.exact, vm.where(node)
+                is_exact, read = not isinstance(container, Seq) or container.content.exact, vm.where(node)
                 if is_exact and not _only_reports(read) and not _sets_attribute(read):
                     vm.record(CarriedState(written, _container_name(written), read, False))
+
+
+def _holds_input(tensor: Tensor) -> bool:
+    """Whether it has values of the input. An argument that only gives sizes may have been taken for a tensor."""
+    pending = [tensor]
+    for one in pending:
+        if one.origin is Origin.INPUT and callee_name(one.where.node) not in _FROM_SIZES:
+            parts = [part for part in one.operands if part.origin is Origin.INPUT]
+            if not parts or len(pending) > _FOLLOWED:
+                return True
+            pending += parts
+    return False
 
 
 def _is_same(left: Value, before: Value | None) -> bool:
@@ -125,5 +170,7 @@ def _sets_attribute(where: Where) -> bool:
 
 
 def _container_name(written: Where) -> str:
+    if isinstance(written.node, ast.Assign) and isinstance(written.node.targets[0], ast.Name):
+        return written.node.targets[0].id
     holder = next((node for node in ast.walk(written.node) if isinstance(node, (ast.Subscript, ast.Attribute))), None)
     return written.at(holder.value).text.removeprefix("self.") if holder else "this container"

@@ -13,6 +13,7 @@ _SEEDS = {
     "torch.manual_seed": "torch", "torch.random.manual_seed": "torch", "numpy.random.seed": "numpy",
     "random.seed": "random",
 }  # fmt: skip
+_FORM = frozenset({"shape", "size", "dim", "ndim", "numel", "dtype", "device", "fill_", "zero_", "copy_"})
 
 
 @dataclass(eq=False)
@@ -22,18 +23,30 @@ class RandomDraw(Fact):
     function: str
 
 
+@dataclass(eq=False)
+class SeedDropped(Fact):
+    """A draw that the tool records follows a seed that it does not."""
+
+    drawn: Where
+
+
 class Draws:
     def __init__(self) -> None:
-        self._seeded: set[str] = set()
+        self._seeded: dict[str, Where] = {}
         """The packages whose generator the model seeds itself, so that it too draws the same on each call."""
 
-    def called(self, name: str, call: Call) -> None:
+    def called(self, vm: Machine, name: str, call: Call) -> None:
         if name in _SEEDS and any(not isinstance(seed, Const) or seed.value is not None for seed in call.values()):
-            self._seeded.add(_SEEDS[name])
+            self._seeded[_SEEDS[name]] = vm.where(call.node)
 
     def drew(self, vm: Machine, name: str, where: Where) -> None:
-        if not self._is_seeded(name, where) and not _is_unread(where):
+        if not self._is_seeded(name, where) and not _is_unread(where) and not _only_form_used(where):
             vm.record(RandomDraw(where, name))
+
+    def recorded(self, vm: Machine, name: str, where: Where) -> None:
+        """The graph draws this anew on each call."""
+        if name.startswith("torch.") and (seed := self._seeded.get("torch")) and not _only_form_used(where):
+            vm.record(SeedDropped(seed, where))
 
     def _is_seeded(self, name: str, where: Where) -> bool:
         if any(keyword.arg == "generator" for keyword in getattr(where.node, "keywords", ())):
@@ -42,8 +55,18 @@ class Draws:
         return name.partition(".")[0] in self._seeded
 
 
+def _only_form_used(where: Where) -> bool:
+    """Whether only its shape, dtype or device is used, or its values are overwritten at once."""
+    match next(iter(where.enclosing()), None):
+        case ast.Attribute(attr=name):
+            return name in _FORM or name.startswith("new_")
+        case ast.Call(func=ast.Attribute(attr=name), args=[first, *_]) if first is where.node:
+            return name.endswith(("_like", "_as"))
+    return False
+
+
 def _is_unread(where: Where) -> bool:
-    """Whether it goes into a variable that only switched-off code reads, as LayerDrop's does in eval mode."""
+    """Whether it goes into a variable whose values only switched-off code reads, as with LayerDrop in eval mode."""
     statement, function, owner = where.statement(), where.frame.function, where.frame.receiver
     if not isinstance(statement, ast.Assign) or function is None or not isinstance(owner, Instance):
         return False
@@ -55,7 +78,7 @@ def _is_unread(where: Where) -> bool:
         for node in ast.walk(function.node)
         if isinstance(node, ast.Name) and node.id in names and node not in statement.targets
     ]
-    return all(any(_is_off(guard, where, owner) for guard in _guards(read)) for read in reads)
+    return all(_only_form_used(read) or any(_is_off(one, where, owner) for one in _guards(read)) for read in reads)
 
 
 def _guards(where: Where) -> Iterator[ast.expr]:

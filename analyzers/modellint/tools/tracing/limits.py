@@ -6,8 +6,10 @@ from typing import NamedTuple
 
 from modellint.interpreter import Call, Const, constant
 from modellint.interpreter.described import each
+from modellint.libraries.torch.names import tensor_members
+from modellint.lint.references import mentions
 from modellint.models.layers import LAYER
-from modellint.models.tensors import Kind, Tensor
+from modellint.models.tensors import Kind, Tensor, tensors_in
 
 Test = Callable[[Call], bool]
 _OUTSIDE = "move it out of `forward`"
@@ -21,6 +23,7 @@ class Limit(NamedTuple):
     advice: str = _OUTSIDE
     applies: Test = lambda call: True
     only_if: str = ""
+    root_only: bool = False
 
 
 def _on_traced_tensor(call: Call) -> bool:
@@ -43,6 +46,22 @@ def _on_parameter_without_grad(call: Call) -> bool:
     return first.traced and "no_grad" in first.source[0].scopes and first.grad
 
 
+def _on_traced_sizes(call: Call) -> bool:
+    return any(one.traced and one.kind in (Kind.SIZE, Kind.SHAPE) for one in tensors_in(call.args[:1]))
+
+
+def _defaults_for_missing(call: Call) -> bool:
+    first, name = call.get(0), constant(call.get(1))
+    return _on_traced_tensor(call) and len(call.args) == 3 and isinstance(first, Tensor) and lacks(first, name)
+
+
+def lacks(tensor: Tensor, name: object) -> bool:
+    """Whether it surely has no such attribute: torch gives it none, and its file sets none on anything."""
+    if tensor.kind is not Kind.TENSOR or tensor.role or tensor.is_guess or not isinstance(name, str):
+        return False
+    return name[:1] != "_" and name not in tensor_members() and not mentions(tensor.where, name)
+
+
 def is_input(value: object) -> bool:
     """Whether it is an argument of the root, as it came in."""
     return isinstance(value, Tensor) and value.traced and isinstance(value.where.node, ast.arg)
@@ -55,8 +74,24 @@ DEEP_COPY = Limit(
     lambda call: _on_traced_tensor(call) and not is_input(call.get(0)),
 )
 """A copied Proxy belongs to a copy of the graph. That of an input may work, which `fx.input_copies` decides."""
+_COPIED_SIZES = Limit(("fx", "trace"), "a deep copy of sizes", "copy them with `list()`", _on_traced_sizes)
+STATIC_FORWARD = Limit(("fx",), "a static `forward` on the root", "make it a plain method", root_only=True)
+LAZY = Limit(
+    ("trace", "export"),
+    "a lazy layer that has no parameters yet",
+    "call the model once before converting it",
+    only_if="it has neither run nor loaded weights",
+)
 LIMITS: dict[str, tuple[Limit, ...]] = {
-    "copy.deepcopy": (Limit(("export",), DEEP_COPY.what, DEEP_COPY.advice, _on_traced_tensor), DEEP_COPY),
+    "copy.deepcopy": (
+        Limit(("export",), DEEP_COPY.what, DEEP_COPY.advice, _on_traced_tensor),
+        DEEP_COPY,
+        _COPIED_SIZES,
+    ),
+    "builtins.getattr": (
+        Limit(("fx",), "a default for an attribute that tensors lack", "pass the value in", _defaults_for_missing),
+    ),
+    "pickle.dumps": (Limit(("fx", "export"), "pickling a tensor", applies=_on_traced_tensor),),
     "torch.Tensor.register_hook": (Limit(("fx",), "a hook on a tensor", applies=_on_traced_tensor),),
     "torch.Tensor.data_ptr": (Limit(("export",), "`data_ptr()`", applies=_on_traced_tensor),),
     "torch.save": (Limit(("fx", "export"), "`torch.save`", applies=_on_traced_tensor),),

@@ -78,7 +78,8 @@ class Tracing(Recording):
 
     def note_call(self, vm: Machine, name: str, call: Call) -> None:
         """Each tool calls it for every described function."""
-        self._draws.called(name, call)
+        self._draws.called(vm, name, call)
+        self.advanced(vm, name, call)
         if name == "torch.nn.Parameter":
             self.registry.made_in_forward.add(call.node)
         if name in LIMITS and not builds_layer(where := vm.where(call.node)):

@@ -3,8 +3,10 @@
 import ast
 from collections.abc import Callable
 
-from modellint.interpreter import Dict, Instance, Machine, Seq, Value, Where
+from modellint.interpreter import Call, Class, Dict, Instance, Iterator, Machine, Seq, Value, Where
+from modellint.interpreter.objects import Opaque
 from modellint.models.mode import Mode
+from modellint.syntax.nodes import dotted
 from modellint.tools.tracing.carried import Leftovers
 from modellint.tools.tracing.draws import Draws, RandomDraw
 
@@ -30,7 +32,7 @@ class Recording(Mode):
         """The tool itself makes no second call, so a mode forgets what it sees of it."""
         return run()
 
-    def is_new(self, vm: Machine, thing: Instance | Seq | Dict) -> bool:
+    def is_new(self, vm: Machine, thing: Instance | Seq | Dict | Iterator) -> bool:
         return thing.epoch.heap is vm.heap and thing.epoch.number >= self._began
 
     def stored(self, vm: Machine, owner: Instance, name: str, value: Value, node: ast.AST) -> Value:
@@ -40,10 +42,36 @@ class Recording(Mode):
         if not self.is_new(vm, container):
             self._leftovers.added(vm, container, value, node)
 
+    def rebound(self, vm: Machine, target: ast.expr, value: Value, statement: ast.AST) -> None:
+        if isinstance(target, ast.Name):
+            is_old = (vm.frame.outer or {}).get(target.id) is vm.globals.get(vm.frame.namespace.module.path)
+        else:
+            holder = _plain_read(vm, target.value) if isinstance(target, (ast.Attribute, ast.Subscript)) else None
+            is_old = isinstance(holder, Class) or (isinstance(holder, (Seq, Dict)) and not self.is_new(vm, holder))
+        if is_old:
+            self._leftovers.rebound(vm, target, value, statement)
+
+    def advanced(self, vm: Machine, name: str, call: Call) -> None:
+        """`next` of an iterator that the model keeps."""
+        source = call.arg(0)
+        is_kept = isinstance(source, Iterator) and not self.is_new(vm, source)
+        is_count = isinstance(source, Opaque) and source.name == "itertools.count" and _is_set_up(source.where)
+        if name == "builtins.next" and (is_kept or is_count):
+            self._leftovers.advanced(vm, call)
+
     def drew_random(self, vm: Machine, name: str, result: Value, where: Where) -> None:
-        if not result.symbolic() and not builds_layer(where):
-            self._draws.drew(vm, name, where)
+        if not builds_layer(where):
+            (self._draws.recorded if result.symbolic() else self._draws.drew)(vm, name, where)
 
 
 def builds_layer(where: Where) -> bool:
     return any(site.frame.name.endswith(".__init__") for site in (where, *where.callers()))
+
+
+def _is_set_up(where: Where) -> bool:
+    return where.frame.function is None or builds_layer(where)
+
+
+def _plain_read(vm: Machine, node: ast.expr) -> Value | None:
+    """The value of a dotted name, which can be read again with no effect."""
+    return vm.evaluate_or_unknown(node) if dotted(node) else None

@@ -96,6 +96,24 @@ def only_reports(where: Where) -> bool:
     return is_quiet and len(calls) == len(statement.body) + len(statement.orelse)
 
 
+def changes_nothing(where: Where) -> bool:
+    """Whether the result is the same on both sides of this test: they are alike, or they only check and report."""
+    test = whole_test(where)
+    holder = next(iter(test.enclosing()), None)
+    if not isinstance(holder, (ast.If, ast.IfExp)) or holder.test is not test.node:
+        return False
+    sides = [holder.body, holder.orelse] if isinstance(holder, ast.If) else [[holder.body], [holder.orelse]]
+    first, second = ([ast.dump(line) for line in side if not _is_idle(line)] for side in sides)
+    return first == second
+
+
+def _is_idle(line: ast.AST) -> bool:
+    match line:
+        case ast.Expr(value=ast.Call(func=callee)):
+            return Convention.REPORTS.fits(getattr(callee, "attr", None) or dotted(callee))
+    return isinstance(line, (ast.Pass, ast.Assert))
+
+
 class RootArgument(str):
     """The reason why a value is traced, when that is only its being an argument of the root."""
 

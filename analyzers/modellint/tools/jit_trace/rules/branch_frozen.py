@@ -7,7 +7,7 @@ from modellint.lint.rule import Report, Rule, Run
 from modellint.models.mode import TensorUse
 from modellint.models.tensors import Kind, Use
 from modellint.tools.tracing.fixes import branches
-from modellint.tools.tracing.traced_values import is_check, only_reports, varies_with_input, whole_test, why_traced
+from modellint.tools.tracing.traced_values import changes_nothing, is_check, varies_with_input, whole_test, why_traced
 
 
 class BranchFrozen(Rule[TensorUse]):
@@ -64,7 +64,7 @@ class BranchFrozen(Rule[TensorUse]):
         tensor, use = fact.tensor, fact.use
         if not varies_with_input(tensor):
             return None
-        if use is Use.BRANCH and not is_check(fact.where) and not only_reports(fact.where):
+        if use is Use.BRANCH and not is_check(fact.where) and not changes_nothing(fact.where):
             what, where = "the branch", whole_test(fact.where)
         elif use is Use.RANGE or (use in (Use.ITERATE, Use.LENGTH) and tensor.ragged and tensor.kind is Kind.TENSOR):
             what, where = "the count", fact.where

@@ -10,8 +10,9 @@ class UntraceableOutput(Rule[mode.OddResult]):
 
     `jit.trace` outputs tensors, in tuples and lists. A dict gives
     `RuntimeError: Encountering a dict at the output of the tracer might cause the trace to be incorrect`, unless
-    `strict=False`. None or a Python number gives `RuntimeError: Only tensors, lists, tuples of tensors, or dictionary
-    of tensors can be output from traced functions`. The legacy ONNX exporter accepts dicts and None.
+    `strict=False`. None, a Python number, or a list of lists or tuples gives `RuntimeError: Only tensors, lists, tuples
+    of tensors, or dictionary of tensors can be output from traced functions`. The legacy ONNX exporter accepts dicts,
+    nested lists and None.
 
     ## Example
 

@@ -4,7 +4,7 @@ from modellint.findings import Fix
 from modellint.lint.editor import Editor
 from modellint.lint.rule import Report, Rule, Run
 from modellint.syntax.nodes import callee_name
-from modellint.tools.paddle_static.facts import EagerOnlyUse
+from modellint.tools.paddle_static.facts import EagerOnlyDtype, EagerOnlyUse
 from modellint.tools.paddle_static.graph_values import STOPS
 from modellint.tools.paddle_static.syntax import parent
 
@@ -18,6 +18,9 @@ class EagerOnlyMember(Rule[EagerOnlyUse]):
     `AssertionError: 'tolist' only can be called by paddle.Tensor in dynamic graph mode`. `set_value`, `fill_`, `zero_`
     and `backward` raise `AttributeError: 'paddle.base.libpaddle.pir.Value' object has no attribute ...`, and so do
     array methods such as `copy` on the result of `.numpy()`.
+
+    `isin` of bools or small integers, and `mm`, `inner`, `tensordot`, `var`, `nanmean` and `histogramdd` of integers,
+    work only eagerly too: `TypeError: The data type of 'x' in isin must be ...`.
 
     ## Example
 
@@ -70,6 +73,9 @@ class EagerOnlyMember(Rule[EagerOnlyUse]):
     fact = EagerOnlyUse
 
     def check(self, fact: EagerOnlyUse, run: Run) -> Report | None:
+        if isinstance(fact, EagerOnlyDtype):
+            message = f"{STOPS}: in converted code `{fact.how}` takes no `{fact.tensor.meta.dtype}` tensor."
+            return Report(message, causes=[fact.tensor.source], advice='cast it first, as with `astype("float32")`')
         reason = "a tensor has no values yet to list" if fact.how == "tolist" else f"a graph value has no `{fact.how}`"
         advice = "index or iterate over the tensor itself" if fact.how == "tolist" else "compute a new tensor instead"
         return Report(f"{STOPS}: {reason}.", causes=[fact.tensor.source], advice=advice)

@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from modellint.interpreter import UNKNOWN, Const, External, Instance, OneOf, Value, options
+from modellint.models.stock_layers import stock_name
 from modellint.tools.torchscript.compiler.annotations import is_final
 from modellint.tools.torchscript.compiler.heap import container_kind, entries, is_module
 from modellint.tools.torchscript.compiler.indexing import item_of
@@ -194,6 +195,8 @@ def loop_items(body: Body, iterable: Term, node: ast.expr) -> Term:
         body.reject("maybe-none" if kind.kind == "optional" else "none-used", node, body.stored_at(node))
     elif kind.kind in ("list", "dict") or kind in (TENSOR, STR, RANGE):
         return element(kind)
+    elif isinstance(iterable, Instance) and stock_name(iterable) and isinstance(iterable.cls, External):
+        body.reject("no-member", node, name="__iter__", given=f"nn.{iterable.class_name}")
     elif iterable != ANY:
         body.doubt(node)
     return UNKNOWN

@@ -34,8 +34,9 @@ _HIDES_GLOBALS = frozenset({"torch.no_grad", "torch.enable_grad", "torch.inferen
 
 
 class Compiler:
-    def __init__(self, vm: Machine) -> None:
+    def __init__(self, vm: Machine, scripted: Where) -> None:
         self.vm = vm
+        self.scripted = scripted
         self.signatures: dict[tuple[Function, Instance | None], Signature | None] = {}
         """None while a function is being compiled."""
         self.sequences: dict[tuple[Instance, ast.AST], Type] = {}

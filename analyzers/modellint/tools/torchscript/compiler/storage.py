@@ -20,6 +20,7 @@ from modellint.interpreter import (
 from modellint.interpreter.described import each
 from modellint.interpreter.objects import Opaque, payload, python_or
 from modellint.interpreter.python.wrappers import WeakReference, Wrapped
+from modellint.libraries.hydra.omegaconf import Config, ListConfig
 from modellint.libraries.torch.names import is_storable, short_name
 from modellint.models.layers import is_layer, is_layer_class
 from modellint.tools.torchscript.compiler.annotations import commented_types
@@ -64,6 +65,8 @@ def why_not_stored(vm: Machine, value: Value, depth: int = 0) -> str:
         if is_numpy_scalar(value):
             return "a numpy scalar"
         return f"a `{value.name}` object" * value.name.startswith(_OBJECTS)
+    if isinstance(value, (ListConfig, Config)):
+        return f"OmegaConf's `{'ListConfig' if isinstance(value, Seq) else 'DictConfig'}`"
     if isinstance(value, Iterator):
         return f"a `{value.kind}` object"
     if isinstance(value, Instance) and value.is_a(vm, "typing.NamedTuple"):

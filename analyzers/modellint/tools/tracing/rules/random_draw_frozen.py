@@ -8,7 +8,7 @@ from modellint.tools.tracing.fixes import operations
 from modellint.tools.tracing.traced_values import only_reports
 
 
-class RandomDrawFrozen(Rule[draws.RandomDraw]):
+class RandomDrawFrozen(Rule[draws.RandomDraw | draws.SeedDropped]):
     """A random value that is drawn once, at trace time.
 
     ## Why
@@ -19,7 +19,8 @@ class RandomDrawFrozen(Rule[draws.RandomDraw]):
     freeze only `random` and `numpy.random`.
 
     A draw is not reported when the model seeds it on each call, keeps it for later calls, or reads it only in code that
-    is switched off, as LayerDrop is in eval mode.
+    is switched off, as LayerDrop is in eval mode, or for its shape. The reverse is reported: no graph keeps a
+    `torch.manual_seed`, so a draw that it records after one changes on each call.
 
     ## Example
 
@@ -60,9 +61,13 @@ class RandomDrawFrozen(Rule[draws.RandomDraw]):
     code = "ML502"
     name = "random-draw-frozen"
     targets = ("fx", "trace", "export", "to-static")
-    fact = draws.RandomDraw
+    fact = (draws.RandomDraw, draws.SeedDropped)
 
-    def check(self, fact: draws.RandomDraw, run: Run) -> Report | None:
+    def check(self, fact: draws.RandomDraw | draws.SeedDropped, run: Run) -> Report | None:
+        if isinstance(fact, draws.SeedDropped):
+            message = f"{TOOLS[run.target].title} drops this seed, so each call draws other values than the model does."
+            advice = "draw once in `__init__`, into a buffer"
+            return Report(message, causes=[(fact.drawn, "drawn here")], advice=advice, silent=True)
         if only_reports(fact.where):
             return None
         message = f"{TOOLS[run.target].title} draws this value once, and every later call reuses it."
@@ -71,5 +76,6 @@ class RandomDrawFrozen(Rule[draws.RandomDraw]):
             advice = "draw with a Paddle function, such as `paddle.rand`"
         return Report(message, advice=advice, silent=True)
 
-    def fix(self, fact: draws.RandomDraw, run: Run, editor: Editor) -> Fix | None:
-        return first_fix(fact.where, editor, operations.draw_on_device) if run.target == "fx" else None
+    def fix(self, fact: draws.RandomDraw | draws.SeedDropped, run: Run, editor: Editor) -> Fix | None:
+        is_frozen = run.target == "fx" and isinstance(fact, draws.RandomDraw)
+        return first_fix(fact.where, editor, operations.draw_on_device) if is_frozen else None

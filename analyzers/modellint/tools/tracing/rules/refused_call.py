@@ -13,9 +13,13 @@ class RefusedCall(Rule[tracing.RefusedCall]):
     | `layer.to(x.device)` | fx, export | `TraceError`; `RuntimeError: _apply(): Couldn't swap Linear.weight` |
     | `copy.deepcopy(tensor)` | fx, export, compile | `TypeError` when the graph runs; `RuntimeError`; `Unsupported` |
     | `F.one_hot` without `num_classes` | export, compile | `GuardOnDataDependentSymNode`; `Unsupported` |
+    | `copy.deepcopy(sizes)` | fx, trace | an error, or a wrong result, when the graph runs |
+    | `getattr(tensor, "other", default)` | fx | `AttributeError` when the graph runs |
+    | A static `forward` on the root | fx | `TypeError` |
+    | A lazy layer that has never run | trace, export | `RuntimeError`; `ValueError: ... uninitialized parameter` |
     | `tensor.register_hook` | fx | `NotImplementedError: argument of type: <class 'function'>` |
     | `torch.cond` | fx, trace | `RuntimeError` |
-    | `torch.save` of a tensor | fx, export, compile | a pickling error; `Unsupported` |
+    | `torch.save` or `pickle.dumps` of a tensor | fx, export, compile | a pickling error; `Unsupported` |
     | `tensor.backward`, `torch.autograd.grad` | compile | `Unsupported` |
     | `equal`, `allclose`, `cov`, `lstsq`, `ctc_loss`, `gaussian_nll_loss` | export | `DataDependentOutputException` |
     | `pad_packed_sequence`, a recurrent layer on a packed sequence | export | `GuardOnDataDependentSymNode` |
@@ -83,4 +87,4 @@ class RefusedCall(Rule[tracing.RefusedCall]):
         message = f"{TOOLS[run.target].title} fails here: it cannot record {limit.what}."
         if limit.only_if:
             message += f" Only if {limit.only_if}."
-        return Report(message, advice=limit.advice, possible=bool(limit.only_if))
+        return Report(message, advice=limit.advice, possible=bool(limit.only_if), root_only=limit.root_only)

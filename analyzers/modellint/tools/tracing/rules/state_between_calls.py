@@ -10,11 +10,12 @@ from modellint.tools.tracing.fixes import operations
 
 
 class StateBetweenCalls(Rule[carried.CarriedState]):
-    """`forward` keeps state in an attribute, list or dict for its next call.
+    """`forward` keeps state in an attribute, container, iterator or global for its next call.
 
     ## Why
 
-    A graph does not assign attributes, nor add to a list or dict. Nothing raises: every call behaves like the first.
+    A graph assigns no attribute or global, adds to no list or dict, and advances no iterator. Nothing raises: every
+    call behaves like the first.
     Under FX, `self.buffer += ...` is lost too, and leaves a Proxy in the original model's buffer.
     `self.buffer.add_(...)` is recorded, if its argument is traced. Under Paddle, an attribute that already holds a
     tensor is not checked.
