@@ -39,6 +39,18 @@ WAYS = {
         f"default='net.yaml')\nconfig = yaml.safe_load(open(parser.parse_args().config_file))\n{BY_NAME}",
         YAML,
     ),
+    "command line in the script": (
+        "import argparse, yaml\nparser = argparse.ArgumentParser()\nparser.add_argument('stem')\n"
+        "parser.add_argument('--suffix', default='json', type=lambda text: text.lower())\n"
+        "args = parser.parse_args(['net', '--suffix', 'YAML'])\n"
+        f"config = yaml.safe_load(open(args.stem + '.' + args.suffix))\n{BY_NAME}",
+        YAML,
+    ),
+    "cleaned text": (
+        "import re, yaml\ntext = open('net.yaml').read()\nif not text.isprintable():\n"
+        f"    text = re.sub('[\\\\x00-\\\\x08]+', '', text)\nconfig = yaml.safe_load(text) or {{}}\n{BY_NAME}",
+        YAML,
+    ),
     "python file": (
         "import importlib.util as util\nspec = util.spec_from_file_location('c', 'conf/net.py')\n"
         f"module = util.module_from_spec(spec)\nspec.loader.exec_module(module)\nconfig = module.config\n{BY_NAME}",

@@ -52,7 +52,7 @@ class File(Opaque):
 
 
 class Contents(Plain):
-    """All the text of a file. It is read only when it is parsed."""
+    """All the text of a file. It is read only when it is parsed. Cleaning it up is taken to change no setting."""
 
     __slots__ = ("path",)
 
@@ -61,7 +61,7 @@ class Contents(Plain):
         self.path = path
 
     def attribute(self, vm: Machine, name: str, node: ast.AST) -> Value | None:
-        is_kept = name in ("decode", "strip")
+        is_kept = name in ("decode", "strip", "lstrip", "rstrip", "expandtabs")
         return Bound(External("modellint.identity"), self) if is_kept else super().attribute(vm, name, node)
 
 

@@ -5,6 +5,7 @@ import re
 from modellint.interpreter import NONE, Call, Const, External, Instance, Machine, Plain, Value, constant
 from modellint.interpreter.described import HANDLERS, Handler, describe_class, handles
 from modellint.interpreter.objects import from_python
+from modellint.interpreter.python.documents import Contents
 from modellint.interpreter.python.scalars import folded
 
 MATCH = "re.Match"
@@ -41,6 +42,8 @@ def _function(name: str) -> Handler:
 
 @handles("re.sub")
 def _substitute(vm: Machine, call: Call) -> Value:
+    if isinstance(contents := call.get(2, "string"), Contents) and constant(call.get(1, "repl")) == "":
+        return contents
     pattern, replacement, text = (constant(call.get(position)) for position in range(3))
     try:
         if len(call.values()) == 3 and isinstance(replacement, str) and _is_cheap(pattern, text):
