@@ -115,7 +115,7 @@ def create_feature_extractor(model, nodes):
     return extract(model, nodes, tracer_kwargs={"leaf_modules": list(_leaves)})
 """
 GATE = """\
-from timm.layers import create_feature_extractor, register_notrace_module
+from timm import create_feature_extractor, register_notrace_module
 from torch import nn
 
 
@@ -131,6 +131,6 @@ create_feature_extractor(nn.Sequential(Gate()), ["0"])
 
 @pytest.mark.parametrize(("decorator", "codes"), [("@register_notrace_module", []), ("", ["ML401"])])
 def test_a_leaf_of_timm_where_its_source_is_read(linter, decorator, codes):
-    files = {ENTRY: GATE.format(decorator=decorator), "timm/__init__.py": "", "timm/layers.py": TIMM}
+    files = {ENTRY: GATE.format(decorator=decorator), "timm.py": TIMM}
     case = parse(f"timm leaf {len(codes)}", files)
     assert [finding["code"] for finding in linter.findings([case], "fx")[case]] == codes

@@ -195,7 +195,7 @@ def _feature_extractor(vm: Machine, call: Call) -> Value:
     given = call.get(4, "tracer_kwargs") or NONE
     table = given.table if isinstance(given, Dict) else {} if given is NONE else {"leaf_modules": UNKNOWN}
     on_list = leaves_by_class(vm, listed(vm, table.get("leaf_modules"), call), call)
-    is_timm = vm.frame.namespace.module.name.startswith("timm.")
+    is_timm = vm.frame.namespace.module.name.partition(".")[0] == "timm"
 
     def is_leaf(layer: Instance) -> bool | None:
         is_operator = isinstance(layer.cls, Class) and layer.cls.dotted.startswith("torchvision.ops.")
