@@ -113,7 +113,12 @@ class Seq(Value):
             values[index] = value
             self.replace(vm, Items(tuple(values)))
         elif isinstance(key, Slice):
-            self.replace(vm, representatives([*values, *value.iterate(vm, node, "list").values]))
+            given, known = value.iterate(vm, node, "list"), key.known()
+            if known and known.step is None and self.content.exact and given.exact:
+                values[known] = given.values
+                self.replace(vm, concatenate(Items(tuple(values)), Items(())))
+            else:
+                self.replace(vm, representatives([*values, *given.values]))
         elif self.content.exact and values:
             self.replace(vm, Items(tuple(join([old, value]) for old in values)))
         else:

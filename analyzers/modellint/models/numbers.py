@@ -10,14 +10,14 @@ from modellint.interpreter.described import FAMILIES, HANDLERS, Handler, each, h
 from modellint.interpreter.operators import worked_out
 from modellint.interpreter.python import iteration  # noqa: F401  # Its `min` and `max` are extended here.
 from modellint.interpreter.python.scalars import folded
-from modellint.models.measures import sizes_in, value_of
+from modellint.models.measures import Numpy, sizes_in, value_of
 from modellint.models.open_sizes import open_number
 from modellint.models.sizing import facts_of
 from modellint.models.tensors import Kind, Tensor, Use, combine, mode_of, tensors_in
 from modellint.shapes import Expr, Facts, Size, le, maximum, minimum
 from modellint.shapes.scalars import Real, approximate, symbols_of
 
-_MATH = "sqrt ceil floor log log2 log10 exp sin cos tan tanh pow gcd prod isqrt trunc fabs isnan isinf isclose"
+_MATH = "sqrt ceil floor log log2 log10 exp sin cos tan tanh pow gcd lcm prod isqrt trunc fabs isnan isinf isclose"
 
 
 def _number(name: str, function: Callable[..., Any], result: type | None) -> Handler:
@@ -27,10 +27,17 @@ def _number(name: str, function: Callable[..., Any], result: type | None) -> Han
             whole = worked_out(int, "int", call.args[0])
             return Const(number) if isinstance(number := open_number(whole), int) else whole
         if tensor is None:
-            return folded(vm, function, call, result)
+            return folded(vm, function, _without_numpy(call), result)
         return mode_of(vm).to_number(vm, tensor, name, call.node)
 
     return convert
+
+
+def _without_numpy(call: Call) -> Call:
+    """The call with Python's number for each of numpy's that is known."""
+    numbers = [open_number(value) if isinstance(value, Numpy) else None for value in call.args]
+    known = [Const(number) if isinstance(number, (int, float)) else one for number, one in zip(numbers, call.args)]
+    return call.with_args(known)
 
 
 def _round(number: Any, digits: int | None = None) -> Any:
@@ -101,7 +108,7 @@ def _math(vm: Machine, name: str, call: Call) -> Value | None:
     tensors = [tensor for tensor in tensors_in(call.values()) if tensor.traced]
     if not tensors:
         known = name in each("math", _MATH)
-        return folded(vm, getattr(math, name.removeprefix("math.")), call, None) if known else Plain()
+        return folded(vm, getattr(math, name.removeprefix("math.")), _without_numpy(call), None) if known else Plain()
     mode_of(vm).use(vm, Use.MATH, tensors[0], call.node, name)
     holds_data = any(tensor.holds_data and tensor.kind not in (Kind.SIZE, Kind.SHAPE) for tensor in tensors)
     result = combine(vm, tensors, call.node, Kind.NUMBER if holds_data else Kind.SIZE)
@@ -122,7 +129,11 @@ def _of_sizes(vm: Machine, name: str, call: Call) -> object:
         return mode_of(vm).rounded(vm, values[0], name, call.node)
     real = approximate(getattr(math, name), values)
     return (
-        mode_of(vm).rounded(vm, real, "int", call.node) if name in ("isqrt", "gcd") else None if "is" in name else real
+        mode_of(vm).rounded(vm, real, "int", call.node)
+        if name in ("isqrt", "gcd", "lcm")
+        else None
+        if "is" in name
+        else real
     )
 
 

@@ -1,7 +1,7 @@
 """Paddle's functions. Most just make a tensor from their arguments; the tables list the rest."""
 
 from modellint.interpreter import NONE, Call, External, Machine, Plain, Value, boolean, constant
-from modellint.interpreter.described import FAMILIES, SCOPES, VALUES, alias, each, handles, passes_through
+from modellint.interpreter.described import FAMILIES, SCOPES, alias, each, handles, passes_through
 from modellint.models.tensors import Kind, Origin, mode_of, result_of_call
 from modellint.shapes.dtypes import DTYPES
 
@@ -34,7 +34,6 @@ alias(r"paddle\.base\.libpaddle\.pir\.Value", GRAPH_VALUE)
 alias(r"paddle\.(?:base|fluid)\.(?:framework\.)?Variable", VARIABLE)
 alias(r"paddle\._legacy_C_ops\.(\w+)", r"paddle._C_ops.\1")
 SCOPES["paddle.no_grad"] = "no_grad"
-VALUES["paddle.__version__"] = Plain
 passes_through(*each("paddle.nn.utils", "weight_norm spectral_norm remove_weight_norm"))
 handles("paddle.in_dynamic_mode")(lambda vm, call: boolean(CONVERTING not in mode_of(vm).guards))
 

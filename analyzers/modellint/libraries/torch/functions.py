@@ -13,7 +13,6 @@ from modellint.interpreter import (
     External,
     Instance,
     Machine,
-    Plain,
     Seq,
     Value,
     boolean,
@@ -87,7 +86,6 @@ SCOPES.update(dict.fromkeys(("torch.no_grad", "torch.inference_mode"), "no_grad"
 SCOPES["torch.autocast"] = AUTOCAST
 for _short, _dtype in ALIASES.items():
     alias(rf"torch\.{_short}", f"torch.{_dtype}")
-VALUES["torch.__version__"] = Plain
 VALUES.update({name: lambda: Const(3.141592653589793) for name in ("torch.pi", "numpy.pi")})
 passes_through(*each("torch.jit", "ignore unused export _overload_method interface"))
 passes_through("torch.fx.wrap", "torch.autograd.function.once_differentiable")

@@ -112,7 +112,9 @@ class Valueless(Symbolic):
         first = call.get(0)
         is_long = isinstance(first, Seq) and first.content.exact and len(first.content.values) > 1
         is_derived = name.endswith("_like") or name.startswith("torch.Tensor.new_")
-        if name in _FACTORIES or (name in _LITERALS and (is_long or self.strict)) or (is_derived and result.traced):
+        if name in _LITERALS and self.strict is False and isinstance(first, Tensor) and _is_unknown_size(first):
+            result.traced, result.origin = False, Origin.CONSTANT
+        elif name in _FACTORIES or (name in _LITERALS and (is_long or self.strict)) or (is_derived and result.traced):
             _hide(result)
         elif isinstance(first, Tensor) and name in ("torch.nonzero", "torch.Tensor.nonzero"):
             self._counted(vm, first, result)
@@ -167,6 +169,11 @@ def open_numbers(vm: Machine, value: Value | None) -> list[Tensor]:
 def _may_refuse(name: str) -> bool:
     """Dynamo traces the branches of `torch.cond`."""
     return name in STRICT or name in BOTH or not name.startswith(("torch.", "math.", "modellint."))
+
+
+def _is_unknown_size(tensor: Tensor) -> bool:
+    """It is followed only because its number was not worked out. To export it is most likely a constant."""
+    return tensor.kind is Kind.SIZE and not tensor.ragged and all(one.imprecise for one in symbols_of(tensor.value))
 
 
 def _hide(result: Tensor) -> None:

@@ -1,6 +1,6 @@
 """Run `to-static`."""
 
-from modellint.interpreter import FALSE, Dict, Machine, Seq, Value
+from modellint.interpreter import FALSE, Dict, Instance, Machine, Seq, Value
 from modellint.models.events import Conversion
 from modellint.models.inputs import parameters, root_call
 from modellint.models.layers import is_layer, run_with_hooks, set_training
@@ -21,6 +21,8 @@ def run(vm: Machine, conversion: Conversion) -> None:
         return
     if entry is None:
         if not is_layer(model):
+            if isinstance(model, Instance):
+                vm.give_up(f"`{model.class_name}`, whose base class is not described", conversion.where)
             return
         forward = method_of(vm, model, "forward", node)
         entry, static = eager_part(forward), static_part(forward)

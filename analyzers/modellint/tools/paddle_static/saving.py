@@ -21,6 +21,7 @@ from modellint.interpreter import (
     Plain,
     Raised,
     Seq,
+    Unknown,
     Value,
     Where,
     constant,
@@ -106,6 +107,8 @@ def save(vm: Machine, model: Value, path: Value, spec: Value | None, call: Call,
             spec = spec or getattr(model, "spec", None)
             examples = [example] if (example := example_for(vm, spec, call.node)) else []
             convert(vm, "to-static", entry, call, tool, examples, options=StaticOptions(entry=entry, unsaved=True))
+        elif isinstance(model, (Unknown, Plain, Instance)):
+            convert(vm, "to-static", model, call, tool)  # Nothing runs, and the call is told as one without a model.
         return NONE
     methods = _static_methods(vm, layer, call.node) if layer is model else {"forward": model}
     where = vm.where(call.node)

@@ -1,0 +1,1 @@
+"""Version numbers, as code compares them to choose a way."""
