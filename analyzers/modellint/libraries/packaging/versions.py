@@ -12,6 +12,8 @@ from modellint.interpreter.objects import python_or
 from modellint.interpreter.operators import COMPARISONS
 
 _RELEASE = re.compile(r"\d{1,9}(\.\d{1,9}){0,3}")
+_NEWEST_TESTED = {"torch": (2, 14, 1), "paddlepaddle": (3, 3, 1)}
+"""Assumed where neither the environment nor the project's pins say."""
 _SPLIT = "modellint.Version.split"
 
 
@@ -25,7 +27,10 @@ class _Version(Plain):
         self.distribution, self.literal, self.is_parsed = distribution, literal, is_parsed
 
     def release(self, vm: Machine) -> tuple[int, ...] | None:
-        return vm.world.project.version(self.distribution) if self.distribution else _numbers(self.literal)
+        if not self.distribution:
+            return _numbers(self.literal)
+        version = vm.world.project.version
+        return version(self.distribution) or version(f"{self.distribution}-gpu") or _NEWEST_TESTED[self.distribution]
 
     def operate(self, vm: Machine, operator: str, other: Value | None, node: ast.AST, reflected: bool) -> Value | None:
         if operator not in COMPARISONS or not self.is_parsed:
