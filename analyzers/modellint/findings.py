@@ -39,10 +39,12 @@ class FileChange(NamedTuple):
     edits: tuple[Edit, ...]
     is_new: bool = False
     """The file does not exist, and its one edit is its whole text."""
+    only_if_checked: bool = False
+    """The fix is left out of a run that was not asked to check this file."""
 
 
 class Stage(IntEnum):
-    """The fixes of one stage wait until none of an earlier one is left."""
+    """A fix waits for those of an earlier stage."""
 
     FIRST = 0
     """It takes code out of the tool's way, which then needs no fix."""
@@ -61,6 +63,8 @@ class Fix(NamedTuple):
     stage: Stage = Stage.USUAL
     elsewhere: tuple[FileChange, ...] = ()
     """What it does to other files than the finding's."""
+    definitions: tuple[Edit, ...] = ()
+    """Those of its edits that only add a function. Several fixes can each add one at the same place."""
 
 
 class Finding(NamedTuple):

@@ -18,8 +18,8 @@ class Tool(NamedTuple):
     """Whose models it can be tried on when no call of it is in sight."""
     runner: str = ""
     """`module:function`. It takes the machine and a `Conversion`, and records facts."""
-    last_resort: str = ""
-    """`module:function`. It hides from the tool the layer in which no other fix mends a fault."""
+    resorts: str = ""
+    """`module:function`. It tries a rule's own fix, and ways to hide the faulty code from the tool."""
     repairer: str = ""
     """`module:function`. It makes a fix in the user's code for a fault that lies in an installed package."""
     headline: bool = False

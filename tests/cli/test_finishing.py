@@ -50,6 +50,36 @@ def test_only_complete_leaves_the_other_models_alone(project: Workspace) -> None
     assert result.status == 1
 
 
+def test_only_complete_tells_the_models_of_one_script_apart(project: Workspace) -> None:
+    project.write("../env/pyvenv.cfg", "")
+    zoo = MODELS.replace("self, x):", "self, x, **more):").replace("len(x)", "len(more)")
+    project.write(
+        "../env/lib/python3.11/site-packages/zoo.py",
+        zoo.replace("self, y):", "self, y, **more):").replace("fc(y)", "fc(y, **more)"),
+    )
+    calls = "".join(f"torch.fx.symbolic_trace({name}())\n" for name in ("Easy", "Hard"))
+    project.write("trace.py", f"import torch\nfrom zoo import Easy, Hard\n\n{calls}")
+    result = project.run(*FIX, "--unsafe-fixes", "--only-complete", "--python", "../env")
+    assert "Clear after the fixes: Easy (fx)." in result.out
+    assert "trace(Easy())" not in project.read("trace.py")
+    assert "trace(Hard())" in project.read("trace.py")
+
+
+def test_another_file_is_edited_only_if_it_is_checked(project: Workspace) -> None:
+    norm = "from torch import nn\n\n\nclass Norm(nn.BatchNorm1d):\n    pass\n"
+    project.write("norm.py", norm)
+    project.write(
+        "net.py",
+        "from torch import nn\nfrom norm import Norm\n\n\nclass Net(nn.Module):\n    def __init__(self):\n"
+        "        super().__init__()\n        self.norm = Norm(4)\n\n"
+        "    def forward(self, x):\n        return self.norm(x)\n",
+    )
+    project.run(*FIX, "--unsafe-fixes", "net.py")
+    assert project.read("norm.py") == norm
+    project.run(*FIX, "--unsafe-fixes")
+    assert "class Norm(FxLeaf, nn.BatchNorm1d):" in project.read("norm.py")
+
+
 def test_only_complete_needs_a_fixing_run(project: Workspace) -> None:
     result = project.run("check", "--only-complete")
     assert result.status == 2

@@ -120,3 +120,47 @@ def scenario():
         raise AssertionError("the mask was ignored")
 """
     assert not frameworks.failure(parse("", {ENTRY: text + scenario}), "fx")
+
+
+SHRINK = """\
+import torch
+
+
+{}def shrink(x):
+    try:
+        if x.size(1) > 2:
+            return x[:, :2]
+    finally:
+        pass
+    return x
+"""
+
+
+@pytest.mark.parametrize("decorator", ["@torch.fx.wrap\n", ""])
+def test_a_function_is_wrapped_in_the_file_that_calls_it(decorator, linter, frameworks):
+    main = "from tools import shrink\n" + program("return x", "return self.stem(shrink(x))")
+    case = parse("", {ENTRY: main, "tools.py": SHRINK.format(decorator)})
+    assert frameworks.failure(case, "fx")
+    after = linter.fixed([case], "fx", unsafe=not decorator)[case]
+    assert 'torch.fx.wrap("shrink")' in after.files[ENTRY]
+    assert after.files["tools.py"] == case.files["tools.py"]
+    assert not frameworks.failure(after, "fx")
+
+
+QUANTIZED = """\
+def scenario():
+    from torch.ao.quantization import get_default_qconfig_mapping
+    from torch.ao.quantization.quantize_fx import convert_fx, prepare_fx
+
+    x = torch.rand(2, 4, 6)
+    prepared = prepare_fx(Net().eval(), get_default_qconfig_mapping(), (x,))
+    prepared(x)
+    assert convert_fx(prepared)(x).shape == Net()(x).shape
+"""
+
+
+@pytest.mark.parametrize("inner", [BRANCH + "return x", "return self.fc(x).view(*x.shape[:-1], 2, -1)"])
+def test_the_fixed_model_quantizes(inner, linter, frameworks):
+    case = parse("", {ENTRY: program(inner).partition("def build")[0] + QUANTIZED})
+    assert frameworks.failure(case, "fx")
+    assert not frameworks.failure(linter.fixed([case], "fx", unsafe=True)[case], "fx")

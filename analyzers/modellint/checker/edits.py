@@ -40,13 +40,16 @@ def apply_across(text_of: Callable[[str], str], findings: Iterable[Finding]) -> 
     """
     taken: dict[str, list[Edit]] = {}
     claimed: set[tuple[str, str]] = set()
+    definitions: set[Edit] = set()
     fixed: dict[str, list[Finding]] = {}
     fixes = [(finding.fix, finding) for finding in findings if finding.fix]
     for fix, finding in sorted(fixes, key=lambda pair: (pair[1].severity != "error", pair[0].applicability != "safe")):
         changes = changes_of(finding)
-        fresh = [(path, edit) for path, edits, _ in changes for edit in edits if edit not in taken.get(path, ())]
+        fresh = [(path, edit) for path, edits, *_ in changes for edit in edits if edit not in taken.get(path, ())]
         claims = {(change.filename, name) for change in changes for name in fix.claims}
-        clashes = any(_clash(edit, other) for path, edit in fresh for other in taken.get(path, ()))
+        definitions.update(fix.definitions)
+        pairs = [(edit, other) for path, edit in fresh for other in taken.get(path, ())]
+        clashes = any(_clash(*pair) and not definitions.issuperset(pair) for pair in pairs)
         if fresh and (clashes or not claimed.isdisjoint(claims)):
             continue
         for change in changes:

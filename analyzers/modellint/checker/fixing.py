@@ -2,7 +2,7 @@
 
 import ast
 import warnings
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 from modellint.checker.edits import Applied, apply_across, changes_of, is_applicable
@@ -65,9 +65,19 @@ def settle(
 
     while True:
         pending = list(filter(is_open, find()))
-        stages = ([one for one in pending if one.fix and one.fix.stage == stage] for stage in Stage)
-        if not any(sum(map(advance, [due] if together else _apart(due))) for due in stages):
+        if not any(sum(map(advance, [due] if together else _apart(due))) for due in _in_turn(pending)):
             return result
+
+
+def _in_turn(findings: list[Finding]) -> Iterator[list[Finding]]:
+    """Each pass costs an analysis, so a first fix holds up only its own files. A last one waits for every file."""
+    stages = [(finding, finding.fix.stage) for finding in findings if finding.fix]
+    held = {one.filename for finding, stage in stages if stage == Stage.FIRST for one in changes_of(finding)}
+    usual = [finding for finding, stage in stages if stage == Stage.USUAL]
+    first = [finding for finding, stage in stages if stage == Stage.FIRST]
+    yield first + [finding for finding in usual if finding.location.filename not in held]
+    yield [finding for finding in usual if finding.location.filename in held]
+    yield [finding for finding, stage in stages if stage == Stage.LAST]
 
 
 def _apart(findings: list[Finding]) -> list[list[Finding]]:

@@ -17,7 +17,6 @@ class Job(NamedTuple):
 
     filename: str
     model: str
-    """Empty for what a script builds, which a fix may put inside a wrapper."""
     target: str
 
 
@@ -35,10 +34,11 @@ class Jobs:
         self._checker = make_checker({**flags, "no_cache": True}, verdicts=True, every_factory=True, use_baseline=False)
         self._paths = paths
         self._shown: dict[str, Draft] = {}
+        self._first = self._judge(())
         reported = {(target, finding.location) for finding in findings for target in finding.targets}
         self._open = {
             job: state.name
-            for job, state in self._states(()).items()
+            for job, state in self._first.items()
             if any((job.target, place) in reported for place in state.faults)
         }
 
@@ -62,6 +62,16 @@ class Jobs:
         return "".join(f"{title}: {listed(names, MOST_NAMES)}.\n" for title, names in groups.items() if names)
 
     def _states(self, drafts: Iterable[Draft]) -> dict[Job, State]:
+        """A model that a fix has put inside a wrapper is no root any more. The new roots of its file stand for it."""
+        states = self._judge(drafts)
+        new = [(job, state) for job, state in states.items() if job not in self._first]
+        for job in self._open.keys() - states.keys():
+            if heirs := [state for other, state in new if other._replace(model=job.model) == job]:
+                faults = frozenset(place for heir in heirs for place in heir.faults)
+                states[job] = State(job.model, faults, all(heir.is_followed for heir in heirs))
+        return states
+
+    def _judge(self, drafts: Iterable[Draft]) -> dict[Job, State]:
         shown = {draft.path: draft for draft in drafts}
         for path in self._shown.keys() - shown.keys():
             self._checker.set_text(path, None)
@@ -71,7 +81,7 @@ class Jobs:
         states: dict[Job, State] = {}
         for model in filter(_is_root, self._checker.check(self._paths).models):
             for verdict in model.verdicts:
-                job = Job(model.location.filename, "" if model.kind == "script" else model.name, verdict.target)
+                job = Job(model.location.filename, model.name, verdict.target)
                 name, others, is_followed = states.get(job, State(model.name, frozenset(), True))
                 states[job] = State(name, others.union(verdict.places), is_followed and not verdict.unknown)
         return states

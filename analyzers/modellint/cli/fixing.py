@@ -119,7 +119,8 @@ class Fixer:
                 finding = as_suppression(finding, self._checker.documents.text(path))
             others = {change.filename for change in changes_of(finding)} - {path}
             is_within_reach = not (others and self._is_piped) and others.isdisjoint(self._abandoned)
-            if is_applicable(finding, self._unsafe) and is_within_reach:
+            is_asked_for = all(one.filename in reported for one in changes_of(finding) if one.only_if_checked)
+            if is_applicable(finding, self._unsafe) and is_within_reach and is_asked_for:
                 pending.append(finding)
         return pending
 

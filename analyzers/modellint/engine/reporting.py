@@ -191,9 +191,10 @@ class Reporter:
             if repairer and place is not cause and not report.info:
                 repair = partial(pkgutil.resolve_name(repairer), cause, run, is_fixable=lambda: _attempt(own, cause))
                 self._fixes[key] = _attempt(repair, place)
-            self._fixes[key] = self._fixes[key] or _attempt(own, place)
-            if self._fixes[key] is None and rule.is_local and (hide := TOOLS[run.target].last_resort):
-                self._fixes[key] = _attempt(partial(pkgutil.resolve_name(hide), report, run), place)
+            every: Callable[[Editor], Fix | None] = own
+            if rule.is_local and (resorts := TOOLS[run.target].resorts):
+                every = partial(pkgutil.resolve_name(resorts), lambda: _attempt(own, place), report, run)
+            self._fixes[key] = self._fixes[key] or _attempt(every, place)
         return self._fixes[key]
 
     def _trail(self, fact: Fact, report: Report, run: Run) -> str:

@@ -11,6 +11,7 @@ from functools import cached_property
 from modellint.findings import Applicability, Edit, Fix
 from modellint.interpreter import Frame, Where
 from modellint.interpreter.where import span
+from modellint.lint.costs import COSTS
 from modellint.lint.layout import folded, line_length
 from modellint.syntax import Piece
 from modellint.text.lines import LINE_END
@@ -39,6 +40,7 @@ class Editor:
         """Where the finding sits. Every edit must be in that file."""
         self.source = where.piece.source
         self._edits: list[tuple[int, int, str]] = []
+        self._definitions: list[tuple[int, int, str]] = []
         self._claims: list[str] = []
         self._changes: list[str] = []
 
@@ -100,6 +102,7 @@ class Editor:
         name = self.fresh(wanted.removesuffix("_for_"))
         self._claims.append(shape)  # An equal one waits for the next pass, and finds this one.
         self.add_top_level(new.format(name) + rest)
+        self._definitions.append(self._edits[-1])
         return name
 
     def add_shared(self, wanted: str, template: str, above: Piece | None = None) -> str:
@@ -178,7 +181,9 @@ class Editor:
         self.insert_after(Where(Frame(self.where.frame.namespace, piece, {}), function.body[-1]), code)
 
     def name_for(self, qualified: str) -> str:
-        """How this file spells a name such as `torch.nn.Identity`. Adds an import when it has none."""
+        """How this file spells a name such as `torch.nn.Identity`. Adds an import if need be, and notes its cost."""
+        if qualified in COSTS:
+            self.changes(COSTS[qualified])
         imported, parts = self.imports(), qualified.split(".")
         for length in range(len(parts), 0, -1):
             local = imported.get(".".join(parts[:length]))
@@ -253,7 +258,10 @@ class Editor:
             message = f"{message[:-1]}; {effects})" if message.endswith(")") else f"{message} ({effects})"
         position = self.source.position
         edits = tuple(Edit(self._fit(*at, code), *map(position, at)) for at, code in sorted(merged.items()))
-        return Fix(applicability, message, edits, tuple(self._claims))
+        alone = tuple(
+            edit for edit, (at, code) in zip(edits, sorted(merged.items())) if (*at, code) in self._definitions
+        )
+        return Fix(applicability, message, edits, tuple(self._claims), definitions=alone)
 
     @cached_property
     def _width(self) -> int:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
 from itertools import chain
 
-from modellint.findings import Fix
+from modellint.findings import FileChange, Fix
 from modellint.interpreter import Frame, Where
 from modellint.interpreter.where import span, spanning
 from modellint.lint.editor import Editor, NoFix, as_operand, one_line
@@ -26,6 +26,14 @@ def first_fix(where: Where, editor: Editor, *rewrites: Rewrite) -> Fix | None:
         except NoFix:
             continue
     return None
+
+
+def in_other_file(fix: Fix, where: Where, editor: Editor) -> Fix:
+    """For a fix that was worked out at `where`, which may be in another of the user's files than the finding."""
+    if where.path == editor.where.path:
+        return fix
+    require(where.frame.namespace.module.project.is_editable(where.path))
+    return fix._replace(edits=(), elsewhere=(FileChange(where.path, fix.edits, only_if_checked=True),))
 
 
 def require(condition: object) -> None:

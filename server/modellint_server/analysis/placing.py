@@ -52,7 +52,7 @@ class Placer:
         if any(is_notebook(change.filename) and change.filename not in self._open for change in changes):
             return ()
         return tuple(
-            one._replace(creates=is_new) for path, edits, is_new in changes for one in self.changes(path, edits)
+            one._replace(creates=is_new) for path, edits, is_new, _ in changes for one in self.changes(path, edits)
         )
 
     def changes(self, path: str, edits: Sequence[Edit]) -> tuple[Change, ...]:

@@ -35,7 +35,7 @@ def _edits(filename: str, edits: Sequence[Edit], places: Places) -> list[Record]
 def _finding(finding: Finding, places: Places) -> Record:
     others = [
         {"filename": filename, "new": is_new, "edits": _edits(filename, edits, places)}
-        for filename, edits, is_new in (finding.fix.elsewhere if finding.fix else ())
+        for filename, edits, is_new, _ in (finding.fix.elsewhere if finding.fix else ())
     ]
     fix = finding.fix and {
         "applicability": finding.fix.applicability,

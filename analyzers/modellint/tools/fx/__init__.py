@@ -11,7 +11,7 @@ TOOLS = (
         verb="traced",
         runner="modellint.tools.fx.mode:run",
         repairer="modellint.tools.fx.fixes.installed:repair",
-        last_resort="modellint.tools.fx.fixes.leaves:as_leaf",
+        resorts="modellint.tools.fx.fixes.resorts:around",
         headline=True,
     ),
 )

@@ -3,7 +3,7 @@
 import ast
 
 from modellint.findings import Fix
-from modellint.interpreter import Instance, Where
+from modellint.interpreter import Class, Instance, Where
 from modellint.lint import queries as common
 from modellint.lint.editor import Editor, NoFix
 from modellint.lint.queries import SAME, require
@@ -13,8 +13,9 @@ from modellint.syntax.nodes import dotted
 def pass_arguments_again(where: Where, editor: Editor, owner: Instance) -> Fix:
     """`where` is `__new__`, or the `__init__` of an OrderedDict. The object must keep each required argument."""
     method, cls = where.node, where.piece.parent
-    if not isinstance(method, ast.FunctionDef) or cls is None or getattr(owner.cls, "piece", None) is not cls:
+    if not isinstance(method, ast.FunctionDef) or cls is None:
         raise NoFix
+    require(isinstance(owner.cls, Class) and owner.cls.piece is cls)
     require(not method.args.vararg and None not in method.args.kw_defaults)
     defaults = common.defaults_of(method)
     required = [one.arg for one in (*method.args.posonlyargs, *method.args.args)[1:] if one not in defaults]

@@ -2,6 +2,7 @@ import ast
 
 from modellint.findings import Fix
 from modellint.lint.editor import Editor
+from modellint.lint.queries import SAME
 from modellint.lint.rule import Report, Rule, Run
 from modellint.tools.export.signature import VariadicForward
 
@@ -78,7 +79,7 @@ class HiddenSignature(Rule[VariadicForward]):
 
     ## Fix
 
-    Unsafe: the wrapper gets `functools.wraps`. Outputs stay the same, but it takes the wrapped function's name.
+    Safe: the wrapper gets `functools.wraps`.
     """
 
     code = "ML210"
@@ -106,4 +107,4 @@ class HiddenSignature(Rule[VariadicForward]):
         if len(wrapped) != 1 or function.is_lambda or editor.where is not fact.where:
             return None
         editor.insert_before(fact.where, f"@{editor.name_for('functools.wraps')}({wrapped.pop()})")
-        return editor.unsafe("add `functools.wraps` (same outputs; the wrapper takes the wrapped function's name)")
+        return editor.safe(f"add `functools.wraps` ({SAME})")

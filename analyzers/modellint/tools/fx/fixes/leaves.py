@@ -34,7 +34,8 @@ def as_leaf(report: Report, run: Run, editor: Editor) -> Fix:
     layer, entry, hidden = layer_to_hide(editor.where, run)
     require(not (hidden and report.info))
     owners = (layer.cls, entry.frame.function.owner if entry.frame.function else None)
-    cls = next((one for one in owners if isinstance(one, Class) and one.where.path == editor.where.path), None)
+    classes = [one for one in owners if isinstance(one, Class) and run.project.is_editable(one.where.path)]
+    cls = min(classes, key=lambda one: one.where.path != editor.where.path, default=None)
     if cls is None or _leaves_something_for(cls, entry):
         raise NoFix
     return mark(cls, editor, hidden)
@@ -49,9 +50,11 @@ def layer_to_hide(where: Where, run: Run) -> tuple[Instance, Where, int]:
         raise NoFix
     entry = [site for site in sites if site.frame.receiver is layer][-1]
     every = descendants(mode.root)
-    require(layer in every and _fits_a_graph(mode.first_calls[layer]) and _gives_tensors(entry))
+    require(layer in every and _fits_a_graph(mode.first_calls[layer]) and gives_tensors(entry))
     hidden = sum(_has_weights(part) for part in descendants(layer) if part is not layer)
     require(hidden <= max(FEW_LAYERS, sum(map(_has_weights, every)) // 2))
+    # QAT would give the inner layers fake quantizers, which `convert_fx` then takes apart and cannot run.
+    require(not (hidden and run.conversion and "qat" in run.conversion.tool))
     return layer, entry, hidden
 
 
@@ -59,17 +62,18 @@ def add_mixin(editor: Editor, above: Piece) -> str:
     return editor.add_shared("FxLeaf", _MIXIN.replace("{proxy}", editor.name_for("torch.fx.Proxy")), above=above)
 
 
-def mark(cls: Class, editor: Editor, hidden: int = 0) -> Fix:
+def mark(cls: Class, finding: Editor, hidden: int = 0) -> Fix:
     """`hidden` counts the layers with weights inside."""
     node, piece = cls.where.node, cls.piece
     if piece is None or piece.parent or not isinstance(node, ast.ClassDef) or not node.bases:
         raise NoFix
     require(all(one.piece and "__call__" not in one.piece.bindings for one in cls.mro if isinstance(one, Class)))
     require(not any(dotted(one).endswith("dataclass") for one in node.decorator_list))
+    editor = Editor(cls.where)
     name = add_mixin(editor, piece)
     start = span(node.bases[0])[0]
     editor.replace(cls.where.at(spanning(start, start)), f"{name}, ")
-    return finish(cls, editor, hidden)
+    return common.in_other_file(finish(cls, editor, hidden), cls.where, finding)
 
 
 def finish(cls: Class, editor: Editor, hidden: int) -> Fix:
@@ -84,19 +88,19 @@ def _has_weights(layer: Instance) -> bool:
 
 def _fits_a_graph(call: Call) -> bool:
     """The mixin finds the tracer through an argument. A list may be one that the layer appends to."""
-    return any(isinstance(one, Tensor) and one.traced for one in call.values()) and all(map(_is_data, call.values()))
+    return any(isinstance(one, Tensor) and one.traced for one in call.values()) and all(map(is_data, call.values()))
 
 
-def _is_data(value: Value) -> bool:
+def is_data(value: Value) -> bool:
     return all(
-        one.kind == "tuple" and all(map(_is_data, one.content.values))
+        one.kind == "tuple" and all(map(is_data, one.content.values))
         if isinstance(one, Seq)
         else isinstance(one, (Tensor, Const, Plain))
         for one, _ in options(value)
     )
 
 
-def _gives_tensors(entry: Where) -> bool:
+def gives_tensors(entry: Where) -> bool:
     """The caller gets one Proxy, which answers wrongly if it is asked whether it is None or a tuple."""
     caller = next(entry.callers(), None)
     is_unpacked = caller is not None and isinstance(next(iter(common.targets_of(caller.statement())), None), ast.Tuple)

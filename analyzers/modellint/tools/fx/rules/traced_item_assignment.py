@@ -52,7 +52,7 @@ class TracedItemAssignment(Rule[TensorUse]):
     quantized. This is unsafe when TorchScript would need a type that is not known. For the `**kwargs` of the root, the
     real call traces the model inside an `nn.Sequential`, which is unsafe: its keys start with `0.`.
 
-    Unsafe, as the last resort under FX: a child layer that holds the line becomes a leaf, through a small mixin.
+    Unsafe, as the last resort under FX: FX records the function or child layer that holds the line as one call.
     """
 
     code = "ML410"

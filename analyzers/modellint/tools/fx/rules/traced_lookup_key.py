@@ -57,7 +57,7 @@ class TracedLookupKey(Rule[TensorUse]):
     Unsafe, for an argument of the root that has a default: the real call gets `concrete_args`. With no call in sight,
     `forward` takes the default while FX traces it. Either way the graph refuses any other value.
 
-    Unsafe, as the last resort under FX: a child layer that holds the line becomes a leaf, through a small mixin.
+    Unsafe, as the last resort under FX: FX records the function or child layer that holds the line as one call.
     """
 
     code = "ML103"

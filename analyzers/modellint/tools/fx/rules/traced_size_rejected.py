@@ -56,7 +56,7 @@ class TracedSizeRejected(Rule[TensorUse]):
     - Unsafe: a slice becomes `torch.narrow`, which raises where the slice would have stopped at the end.
     - Safe: code that calls no layer moves into a function behind `torch.fx.wrap`. FX records it as one call, so it is
       not quantized. This is unsafe when TorchScript would need a type that is not known.
-    - Unsafe, as the last resort under FX: a child layer that holds the line becomes a leaf, through a small mixin.
+    - Unsafe, as the last resort under FX: FX records the function or child layer that holds the line as one call.
     """
 
     code = "ML411"

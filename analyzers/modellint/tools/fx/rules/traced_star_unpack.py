@@ -49,13 +49,14 @@ class TracedStarUnpack(Rule[TensorUse]):
 
     - Safe: `x.view(*shape)` loses its star, `*x.shape[:2]` is indexed, and `b, n, h = *x.shape, heads` or `*_, h, w =
       x.shape` unpacks a fixed number of names.
-    - Safe: `(*shape, -1)` becomes `shape + (-1,)`, which FX records.
+    - Safe: `(*shape, -1)` becomes `shape + (-1,)`, which FX records. Quantization fails on that sum, so it is not
+      written for a real call of a quantizer.
     - Unsafe: the parts of `*x.chunk(n)` are named, which raises on a tensor too small for `n` parts.
     - Safe: code that calls no layer moves into a function behind `torch.fx.wrap`. FX records it as one call, so it is
       not quantized. This is unsafe when TorchScript would need a type that is not known.
     - Unsafe, for an argument of the root: the real call gets `concrete_args`, or the model is traced inside an
       `nn.Sequential`, which prefixes its keys with `0.`.
-    - Unsafe, as the last resort under FX: a child layer that holds the line becomes a leaf, through a small mixin.
+    - Unsafe, as the last resort under FX: FX records the function or child layer that holds the line as one call.
     """
 
     code = "ML405"
@@ -81,6 +82,8 @@ class TracedStarUnpack(Rule[TensorUse]):
             return call_sites.for_root_argument(fact.tensor, run, editor)
         rewrites = [unpacking.regroup_assignment]
         if fact.tensor.kind is Kind.SHAPE:
-            rewrites += [unpacking.pass_shape_whole, unpacking.index_shape, unpacking.join_shapes]
+            rewrites += [unpacking.pass_shape_whole, unpacking.index_shape]
+            is_quantized = run.conversion is not None and run.conversion.tool.startswith("prepare")
+            rewrites += [] if is_quantized else [unpacking.join_shapes]
         rewrites += [unpacking.spell_out_chunks] if fact.tensor.kind is Kind.PARTS else []
         return first_fix(fact.where, editor, *rewrites, hiding.hide_statement, hiding.hide_expression)

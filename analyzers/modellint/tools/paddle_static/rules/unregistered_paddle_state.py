@@ -64,8 +64,8 @@ class UnregisteredPaddleState(Rule[Unregistered]):
     ## Fix
 
     Unsafe: a list or dict of layers becomes a `LayerList` or `LayerDict`, and a list of parameters a `ParameterList`.
-    That adds checkpoint keys, and the optimizer now sees them. Safe: the tensors of a list are registered as buffers
-    outside the checkpoint.
+    That adds checkpoint keys, and the optimizer now sees them. The tensors of a list are registered as buffers outside
+    the checkpoint, so `.to()` then moves them.
     """
 
     code = "ML711"
@@ -143,4 +143,4 @@ def _register_buffers(name: str, holder: Where, editor: Editor) -> Fix | None:
     index, tensor = (editor.fresh(word, within=holder.piece.text) for word in ("index", "tensor"))
     register = f'self.register_buffer(f"{name}_{{{index}}}", {tensor}, persistable=False)'
     editor.add_to_init(cls, f"for {index}, {tensor} in enumerate(self.{name}):\n    {register}")
-    return editor.safe("register them as buffers (same outputs, same checkpoint keys)")
+    return editor.unsafe("register them as buffers (same outputs, same checkpoint keys; `.to()` then moves them too)")

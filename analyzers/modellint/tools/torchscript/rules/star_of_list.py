@@ -70,8 +70,8 @@ class StarOfList(ScriptRule):
 
     Safe: `view(*shape)` becomes `view(shape)`, and likewise for `reshape`, `expand`, `zeros` and the like.
 
-    Unsafe: `view(*x.shape[:-1], n)` becomes `view(x.shape[:-1] + (n,))`, which FX traces but FX quantization can fail
-    on.
+    Safe: `view(*x.shape[:-1], n)` becomes `view(x.shape[:-1] + (n,))`. FX, which the star stopped too, then traces it,
+    but FX quantization fails on that sum.
     """
 
     code = "ML611"
@@ -97,6 +97,4 @@ class StarOfList(ScriptRule):
             return None
         rest = ", ".join(map(editor.text, others)) + "," * (len(others) == 1)
         editor.replace(spanning(span(star)[0], span(others[-1])[1]), f"{sizes} + ({rest})")
-        return editor.unsafe(
-            "add the sizes as a tuple (same outputs and keys, but FX quantization can fail on that sum)"
-        )
+        return editor.safe("add the sizes as a tuple (same outputs and keys; FX quantization fails on such a sum)")

@@ -55,9 +55,7 @@ def select_with_where(where: Where, editor: Editor) -> Fix:
     require(len(shaped) == 1 and shaped == _shaping(where, no))
     arguments = ", ".join(bare(where, node) for node in (test, yes, no))
     editor.replace(replaced, f"{prefix}{editor.name_for('torch.where')}({arguments})")
-    return editor.unsafe(
-        f"use `torch.where` ({SAME}; both sides run, so a NaN on the unused side reaches the gradients)"
-    )
+    return editor.safe(f"use `torch.where` ({SAME})")
 
 
 def run_both_sides(where: Where, editor: Editor) -> Fix:

@@ -31,7 +31,8 @@ def leave_argument_out(parameter: Where, run: Run, editor: Editor) -> Fix | None
     if conversion is None or run.target != "fx":
         return None
     if not conversion.real:
-        return common.first_fix(parameter, editor, defaults.assume_default)
+        fix = common.first_fix(parameter, Editor(parameter), defaults.assume_default)
+        return fix and common.in_other_file(fix, parameter, editor)
     declared = parameter.node
     if not isinstance(declared, ast.arg) or not isinstance(conversion.where.node, ast.Call):
         return None

@@ -19,9 +19,14 @@ def assert_on_shape(where: Where, editor: Editor) -> Fix:
     function = editor.name_for("torch._assert")
     lines = [f"{function}({part}, {message or quoted(part)})" for part in conjuncts(where, test, holds)]
     editor.replace(where.statement(), "\n".join(lines))
-    if raised == "AssertionError":
-        return editor.safe(f"use `torch._assert` ({SAME})")
-    return editor.unsafe(f"use `torch._assert` ({SAME}; it raises AssertionError, not {raised})")
+    return finish(editor, "_assert", raised)
+
+
+def finish(editor: Editor, function: str, raised: str) -> Fix:
+    """`raised` is the exception that the check had."""
+    if (now := "AssertionError" if function == "_assert" else "RuntimeError") != raised:
+        editor.changes(f"it raises {now}, not {raised}")
+    return editor.safe(f"use `torch.{function}` ({SAME})")
 
 
 def assert_on_values(where: Where, editor: Editor) -> Fix:
@@ -37,8 +42,7 @@ def assert_on_values(where: Where, editor: Editor) -> Fix:
     condition = bare(where, test) if holds else f"~{common.operand(where, test)}"
     call = f"{editor.name_for('torch._assert_async')}({condition}, {message or quoted(condition)})"
     editor.replace(where.statement(), call)
-    effect = f"it raises RuntimeError, not {raised}, and on a GPU a failure ends the CUDA context"
-    return editor.unsafe(f"use `torch._assert_async` ({SAME}; {effect})")
+    return finish(editor, "_assert_async", raised)
 
 
 def parts_of(where: Where, with_message: bool = True) -> tuple[ast.expr, bool, str, str]:

@@ -10,8 +10,6 @@ from modellint.models.tensors import Kind, Tensor
 from modellint.syntax.nodes import callee_name
 from modellint.tools.tracing.fixes import branches, checks
 
-_EFFECT = "it raises RuntimeError, not {}, and on a GPU a failure ends the CUDA context"
-
 
 def select_with_cond(where: Where, editor: Editor, tested: Where, aliases: tuple[bool, ...]) -> Fix:
     """`aliases` is what `sides.aliases` found for the test at `tested`."""
@@ -22,7 +20,7 @@ def select_with_cond(where: Where, editor: Editor, tested: Where, aliases: tuple
     )
     cond = editor.name_for("torch.cond")
     editor.replace(replaced, f"{prefix}{cond}({bare(where, where.node)}, lambda: {yes}, lambda: {no})")
-    return editor.unsafe(f"use `torch.cond` ({SAME}; it compiles even in eager mode, and FX and jit.trace refuse it)")
+    return editor.safe(f"use `torch.cond` ({SAME})")
 
 
 def assert_in_graph(where: Where, editor: Editor, subject: Value | None) -> Fix:
@@ -31,7 +29,7 @@ def assert_in_graph(where: Where, editor: Editor, subject: Value | None) -> Fix:
         raise NoFix
     if callee_name(where.node) == "_assert" and isinstance(where.node, ast.Call):
         editor.replace(where.node.func, editor.name_for("torch._assert_async"))
-        return editor.unsafe(f"use `torch._assert_async` ({SAME}; {_EFFECT.format('AssertionError')})")
+        return checks.finish(editor, "_assert_async", "AssertionError")
     test, holds, message, raised = _parts(where, editor)
     while isinstance(test, ast.UnaryOp) and isinstance(test.op, ast.Not):
         test, holds = test.operand, not holds
@@ -40,12 +38,12 @@ def assert_in_graph(where: Where, editor: Editor, subject: Value | None) -> Fix:
         lazy = f", lambda: {message}" if message and not message.startswith("f") else ""
         lines = [f"{editor.name_for('torch._check')}({part}{lazy})" for part in checks.conjuncts(where, test, holds)]
         editor.replace(where.statement(), "\n".join(lines))
-        return editor.unsafe(f"use `torch._check` ({SAME}; it raises RuntimeError, not {raised})")
+        return checks.finish(editor, "_check", raised)
     require(subject.kind is Kind.TENSOR and subject.meta.dtype == "bool" and not message.startswith("f"))
     condition = bare(where, test) if holds else f"~{operand(where, test)}"
     call = f"{editor.name_for('torch._assert_async')}({condition}, {message or checks.quoted(condition)})"
     editor.replace(where.statement(), call)
-    return editor.unsafe(f"use `torch._assert_async` ({SAME}; {_EFFECT.format(raised)})")
+    return checks.finish(editor, "_assert_async", raised)
 
 
 def _parts(where: Where, editor: Editor) -> tuple[ast.expr, bool, str, str]:

@@ -26,7 +26,7 @@ def symbolic_function(where: Where, editor: Editor) -> Fix:
             require(common.is_builtin(where, where.node, "int", "float", "min", "max"))
             require(len(arguments) == (2 if name in ("min", "max") else 1))
             editor.replace(function, editor.name_for(f"torch.sym_{name}"))
-            return editor.unsafe(f"use `torch.sym_{name}` ({SAME}; FX and TorchScript may not take it)")
+            return editor.safe(f"use `torch.sym_{name}` ({SAME})")
     raise NoFix
 
 

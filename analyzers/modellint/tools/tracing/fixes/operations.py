@@ -133,7 +133,7 @@ def narrow_for_slice(where: Where, editor: Editor) -> Fix:
     editor.replace(
         where, f"{editor.name_for('torch.narrow')}({text(where, node.value)}, {axis}, {start}, {bare(where, length)})"
     )
-    return editor.unsafe(f"use `torch.narrow` ({SAME}; it raises where the slice would have stopped at the end)")
+    return editor.safe(f"use `torch.narrow` ({SAME})")
 
 
 def to_for_type(where: Where, editor: Editor) -> Fix:

@@ -99,7 +99,7 @@ def join_shapes(where: Where, editor: Editor) -> Fix:
         require(isinstance(common.parent(where.at(holder)), (ast.Assign, ast.Return, ast.Call, ast.keyword)))
     whole = holder if isinstance(holder, ast.Tuple) else spanning(span(items[0])[0], span(items[-1])[1])
     editor.replace(whole, " + ".join(parts))
-    return editor.safe(f"add the other sizes to the shape as a tuple ({SAME})")
+    return editor.safe(f"add the other sizes to the shape as a tuple ({SAME}; FX quantization fails on such a sum)")
 
 
 def _is_surely_shape(where: Where, node: ast.expr) -> bool:

@@ -54,12 +54,15 @@ class LayerBuiltInForward(Rule[unregistered.UnregisteredLayer]):
 
     Unsafe: the layer moves to `__init__`, when its arguments are known there. A model that was saved whole before lacks
     it. A layer with weights also adds checkpoint keys, and dropout then follows `.eval()`.
+
+    Unsafe, as the last resort under FX: FX records the function or child layer that holds the line as one call.
     """
 
     code = "ML413"
     name = "layer-built-in-forward"
     targets = ("fx", "compile")
     fact = unregistered.UnregisteredLayer
+    is_local = True
 
     def check(self, fact: unregistered.UnregisteredLayer, run: Run) -> Report | None:
         if not fact.built_in_forward or is_lookup(fact):

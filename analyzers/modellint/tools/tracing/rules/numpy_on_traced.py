@@ -54,7 +54,7 @@ class NumpyOnTraced(Rule[TensorUse]):
     - Safe: `np.sqrt`, `np.exp`, the logarithms and `np.prod` of sizes become their `math` functions.
     - Safe: code that calls no layer moves into a function behind `torch.fx.wrap`. FX records it as one call, so it is
       not quantized. This is unsafe when TorchScript would need a type that is not known.
-    - Unsafe, as the last resort under FX: a child layer that holds the line becomes a leaf, through a small mixin.
+    - Unsafe, as the last resort under FX: FX records the function or child layer that holds the line as one call.
     """
 
     code = "ML407"

@@ -59,7 +59,7 @@ class StateBetweenCalls(Rule[carried.CarriedState]):
     Safe: `self.buffer += ...` becomes `self.buffer.add_(...)`, when the right side is traced. Other state has no fix,
     because passing it in changes the model's signature.
 
-    Unsafe, as the last resort under FX: a child layer that holds the line becomes a leaf, through a small mixin.
+    Unsafe, as the last resort under FX: FX records the function or child layer that holds the line as one call.
     """
 
     code = "ML504"

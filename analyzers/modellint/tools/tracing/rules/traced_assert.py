@@ -67,7 +67,7 @@ class TracedAssert(Rule[TensorUse]):
       values becomes `torch._assert_async`. For export, one on a size or a number becomes `torch._check`.
     - Otherwise, under FX, the check moves into a function behind `torch.fx.wrap`. So does one whose message shows a
       variable, which `torch._assert` would format while it is still a Proxy.
-    - Unsafe, as the last resort under FX: a child layer that holds the line becomes a leaf, through a small mixin.
+    - Unsafe, as the last resort under FX: FX records the function or child layer that holds the line as one call.
     """
 
     code = "ML402"

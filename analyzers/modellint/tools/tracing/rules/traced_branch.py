@@ -74,7 +74,7 @@ class TracedBranch(Rule[TensorUse]):
       `nn.Sequential`, which prefixes its keys with `0.`. With no call in sight, `forward` takes the argument's default
       while FX traces it.
     - Unsafe, under FX: where a test on tensor values chooses between calls of layers, both run and a helper chooses.
-    - Unsafe, as the last resort under FX: a child layer that holds the line becomes a leaf, through a small mixin.
+    - Unsafe, as the last resort under FX: FX records the function or child layer that holds the line as one call.
     """
 
     code = "ML401"

@@ -58,7 +58,7 @@ class TracedIteration(Rule[TensorUse]):
       not quantized. This is unsafe when TorchScript would need a type that is not known.
     - Unsafe, for an argument of the root: the real call gets `concrete_args`, or the model is traced inside an
       `nn.Sequential`, which prefixes its keys with `0.`.
-    - Unsafe, as the last resort under FX: a child layer that holds the line becomes a leaf, through a small mixin.
+    - Unsafe, as the last resort under FX: FX records the function or child layer that holds the line as one call.
     """
 
     code = "ML403"
