@@ -62,12 +62,13 @@ def load(path: Path) -> Iterator[Trial]:
 
 
 def _script(framework: str, module: str, expression: str, inputs: list[str]) -> str:
-    names = ", ".join(sorted(set(re.findall(r"(?<![\w.])(\w+)(?:\.\w+)*\(", expression)) - {framework}))
+    called = set(re.findall(r"(?<![\w.])(\w+)(?:\.\w+)*\(", expression))
+    packages = sorted({framework} | (called & {module.partition(".")[0]}))
     tensors = "".join(
         f"{framework}.randint(0, {spec.limit}, {list(spec.shape)}), "
         if spec.dtype == "int64"
         else f"{framework}.randn({list(spec.shape)}), "
         for spec in map(parse_input, inputs)
     )
-    head = f"import {framework}\nfrom {module} import {names}\n"
+    head = f"import {', '.join(packages)}\nfrom {module} import {', '.join(sorted(called.difference(packages)))}\n"
     return f"{head}\n\ndef build():\n    model = {expression}\n    return model, [({tensors.strip()})]\n\n"
