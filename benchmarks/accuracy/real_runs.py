@@ -37,6 +37,7 @@ def request_of(job: dict[str, Any]) -> dict[str, Any]:
         "inputs": [parse_input(text)._asdict() for text in job["inputs"]],
         "second_batch": False,
         "keep_weights": "",
+        "leaves": [],
         "tolerance": TOLERANCE,
     }
 
@@ -131,6 +132,8 @@ def perform(job: dict[str, Any]) -> None:
             result = KINDS[job["kind"]](job)
         except Unusable as problem:
             result = {"unusable": problem.fault["message"]}
+        except Exception as error:
+            result = {"unusable": f"the benchmark failed: {fault(error)['message']}"}
     Path(job["result"]).write_text(json.dumps(result))
 
 
