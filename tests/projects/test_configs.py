@@ -222,3 +222,11 @@ def test_a_loader_that_tries_one_name_after_another_takes_the_config_that_is_the
     """
     assert severities(folder.export(script, {"mine/config.yaml": "type: Gate"})) == ["error"]
     assert not folder.check().coverage.gaps
+
+
+@pytest.mark.parametrize("lookup", ["getattr(layers, name)", "zoo.TABLE[name]"])
+def test_a_misspelt_name_in_a_config_is_named_in_the_coverage(folder, lookup):
+    script = f"import layers, yaml, zoo\nname = yaml.safe_load(open('net.yaml'))['type']\nmodel = {lookup}()"
+    files = {"net.yaml": "width: 4\ntype: GATE", "zoo.py": "import layers\nTABLE = {'Gate': layers.Gate}"}
+    assert folder.export(script, files) == []
+    assert any("the name 'GATE' from net.yaml:2" in gap.message for gap in folder.check().coverage.gaps)

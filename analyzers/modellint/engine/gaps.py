@@ -26,7 +26,7 @@ from modellint.interpreter import (
 )
 from modellint.interpreter.facts import Unfinished
 from modellint.interpreter.objects import Opaque
-from modellint.interpreter.python.documents import Unloaded
+from modellint.interpreter.provenance import Unloaded
 from modellint.models.events import Conversion
 from modellint.models.layers import is_layer
 from modellint.syntax.nodes import dotted, root_name, walk

@@ -7,7 +7,7 @@ from collections.abc import Hashable, Iterable
 from typing import TYPE_CHECKING
 
 from modellint.interpreter.choice import ABSENT, MOST_OPTIONS, OneOf, join, join_options, may_be_absent, representatives
-from modellint.interpreter.provenance import Default, chose
+from modellint.interpreter.provenance import Default, chose, unmatched
 from modellint.interpreter.values import (
     FALSE,
     NONE,
@@ -339,7 +339,7 @@ class Dict(Value):
         if found is not None:
             return present(found)
         if self.epoch.heap is not vm.heap and not (vm.guarded and self.table):
-            return UNKNOWN  # A module's table may be filled by code that was not run.
+            return unmatched(vm, key, node)  # A module's table may be filled by code that was not run.
         if vm.guarded or key_of(key) != ANY:
             raise Raised("KeyError", vm.where(node))
         return UNKNOWN

@@ -6,7 +6,8 @@ import ast
 from collections.abc import Hashable
 from typing import TYPE_CHECKING
 
-from modellint.interpreter.values import Const, Plain, Value
+from modellint.interpreter.facts import Unfollowed
+from modellint.interpreter.values import UNKNOWN, Const, Plain, Value
 
 if TYPE_CHECKING:
     from modellint.findings import Location
@@ -14,6 +15,10 @@ if TYPE_CHECKING:
 
 CHOSEN = "chosen at"
 """The note on an object that a config named: that line."""
+
+
+class Unloaded(Unfollowed):
+    """A config file that could not be read, or a name in one that leads nowhere."""
 
 
 class Configured(Const):
@@ -74,3 +79,12 @@ def chose(vm: Machine, name: Value, found: Value) -> Value:
     if isinstance(name, Configured) and hasattr(found, "qualname"):
         vm.chosen[found] = name.location
     return found
+
+
+def unmatched(vm: Machine, name: Value, node: ast.AST) -> Value:
+    """Nothing was found under `name`. If a config gave it, that line is the likeliest cause."""
+    if isinstance(name, Configured):
+        place = f"{vm.world.project.display(name.location.filename)}:{name.location.start.row}"
+        advice = "Check its spelling, and that the package which defines it is installed."
+        vm.record(Unloaded(vm.where(node), f"the name {name.value!r} from {place}, as nothing here has it", advice))
+    return UNKNOWN

@@ -16,7 +16,6 @@ from modellint.interpreter import (
     Machine,
     Plain,
     Seq,
-    Unfollowed,
     Value,
     constant,
     join_options,
@@ -25,7 +24,7 @@ from modellint.interpreter import (
 from modellint.interpreter.conventions import Convention
 from modellint.interpreter.described import Handler, alias, handles
 from modellint.interpreter.objects import Opaque
-from modellint.interpreter.provenance import Configured
+from modellint.interpreter.provenance import Configured, Unloaded
 from modellint.interpreter.python.paths import PATH, locate
 from modellint.interpreter.values import Foreign
 from modellint.interpreter.where import Where
@@ -38,10 +37,6 @@ TAGGED = "yaml.<tagged>"
 alias(r"(?:io|codecs)\.open", "builtins.open")
 alias(r"(?:ujson|orjson|simplejson)\.(loads?)", r"json.\1")
 alias(r"(?:tomli|toml)\.(loads?)", r"tomllib.\1")
-
-
-class Unloaded(Unfollowed):
-    """A config file that could not be read."""
 
 
 class File(Opaque):

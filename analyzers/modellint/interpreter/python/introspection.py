@@ -22,6 +22,7 @@ from modellint.interpreter import (
     Partial,
     Plain,
     Seq,
+    SourceModule,
     Super,
     Value,
     attribute_or,
@@ -33,7 +34,7 @@ from modellint.interpreter import (
 from modellint.interpreter.described import alias, describe_class, each, handles, passes_through, returns
 from modellint.interpreter.objects import text_key
 from modellint.interpreter.operators import TypeUnion
-from modellint.interpreter.provenance import chose
+from modellint.interpreter.provenance import chose, unmatched
 
 alias(r"typing_extensions\.(.*)", r"typing.\1")
 alias(r"typing\.(List|Tuple|Dict|Set)", r"builtins.\1")
@@ -110,7 +111,9 @@ def _getattr(vm: Machine, call: Call) -> Value:
         vm.library.used_as_key(vm, name, owner, call.node)
         return any_attribute(vm, owner, name, call.node)
     if default is None:
-        return chose(vm, name, vm.attribute(owner, key, call.node))
+        found = vm.attribute(owner, key, call.node)
+        is_missing = found is UNKNOWN and isinstance(owner, SourceModule)
+        return unmatched(vm, name, call.node) if is_missing else chose(vm, name, found)
     return chose(vm, name, attribute_or(vm, owner, key, default, call.node))
 
 

@@ -25,7 +25,7 @@ from modellint.interpreter import (
 )
 from modellint.interpreter.described import REPLACED, alias, describe_class, each, handles, returns
 from modellint.interpreter.objects import Unread, payload
-from modellint.interpreter.provenance import chose
+from modellint.interpreter.provenance import chose, unmatched
 from modellint.interpreter.python.importing import module_named, object_named
 from modellint.models.events import EVIDENCE
 from modellint.models.layers import method
@@ -145,7 +145,8 @@ def _build(vm: Machine, call: Call) -> Value:
     defaults = call.get(2, "default_args")
     given = (defaults.table if isinstance(defaults, Dict) else {}) | config.table
     scoped = _in_scope(vm, registry, constant(given.pop("_scope_", None)), call.node) or registry
-    callee = _entry(vm, scoped, given.pop("type", UNKNOWN), call.node) or UNKNOWN
+    name = given.pop("type", UNKNOWN)
+    callee = _entry(vm, scoped, name, call.node) or unmatched(vm, name, call.node)
     keywords = {str(key): value for key, value in given.items() if key != ANY}
     return callee.call(vm, Call([], keywords, call.node, more=ANY in given))
 
