@@ -104,7 +104,8 @@ ROWS = {
         target="compile",
     ),
     "type-check": Row(
-        "if not isinstance(x, torch.Tensor):\n    raise TypeError('no')\nreturn self.fc(x)", "        _check_x(x)\n"
+        "if not isinstance(x, torch.Tensor):\n    raise TypeError('no')\nreturn self.fc(x)",
+        "        _check_x_type(x)\n",
     ),
     # Branches
     "pad": Row(
@@ -244,6 +245,7 @@ ROWS = {
     "len-of-a-list-too": Row(
         "sizes = [x.size(0), -1]\nreturn x.view(sizes).permute(list(range(len(sizes)))) / len(x.split(1))", "/ _len(x)"
     ),
+    "len-of-an-item": Row("for rows in (x, [x, x]):\n    x = self.fc(x) / len(rows)\nreturn x", 'wrap("len")'),
     "floor-division": Row("return x[:, : 3 * int(x.size(1) / 3)]", "3 * (x.size(1) // 3)"),
     "floor-of-power": Row(
         "cell = self.heads**1\nreturn x[:, : int(x.size(1) // cell)]", "math.floor(x.size(1) // cell)"
@@ -253,7 +255,7 @@ ROWS = {
         "math.floor(x.size(1) / self.ratio)",
         init="self.ratio = self.fc.in_features // 3",
     ),
-    "negative-variable": Row("gap = 1 - x.size(1)\nreturn x + int(gap / 2)", "def _int(gap: int):"),
+    "negative-variable": Row("gap = 1 - x.size(1)\nreturn x + int(gap / 2)", "def _to_int(gap: int):"),
     "narrowed-optional": Row(
         "return self.gated(x, x)\n\n$def gated(self, x, gate: Optional[torch.Tensor]):\n"
         "if gate is not None:\n    if x.size(1) > 2:\n        x = x * gate\nreturn self.fc(x)",
@@ -261,7 +263,7 @@ ROWS = {
         False,
     ),
     "floor": Row("return x[:, : int(x.size(-1) * 0.4)]", "math.floor(x.size(-1) * 0.4)"),
-    "negative": Row("return x + int((1 - x.size(1)) / 2)", "def _int(x):"),
+    "negative": Row("return x + int((1 - x.size(1)) / 2)", "def _to_int(x):"),
     "loop-count": Row("count = int(x.max() + 2)\nfor _ in range(count):\n    x = self.fc(x)\nreturn x", ""),
     "round": Row("return x * round(x.size(1) / 3)", 'torch.fx.wrap("round")'),
     "sqrt": Row("return x / np.sqrt(x.size(1))", "math.sqrt(x.size(1))"),
@@ -278,6 +280,20 @@ ROWS = {
         "return self.table[..., 1 : 1 + x.size(1)]", "torch.narrow(self.table, -1, 1, x.size(1))", False
     ),
     "type": Row("return x.sum() + self.table.type(x.dtype)", "self.table.to(x.dtype)"),
+    "as-tensor": Row("return torch.as_tensor(self.fc(x), dtype=torch.float64)", "self.fc(x).to(dtype=torch.float64)"),
+    "many-faults": Row(
+        "if x.dim() == 2:\n    x = x[None]\nif x.size(1) > 2:\n    x = x[:, :2]\n"
+        "x = x.clone()\nx[0] = self.heads\nreturn x",
+        "return _net_forward(x, self.heads)",
+    ),
+    "namesakes": Row(
+        "y = self.fc(x)\nif x.size(1) > 2:\n    x = x[:, :2]\nif y.size(1) > 2:\n    y = y[:, -2:]\nreturn x + y",
+        "y = _crop_if_needed_with_y(y)",
+    ),
+    "checks-in-a-loop": Row(
+        "for size in x.shape:\n    if size % 2:\n        raise ValueError('odd')\nreturn self.fc(x)",
+        "_check_x_shape(x)",
+    ),
     "item-assignment": Row("y = self.fc(x)\ny[:, :2] = 0\nreturn y", "y = _write_into_y(y)"),
     "alias": Row("y = self.fc(x)\npart = y[:, :2]\npart *= 2\nreturn y", "part.mul_(2)"),
     "buffer": Row("self.table += x.sum()\nreturn self.table * x.mean()", "self.table.add_(x.sum())"),

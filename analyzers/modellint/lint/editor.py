@@ -4,6 +4,7 @@ import ast
 import builtins
 import keyword
 import re
+import sys
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import cached_property
@@ -58,10 +59,11 @@ class Editor:
         if self.source.text[self._line_start(start) : start].strip():
             raise NoFix
 
-    def insert_before(self, statement: Where | ast.AST, code: str) -> None:
+    def insert_before(self, statement: Where | ast.AST, code: str, *, above_comments: bool = False) -> None:
         self.require_own_line(statement)
         start, _ = self._range(statement)
-        self._insert(self._line_start(start), code, self._indent_at(start))
+        line, indent = self._line_start(start), self._indent_at(start)
+        self._insert(self._above_comments(line, indent) if above_comments else line, code, indent)
 
     def insert_after(self, statement: Where | ast.AST, code: str) -> None:
         self.require_own_line(statement)
@@ -89,17 +91,23 @@ class Editor:
             self._insert(offset, "\n", "")
         self._insert(offset, code + "\n\n", "")
 
-    def add_function(self, wanted: str, rest: str, decorator: str) -> str:
-        """The name of a top-level function with these parameters and this body: one that the file has, or a new one."""
+    def add_function(self, wanted: str, rest: str, decorator: str, details: Sequence[str] = ()) -> str:
+        """The name of a top-level function with these parameters and this body: one that the file has, or a new one.
+
+        A namesake is told apart by its user, or by one of the `details` if the two have the same user.
+        """
         new = f"@{decorator}\n" * bool(decorator) + "def {}"
         shape = _shape(new.format(wanted) + rest)
         for piece in self.source.pieces:
             is_alike = piece.kind == "def" and piece.decorators == decorator.split() and _shape(piece.text) == shape
             if is_alike and self._can_call(piece):
                 return piece.name
-        if _has_word(self.source.text, wanted):  # Its user tells it from its namesake better than a number would.
-            wanted += f"_for_{snake_case((self.where.piece.parent or self.where.piece).name)}"
-        name = self.fresh(wanted.removesuffix("_for_"))
+        user = self.where.piece.parent or self.where.piece
+        endings = [f"_for_{snake_case(user.name)}"] if user.name else []
+        position = len(endings) * (not _has_word(user.text, wanted))
+        endings[position:position] = [f"_{detail}" for detail in details]
+        names = [wanted + ending for ending in ("", *endings)]
+        name = self.fresh(next((one for one in names if not _has_word(self.source.text, one)), wanted))
         self._claims.append(shape)  # An equal one waits for the next pass, and finds this one.
         self.add_top_level(new.format(name) + rest)
         self._definitions.append(self._edits[-1])
@@ -151,7 +159,7 @@ class Editor:
         return len(line) <= self._width
 
     def _add_import(self, statement: str) -> None:
-        self._insert(self._end_of_imports(), statement, "")
+        self._insert(self._place_of_import(statement), statement, "")
         self._edits.insert(0, self._edits.pop())  # Above a helper that is added at the same place.
 
     def add_method(self, cls: Piece, code: str) -> None:
@@ -309,6 +317,20 @@ class Editor:
             piece for piece in self.source.pieces if piece.kind == "import" and piece.start < self.where.piece.start
         ]
 
+    def _place_of_import(self, statement: str) -> int:
+        """Among its like, as a sorter would have it: the standard library first, and a package before its parts."""
+        package, end, tops = statement.split()[1].partition(".")[0], self._end_of_imports(), {}
+        for piece in self._import_pieces():
+            match piece.tree() if piece.end <= end else None:
+                case [ast.Import(names=[ast.alias(name=name), *_]) | ast.ImportFrom(module=str(name), level=0)]:
+                    tops[piece] = name.partition(".")[0]
+        if package not in sys.stdlib_module_names:
+            return next((piece.start for piece, top in tops.items() if statement == f"import {top}"), end)
+        standard = [piece for piece, top in tops.items() if top in sys.stdlib_module_names and top != "__future__"]
+        order = (statement.startswith("from"), package)
+        later = (one for one in standard if (isinstance(one.tree()[0], ast.ImportFrom), tops[one]) > order)
+        return next((piece.start for piece in later), standard[-1].end) if standard else end
+
     def _end_of_imports(self) -> int:
         pieces = self.source.pieces
         first = next(map(pieces.index, self._import_pieces()), None)
@@ -319,10 +341,10 @@ class Editor:
             first += 1
         return pieces[first].end
 
-    def _above_comments(self, offset: int) -> int:
+    def _above_comments(self, offset: int, indent: str = "") -> int:
         while offset and self.source.text[
             (previous := self._line_start(offset - len(self.source.newline))) : offset
-        ].startswith("#"):
+        ].startswith(f"{indent}#"):
             if not previous:
                 break
             offset = previous

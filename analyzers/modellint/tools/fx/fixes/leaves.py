@@ -9,7 +9,7 @@ from modellint.interpreter.where import span, spanning
 from modellint.lint import queries as common
 from modellint.lint.editor import Editor, NoFix
 from modellint.lint.queries import SAME, require
-from modellint.lint.rule import Report, Run
+from modellint.lint.rule import Run
 from modellint.models.layers import descendants, is_layer, state
 from modellint.models.tensors import Tensor
 from modellint.syntax import Piece
@@ -29,10 +29,10 @@ class {name}:
         return super().__call__(*args, **kwargs)'''
 
 
-def as_leaf(report: Report, run: Run, editor: Editor) -> Fix:
-    """The innermost layer that runs the finding's line."""
+def as_leaf(run: Run, editor: Editor, *, only_bare: bool = False) -> Fix:
+    """The innermost layer that runs the finding's line. A bare one has no weighted layer inside."""
     layer, entry, hidden = layer_to_hide(editor.where, run)
-    require(not (hidden and report.info))
+    require(not (hidden and only_bare))
     owners = (layer.cls, entry.frame.function.owner if entry.frame.function else None)
     classes = [one for one in owners if isinstance(one, Class) and run.project.is_editable(one.where.path)]
     cls = min(classes, key=lambda one: one.where.path != editor.where.path, default=None)

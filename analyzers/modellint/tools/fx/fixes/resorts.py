@@ -10,22 +10,50 @@ from modellint.lint import queries as common
 from modellint.lint.editor import Editor, NoFix
 from modellint.lint.queries import SAME, require
 from modellint.lint.rule import Report, Run
-from modellint.models.tensors import tensors_in
+from modellint.models.layers import is_layer
+from modellint.models.mode import TensorUse
+from modellint.models.tensors import Use, tensors_in
 from modellint.syntax.nodes import callee_name
 from modellint.tools.fx.fixes import leaves
+from modellint.tools.tracing.fixes import hiding
+
+MANY_FAULTS = 3
+_NEED_HELPERS = frozenset(
+    {Use.BRANCH, Use.ITERATE, Use.RANGE, Use.NUMPY, Use.NUMPY_CALL, Use.KEY, Use.SET_ITEM, Use.CONCRETE_ARGUMENT}
+)
 
 
 def around(own: Callable[[], Fix | None], report: Report, run: Run, editor: Editor) -> Fix | None:
-    """A function that its author already hid comes first. Hiding another, and then a whole layer, come last."""
+    """A function that its author already hid comes first. Hiding another, or a whole layer, comes last."""
     if report.info:
-        return own() or leaves.as_leaf(report, run, editor)
+        return own() or leaves.as_leaf(run, editor, only_bare=True)
     meant, any_function = (partial(_wrap_function, is_meant=is_meant) for is_meant in (True, False))
-    return (
-        common.first_fix(editor.where, editor, meant)
-        or own()
-        or common.first_fix(editor.where, editor, any_function)
-        or leaves.as_leaf(report, run, editor)
-    )
+    if fix := common.first_fix(editor.where, editor, meant):
+        return fix
+    fix = own()
+    if (fix is None or fix.definitions) and _has_many_faults(editor.where, run):
+        whole = common.first_fix(editor.where, editor, _wrap_itself, partial(_bare_leaf, run=run), hiding.hide_body)
+        if whole and (fix is None or whole.applicability in (fix.applicability, "safe")):
+            return whole._replace(stage=Stage.FIRST)
+    return fix or common.first_fix(editor.where, editor, any_function) or leaves.as_leaf(run, editor)
+
+
+def _has_many_faults(where: Where, run: Run) -> bool:
+    """Whether so many statements of its function need a helper that hiding all of it is the smaller change."""
+    facts = [one for one in (run.conversion.facts if run.conversion else ()) if one.where.piece is where.piece]
+    stops = [one for one in facts if isinstance(one, TensorUse) and one.tensor.traced and one.use in _NEED_HELPERS]
+    return len({one.where.statement() for one in stops}) >= MANY_FAULTS
+
+
+def _wrap_itself(where: Where, editor: Editor) -> Fix:
+    caller = next(where.callers(), None)
+    require(caller is not None and _is_global_call(caller, where))
+    return _wrap_function(where, editor, is_meant=False)
+
+
+def _bare_leaf(where: Where, editor: Editor, run: Run) -> Fix:
+    require(is_layer(where.frame.receiver))
+    return leaves.as_leaf(run, editor, only_bare=True)
 
 
 def _wrap_function(where: Where, editor: Editor, *, is_meant: bool) -> Fix:

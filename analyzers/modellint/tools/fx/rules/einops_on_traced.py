@@ -58,12 +58,14 @@ class EinopsOnTraced(Rule[TensorUse]):
       function.
     - Unsafe: a `Rearrange` or `Reduce` layer becomes a subclass that calls the wrapped function. It has the same
       outputs and keys, but does not script.
+    - Unsafe, as the last resort under FX: FX records the function or child layer that holds the line as one call.
     """
 
     code = "ML408"
     name = "einops-on-traced"
     targets = ("fx",)
     fact = TensorUse
+    is_local = True
 
     def check(self, fact: TensorUse, run: Run) -> Report | None:
         if fact.use is not Use.EINOPS:

@@ -1,3 +1,5 @@
+from functools import partial
+
 from modellint.findings import Fix
 from modellint.lint.editor import Editor
 from modellint.lint.queries import first_fix
@@ -52,7 +54,7 @@ class TracedSizeRejected(Rule[TensorUse]):
 
     ## Fix
 
-    - Safe: separate sizes become a tuple, and `.type(x.dtype)` becomes `.to(x.dtype)`.
+    - Safe: separate sizes become a tuple, `.type(x.dtype)` becomes `.to(x.dtype)`, and `as_tensor` of a tensor goes.
     - Unsafe: a slice becomes `torch.narrow`, which raises where the slice would have stopped at the end.
     - Safe: code that calls no layer moves into a function behind `torch.fx.wrap`. FX records it as one call, so it is
       not quantized. This is unsafe when TorchScript would need a type that is not known.
@@ -88,4 +90,5 @@ class TracedSizeRejected(Rule[TensorUse]):
         if fact.use is Use.SIZE_ARGUMENT:
             return first_fix(fact.where, editor, operations.sizes_as_tuple)
         direct = operations.narrow_for_slice if fact.use is Use.SLICE_BOUND else operations.to_for_type
-        return first_fix(fact.where, editor, direct, hiding.hide_expression)
+        plain = partial(operations.drop_as_tensor, tensor=fact.tensor)
+        return first_fix(fact.where, editor, direct, plain, hiding.hide_expression)

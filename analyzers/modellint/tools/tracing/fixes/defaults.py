@@ -43,6 +43,7 @@ def assume_default(where: Where, editor: Editor) -> Fix:
         case ast.If(body=[*_, ast.Assign(value=call) as last], orelse=[]) if callee_name(call) == helper:
             editor.insert_after(last, line)
         case _:
-            editor.insert_before(body[0], f"if not {editor.name_for('torch.jit.is_scripting')}():\n    {line}")
+            guard = f"if not {editor.name_for('torch.jit.is_scripting')}():"
+            editor.insert_before(body[0], f"{guard}\n    {line}", above_comments=True)
     fix = editor.unsafe(f"take `{declared.arg}` as {value} while FX traces ({SAME}; the graph refuses any other value)")
     return fix._replace(stage=Stage.FIRST)

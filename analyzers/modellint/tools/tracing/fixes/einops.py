@@ -15,7 +15,7 @@ _LAYERS = {"Rearrange": ("rearrange", "self.pattern"), "Reduce": ("reduce", "sel
 def wrap_function(where: Where, editor: Editor) -> Fix:
     name = callee_name(where.node)
     require(isinstance(where.node, ast.Call) and isinstance(where.node.func, ast.Name) and name not in where.frame.vars)
-    require(name in editor.imports().values() and not any(name in scope for scope in where.frame.closure))
+    require(name in editor.source.bindings and not any(name in scope for scope in where.frame.closure))
     return editor.safe(f"add `{common.wrap_name(where, editor, name)}` ({SAME})")
 
 

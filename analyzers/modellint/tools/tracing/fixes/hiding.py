@@ -8,7 +8,7 @@ from modellint.findings import Fix
 from modellint.interpreter import Const, Plain, Seq, Value, Where, options
 from modellint.interpreter.where import span, spanning
 from modellint.lint import queries as common
-from modellint.lint.editor import Editor, NoFix
+from modellint.lint.editor import Editor, NoFix, snake_case
 from modellint.lint.queries import SAME, require, walk
 from modellint.models.tensors import Kind, Tensor
 from modellint.syntax.nodes import COMPREHENSIONS, callee_name
@@ -17,7 +17,7 @@ from modellint.tools.tracing.fixes import naming, operands
 from modellint.tools.tracing.fixes.operands import Operand
 from modellint.tools.tracing.traced_values import whole_test
 
-MOST_LINES = 25
+MOST_LINES, LONGEST_BODY = 25, 100
 _LISTS = (ast.List, ast.ListComp)
 _IMMOVABLE = (
     ast.Yield, ast.YieldFrom, ast.Await, ast.Global, ast.Nonlocal, ast.Delete, ast.NamedExpr, ast.FunctionDef,
@@ -94,6 +94,22 @@ def hide_statement(where: Where, editor: Editor) -> Fix:
     call, message = _define(where, editor, wanted, given, names, body)
     whole = spanning(span(nodes[0])[0], span(nodes[-1])[1])
     editor.replace(whole, f"return {call}" if returns else f"{joined} = {call}" if results else call)
+    return editor.safe(message)
+
+
+def hide_body(where: Where, editor: Editor) -> Fix:
+    """All of a method that calls no layer. Where many of its statements stop FX, one helper reads better than many."""
+    function, owner = common.function_of(where), where.piece.parent
+    nodes = function.body[ast.get_docstring(function) is not None :]
+    if owner is None or not nodes or not _always_returns(nodes):
+        raise NoFix
+    editor.require_own_line(nodes[0])
+    _require_movable(nodes)
+    given = operands.inputs(where, nodes)
+    names = _parameters(given, nodes)
+    wanted = "_".join(["", *dict.fromkeys([snake_case(owner.name), function.name.strip("_")])])
+    call, message = _define(where, editor, wanted, given, names, _moved(where, nodes, given, names, LONGEST_BODY))
+    editor.replace(spanning(span(nodes[0])[0], span(nodes[-1])[1]), f"return {call}")
     return editor.safe(message)
 
 
@@ -215,7 +231,7 @@ def _is_called_by_name(where: Where, function: ast.FunctionDef) -> bool:
 def _subject(results: list[str], given: list[Operand]) -> str:
     tensors = [one.code for one in given if isinstance(one.value, Tensor) and one.value.kind is Kind.TENSOR]
     tensors.sort(key=lambda code: not code.isidentifier())
-    return (results or tensors or [""])[0].rpartition(".")[2].strip("_")
+    return (results or tensors or [one.code for one in given] or [""])[0].rpartition(".")[2].strip("_")
 
 
 def _parameters(given: list[Operand], nodes: Sequence[ast.AST]) -> list[str]:
@@ -232,7 +248,9 @@ def _parameters(given: list[Operand], nodes: Sequence[ast.AST]) -> list[str]:
     return names
 
 
-def _moved(where: Where, nodes: Sequence[ast.AST], given: list[Operand], names: list[str]) -> str:
+def _moved(
+    where: Where, nodes: Sequence[ast.AST], given: list[Operand], names: list[str], most: int = MOST_LINES
+) -> str:
     """The source with attributes turned into parameters, at no indentation and in units of four spaces."""
     source, start, end = where.piece.text, span(nodes[0])[0], span(nodes[-1])[1]
     code = source[start:end]
@@ -240,7 +258,7 @@ def _moved(where: Where, nodes: Sequence[ast.AST], given: list[Operand], names: 
     for (first, last), name in sorted(changes, reverse=True):
         code = code[: first - start] + name + code[last - start :]
     first_line, *rest = LINE_END.split(code)
-    require(len(rest) < MOST_LINES and not any(line.endswith("\\") for line in (first_line, *rest)))
+    require(len(rest) < most and not any(line.endswith("\\") for line in (first_line, *rest)))
     function = common.function_of(where)
     outer = _indent(where.piece.margin(where.at(nodes[0]).statement()))
     unit = _indent(where.piece.margin(function.body[0])) - _indent(where.piece.margin(function))
@@ -260,7 +278,8 @@ def _define(
     kinds = [operands.annotation(where, one) for one in given]
     parameters = ", ".join(f"{parameter}: {kind}" if kind else parameter for parameter, kind in zip(names, kinds))
     indented = "\n".join(f"    {line}" if line else "" for line in body.split("\n"))
-    name = editor.add_function(wanted, f"({parameters}):\n{indented}", editor.name_for("torch.fx.wrap"))
+    details = [f"with_{one.strip('_')}" for one in reversed(names) if f"_{one.strip('_')}_" not in f"{wanted}_"]
+    name = editor.add_function(wanted, f"({parameters}):\n{indented}", editor.name_for("torch.fx.wrap"), details)
     if untyped := [f"`{parameter}`" for parameter, kind in zip(names, kinds) if kind is None]:
         editor.changes(f"TorchScript would need a type for {', '.join(untyped)}")
     message = f"move it into `{name}`, which FX records as one call and does not quantize ({SAME})"

@@ -42,6 +42,8 @@ def _is_always_tensor(where: Where, node: ast.expr, tensor: Tensor) -> bool:
     for call in ast.walk(function):
         if isinstance(call, ast.Call) and callee_name(call) in ("isinstance", "is_tensor") and call.args:
             require(dotted(call.args[0]) != node.id)
+    loops = [one.target for one in ast.walk(function) if isinstance(one, (ast.For, ast.comprehension))]
+    require(all(name.id != node.id for target in loops for name in common.bound_by(target)))  # Of a list of lists.
     changes = [span(name)[0] for name in common.stores(function.body) if name.id == node.id]
     parameter = next((one for one in common.parameters_of(function) if one.arg == node.id), None)
     if parameter is None or any(change < span(node)[0] for change in changes):
@@ -142,6 +144,21 @@ def to_for_type(where: Where, editor: Editor) -> Fix:
             editor.replace(spanning(span(method)[1] - len("type"), span(method)[1]), "to")
             return editor.safe(f"use `.to(dtype)` ({SAME})")
     raise NoFix
+
+
+def drop_as_tensor(where: Where, editor: Editor, tensor: Tensor) -> Fix:
+    """`torch.as_tensor` of what is a tensor already."""
+    match where.node:
+        case ast.Call(args=[value], keywords=keywords) if callee_name(where.node) == "as_tensor":
+            require(isinstance(value, (ast.Name, ast.Call)) and not common.is_builtin(where, value, "list", "tuple"))
+            require(tensor.kind is Kind.TENSOR and _is_always_tensor(where, value, tensor))
+            require(not isinstance(value, ast.Name) or isinstance(where.frame.vars.get(value.id), Tensor))
+            require(all(one.arg in ("dtype", "device") for one in keywords))
+        case _:
+            raise NoFix
+    settings = ", ".join(f"{one.arg}={bare(where, one.value)}" for one in keywords)
+    editor.replace(where, operand(where, value) + (f".to({settings})" if settings else ""))
+    return editor.safe(f"{'use `.to`' if settings else 'use the tensor itself'} ({SAME})")
 
 
 def in_place_method(where: Where, editor: Editor) -> Fix:
