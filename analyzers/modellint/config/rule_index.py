@@ -81,6 +81,7 @@ RULE_INDEX: tuple[tuple[str, str, str], ...] = (
     ("ML425", "missing-example-inputs", "fx"),
     ("ML426", "numpy-operand", "fx"),
     ("ML427", "constant-replaced", "fx"),
+    ("ML428", "bool-operand", "trace"),
     ("ML430", "dynamic-size-fixed", "export"),
     ("ML431", "dynamic-size-narrowed", "export"),
     ("ML432", "two-names-for-one-size", "export"),

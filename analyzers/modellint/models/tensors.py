@@ -96,7 +96,7 @@ _TYPES = {
 _SAME_DATA = frozenset({"T", "mT", "H", "mH", "real", "imag", "values", "indices", "data", "grad"})
 _PAIR = ("values", "indices")
 _METADATA = frozenset({"dtype", "device", "place", "is_cuda", "is_meta", "is_sparse", "is_nested", "is_quantized"})
-_FLAGS = frozenset({"requires_grad", "stop_gradient", "layout"})
+_FLAGS = frozenset({"requires_grad", "stop_gradient", "layout", "volatile", "is_leaf", "is_cpu", "is_mps", "is_xpu"})
 _TELLING = _METADATA.union(
     """shape size ndim dim view reshape permute transpose flatten chunk unsqueeze squeeze contiguous sum mean max
     min any all item tolist numpy detach float long abs""".split()  # noqa: SIM905
@@ -105,7 +105,7 @@ _FIELDS_OF_OUTPUTS = frozenset(
     "logits last_hidden_state hidden_states pooler_output sample loss keys items tensors features".split()  # noqa: SIM905
 )
 """What code asks after to tell a model's output object from a bare tensor, which has none of these."""
-TENSOR_CLASSES = frozenset({"torch.Tensor", "paddle.Tensor"})
+TENSOR_CLASSES = frozenset({"torch.Tensor", "torch.autograd.Variable", "paddle.Tensor"})
 RAGGED = Meta((), None, None, VARYING)
 """Of a tensor of which nothing is known, but that its shape depends on tensor values."""
 

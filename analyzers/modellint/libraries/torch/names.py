@@ -17,7 +17,7 @@ PYTHON_ONLY_CALLS = frozenset({
     "contextlib.nullcontext", "einops.pack", "einops.rearrange", "einops.reduce", "einops.repeat", "einops.unpack",
     "einops.einsum", "torch.autograd.Variable", "torch.cuda.is_available", "torch.distributed.is_initialized",
     "torch.fx._symbolic_trace.is_fx_symbolic_tracing", "torch.fx._symbolic_trace.is_fx_tracing",
-    "torch.onnx.is_in_onnx_export", "torch.set_grad_enabled", "gc.collect", "torch.cuda.empty_cache", "torch.vmap",
+    "torch.onnx.is_in_onnx_export", "gc.collect", "torch.cuda.empty_cache", "torch.vmap",
     "torch.nn.attention.sdpa_kernel",
 })  # fmt: skip
 PYTHON_BUILTINS = frozenset({

@@ -26,7 +26,7 @@ from modellint.interpreter.objects import Opaque
 from modellint.interpreter.python.wrappers import Wrapped
 from modellint.models.events import Conversion
 from modellint.models.inputs import as_input, parameters, root_call
-from modellint.models.layers import descendants, is_layer
+from modellint.models.layers import descendants, hooks, is_layer
 from modellint.models.measures import Numpy
 from modellint.models.stock_layers import HAS_RUN, stock_name
 from modellint.models.tensors import Kind, Tensor, tensors_in
@@ -123,6 +123,9 @@ class Dynamo(Functions):
             self.muted -= 1
 
     def call_layer(self, vm: Machine, layer: Instance, call: Call) -> Value | None:
+        is_hooked = layer is not self.conversion.model and any(hook.kind == "other" for hook in hooks(layer))
+        if is_hooked and not self.muted and "no_grad" not in self.conversion.where.scopes:
+            vm.give_up("whether Dynamo can trace this layer's backward hook", vm.where(call.node))
         if self.muted or not (marks.DISABLED in layer.notes or layer.is_a(vm, SCRIPT)):
             return None
         self.refuse(vm, _DISABLED if marks.DISABLED in layer.notes else _SCRIPTED, call.node, layer)

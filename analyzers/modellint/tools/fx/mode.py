@@ -2,6 +2,7 @@
 
 import ast
 import re
+from collections.abc import Hashable
 from contextlib import suppress
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
@@ -134,6 +135,8 @@ class Fx(Tracing):
         self._optional_results: dict[Tensor, Where] = {}
         self._buffers = Buffers()
         self._is_in_hook = False
+        self._own_attributes: dict[Tensor, dict[Hashable, Value]] = {}
+        """What the model has set on a parameter. Its Proxy gives another Proxy for each."""
         self._keys: set[Value] = set()
         """Stored in a dict, where the same Proxy finds its entry again."""
         self._copies = InputCopies()
@@ -244,7 +247,10 @@ class Fx(Tracing):
         cls = layer.cls if isinstance(layer.cls, Class) else None
         is_direct = method_name(call.node) == "forward"
         is_root = layer is self.conversion.model and cls is None
-        if base in TRACED_THROUGH_FAILS and (cls or is_direct or is_root) and call.arg(0).symbolic():
+        is_entry = layer is self.conversion.model and self.entry is None
+        if is_entry and str(base).startswith(("torch.nn.ConvTranspose", "torch.nn.MaxUnpool")):  # On `output_size`.
+            vm.record(StockLayerTraced(vm.where(call.node), cls, str(base), is_root=True))
+        elif base in TRACED_THROUGH_FAILS and (cls or is_direct or is_root) and call.arg(0).symbolic():
             vm.record(StockLayerTraced(vm.where(call.node), cls, str(base), is_root))
 
     def read_state(self, vm: Machine, tensor: Tensor, owner: Instance, name: str, node: ast.AST) -> Value:
@@ -252,6 +258,8 @@ class Fx(Tracing):
             return tensor
         self.state_read.append((owner, name))
         seen = tensor.fresh()
+        if tensor.role == "parameter" and (own := tensor.attributes(vm)):
+            self._own_attributes[seen] = own
         if tensor.role == "parameter" or (tensor.origin is Origin.BUFFER and self.options.proxy_buffers):
             seen.traced, seen.source = True, (vm.where(node), f"FX makes a Proxy of the {tensor.role} `{name}`")
         elif tensor.role == "buffer":
@@ -285,6 +293,10 @@ class Fx(Tracing):
             vm.record(FrozenTraining(flag.where, flag.value, call, function))
 
     def tensor_attribute(self, vm: Machine, tensor: Tensor, name: str, node: ast.AST) -> Value | None:
+        if self._own_attributes.get(tensor, {}).get(name) is NONE:
+            unset = tensor.derive(vm.where(node))
+            unset.role = "unset"
+            return unset
         if tensor.role == "variadic" and name in ("get", "pop"):
             return Bound(External(_KEYWORD), tensor)
         if tensor.traced and name in ("tracer", "node"):
@@ -417,6 +429,8 @@ class Fx(Tracing):
     def is_none(self, vm: Machine, tensor: Tensor, node: ast.AST) -> Value:
         if tensor in self._optional_results and isinstance(node, ast.Compare):
             vm.record(OptionalResult(vm.where(node), self._optional_results[tensor]))
+        if tensor.role == "unset":
+            vm.record(WrongTypeTest(vm.where(node), tensor))
         if tensor not in self._optional:
             return FALSE
         return TRUE if node in self.repaired else Misled(False, tensor, vm.where(node))

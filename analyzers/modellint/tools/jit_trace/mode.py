@@ -23,11 +23,15 @@ from modellint.interpreter.objects import Opaque, payload
 from modellint.libraries.torch.custom_ops import annotated_result
 from modellint.libraries.transformers.bases import OUTPUT
 from modellint.models.events import Conversion
+from modellint.models.layers import descendants, hooks, is_layer
 from modellint.models.measures import DEVICE, value_of
 from modellint.models.reach import members, reachable
 from modellint.models.tensors import Kind, Origin, Tensor, Use, result_of_call, tensors_in
-from modellint.syntax.nodes import dotted
+from modellint.syntax.nodes import dotted, method_name
+from modellint.tools.jit_trace import bools
 from modellint.tools.tracing.capture import EXTRACTED, TAKEN_OUT, Capture
+from modellint.tools.tracing.limits import BACKWARD_HOOK
+from modellint.tools.tracing.mode import RefusedCall
 
 SCRIPTED_IF_TRACING = "__script_if_tracing_wrapper"
 GUARDS = frozenset(
@@ -143,6 +147,7 @@ class Trace(Capture):
 
     def call_external(self, vm: Machine, name: str, call: Call) -> Value | None:
         result = super().call_external(vm, name, call)
+        bools.check_call(vm, name, call)
         if name.startswith("torch.distributions.") and name.rpartition(".")[2][0].isupper():
             self._distributions.add(call.node)
         elif name.startswith("torch.") and any(value_of(value) is DEVICE for value in call.values()):
@@ -150,6 +155,12 @@ class Trace(Capture):
         if name == "torch.autograd.Function.apply" and not self.options.onnx:
             return result_of_call(vm, call)  # The graph calls it in Python, with real tensors.
         return result
+
+    def tensor_operator(
+        self, vm: Machine, operator: str, tensor: Tensor, other: Value | None, node: ast.AST
+    ) -> Value | None:
+        bools.check_operator(vm, operator, tensor, other, node)
+        return super().tensor_operator(vm, operator, tensor, other, node)
 
     def enter(self, vm: Machine, function: Function, call: Call) -> Value | None:
         return annotated_result(vm, function, call) if SCRIPTED_IF_TRACING in function.attrs else None
@@ -162,11 +173,18 @@ class Trace(Capture):
         if self._last_return is None:
             return
         self._note_frozen(vm, list(tensors_in([result])), self._last_return)
-        for value, _ in options(result):
+        forms = options(result)
+        for value, conditions in forms:
+            if len(forms) > 1 and isinstance(value, Const) and any(one.subject.runtime for one in conditions):
+                continue  # Only other data leads there, and the branch is reported as frozen.
             is_distribution = any(tensor.where.node in self._distributions for tensor in tensors_in([value]))
             if what := OBJECT if is_distribution else _foreign_part(value) or _odd_part(value):
                 vm.record(OddResult(self._last_return, what))
 
 
 def run(vm: Machine, conversion: Conversion) -> None:
-    Trace(vm, conversion).run(vm)
+    mode = Trace(vm, conversion)
+    for layer in descendants(conversion.model) if is_layer(conversion.model) and not mode.options.onnx else ():
+        backward = [hook for hook in hooks(layer) if method_name(hook.where.node).endswith("backward_hook")]
+        vm.facts += [RefusedCall(hook.where, BACKWARD_HOOK) for hook in backward]
+    mode.run(vm)

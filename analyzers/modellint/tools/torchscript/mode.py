@@ -12,7 +12,7 @@ from modellint.tools.torchscript.calls import Scripting
 from modellint.tools.torchscript.compiler.heap import value_type
 from modellint.tools.torchscript.compiler.modules import Compiler
 from modellint.tools.torchscript.compiler.signatures import Signature, implicit_optional_words
-from modellint.tools.torchscript.compiler.types import ANY, CONTAINERS, TENSOR, present
+from modellint.tools.torchscript.compiler.types import ANY, CONTAINERS, NUMBERS, STR, TENSOR, present
 from modellint.tools.torchscript.facts import Rejected
 
 _VERIFY = "`modellint verify --target script` asks the real compiler."
@@ -22,18 +22,20 @@ _PARSED = ("syntax", "variadic", "keyword-only-default")
 def run(vm: Machine, conversion: Conversion) -> None:
     mode = vm.observer = Scripting()
     root, compiler = conversion.model, Compiler(vm, conversion.where)
+    is_asked = conversion.real or conversion.settings.targets or conversion.settings.verdicts
     if isinstance(root, Function):
         compiler.compile(root, None, conversion.where)
     elif not is_layer(root):
         vm.record(Unfollowed(conversion.where, "what is scripted here"))
-    elif conversion.real or conversion.settings.targets or conversion.settings.verdicts or _may_look_up(root):
+    elif is_asked or _may_look_up(root):
         signature = compiler.compile_module(root, conversion.where)
         if signature is not None:
             _check_omitted(vm, conversion, root, signature)
             _check_inputs(vm, conversion, root, signature)
             mode.methods = compiler.methods_of(root)
         _sort_as_torch_meets_them(vm.facts, root)
-    if not any(isinstance(fact, Rejected) for fact in vm.facts):  # A refusal leaves types unknown by itself.
+    # A refusal leaves types unknown by itself.
+    if is_asked and not any(isinstance(fact, Rejected) for fact in vm.facts):
         for where in compiler.doubts.values():
             vm.give_up(f"TorchScript's rules for `{shorten(where.text)}`", where, _VERIFY)
 
@@ -77,7 +79,9 @@ def _check_inputs(vm: Machine, conversion: Conversion, root: Instance, signature
         for position, parameter in enumerate(signature.parameters):
             given = value_type(example.get(position, parameter.name) or UNKNOWN)
             is_container = {given.kind, present(parameter.type).kind} & {*CONTAINERS}
-            if is_container and TENSOR in (given, present(parameter.type)) and ANY not in (given, parameter.type):
+            is_misfit = is_container and TENSOR in (given, present(parameter.type))
+            is_number = present(parameter.type) == TENSOR and given in (*NUMBERS, STR)
+            if (is_misfit or is_number) and ANY not in (given, parameter.type):
                 words = {"name": parameter.name, "given": str(given), "wanted": str(parameter.type)}
                 vm.record(Rejected(parameter.where, "input-type", words, {}, None, root))
 

@@ -4,7 +4,7 @@ import ast
 from collections.abc import Callable
 from typing import NamedTuple
 
-from modellint.interpreter import Call, Const, constant
+from modellint.interpreter import Call, Const, External, constant
 from modellint.interpreter.described import each
 from modellint.libraries.torch.names import tensor_members
 from modellint.lint.references import mentions
@@ -50,6 +50,11 @@ def _on_traced_sizes(call: Call) -> bool:
     return any(one.traced and one.kind in (Kind.SIZE, Kind.SHAPE) for one in tensors_in(call.args[:1]))
 
 
+def _given_tensor_class(call: Call) -> bool:
+    given = call.get(1, "dtype")
+    return _on_traced_tensor(call) and isinstance(given, External) and given.name.endswith("Tensor")
+
+
 def _defaults_for_missing(call: Call) -> bool:
     first, name = call.get(0), constant(call.get(1))
     return _on_traced_tensor(call) and len(call.args) == 3 and isinstance(first, Tensor) and lacks(first, name)
@@ -76,6 +81,7 @@ DEEP_COPY = Limit(
 """A copied Proxy belongs to a copy of the graph. That of an input may work, which `fx.input_copies` decides."""
 _COPIED_SIZES = Limit(("fx", "trace"), "a deep copy of sizes", "copy them with `list()`", _on_traced_sizes)
 STATIC_FORWARD = Limit(("fx",), "a static `forward` on the root", "make it a plain method", root_only=True)
+BACKWARD_HOOK = Limit(("trace",), "a layer that has a backward hook", "remove the hook before tracing")
 LAZY = Limit(
     ("trace", "export"),
     "a lazy layer that has no parameters yet",
@@ -90,6 +96,9 @@ LIMITS: dict[str, tuple[Limit, ...]] = {
     ),
     "builtins.getattr": (
         Limit(("fx",), "a default for an attribute that tensors lack", "pass the value in", _defaults_for_missing),
+    ),
+    "torch.Tensor.type": (
+        Limit(("fx",), "a tensor class as an argument", "pass a dtype, as in `.to(torch.long)`", _given_tensor_class),
     ),
     "pickle.dumps": (Limit(("fx", "export"), "pickling a tensor", applies=_on_traced_tensor),),
     "torch.Tensor.register_hook": (Limit(("fx",), "a hook on a tensor", applies=_on_traced_tensor),),

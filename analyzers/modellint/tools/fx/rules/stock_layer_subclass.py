@@ -72,7 +72,9 @@ class StockLayerSubclass(Rule[fx.StockLayerTraced]):
         base = fact.base.removeprefix("torch.")
         if fact.is_root:
             message = f"FX stops here: the root is never a leaf, and the `forward` of `{base}` tests its input."
-            return Report(message, advice="trace a module that holds it, such as `nn.Sequential(layer)`")
+            return Report(
+                message, advice="trace a module that holds it, such as `nn.Sequential(layer)`", root_only=True
+            )
         if fact.cls is None:
             message = f"FX stops here: calling `forward` goes past the leaf, and that of `{base}` tests its input."
             return Report(message, advice="call the layer itself")

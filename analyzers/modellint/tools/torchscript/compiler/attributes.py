@@ -84,7 +84,8 @@ def read_attribute(body: Body, node: ast.Attribute) -> Term:
     if found == TENSOR and (written := names.tensor_fields().get(name)):
         return parsed(written)
     lacking = names.tensor_fields() if found == TENSOR else ("count", "index") if found.kind == "tuple" else ()
-    if name in lacking or found in (DTYPE, *NUMBERS):
+    is_foreign = found == TENSOR and name[0] != "_" and name not in names.tensor_members() and node not in body.callees
+    if name in lacking or is_foreign or found in (DTYPE, *NUMBERS):
         body.reject("no-member", node, name=name, given=str(found))
         return ANY
     if found == Type("tuple", (TENSOR, TENSOR)) and name in ("values", "indices"):

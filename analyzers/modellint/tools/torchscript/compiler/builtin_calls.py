@@ -74,7 +74,9 @@ def call_builtin(body: Body, node: ast.Call, name: str, hinted: bool) -> Term:
             return body.excused(ANY)
         case "list", []:
             return list_of(TENSOR)
-        case "len", [_] if container_kind(body.vm, terms[0]) or isinstance(terms[0], Unrolled):
+        case "len", [_] if (
+            container_kind(body.vm, terms[0]) or isinstance(terms[0], Unrolled) or types[0].kind == "bare list"
+        ):
             return INT
         case _ if name in _OF_ANYTHING:
             return _OF_ANYTHING[name]

@@ -49,6 +49,7 @@ from modellint.tools.torchscript.compiler.types import (
     is_a,
     list_of,
 )
+from modellint.tools.torchscript.facts import Rejected
 from modellint.tools.tracing.script_functions import ScriptFunction
 
 if TYPE_CHECKING:
@@ -78,7 +79,11 @@ def compile_call(body: Body, node: ast.Call, hinted: bool) -> Term:
         return _external(body, node, f"logging.{node.func.attr}", hinted)
     if (written := _written_name(body, node.func)).startswith(names.PYTHON_ONLY):
         return _external(body, node, written, hinted)
+    known = len(body.vm.facts)
     callee = body.evaluate(node.func)
+    if callee == ANY and any(isinstance(fact, Rejected) for fact in body.vm.facts[known:]):
+        arguments_of(body, node)
+        return ANY
     if isinstance(callee, External):
         return _external(body, node, callee.name, hinted)
     arguments = arguments_of(body, node)
@@ -184,6 +189,9 @@ def _module(body: Body, node: ast.Call, module: Instance, arguments: Arguments) 
         return ANY
     if arguments and not arguments[0].keyword and name not in _RECURRENT and not _is_tensor(body, arguments[0], name):
         return ANY
+    tests_arguments = name in (*_RECURRENT, "MultiheadAttention") or name.startswith("Transformer")
+    for argument in (arguments or [])[1:] if tests_arguments else ():
+        body.note_tested(argument.node, body.vm.where(node))
     if name != "Sequential":
         found = call_operator(body, node, f"torch.nn.{name}.forward", arguments) if name != "Module" else ANY
         indices = module.notes.get("arguments", {}).get("return_indices", FALSE)

@@ -89,8 +89,8 @@ def spread(body: Body, parts: list[ast.expr], hinted: bool) -> list[tuple[Term, 
             terms.append((body.value(part, hinted=hinted and not isinstance(part, ast.Call)), part))
             continue
         found = type_of(body.evaluate(part.value))
-        if found.kind == "list":
-            body.reject("star-of-list", part)
+        if found.kind in ("list", "range"):
+            body.reject("star-of-list", part, kind=found.kind)
         terms += [(item, part) for item in found.items]
         exact = exact and found.kind == "tuple"
     return terms if exact else None
@@ -197,6 +197,8 @@ def loop_items(body: Body, iterable: Term, node: ast.expr) -> Term:
         return element(kind)
     elif isinstance(iterable, Instance) and stock_name(iterable) and isinstance(iterable.cls, External):
         body.reject("no-member", node, name="__iter__", given=f"nn.{iterable.class_name}")
+    elif kind.kind.startswith("bare"):
+        body.reject("no-member", node, name="__iter__", given=str(kind))
     elif iterable != ANY:
         body.doubt(node)
     return UNKNOWN

@@ -20,7 +20,7 @@ from modellint.interpreter import (
 from modellint.models.layers import children, is_layer
 from modellint.tools.torchscript.compiler.annotations import listed_in
 from modellint.tools.torchscript.compiler.body import Body
-from modellint.tools.torchscript.compiler.layers import check_hooks, check_stock_layer
+from modellint.tools.torchscript.compiler.layers import check_annotations, check_hooks, check_stock_layer
 from modellint.tools.torchscript.compiler.signatures import Signature
 from modellint.tools.torchscript.compiler.twins import Twins
 from modellint.tools.torchscript.compiler.types import Type
@@ -66,6 +66,7 @@ class Compiler:
         for function in self._compiled_unasked(module):
             self.compile(function, module, reached)
         check_stock_layer(self, module)
+        check_annotations(self, module)
         check_hooks(self, module)
         for name, child in children(module):
             if not listed_in(vm, module, "__jit_ignored_attributes__", name):

@@ -82,7 +82,8 @@ def read_signature(body: Body, *, is_method: bool) -> tuple[tuple[Parameter, ...
             wanted = ANY
         elif not accepts(_as_default(wanted), given):
             body.reject("default-type", node, name=node.arg, given=str(given), wanted=str(wanted))
-        if not wanted.is_known and not body.is_overloaded:
+        has_odd_default = default is not None and wanted == TENSOR and not is_none and given == ANY
+        if (not wanted.is_known or has_odd_default) and not body.is_overloaded:
             body.doubt(node)
         parameters.append(Parameter(node.arg, wanted, vm.where(node), is_annotated, is_none, default is None))
     result = commented[-1] if commented else annotated(body, body.node.returns) if body.node.returns else None
@@ -97,6 +98,11 @@ def _as_default(wanted: Type) -> Type:
 
 
 def annotated(body: Body, annotation: ast.expr) -> Type:
+    """A bare `tuple` or `list` compiles, as a type that almost nothing can be done with."""
+    name = getattr(annotation, "id", "")
+    is_bare = name == "tuple" or (name == "list" and annotation is not body.node.returns)
+    if is_bare and body.external_name(annotation) == f"builtins.{name}":
+        return Type(f"bare {name}")
     return declared_type(body.vm, annotation, lambda node: body.reject("annotation", node))
 
 

@@ -84,6 +84,9 @@ def _statement(body: Body, node: ast.stmt) -> bool:
         case ast.With(items=items, body=inner):
             body.scope.blur([ast.With(items, [])])
             for item in items:
+                callee = getattr(item.context_expr, "func", item.context_expr)
+                if body.external_name(callee) == "torch.set_grad_enabled":
+                    body.reject("python-call", item.context_expr, name="with torch.set_grad_enabled")
                 body.evaluate(item.context_expr)
             return compile_block(body, inner)
         case ast.Break() | ast.Continue():
@@ -131,7 +134,7 @@ def _unpacked(body: Body, target: ast.expr, parts: list[ast.expr], term: Term) -
         return term.items
     elif found.kind == "tuple" and len(found.items) == len(parts):
         return found.items
-    elif found.kind == "tuple":
+    elif found.kind in ("tuple", "bare tuple", "bare list"):
         body.reject("unpack-count", target, given=str(found))
     elif found.kind != "list" and term != ANY:
         body.doubt(target)

@@ -87,6 +87,8 @@ def is_a(wanted: Type, given: Type) -> bool:
     """Whether a value has the wanted type with no conversion."""
     if ANY in (wanted, given) or wanted == given or (_is_int(wanted) and _is_int(given)):
         return True
+    if wanted.kind == f"bare {given.kind}":
+        return True
     if wanted == NUMBER:
         return given in (INT, FLOAT, DTYPE)
     if wanted.kind == "optional":

@@ -90,6 +90,8 @@ class StarOfList(ScriptRule):
         if call.func.attr not in _TAKE_SIZES or call.args[0] is not star:
             return None
         sizes, others = editor.text(star.value), call.args[1:]
+        if fact.words.get("kind") == "range":
+            sizes = f"list({sizes})"
         if not others:
             editor.replace(star, sizes)
             return editor.safe(f"pass `{sizes}` itself {SAME}")

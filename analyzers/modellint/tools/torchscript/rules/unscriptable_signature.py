@@ -56,6 +56,14 @@ class UnscriptableSignature(ScriptRule):
             "it has no type `{text}`.",
             "use Tensor, int, float, bool, str, or a List, Dict, Optional or fixed-length Tuple of them",
         ),
+        "attribute-annotation": (
+            "the class declares `{name}` as `{annotation}`, which it has no type for.",
+            "remove that annotation, or use a List, Dict, Optional or fixed-length Tuple of plain types",
+        ),
+        "annotation-as-text": (
+            "under `from __future__ import annotations` it cannot read the class's annotation of `{name}`.",
+            "remove that import, or the annotation",
+        ),
         "static-forward": (
             "it passes the module as the first argument of a static `forward`.",
             "make it a plain method",

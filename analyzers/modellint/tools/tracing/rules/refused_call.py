@@ -15,6 +15,8 @@ class RefusedCall(Rule[tracing.RefusedCall]):
     | `F.one_hot` without `num_classes` | export, compile | `GuardOnDataDependentSymNode`; `Unsupported` |
     | `copy.deepcopy(sizes)` | fx, trace | an error, or a wrong result, when the graph runs |
     | `getattr(tensor, "other", default)` | fx | `AttributeError` when the graph runs |
+    | `x.type(torch.LongTensor)` | fx | `NotImplementedError: argument of type: <class 'torch.tensortype'>` |
+    | A layer with a backward hook | trace | `ValueError: Modules that have backward hooks assigned can't be compiled` |
     | A static `forward` on the root | fx | `TypeError` |
     | A lazy layer that has never run | trace, export | `RuntimeError`; `ValueError: ... uninitialized parameter` |
     | `tensor.register_hook` | fx | `NotImplementedError: argument of type: <class 'function'>` |
