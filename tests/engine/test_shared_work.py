@@ -155,3 +155,41 @@ def test_an_index_that_is_read_tells_layers_apart(analyse, index):
 def test_so_does_a_size_that_comes_from_it(found):
     source = DECODER.format(width="5 if index == 50 else 4", body="pass")
     assert [name for _, name in found(source, targets=("eager",))] == ["wrong-width"]
+
+
+PICKER = """
+TABLE = {{"relu": F.relu, 1: F.gelu}}
+def pick(key):
+    return TABLE[key]
+def activate(key, x):
+    return TABLE[key](x)
+class Net(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.name, self.number, self.table = "relu", 1, dict(TABLE)
+        self.weight, self.layers = nn.Parameter(torch.ones(4)), nn.ModuleList([nn.ReLU()])
+    def forward(self, x):
+        {}
+"""
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "return TABLE[self.name](x)",
+        "return self.table['relu'](x)",
+        "act = TABLE[self.number]; return act(x)",
+        "act = pick(self.number); return act(x)",
+        "return activate(self.name, x)",
+    ],
+)
+def test_torchscript_runs_unasked_where_there_may_be_a_lookup(analyse, body):
+    source = PICKER.format(body)
+    asked = [one.location for one in analyse(source, targets=("script",)).findings if one.code == "ML102"]
+    assert asked and [one.location for one in analyse(source).findings if one.code == "ML102"] == asked
+
+
+@pytest.mark.parametrize("body", ["return self.layers[0](x)", "return x[self.number] * torch.exp(self.weight)"])
+def test_and_not_where_an_index_picks_a_layer_or_an_item(found, monkeypatch, body):
+    compiled = counted(monkeypatch, Body, "compile")
+    assert found(PICKER.format(body)) == [] and not compiled

@@ -1,19 +1,15 @@
 """Compile whatever `torch.jit.script` is given."""
 
-import ast
-import builtins
-
 from modellint.interpreter import UNKNOWN, Fact, Function, Instance, Machine, Unfollowed, Value, shorten
-from modellint.lint.references import classes_of
 from modellint.models.events import Conversion
-from modellint.models.layers import children, descendants, is_layer
-from modellint.syntax.nodes import dotted, walk
+from modellint.models.layers import children, is_layer
 from modellint.tools.torchscript.calls import Scripting
 from modellint.tools.torchscript.compiler.heap import value_type
 from modellint.tools.torchscript.compiler.modules import Compiler
 from modellint.tools.torchscript.compiler.signatures import Signature, implicit_optional_words
 from modellint.tools.torchscript.compiler.types import ANY, CONTAINERS, NUMBERS, STR, TENSOR, present
 from modellint.tools.torchscript.facts import Rejected
+from modellint.tools.torchscript.lookups import may_look_up
 
 _VERIFY = "`modellint verify --target script` asks the real compiler."
 _PARSED = ("syntax", "variadic", "keyword-only-default")
@@ -27,7 +23,7 @@ def run(vm: Machine, conversion: Conversion) -> None:
         compiler.compile(root, None, conversion.where)
     elif not is_layer(root):
         vm.record(Unfollowed(conversion.where, "what is scripted here"))
-    elif is_asked or _may_look_up(root):
+    elif is_asked or may_look_up(vm, root):
         signature = compiler.compile_module(root, conversion.where)
         if signature is not None:
             _check_omitted(vm, conversion, root, signature)
@@ -38,28 +34,6 @@ def run(vm: Machine, conversion: Conversion) -> None:
     if is_asked and not any(isinstance(fact, Rejected) for fact in vm.facts):
         for where in compiler.doubts.values():
             vm.give_up(f"TorchScript's rules for `{shorten(where.text)}`", where, _VERIFY)
-
-
-def _may_look_up(root: Instance) -> bool:
-    """Whether any method besides a constructor has the look of a lookup, so that compiling is worth its time."""
-    kinds = {part.cls: part for part in descendants(root)}
-    classes = {cls for part in kinds.values() for cls in classes_of(part)}
-    methods = (piece for cls in classes for piece in cls.members or [cls] if piece.name != "__init__")
-    return any(_is_lookup(node) for piece in methods for node in walk(piece.tree()))
-
-
-def _is_lookup(node: ast.AST) -> bool:
-    """A call of what was just looked up, or anything that picks by an attribute of the model."""
-    match node:
-        case ast.Call(func=ast.Subscript() | ast.Call() | ast.Name(id="getattr")):
-            return True
-        case ast.Call(func=ast.Name(id=name)) if hasattr(builtins, name):
-            return False
-        case ast.Subscript(slice=key) | ast.Call(func=ast.Name() | ast.Attribute(attr="get"), args=[key, *_]):
-            return dotted(key).startswith("self.")
-        case ast.Call(args=[key], keywords=[]):
-            return dotted(key).startswith("self.")
-    return False
 
 
 def _check_omitted(vm: Machine, conversion: Conversion, root: Instance, signature: Signature) -> None:
