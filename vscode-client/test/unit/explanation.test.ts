@@ -4,9 +4,9 @@ import { logOf, summary } from "../../src/explanation";
 
 const RULE = { code: "ML401", name: "traced-branch", page: "" };
 const FOUND = { ...RULE, uri: "", range: { start: { line: 0, character: 0 } }, message: "FX stops here.", advice: "use where" };
+const holding = (text: string) => () => Promise.resolve(text);
 
 test("the selection is read first, unless only the clipboard holds a failure", async () => {
-  const holding = (text: string) => () => Promise.resolve(text);
   assert.equal(await logOf("TypeError: a", () => assert.fail("the clipboard is not needed")), "TypeError: a");
   assert.equal(await logOf("x = self.fc(x)", holding("TypeError: b")), "TypeError: b");
   assert.equal(await logOf("", holding("Can't pickle local object")), "Can't pickle local object");
