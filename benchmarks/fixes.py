@@ -15,7 +15,7 @@ from benchmarks.accuracy.environment import Environment, argument_parser
 from benchmarks.accuracy.models import EVERY_MODEL, Model
 
 CHOSEN = ("vit_pytorch", "timm", "transformers.models.whisper")
-REQUIRED_REPAIRS = 20
+REQUIRED_REPAIRS = 55
 COLUMNS = ("repaired", "still failing", "working", "harmed")
 
 

@@ -164,3 +164,13 @@ def test_the_fixed_model_quantizes(inner, linter, frameworks):
     case = parse("", {ENTRY: program(inner).partition("def build")[0] + QUANTIZED})
     assert frameworks.failure(case, "fx")
     assert not frameworks.failure(linter.fixed([case], "fx", unsafe=True)[case], "fx")
+
+
+def test_a_type_test_written_for_torchscript_still_scripts(linter, frameworks):
+    inner = "if torch.jit.isinstance(x, torch.Tensor):\n    x = self.fc(x)\nreturn x"
+    case = parse("", {ENTRY: program(inner)})
+    assert frameworks.failure(case, "fx")
+    after = linter.fixed([case], "fx", unsafe=True)[case]
+    assert "if _is_proxy(x) or " in after.files[ENTRY]
+    assert not frameworks.failure(after, "fx")
+    assert not frameworks.failure(after, "script")

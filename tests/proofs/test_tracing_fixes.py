@@ -148,7 +148,6 @@ ROWS = {
         "shape = x.shape\nif len(shape) == 3:\n    if shape[1] % 3:\n        n = 2\n"
         "        x = F.pad(x, (0, 0, 0, n))\nn = 3\nreturn self.fc(x) * n",
         "    if len(shape) == 3:\n        if shape[1] % 3:\n",
-        False,
     ),
     "stock-root": Row(
         "return x",
@@ -293,6 +292,15 @@ ROWS = {
     "checks-in-a-loop": Row(
         "for size in x.shape:\n    if size % 2:\n        raise ValueError('odd')\nreturn self.fc(x)",
         "_check_x_shape(x)",
+    ),
+    "list-of-sizes": Row(
+        "halves = [size // 2 for size in x.shape[1:]]\nreturn self.fc(x.reshape([-1, *halves]).repeat(1, 1, 2))",
+        "halves = _compute_halves(x)",
+        False,
+    ),
+    "typed-rank": Row(
+        "extra, sizes = x.ndim - 2, x.shape\nfor axis in range(extra):\n    x = x / sizes[axis]\nreturn self.fc(x)",
+        "(extra: int, x, sizes: list[int]):",
     ),
     "item-assignment": Row("y = self.fc(x)\ny[:, :2] = 0\nreturn y", "y = _write_into_y(y)"),
     "alias": Row("y = self.fc(x)\npart = y[:, :2]\npart *= 2\nreturn y", "part.mul_(2)"),

@@ -54,7 +54,8 @@ class ProxyTypeTest(Rule[fx.WrongTypeTest | TextUsed]):
 
     - Safe: code that calls no layer moves into a function behind `torch.fx.wrap`. FX records it as one call, so it is
       not quantized. This is unsafe when TorchScript would need a type that is not known.
-    - Unsafe: otherwise the test accepts a Proxy too, which TorchScript cannot compile.
+    - Unsafe: otherwise the test accepts a Proxy too, which TorchScript cannot compile. Beside `torch.jit.isinstance`
+      that is done in a helper which it can.
     """
 
     code = "ML503"

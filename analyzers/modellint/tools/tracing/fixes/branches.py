@@ -17,6 +17,13 @@ _ELEMENTWISE = frozenset(
     "abs clamp clamp_min clamp_max exp gelu log neg relu sigmoid sign silu softplus sqrt square tanh zeros_like".split()  # noqa: SIM905
 )
 
+_IS_PROXY = """\
+def {name}(value: {any}) -> bool:
+    if {scripting}():
+        return False
+    else:  # TorchScript does not compile this side.
+        return isinstance(value, {proxy})"""
+
 
 def sides_of(where: Where) -> tuple[ast.AST, str, ast.expr, ast.expr]:
     """For a test that chooses between two expressions: the code to replace, how that begins, and the two."""
@@ -125,6 +132,17 @@ def _shaping(where: Where, node: ast.AST) -> set[str]:
 def accept_proxy(where: Where, editor: Editor) -> Fix:
     proxy = editor.name_for("torch.fx.Proxy")
     match where.node:
+        case ast.Call(func=callee, args=[subject, kind]) if dotted(callee).endswith("jit.isinstance"):
+            require(dotted(kind).rpartition(".")[2] == "Tensor" and dotted(subject))
+            code = _IS_PROXY.format(
+                name="{name}",
+                any=editor.name_for("typing.Any"),
+                proxy=proxy,
+                scripting=editor.name_for("torch.jit.is_scripting"),
+            )
+            either = f"{editor.add_shared('_is_proxy', code)}({text(where, subject)}) or {text(where, where.node)}"
+            editor.replace(where, either if isinstance(common.parent(where), ast.If) else f"({either})")
+            return editor.unsafe(f"accept a Proxy too ({SAME}; TorchScript no longer learns the type from this test)")
         case ast.Call(args=[_, classes]) if common.is_builtin(where, where.node, "isinstance"):
             listed = classes.elts if isinstance(classes, ast.Tuple) else [classes]
             require(any(dotted(item).rpartition(".")[2] == "Tensor" for item in listed))

@@ -18,6 +18,7 @@ from modellint.tools.tracing.fixes.operands import Operand
 from modellint.tools.tracing.traced_values import whole_test
 
 MOST_LINES, LONGEST_BODY = 25, 100
+_READ_LISTS = frozenset({"all", "any", "view", "reshape", "expand", "repeat", "pad", "interpolate", "cat", "stack"})
 _LISTS = (ast.List, ast.ListComp)
 _IMMOVABLE = (
     ast.Yield, ast.YieldFrom, ast.Await, ast.Global, ast.Nonlocal, ast.Delete, ast.NamedExpr, ast.FunctionDef,
@@ -77,7 +78,7 @@ def hide_statement(where: Where, editor: Editor) -> Fix:
         nodes = function.body[[*map(id, function.body)].index(id(statement)) :]
     _require_movable(nodes)
     results = [] if returns else operands.outputs(where, nodes)
-    require(all(_may_be_traced(where.frame.vars.get(name)) for name in results))
+    require(all(_may_be_traced(where.frame.vars.get(name)) or _is_only_read(where, name) for name in results))
     require(not any(_may_stay_none(function, statement, name) for name in results))
     given = operands.inputs(where, nodes)
     if list(nodes) == function.body and returns and _is_called_by_name(where, function):
@@ -194,6 +195,16 @@ def _may_be_traced(value: Value | None) -> bool:
         or (isinstance(one, Const) and type(one.value) in (int, float))
         for one, _ in options(value)
     )
+
+
+def _is_only_read(where: Where, name: str) -> bool:
+    """A list that is then only spread, or handed to a tensor function does as well when it is a Proxy."""
+    value = where.frame.vars.get(name)
+    if not isinstance(value, Seq) or not all(map(_may_be_traced, value.content.values)):
+        return False
+    uses = [use for use in common.loads(common.function_of(where).body) if use.id == name]
+    users = [common.parent(where.at(use)) for use in uses if span(use) > span(where.statement())]
+    return all(isinstance(user, ast.Starred) or callee_name(user) in _READ_LISTS for user in users)
 
 
 def _may_stay_none(function: ast.FunctionDef, statement: ast.AST, name: str) -> bool:

@@ -60,7 +60,7 @@ def _stores_integer(store: Where, seen: frozenset[str]) -> bool:
 
 def _is_integer_variable(where: Where, name: str, always: bool, seen: frozenset[str]) -> bool:
     value, function = where.frame.vars.get(name), common.function_of(where)
-    if not _holds_int(value) and not (isinstance(value, Tensor) and value.kind is Kind.SIZE):
+    if not _holds_int(value) and not (isinstance(value, Tensor) and value.kind in (Kind.SIZE, Kind.META)):
         return False
     for parameter in common.parameters_of(function):
         is_open = not always and parameter.annotation is None and _holds_int(value)

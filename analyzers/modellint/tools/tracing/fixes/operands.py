@@ -99,6 +99,8 @@ def annotation(where: Where, operand: Operand) -> str | None:
             if any(is_integer(where, node.value) for node in assigned):
                 return "int"
             return None if assigned and tensor.is_guess else ""
+        case Tensor(kind=Kind.SHAPE):
+            return "list[int]"
         case _ if any(isinstance(node, ast.Pow) for node in walk(assigned)):
             return None  # In TorchScript `int ** int` is a float.
         case Const(value=bool() | int() | float() | str() as constant):
