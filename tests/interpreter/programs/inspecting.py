@@ -27,3 +27,12 @@ def known_packages_that_are_there():
 
 def covered_groups():
     return [(key, list(group)) for key, group in itertools.groupby(["ab", "ac", "b"], lambda word: word[0])]
+
+
+class Scaler:
+    def __call__(self, x, factor=2):
+        return x * factor
+
+
+def known_parameters_of_a_callable_object():
+    return "factor" in inspect.getfullargspec(Scaler()).args, list(inspect.signature(Scaler()).parameters)

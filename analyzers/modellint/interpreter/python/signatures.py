@@ -31,6 +31,8 @@ SIGNATURE, PARAMETER, CODE = "inspect.Signature", "inspect.Parameter", "types.Co
 BOUND = "inspect.BoundArguments"
 _EMPTY = External(f"{PARAMETER}.empty")
 _KINDS = ("POSITIONAL_ONLY", "POSITIONAL_OR_KEYWORD", "VAR_POSITIONAL", "KEYWORD_ONLY", "VAR_KEYWORD")
+_PASSES_ON = ast.arguments([], [ast.arg("self")], ast.arg("args"), [], [], ast.arg("kwargs"), [])
+"""The parameters of a described `__call__`, such as a layer's."""
 
 alias(r"inspect\.(?:_empty|Signature\.empty)", _EMPTY.name)
 describe_class(SIGNATURE)
@@ -41,8 +43,9 @@ describe_class(BOUND)
 
 def _function(vm: Machine, callee: Value) -> tuple[Function | None, int]:
     """The function that would run, and how many of its parameters are already bound."""
-    found = source_method(vm, callee, "__init__") if isinstance(callee, Class) else callee
-    bound = isinstance(callee, (Class, Bound))
+    method = "__init__" if isinstance(callee, Class) else "__call__"
+    found = source_method(vm, callee, method) if isinstance(callee, (Class, Instance)) else callee
+    bound = isinstance(callee, (Class, Instance, Bound))
     found = found.function if isinstance(found, Bound) else found
     for _ in range(8):
         found = found.attrs.get("__wrapped__", found) if isinstance(found, Function) else found
@@ -100,10 +103,10 @@ def _apply_defaults(vm: Machine, call: Call) -> Value:
 
 @handles("inspect.getfullargspec", "inspect.getargspec")
 def _specification(vm: Machine, call: Call) -> Value:
-    function, _ = _function(vm, call.arg(0))
-    if function is None:
+    function, _ = _function(vm, callee := call.arg(0))
+    if function is None and not (isinstance(callee, Instance) and callee.lookup(vm, "__call__")):
         return Plain()
-    own, defaults = function.node.args, function.defaults(vm)
+    own, defaults = (function.node.args, function.defaults(vm)) if function else (_PASSES_ON, {})
     names = [one.arg for one in (*own.posonlyargs, *own.args)]
     given = tuple(defaults[name] for name in names if name in defaults)
     fields: dict[str, Value] = {
