@@ -80,6 +80,17 @@ def test_another_file_is_edited_only_if_it_is_checked(project: Workspace) -> Non
     assert "class Norm(FxLeaf, nn.BatchNorm1d):" in project.read("norm.py")
 
 
+def test_a_layer_that_is_also_traced_alone_gets_the_fix_that_its_parent_needs(project: Workspace) -> None:
+    parent = (
+        "class Net(nn.Module):\n    def __init__(self):\n        super().__init__()\n        self.hard = Hard()\n\n"
+    )
+    parent += "    def forward(self, x):\n        return self.hard(x)\n\n\n"
+    calls = "torch.fx.symbolic_trace(Hard())\ntorch.fx.symbolic_trace(Net())\n"
+    project.write("models.py", f"import torch\n{MODELS}\n\n{parent}{calls}")
+    project.run(*FIX, "--unsafe-fixes")
+    assert "class Hard(FxLeaf, nn.Module):" in project.read("models.py")
+
+
 def test_only_complete_needs_a_fixing_run(project: Workspace) -> None:
     result = project.run("check", "--only-complete")
     assert result.status == 2

@@ -85,6 +85,7 @@ def _unite(candidates: list[Candidate]) -> Finding:
     targets = in_order(set(by_target))
     parts = [candidates[0], *(by_target[target] for target in targets)]
     sentences = [sentence for part in parts for sentence in _SENTENCE_END.split(part.finding.message)]
+    alike = [one for one in candidates if one.finding.severity == first.severity and one.finding.targets[0] in targets]
     known = {first.location, *(one.location for one in first.related)}
     calls = {one.call: None for one in candidates if one.call and one.finding.targets[0] in targets}
     return first._replace(
@@ -92,7 +93,7 @@ def _unite(candidates: list[Candidate]) -> Finding:
         message=" ".join(dict.fromkeys(sentences + _mildest([caveat for part in parts for caveat in part.caveats]))),
         targets=targets,
         silent=all(part.finding.silent for part in parts),
-        fix=next((part.finding.fix for part in parts if part.finding.fix), None),
+        fix=next((one.finding.fix for one in (*parts, *alike) if one.finding.fix), None),
     )
 
 
