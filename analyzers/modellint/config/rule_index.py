@@ -111,6 +111,7 @@ RULE_INDEX: tuple[tuple[str, str, str], ...] = (
     ("ML511", "constant-updated", "fx trace"),
     ("ML512", "data-attribute", "fx trace export compile"),
     ("ML513", "optional-result-assumed", "fx"),
+    ("ML515", "size-updated-in-place", "trace"),
     ("ML520", "dynamic-axis-ignored", "export"),
     ("ML521", "device-frozen", "trace"),
     ("ML530", "onnx-file-static", "export onnx"),

@@ -29,6 +29,7 @@ from modellint.models.reach import members, reachable
 from modellint.models.tensors import Kind, Origin, Tensor, Use, result_of_call, tensors_in
 from modellint.syntax.nodes import dotted, method_name
 from modellint.tools.jit_trace import bools
+from modellint.tools.jit_trace.sizes import SizeUpdates
 from modellint.tools.tracing.capture import EXTRACTED, TAKEN_OUT, Capture
 from modellint.tools.tracing.limits import BACKWARD_HOOK
 from modellint.tools.tracing.mode import RefusedCall
@@ -115,6 +116,7 @@ class Trace(Capture):
         self.rebinds_in_place = self.options.onnx
         self._last_return: Where | None = None
         self._distributions: set[ast.AST] = set()
+        self._size_updates = SizeUpdates()
 
     def read_state(self, vm: Machine, tensor: Tensor, owner: Instance, name: str, node: ast.AST) -> Value:
         seen = super().read_state(vm, tensor, owner, name, node)
@@ -136,8 +138,15 @@ class Trace(Capture):
 
     def operated(self, vm: Machine, operands: list[Tensor], result: Tensor, node: ast.AST) -> None:
         super().operated(vm, operands, result, node)
+        self._size_updates.used(vm, operands, node)
         if result.kind in (Kind.TENSOR, Kind.PARTS):
             self._note_frozen(vm, operands, result.where)
+
+    def update_in_place(
+        self, vm: Machine, tensor: Tensor, operator: str, other: Value, node: ast.AugAssign
+    ) -> Value | None:
+        self._size_updates.updated(vm, tensor, node)
+        return super().update_in_place(vm, tensor, operator, other, node)
 
     def _note_frozen(self, vm: Machine, operands: list[Tensor], used: Where) -> None:
         for operand in operands:
