@@ -29,6 +29,9 @@ def call_operator(body: Body, node: ast.AST, name: str, arguments: list[Argument
         return ANY
     found = overloads.match(name, given)
     callee = names.short_name(name).removeprefix("torch.Tensor.").removeprefix("builtins.").removesuffix(".forward")
+    if found.mismatches and name.startswith("builtins.") and not any(kind.kind == "optional" for _, kind in given):
+        body.reject("operator-types", node, types=" and ".join(f"`{kind}`" for _, kind in given))
+        return ANY
     for mismatch in found.mismatches:
         position, formal = mismatch
         if position is None:

@@ -174,7 +174,7 @@ def _assign_name(body: Body, name: str, term: Term, statement: ast.AST) -> None:
         body.reject("variable-type", statement, causes, None, name=name, first=str(kept), second=str(given))
         scope.blur_everywhere(name)
         term = ANY
-    elif present(kept).kind == "list" and given.kind == "tuple":
+    elif not is_a(kept, given):  # It is converted.
         term = present(kept)
     if kept == ANY:
         scope.sites[name] = where
