@@ -79,6 +79,28 @@ def test_one_that_may_change_a_layer_is_run(analyse, head, own):
     assert [finding.code[:3] for finding in findings] == ["ML3"]
 
 
+@pytest.mark.parametrize(
+    "call",
+    [
+        "self.apply(nn.utils.parametrizations.weight_norm)",
+        "walk(lambda part, name: part.apply(nn.utils.parametrizations.weight_norm), self)",
+        "self.apply(Replacer())",
+        "self.apply(lambda part: hasattr(part, 'register_forward_hook') and part.register_forward_hook(lambda *a: 0))",
+    ],
+)
+def test_so_is_one_that_is_no_function_in_source(analyse, call):
+    replacer = "class Replacer:\n    def __call__(self, module):\n        replace(module)\n"
+    findings = analyse(replacer + NET.format(head="pass", own=FILL, call=call), targets=("pickle",)).findings
+    assert {finding.code[:3] for finding in findings} == {"ML3"}
+
+
+@pytest.mark.parametrize("call", ["run(model, x)", "outer(model, x)"])
+def test_a_function_that_calls_the_model_is_run(found, call):
+    script = "def run(model, x):\n    model(x)\ndef outer(model, x):\n    run(model, x)\n"
+    script += f"model, x = Net(), torch.ones(2, 5)\n{call}\n"
+    assert found(NET.format(head="pass", own=FILL, call=WALK) + script) == [("error", "wrong-width")]
+
+
 TWICE = """
 from ppq import TorchExecutor
 from ppq.api import load_onnx_graph

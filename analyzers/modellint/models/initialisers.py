@@ -28,10 +28,10 @@ from modellint.interpreter import (
     Seq,
     Value,
 )
-from modellint.interpreter.described import each
+from modellint.interpreter.described import HANDLERS, each
 from modellint.models.layers import held_by, is_layer
 from modellint.models.tensors import Tensor
-from modellint.syntax.nodes import child_nodes, root_name, walk
+from modellint.syntax.nodes import child_nodes, dotted, root_name, walk
 
 _FAMILIES = ("torch.nn.init.", "paddle.nn.initializer.", "math.")
 _FUNCTIONS = frozenset(
@@ -61,8 +61,10 @@ class _Reach(NamedTuple):
     """Names and chains of attributes that start outside it, each with whether it is called."""
     members: frozenset[str]
     """The attributes that it reads from its own values."""
-    methods: frozenset[str]
-    """Those that it calls without asking `hasattr`."""
+    methods: dict[str, bool]
+    """Those that it calls, each with whether it asks `hasattr`."""
+    callbacks: frozenset[str]
+    """The parameters that it calls."""
 
 
 @lru_cache(maxsize=4096)
@@ -77,13 +79,13 @@ def _reach(definition: ast.AST) -> _Reach | None:
     targets = [part for node in nodes for part in walk(_targets(node))]
     if any(isinstance(part, (ast.Attribute, ast.Subscript)) for part in targets):
         return None
-    callables = {node.arg for node in nodes if isinstance(node, ast.arg)}
-    callables |= {node.name for node in nodes if isinstance(node, ast.FunctionDef) and node is not definition}
+    parameters = {node.arg for node in nodes if isinstance(node, ast.arg)}
+    callables = parameters | {node.name for node in nodes[1:] if isinstance(node, ast.FunctionDef)}
     assigned = {part.id for part in targets if isinstance(part, ast.Name)}
     called = {node.func for node in nodes if isinstance(node, ast.Call)}
     inner = {node.value for node in nodes if isinstance(node, ast.Attribute)}
     tested = {node.value for node in nodes if isinstance(node, ast.Constant)}
-    outer, members, methods = [], set(), set()
+    outer, members, methods = [], set(), {}
     for node in nodes:
         start = node
         while isinstance(start, ast.Attribute):
@@ -92,10 +94,11 @@ def _reach(definition: ast.AST) -> _Reach | None:
             outer += [] if node in inner or not isinstance(node, ast.expr) else [(node, node in called)]
         elif isinstance(node, ast.Attribute):
             members.add(node.attr)
-            methods.update([node.attr] if node in called and node.attr not in tested else [])
+            if node in called:
+                methods[node.attr] = node.attr in tested
         elif node in called and not (isinstance(node, ast.Name) and node.id not in assigned):
             return None
-    return _Reach(tuple(outer), frozenset(members), frozenset(methods))
+    return _Reach(tuple(outer), frozenset(members), methods, frozenset(parameters.intersection(map(dotted, called))))
 
 
 def _targets(node: ast.AST) -> list[ast.AST]:
@@ -120,21 +123,31 @@ class Initialisers:
         parts = _parts(callee)
         function = parts[0]
         if isinstance(function, Function):
-            if function.name == "__init__" or _reach(function.node) is None:
+            if function.name == "__init__" or (reach := _reach(function.node)) is None:
+                return False
+            if reach.callbacks and not _are_functions(vm, reach.callbacks, callee, call):
                 return False
         elif not (isinstance(function, External) and function.name.endswith(".apply")):
             return False
         parts += [part for value in call.values() for part in _parts(value)]
         if not any(is_layer(one) or (isinstance(one, Tensor) and one.role == "parameter") for one in parts):
             return False
-        if not all(isinstance(one, (Function, Const, Plain, Tensor, External, Class, Instance)) for one in parts):
+        if not all(is_layer(one) or isinstance(one, (Function, Const, Plain, Tensor)) for one in parts[1:]):
             return False
-        key = (tuple(one for one in parts if isinstance(one, Function)), _classes_in(parts))
+        key = (function, tuple(one for one in parts if isinstance(one, Function)), _classes_in(parts))
         if key not in self._answers:
-            self._answers[key] = _are_idle(vm, *key)
+            self._answers[key] = _are_idle(vm, function, *key[1:])
         if self._answers[key]:
             vm.heap.notes[Initialisers] = TRUE
         return self._answers[key]
+
+
+def _are_functions(vm: Machine, names: frozenset[str], callee: Value, call: Call) -> bool:
+    """Whether these parameters get functions in source. A layer is called in just the same way."""
+    if isinstance(callee, Bound):
+        return _are_functions(vm, names, callee.function, call.with_args([callee.receiver, *call.args]))
+    given = callee.bind_arguments(vm, call) if isinstance(callee, Function) else {}
+    return all(name in given and isinstance(_parts(given[name])[0], Function) for name in names)
 
 
 def _parts(value: Value) -> list[Value]:
@@ -160,11 +173,14 @@ def _classes_in(values: list[Value]) -> tuple[Class, ...]:
     return tuple(found)
 
 
-def _are_idle(vm: Machine, functions: tuple[Function, ...], classes: tuple[Class, ...]) -> bool:
+def _are_idle(vm: Machine, callee: Value, functions: tuple[Function, ...], classes: tuple[Class, ...]) -> bool:
     reached, frame, facts = list(functions), vm.frame, len(vm.facts)
     try:
         for function in reached:
-            if (further := _named_by(vm, function, classes)) is None:
+            reach = None if function.gaps or function.halves else _reach(function.node)
+            if reach is None or (reach.callbacks and function is not callee):  # Only its arguments are known.
+                return False
+            if (further := _named_by(vm, function, reach, classes)) is None:
                 return False
             reached += [one for one in dict.fromkeys(further) if one not in reached]
     finally:
@@ -174,16 +190,15 @@ def _are_idle(vm: Machine, functions: tuple[Function, ...], classes: tuple[Class
     return True
 
 
-def _named_by(vm: Machine, function: Function, classes: tuple[Class, ...]) -> list[Function] | None:
+def _named_by(vm: Machine, function: Function, reach: _Reach, classes: tuple[Class, ...]) -> list[Function] | None:
     """The functions that it may call, if it is given objects of these classes. None if it is not idle itself."""
-    reach = None if function.gaps or function.halves else _reach(function.node)
-    if reach is None:
-        return None
     named: list[Value] = []
     for name in sorted(reach.members):
         members = [_parts(member)[0] for cls in classes if (member := cls.lookup(vm, name))]
-        if name in reach.methods and name not in _METHODS and not any(isinstance(one, Function) for one in members):
-            return None
+        if name in reach.methods and name not in _METHODS:
+            is_described = any(vm.library.member(base, name) for base in ("torch.nn.Module", "paddle.nn.Layer"))
+            if is_described or not (reach.methods[name] or any(isinstance(one, Function) for one in members)):
+                return None
         named += members
     home = function.where.frame
     vm.frame = Frame(home.namespace, home.piece, {}, function.closure, function)
@@ -191,7 +206,9 @@ def _named_by(vm: Machine, function: Function, classes: tuple[Class, ...]) -> li
         if isinstance(vm.evaluate_or_unknown(ast.copy_location(ast.Name(root_name(node)), node)), Instance):
             return None  # Its class is not among these, and to read its attributes may run code.
         parts = _parts(vm.evaluate_or_unknown(node))
-        if is_called and not (isinstance(parts[0], Function) or _only_fills(parts[0])):
+        # What is not called here may be handed to `apply`.
+        may_act = is_called or (isinstance(parts[0], External) and parts[0].name in HANDLERS)
+        if may_act and not (isinstance(parts[0], Function) or _only_fills(parts[0])):
             return None
         named += parts
     return [one for one in named if isinstance(one, Function)]
