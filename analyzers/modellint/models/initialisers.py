@@ -70,7 +70,7 @@ class _Reach(NamedTuple):
 @lru_cache(maxsize=4096)
 def _reach(definition: ast.AST) -> _Reach | None:
     """None if it may store something, or calls what cannot be told from its text."""
-    nodes = [definition]
+    nodes = [node for node in child_nodes(definition) if node not in getattr(definition, "decorator_list", ())]
     for node in nodes:
         extends = isinstance(node, ast.AugAssign) and isinstance(node.op, (ast.Add, ast.BitOr))
         if extends or isinstance(node, _BUSY):
@@ -80,7 +80,7 @@ def _reach(definition: ast.AST) -> _Reach | None:
     if any(isinstance(part, (ast.Attribute, ast.Subscript)) for part in targets):
         return None
     parameters = {node.arg for node in nodes if isinstance(node, ast.arg)}
-    callables = parameters | {node.name for node in nodes[1:] if isinstance(node, ast.FunctionDef)}
+    callables = parameters | {node.name for node in nodes if isinstance(node, ast.FunctionDef)}
     assigned = {part.id for part in targets if isinstance(part, ast.Name)}
     called = {node.func for node in nodes if isinstance(node, ast.Call)}
     inner = {node.value for node in nodes if isinstance(node, ast.Attribute)}
