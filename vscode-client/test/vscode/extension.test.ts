@@ -219,9 +219,11 @@ test("Explain Traceback goes to the line, from the selection and from the clipbo
     await code.start({ file: "save.py", python: code.environment("bare") });
     await code.status("running");
     await code.pick("job.log", "job.log");
-    await code.find(".view-line", "Traceback").click();
-    await code.page.keyboard.press("Control+a");
-    await code.command("modellint: Explain Traceback");
+    await code.command("modellint: Explain Traceback", async () => {
+      await code.find(".view-line", "Traceback").click();
+      await code.page.keyboard.press("Control+a");
+      await code.expect(".statusbar-item", "selected");
+    });
     await code.find(".tab.active", "model.py").waitFor();
     await code.find(".statusbar-item", "Ln 8, Col 21").waitFor();
     await code.command("Notifications: Show Notifications");

@@ -177,14 +177,15 @@ export class VSCode {
     return this.find(`.statusbar-item[aria-label*="modellint ${state}"]`).waitFor();
   }
 
-  command(title: string): Promise<void> {
-    return this.pick(`>${title}`, title);
+  command(title: string, select?: () => Promise<void>): Promise<void> {
+    return this.pick(`>${title}`, title, select);
   }
 
-  /** Types into Quick Open, and accepts once the focused row shows this label. */
-  async pick(text: string, label: string): Promise<void> {
+  /** Types into Quick Open, and accepts once the focused row shows this label. Only what `select` selects stays so. */
+  async pick(text: string, label: string, select?: () => Promise<void>): Promise<void> {
     await eventually(`Quick Open offers ${label}`, async () => {
       await this.page.keyboard.press("Escape");
+      await select?.();
       await this.page.keyboard.press("F1");
       await this.find(".quick-input-box input").fill(text, { timeout: ATTEMPT_MS });
       await this.expect(".quick-input-list .monaco-list-row.focused", label);
