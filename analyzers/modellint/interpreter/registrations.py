@@ -11,6 +11,7 @@ import os
 import re
 from collections.abc import Hashable, Iterator
 from itertools import islice
+from operator import itemgetter
 from typing import TYPE_CHECKING, Any, NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -57,6 +58,7 @@ class Registrations:
         self._project = world.project
         self._found: WeakKeyDictionary[Machine, dict[Dict, dict[Hashable, Value]]] = WeakKeyDictionary()
         """What each evaluation has asked for and got. A copy of a large table holds at least that."""
+        self._asked: WeakKeyDictionary[Machine, dict[Hashable, list[str]]] = WeakKeyDictionary()
 
     def find(self, vm: Machine, table: Dict, key: str, packages: tuple[str, ...] = ()) -> Value | None:
         """What importing the project would have put under `key`. `packages` are searched too."""
@@ -152,15 +154,25 @@ class Registrations:
         frames = [site.frame for site in (vm.running(), *vm.running().callers())]
         home = table and table.epoch.heap and table.epoch.heap.home
         running = {one.namespace.module: None for one in (*frames, *([home] if home else []))}
-        near, tops = self._in_sight(vm, running, packages)
-        paths = [path for top in tops for path in self._project.mentioning(top, words)]
-        for path in sorted(paths, key=lambda path: path not in near):
+        for path in self._mentioning(vm, running, words, packages):
             module = self._project.module(path)
             if module is not None and module.source is not None:
                 namespace = self._world.namespace(module)
                 for piece, own in _statements(namespace):
                     if not own.isdisjoint(words) and piece is not frames[-1].piece:
                         yield _Registrar(namespace, piece)
+
+    def _mentioning(
+        self, vm: Machine, running: dict[Module, None], words: set[str], packages: tuple[str, ...]
+    ) -> list[str]:
+        """A model asks for the same few names once for each of its layers."""
+        asked = self._asked.setdefault(vm, {})
+        key = (*running, packages, frozenset(words), frozenset(map(itemgetter(0), vm.imports)))
+        if key not in asked:
+            near, tops = self._in_sight(vm, running, packages)
+            paths = [path for top in tops for path in self._project.mentioning(top, words)]
+            asked[key] = sorted(paths, key=lambda path: path not in near)
+        return asked[key]
 
     def _in_sight(
         self, vm: Machine, running: dict[Module, None], packages: tuple[str, ...]

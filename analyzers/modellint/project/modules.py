@@ -70,6 +70,7 @@ class Project:
         self.checkpoint: Callable[[], None] = lambda: None
         """Call it wherever work can be abandoned safely. It raises once the answer is no longer wanted."""
         self._loaded: dict[str, int] = {}
+        self._editable: dict[str, bool] = {}
         self._source_roots = (os.path.join(root, "src"), *source_roots)
         self._checked = frozenset(checked)
         self._versions = dict(environment.versions)
@@ -92,9 +93,10 @@ class Project:
 
     def is_editable(self, path: str) -> bool:
         """Whether the file belongs to what is being checked, and is not merely installed."""
-        if package := _installed_package(path):
-            return package in self._checked
-        return any(is_inside(path, folder) for folder in (self.root, *self._source_roots, *self._checked))
+        if path not in self._editable:
+            package, folders = _installed_package(path), (self.root, *self._source_roots, *self._checked)
+            self._editable[path] = package in self._checked if package else any(is_inside(path, one) for one in folders)
+        return self._editable[path]
 
     def may_read(self, path: str) -> bool:
         """Whether a path that the code names lies in the project or in an installed package. No other is opened."""
