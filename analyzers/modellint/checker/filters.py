@@ -5,8 +5,9 @@ from collections.abc import Collection
 from modellint.checker.documents import Documents, is_notebook
 from modellint.checker.edits import changes_of
 from modellint.config import Config
-from modellint.config.selectors import SUPPRESSION_RULES, RuleInfo, rules_matching
+from modellint.config.selectors import SUPPRESSION_RULES, rules_matching
 from modellint.findings import FileChange, Finding, Model
+from modellint.rules import Listed
 
 _ALWAYS_CHECKED = ("ML0", "ML1", "ML2", "ML3")
 
@@ -67,7 +68,7 @@ def _is_narrowed(config: Config) -> bool:
     return bool(flags.targets or flags.models or flags.only or flags.select or flags.ignore)
 
 
-def _has_run(rule: RuleInfo, path: str, config: Config, inferred: Collection[str]) -> bool:
+def _has_run(rule: Listed, path: str, config: Config, inferred: Collection[str]) -> bool:
     """Whether the rule would have reported here. If not, another run may well need the suppression."""
     if config.overrides.models or config.overrides.only or not config.enables(rule.code, rule.name, path):
         return False

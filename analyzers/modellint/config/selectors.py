@@ -2,18 +2,11 @@
 
 from collections.abc import Iterable, Sequence
 from functools import cache
-from typing import NamedTuple
 
 from modellint.config.errors import ConfigError, did_you_mean
-from modellint.config.rule_index import RULE_INDEX
+from modellint.rules import Listed, index
 
 SUPPRESSION_RULES = ("unused-suppression", "invalid-suppression")
-
-
-class RuleInfo(NamedTuple):
-    code: str
-    name: str
-    targets: tuple[str, ...]
 
 
 def specificity(selector: str, code: str, name: str) -> int:
@@ -26,26 +19,12 @@ def specificity(selector: str, code: str, name: str) -> int:
 
 
 @cache
-def loaded_rules() -> tuple[RuleInfo, ...]:
-    """Every rule, from the rules themselves. This imports the interpreter."""
-    from modellint.rules import catalogue
-
-    return tuple(RuleInfo(rule.code, rule.name, tuple(rule.targets)) for rule in catalogue())
-
-
-@cache
-def rules_matching(selector: str) -> tuple[RuleInfo, ...]:
-    """The index answers without importing the rules. A miss asks them, in case one is newer than the index."""
-    indexed = tuple(
-        RuleInfo(code, name, tuple(targets.split()))
-        for code, name, targets in RULE_INDEX
-        if specificity(selector, code, name)
-    )
-    return indexed or tuple(rule for rule in loaded_rules() if specificity(selector, rule.code, rule.name))
+def rules_matching(selector: str) -> tuple[Listed, ...]:
+    return tuple(rule for rule in index() if specificity(selector, rule.code, rule.name))
 
 
 def unknown_rule(selector: str) -> str:
-    words = [word for rule in loaded_rules() for word in (rule.name, rule.code)]
+    words = [word for rule in index() for word in (rule.name, rule.code)]
     return f"Unknown rule `{selector}`.{did_you_mean(selector, words)}"
 
 

@@ -19,7 +19,7 @@ from modellint.lint.editor import Editor, NoFix
 from modellint.lint.rule import Report, Rule, Run
 from modellint.models.mode import TensorUse
 from modellint.project import Project
-from modellint.rules import catalogue
+from modellint.rules import index, rules_for
 from modellint.syntax import Piece
 from modellint.tools import TOOLS
 
@@ -28,16 +28,6 @@ MOST_CONDITIONS = 2
 NEAR_ROWS = 40
 MOST_REASONS = 5
 LONGEST_CHAIN = 6
-
-
-_RULES: dict[tuple[type, str], list[Rule[Any]]] = {}
-
-
-def _rules_for(fact: Fact, target: str) -> list[Rule[Any]]:
-    key = (type(fact), target)
-    if key not in _RULES:
-        _RULES[key] = [rule() for rule in catalogue() if target in rule.targets and isinstance(fact, rule.fact)]
-    return _RULES[key]
 
 
 class _Placed(NamedTuple):
@@ -67,7 +57,8 @@ class Reporter:
         installed: dict[tuple[object, ...], list[Where]] = {}
         breaks: dict[tuple[object, ...], dict[Location, None]] = {}
         for fact in facts:
-            for rule in _rules_for(fact, run.target):
+            kind: type = type(fact)
+            for rule in rules_for(kind, run.target):
                 if not (every_family or for_verdict or rule.code.startswith(HEADLINE)):
                     continue
                 report = rule.check(fact, run)
@@ -151,7 +142,7 @@ class Reporter:
         if fix is None and wants_fix and self._tried[place.piece] > FAST.fixes:
             note = f"only {FAST.fixes} fixes are worked out for one function at a time, and `--fix` goes on from there"
             report = replace(report, advice=f"{report.advice}; {note}" if report.advice else note)
-        named = next(one for one in catalogue() if one.code == report.code) if report.code else rule
+        named = next(one for one in index() if one.code == report.code) if report.code else rule
         return Finding(
             named.code,
             named.name,

@@ -13,6 +13,8 @@ TOOLS = {tool.name: tool for tool in sorted(_FOUND, key=lambda tool: tool.rank)}
 
 @cache
 def load() -> None:
-    """Import every module here, which registers the tools' calls, inspectors and rules."""
-    for module in pkgutil.walk_packages(__path__, f"{__name__}."):
-        importlib.import_module(module.name)
+    """Import the modules of each folder, which register the tools' calls and inspectors. Subfolders may not."""
+    for folder in _FOLDERS:
+        for module in pkgutil.iter_modules(folder.__path__, f"{folder.__name__}."):
+            if not module.ispkg:
+                importlib.import_module(module.name)
