@@ -140,7 +140,7 @@ class Gap(NamedTuple):
     message: str
     advice: str
     location: Location | None
-    """A line that the user can edit. None for `name` and `empty`."""
+    """A line that the user can edit. None for what concerns the whole run."""
     models: tuple[str, ...] = ()
     targets: tuple[str, ...] = ()
 

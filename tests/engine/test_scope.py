@@ -14,10 +14,12 @@ def library(size):
 
 def test_every_importer_counts_in_a_project():
     imports = library(10)
-    assert with_importers([NET], imports) == imports.keys() - {"unrelated.py"}
+    assert with_importers([NET], imports) == (imports.keys() - {"unrelated.py"}, ())
 
 
 def test_in_a_large_library_the_nearest_importers_count_and_the_scripts():
     imports = library(MOST_IMPORTERS)
-    assert with_importers([NET], imports) == {NET, WRAPPER, TOP, "train.py"}
-    assert with_importers([NET], imports, exact=True) == imports.keys() - {"unrelated.py"}
+    files, (gap,) = with_importers([NET], imports)
+    assert files == {NET, WRAPPER, TOP, "train.py"}
+    assert gap.message.startswith("Left out 500 distant files")
+    assert with_importers([NET], imports, exact=True) == (imports.keys() - {"unrelated.py"}, ())

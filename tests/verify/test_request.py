@@ -83,6 +83,7 @@ def test_interpreter_choice(tmp_path, monkeypatch):
     python = tmp_path / ".venv" / "bin" / "python"
     python.parent.mkdir(parents=True)
     python.touch()
+    (tmp_path / ".venv/lib/python3.11/site-packages").mkdir(parents=True)
     assert find_python(None, str(tmp_path)) == find_python(str(tmp_path / ".venv"), "") == str(python)
     with pytest.raises(VerifyError, match="neither an interpreter"):
         find_python(str(tmp_path), "")

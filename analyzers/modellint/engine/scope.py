@@ -2,15 +2,24 @@
 
 import os
 from collections.abc import Iterable, Mapping
+from typing import NamedTuple
+
+from modellint.findings import Gap
 
 ANYTHING = "*"
 """What a file imports that loads modules by name."""
 LOADERS = frozenset({"importlib", "pydoc", "pkgutil", "hydra", "hyperpyyaml", "mmengine"})
 MOST_SCRIPTS = 30
 MOST_IMPORTERS = 500
+_ADVICE = "Check the whole project, or run with `--exact`."
 
 
-def with_importers(reported: Iterable[str], imports: Mapping[str, Iterable[str]], *, exact: bool = False) -> set[str]:
+class Scope(NamedTuple):
+    files: set[str]
+    gaps: tuple[Gap, ...]
+
+
+def with_importers(reported: Iterable[str], imports: Mapping[str, Iterable[str]], *, exact: bool = False) -> Scope:
     """The reported files, and all that import one of them, directly or not.
 
     Code that loads modules by name may reach any file, so the scripts that use it count too, unless they are many.
@@ -30,7 +39,10 @@ def with_importers(reported: Iterable[str], imports: Mapping[str, Iterable[str]]
         found |= ring
     distant = (path for ring in rings for path in ring - found)
     scripts = [path for path in distant if os.path.join(os.path.dirname(path), "__init__.py") not in imports]
-    return found.union(*(paths for paths in (loaders, scripts) if len(paths) <= MOST_SCRIPTS))
+    found.update(*(paths for paths in (loaders, scripts) if exact or len(paths) <= MOST_SCRIPTS))
+    left_out = len(set(loaders).union(*rings) - found)
+    message = f"Left out {left_out:,} distant files that may use this code, as there are many."
+    return Scope(found, (Gap("code", message, _ADVICE, None),) if left_out else ())
 
 
 def _rings(paths: Iterable[str], importers: dict[str, list[str]]) -> list[set[str]]:

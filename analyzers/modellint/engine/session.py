@@ -163,7 +163,7 @@ class Session:
         started = time.monotonic()
         scans = self._complete([Job("imports", path) for path in paths] if reported and reported != paths else [])
         imports = {job.path: record.value(job.kind) or () for job, record in scans.items()}
-        scope = with_importers(reported, imports, exact=self._settings.exact)
+        scope, gaps = with_importers(reported, imports, exact=self._settings.exact)
         declaring = {deployment.file for deployment in self._settings.deployments}
         scope = declaring if self._settings.only_deployments else scope | declaring
         jobs = [*(Job("result", path) for path in sorted(scope)), *(Job("problems", path) for path in reported)]
@@ -196,6 +196,7 @@ class Session:
         ]
         analysis = analysis._replace(
             findings=tuple(sorted(findings, key=lambda finding: (finding.location, finding.code))),
+            coverage=analysis.coverage._replace(gaps=analysis.coverage.gaps + gaps),
             failures=(*analysis.failures, *sorted(failures.values())),
         )
         self._unsaved += time.monotonic() - started

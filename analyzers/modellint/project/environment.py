@@ -106,6 +106,11 @@ def _read(root: str, folders: tuple[str, ...], pinned: tuple[str, ...], _stamps:
     )
 
 
+def default_interpreter(root: str) -> str:
+    """That of the environment which `find_environment` takes when none is chosen."""
+    return _default(_homes(root))[1] or sys.executable
+
+
 def _default(homes: list[str]) -> tuple[list[str], str | None]:
     """An active environment without a framework may be a tool's, such as pre-commit's, so the next is read too."""
     names = [*filter(None, [os.environ.get("UV_PROJECT_ENVIRONMENT")]), *_LOCAL]

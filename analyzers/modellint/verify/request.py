@@ -4,10 +4,10 @@ import ast
 import os
 import re
 import shutil
-import sys
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+from modellint.project.environment import default_interpreter
 from modellint.settings import DTYPES, Axis
 
 RUNNABLE = ("fx", "script", "trace", "export", "onnx", "compile", "pickle", "deepcopy", "to-static")
@@ -166,14 +166,13 @@ def _literal(text: str) -> str:
 
 
 def find_python(choice: str | None, root: str) -> str:
-    """The chosen interpreter or environment; else the active environment, the project's, or modellint's own."""
+    """The chosen interpreter or environment; else the one whose packages `check` reads."""
     if choice:
         found = _interpreter_in(choice) if os.path.isdir(choice) else shutil.which(choice)
         if not found:
             raise VerifyError(f"--python {choice} is neither an interpreter nor an environment that has one.")
         return os.path.abspath(found)
-    folders = [os.environ.get("VIRTUAL_ENV"), os.path.join(root, ".venv"), os.environ.get("CONDA_PREFIX")]
-    return next(filter(None, (_interpreter_in(folder) for folder in folders if folder)), sys.executable)
+    return default_interpreter(root)
 
 
 def _interpreter_in(folder: str) -> str | None:
