@@ -47,6 +47,7 @@ _METHODS = frozenset(
     children named_children modules named_modules parameters named_parameters sublayers named_sublayers
     startswith endswith join format lower split items keys values get""".split()  # noqa: SIM905
 )
+_SIMPLE = (Function, Const, Plain, Tensor)
 _BUSY = (ast.Delete, ast.Global, ast.Nonlocal, ast.Yield, ast.YieldFrom, ast.Import, ast.ImportFrom, ast.ClassDef)
 
 
@@ -132,7 +133,7 @@ class Initialisers:
         parts += [part for value in call.values() for part in _parts(value)]
         if not any(is_layer(one) or (isinstance(one, Tensor) and one.role == "parameter") for one in parts):
             return False
-        if not all(is_layer(one) or isinstance(one, (Function, Const, Plain, Tensor)) for one in parts[1:]):
+        if not all(is_layer(one) or isinstance(one, _SIMPLE) for one in parts[1:]):
             return False
         key = (function, tuple(one for one in parts if isinstance(one, Function)), _classes_in(parts))
         if key not in self._answers:
@@ -153,7 +154,7 @@ def _are_functions(vm: Machine, names: frozenset[str], callee: Value, call: Call
 def _parts(value: Value) -> list[Value]:
     """A callable's function, then what is bound to it."""
     if isinstance(value, Partial):
-        return [part for one in (value.function, *value.args, *value.kwargs.values()) for part in _parts(one)]
+        return [*_parts(value.function), *value.args, *value.kwargs.values()]
     if isinstance(value, Bound):
         return [*_parts(value.function), value.receiver]
     return _parts(value.function) if isinstance(value, Descriptor) else [value]
@@ -209,6 +210,8 @@ def _named_by(vm: Machine, function: Function, reach: _Reach, classes: tuple[Cla
         # What is not called here may be handed to `apply`.
         may_act = is_called or (isinstance(parts[0], External) and parts[0].name in HANDLERS)
         if may_act and not (isinstance(parts[0], Function) or _only_fills(parts[0])):
+            return None
+        if not all(isinstance(one, _SIMPLE) for one in parts[1:]):
             return None
         named += parts
     return [one for one in named if isinstance(one, Function)]
