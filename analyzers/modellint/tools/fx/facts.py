@@ -1,8 +1,8 @@
-"""A fact of FX about captured builtins, which the dispatch rules report."""
+"""What FX's mode and its calls record, for the rules to report."""
 
 from dataclasses import dataclass
 
-from modellint.interpreter import Fact, Where
+from modellint.interpreter import Class, Fact, Where
 from modellint.tools.tracing.refusals import Refusal
 
 
@@ -16,3 +16,27 @@ class DescriptorOnProxy(Fact):
 
     name: str
     taken: Where
+
+
+@dataclass(eq=False)
+class FrozenTraining(Fact):
+    """`self.training` steers a branch, or goes into the traced `call` of `function`."""
+
+    training: bool
+    call: Where | None
+    function: str
+
+
+@dataclass(eq=False)
+class StockLayerTraced(Fact):
+    """FX goes into torch's own `forward`, which branches on its input."""
+
+    cls: Class | None
+    """The subclass. None when the `forward` of torch's own class is called directly."""
+    base: str
+    is_root: bool = False
+
+
+@dataclass(eq=False)
+class HookResultUsed(Fact):
+    """`forward` uses what the hook registered at `where` keeps of a leaf's output."""

@@ -4,120 +4,58 @@ import ast
 import re
 from collections.abc import Hashable
 from contextlib import suppress
-from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
 from modellint.interpreter import (
-    FALSE,
     NONE,
     TRUE,
-    UNKNOWN,
     Bound,
     Call,
     Class,
     Const,
-    Descriptor,
     External,
-    Fact,
     Function,
     Instance,
     Machine,
     Plain,
     Raised,
-    Seq,
     SourceModule,
     Unfollowed,
-    Unknown,
     Value,
     Where,
     constant,
     tuple_of,
-    unfollowed_call,
 )  # fmt: skip
 from modellint.interpreter.objects import Opaque
 from modellint.libraries.torch.layers import TRACED_THROUGH_FAILS
 from modellint.libraries.torch.names import is_c_builtin
 from modellint.models.events import Conversion
-from modellint.models.inputs import Parameter, given, guess, input_tensor, parameters, unwrapped
+from modellint.models.inputs import unwrapped
 from modellint.models.layers import hooks, is_layer
 from modellint.models.mode import TensorUse
 from modellint.models.stock_layers import stock_name, stock_result
 from modellint.models.tensors import Kind, Origin, Tensor, Use, result_of_call, tensors_in
 from modellint.syntax.nodes import method_name
-from modellint.tools.fx.answers import Misled, TrainingFlag, TypeOfProxy
+from modellint.tools.fx.answers import TrainingFlag, TypeOfProxy
 from modellint.tools.fx.buffers import Buffers
-from modellint.tools.fx.facts import DescriptorOnProxy
+from modellint.tools.fx.facts import DescriptorOnProxy, FrozenTraining, HookResultUsed, StockLayerTraced
 from modellint.tools.fx.handlers import handler_for
 from modellint.tools.fx.input_copies import InputCopies
 from modellint.tools.fx.operands import check_operands
 from modellint.tools.fx.options import FxOptions
 from modellint.tools.fx.texts import TextOfProxy
 from modellint.tools.fx.tracers import TracerOfProxy
+from modellint.tools.fx.type_tests import TypeTests
 from modellint.tools.fx.wrapping import is_wrapped, may_return_none
-from modellint.tools.tracing.limits import STATIC_FORWARD, is_input, lacks
-from modellint.tools.tracing.mode import RefusedCall, Tracing
-from modellint.tools.tracing.traced_values import RootArgument
+from modellint.tools.tracing.limits import is_input
 
-_PROXY_CLASSES = frozenset({"torch.fx.Proxy", "builtins.object"})
 _NUMBER_FORMAT = re.compile(r"%[-+ \d.]*[dfeg]")
 _FROM_HOOK = "this hook receives it"
 _KEYWORD = "modellint.keyword_of_root"
 _HAS_TORCH_FUNCTION = "torch.overrides.has_torch_function"
 
 
-@dataclass(eq=False)
-class WrongTypeTest(Fact):
-    """A type test on a Proxy steers the code the other way, and nothing raises."""
-
-    subject: Tensor
-
-
-@dataclass(eq=False)
-class TestRaises(Fact):
-    """The statement at `where` raises because a test gave another answer for a Proxy."""
-
-    answer: Misled
-
-
-@dataclass(eq=False)
-class OptionalArgument(Fact):
-    """An argument of the root that may be left out is tested against None."""
-
-    parameter: Parameter
-
-
-@dataclass(eq=False)
-class OptionalResult(Fact):
-    """The result of a function that FX records whole, and that may be None, is tested against None."""
-
-    call: Where
-
-
-@dataclass(eq=False)
-class FrozenTraining(Fact):
-    """`self.training` steers a branch, or goes into the traced `call` of `function`."""
-
-    training: bool
-    call: Where | None
-    function: str
-
-
-@dataclass(eq=False)
-class StockLayerTraced(Fact):
-    """FX goes into torch's own `forward`, which branches on its input."""
-
-    cls: Class | None
-    """The subclass. None when the `forward` of torch's own class is called directly."""
-    base: str
-    is_root: bool = False
-
-
-@dataclass(eq=False)
-class HookResultUsed(Fact):
-    """`forward` uses what the hook registered at `where` keeps of a leaf's output."""
-
-
-class Fx(Tracing):
+class Fx(TypeTests):
     guards = frozenset({"torch.fx._symbolic_trace.is_fx_tracing", "torch.fx._symbolic_trace.is_fx_symbolic_tracing"})
     rebinds_in_place = True
     knows_sizes = False
@@ -128,11 +66,6 @@ class Fx(Tracing):
         self.leaves: set[Instance] = set()
         self.first_calls: dict[Instance, Call] = {}
         """Of each layer that is traced through."""
-        self.repaired: set[ast.AST] = set()
-        """Tests that were seen to raise. They get the real answer, so that what lies behind them is found too."""
-        self._steering: tuple[Misled, Where, int, Fact | None] | None = None
-        self._optional: dict[Tensor, Parameter] = {}
-        self._optional_results: dict[Tensor, Where] = {}
         self._buffers = Buffers()
         self._is_in_hook = False
         self._own_attributes: dict[Tensor, dict[Hashable, Value]] = {}
@@ -141,57 +74,6 @@ class Fx(Tracing):
         """Stored in a dict, where the same Proxy finds its entry again."""
         self._copies = InputCopies()
         self._numpy_failed: set[object] = set()
-
-    def proxies(self, vm: Machine, callee: Value) -> Call:
-        """The call that FX makes."""
-        call = Call([], {}, self.conversion.where.node)
-        concrete, examples = self.conversion.options.concrete_args, self.conversion.examples
-        for parameter in parameters(vm, callee):
-            example = given(examples[0] if examples else None, parameter)
-            value = (
-                concrete.get(parameter.name) or concrete.get(parameter.position) or self._proxy(vm, parameter, example)
-            )
-            if parameter.position is None:
-                call.kwargs[parameter.name] = value
-            else:
-                call.args.append(value)
-        if unwrapped(callee) is None:
-            call.args.append(input_tensor(self.conversion.where, "input"))
-        return call
-
-    def _proxy(self, vm: Machine, parameter: Parameter, example: Value | None) -> Tensor:
-        eager = example if isinstance(example, (Tensor, Seq, Const)) else guess(vm, parameter)
-        proxy = input_tensor(parameter.where, parameter.name, eager if isinstance(eager, Tensor) else None)
-        if constant(eager, True) is None or (constant(parameter.default, True) is None and example is None):
-            self._optional[proxy] = parameter
-            eager = guess(vm, parameter._replace(default=None))
-        if isinstance(eager, Seq) and next(tensors_in([eager]), None):
-            proxy.kind = Kind.PARTS
-        elif not isinstance(eager, Tensor) and not (isinstance(eager, Unknown) and not parameter.annotation):
-            proxy.kind = Kind.ARGUMENT
-        if proxy.kind is not Kind.TENSOR:
-            proxy.source = (parameter.where, RootArgument.saying(f"`{parameter.name}` too"))
-        proxy.extra = eager if not isinstance(eager, Tensor) else None
-        if example is None and not parameter.annotation and proxy.extra is None:
-            proxy.extra = UNKNOWN
-        return proxy
-
-    def trace(self, vm: Machine, callee: Value) -> Value:
-        call, function = self.proxies(vm, callee), unwrapped(callee)
-        self.entry = function
-        outer = callee.function if isinstance(callee, Bound) else callee
-        if function is None or not isinstance(outer, Function):
-            return callee.call(vm, call)
-        call = call.with_args([callee.receiver, *call.args]) if isinstance(callee, Bound) else call
-        variables = outer.bind_arguments(vm, call)
-        arguments = function.node.args
-        for star, own in ((arguments.vararg, outer.node.args.vararg), (arguments.kwarg, outer.node.args.kwarg)):
-            if star is not None and own is not None:
-                where = function.where.at(star)
-                proxy = variables[own.arg] = input_tensor(where, star.arg)
-                proxy.kind, proxy.role = Kind.ARGUMENT, "variadic"
-                proxy.source = (where, RootArgument.saying(f"and one of all `{star.arg}` together"))
-        return outer.run(vm, variables, call)
 
     def is_leaf(self, layer: Instance) -> bool:
         cls, is_leaf = layer.cls, self.options.is_leaf
@@ -316,7 +198,7 @@ class Fx(Tracing):
         if function.owner is None and self._hides(vm, call, function) and any(v.symbolic() for v in call.values()):
             result = self.hidden(vm, call)
             if may_return_none(unwrapped(function) or function):
-                self._optional_results[result] = vm.where(call.node)
+                self.optional_results[result] = vm.where(call.node)
             return result
         return None
 
@@ -357,7 +239,7 @@ class Fx(Tracing):
                 result.kind = Kind.SIZE
             return result
         if name == "builtins.hasattr" and isinstance(subject := call.arg(0), Tensor):
-            return self._has_attribute(vm, subject, call)
+            return self.has_attribute(vm, subject, call)
         if name == "builtins.str" and isinstance(subject := call.arg(0), Tensor) and subject.kind is Kind.META:
             return TextOfProxy(subject)
         if name == "builtins.type" and isinstance(subject := call.arg(0), Tensor) and len(call.args) == 1:
@@ -425,91 +307,3 @@ class Fx(Tracing):
     def length(self, vm: Machine, tensor: Tensor, node: ast.AST) -> Value:
         self.use(vm, Use.LENGTH, tensor, node)
         return Plain(int)
-
-    def is_none(self, vm: Machine, tensor: Tensor, node: ast.AST) -> Value:
-        if tensor in self._optional_results and isinstance(node, ast.Compare):
-            vm.record(OptionalResult(vm.where(node), self._optional_results[tensor]))
-        if tensor.role == "unset":
-            vm.record(WrongTypeTest(vm.where(node), tensor))
-        if tensor not in self._optional:
-            return FALSE
-        return TRUE if node in self.repaired else Misled(False, tensor, vm.where(node))
-
-    def is_instance(self, vm: Machine, tensor: Tensor, classes: list[Value], node: ast.AST) -> Value:
-        if not tensor.traced:
-            return tensor.eager_instance(vm, classes)
-        if any(isinstance(cls, External) and cls.name in _PROXY_CLASSES for cls in classes):
-            return TRUE
-        if not all(isinstance(cls, (Class, External)) for cls in classes):
-            return Plain(bool)
-        eager = tensor.extra.is_instance(vm, classes, node) if tensor.is_guess else tensor.eager_instance(vm, classes)
-        if tensor.extra is UNKNOWN:  # The first argument is most likely a tensor.
-            eager = tensor.eager_instance(vm, classes)
-        if eager is FALSE:
-            return FALSE
-        return TRUE if node in self.repaired else Misled(False, tensor, vm.where(node), eager is TRUE)
-
-    def _has_attribute(self, vm: Machine, tensor: Tensor, call: Call) -> Value:
-        """A Proxy has every attribute."""
-        name = constant(call.get(1))
-        if tensor.has_attribute(vm, name or "", call.node) is not False and not lacks(tensor, name):
-            return TRUE
-        is_certain = not tensor.is_guess or tensor.extra is UNKNOWN
-        return FALSE if call.node in self.repaired else Misled(True, tensor, vm.where(call.node), is_certain)
-
-    def misled(self, vm: Machine, answer: Misled, node: ast.AST) -> None:
-        """A wrong answer steers the code at `node`."""
-        if self._steering is not None and self._steering[0].test is answer.test:
-            return
-        where = vm.where(node)
-        fact: Fact | None = None
-        if answer.is_none_test:
-            fact = OptionalArgument(where, self._optional[answer.subject])
-        elif answer.is_certain:
-            fact = WrongTypeTest(answer.test, answer.subject)
-        if fact is not None:
-            vm.record(fact)
-        self._steering = (answer, where, vm.steps, fact)
-
-    def raised(self, vm: Machine, error: Raised) -> None:
-        if self._steering is None or error.where is None or vm.guarded:
-            return
-        answer, where, steps, fact = self._steering
-        is_inside = any(site.frame is where.frame for site in (error.where, *error.where.callers()))
-        is_decided = len(vm.conditions) <= len(where.conditions)
-        if is_inside and is_decided and vm.steps - steps <= (2 if answer.is_none_test else vm.limits.blame_steps):
-            if fact in vm.facts:
-                vm.facts.remove(fact)
-            vm.record(TestRaises(error.where, answer))
-            self.repaired.add(answer.test.node)
-            self._steering = None
-        elif is_inside and is_decided and not answer.is_none_test:
-            vm.give_up("whether a type test that a Proxy reverses leads to this exception", error.where)
-
-
-def run(vm: Machine, conversion: Conversion) -> None:
-    root, node = conversion.model, conversion.where.node
-    callee: Value | None = root
-    if is_layer(root):  # FX takes the method from the class, whatever the instance has.
-        method = root.lookup(vm, conversion.options.method)
-        if isinstance(method, Descriptor) and method.kind == "staticmethod" and isinstance(method.function, Function):
-            vm.record(RefusedCall(method.function.where.heading(), STATIC_FORWARD))
-        callee = method and method.bind(vm, root, root.cls, node)
-    if not isinstance(callee, (Function, Bound)):
-        unfollowed_call(vm, Call([input_tensor(conversion.where, "input")], {}, node))
-        return
-    repaired: set[ast.AST] = set()
-    for attempt in range(vm.limits.repairs, -1, -1):
-        mode = vm.observer = Fx(vm, conversion)
-        mode.repaired = set(repaired)
-        mark, vm.summaries.results = vm.heap.mark(), {}
-        try:
-            mode.returned(vm, mode.call_twice(vm, lambda: mode.trace(vm, callee)))  # noqa: B023
-        except Raised:
-            if mode.repaired == repaired or not attempt:
-                raise
-        if mode.repaired == repaired:
-            return
-        repaired = mode.repaired
-        vm.heap.rewind(mark)
-    vm.give_up("the code behind so many type tests that raise", conversion.where)

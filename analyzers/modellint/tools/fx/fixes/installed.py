@@ -25,7 +25,8 @@ from modellint.syntax.nodes import callee_name
 from modellint.tools.fx.fixes import adapter as adapters
 from modellint.tools.fx.fixes import leaves, nodes, overrides
 from modellint.tools.fx.fixes.adapter import Adapter
-from modellint.tools.fx.mode import Fx, OptionalArgument
+from modellint.tools.fx.mode import Fx
+from modellint.tools.fx.type_tests import OptionalArgument
 from modellint.tools.tracing.limits import is_input
 from modellint.tools.tracing.traced_values import is_root_argument
 

@@ -1,8 +1,8 @@
 from modellint.lint.rule import Report, Rule, Run
-from modellint.tools.fx import mode as fx
+from modellint.tools.fx.facts import HookResultUsed
 
 
-class LeafHookResultUsed(Rule[fx.HookResultUsed]):
+class LeafHookResultUsed(Rule[HookResultUsed]):
     """`forward` reads what a hook on a `torch.nn` layer stored.
 
     ## Why
@@ -61,8 +61,8 @@ class LeafHookResultUsed(Rule[fx.HookResultUsed]):
     code = "ML419"
     name = "leaf-hook-result-used"
     targets = ("fx",)
-    fact = fx.HookResultUsed
+    fact = HookResultUsed
 
-    def check(self, fact: fx.HookResultUsed, run: Run) -> Report | None:
+    def check(self, fact: HookResultUsed, run: Run) -> Report | None:
         message = "FX does not run this hook while it traces, so `forward` does not get what the hook stores."
         return Report(message, advice="call the layer in `forward`, and use its output there")

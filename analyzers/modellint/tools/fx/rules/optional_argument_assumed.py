@@ -4,12 +4,12 @@ from modellint.lint.editor import Editor
 from modellint.lint.queries import first_fix
 from modellint.lint.rule import Report, Rule, Run
 from modellint.models.inputs import given
-from modellint.tools.fx import mode as fx
+from modellint.tools.fx.type_tests import OptionalArgument
 from modellint.tools.tracing.fixes import call_sites, hiding
 from modellint.tools.tracing.traced_values import whole_test
 
 
-class OptionalArgumentAssumed(Rule[fx.OptionalArgument]):
+class OptionalArgumentAssumed(Rule[OptionalArgument]):
     """An optional argument of the root is tested against None.
 
     ## Why
@@ -72,9 +72,9 @@ class OptionalArgumentAssumed(Rule[fx.OptionalArgument]):
     code = "ML510"
     name = "optional-argument-assumed"
     targets = ("fx",)
-    fact = fx.OptionalArgument
+    fact = OptionalArgument
 
-    def check(self, fact: fx.OptionalArgument, run: Run) -> Report | None:
+    def check(self, fact: OptionalArgument, run: Run) -> Report | None:
         parameter = fact.parameter
         examples = run.conversion.examples if run.conversion else []
         if examples and all(constant(given(example, parameter) or NONE, True) is not None for example in examples):
@@ -86,12 +86,12 @@ class OptionalArgumentAssumed(Rule[fx.OptionalArgument]):
         causes = [(parameter.where, "an optional argument of the root")]
         return Report(message, _test_of(fact), causes, advice, silent=True, possible=not examples, root_only=True)
 
-    def fix(self, fact: fx.OptionalArgument, run: Run, editor: Editor) -> Fix | None:
+    def fix(self, fact: OptionalArgument, run: Run, editor: Editor) -> Fix | None:
         facts = run.conversion.facts if run.conversion else []
         tests = {
             one.where.node: _test_of(one)
             for one in facts
-            if isinstance(one, fx.OptionalArgument) and one.parameter.where.node is fact.parameter.where.node
+            if isinstance(one, OptionalArgument) and one.parameter.where.node is fact.parameter.where.node
         }
         # Hidden tests leave a graph that works both ways, but only if every one of them can be hidden.
         if not run.real and all(first_fix(test, Editor(test), hiding.hide_test) for test in tests.values()):
@@ -100,7 +100,7 @@ class OptionalArgumentAssumed(Rule[fx.OptionalArgument]):
         return left_out or (first_fix(editor.where, editor, hiding.hide_test) if run.real else None)
 
 
-def _test_of(fact: fx.OptionalArgument) -> Where:
+def _test_of(fact: OptionalArgument) -> Where:
     """In the model's own method, where the test may be a call of a helper such as `exists`."""
     sites = (fact.where, *fact.where.callers())
     return whole_test(next((site for site in sites if site.frame.receiver is not None), fact.where))

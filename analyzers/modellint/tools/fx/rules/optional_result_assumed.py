@@ -2,12 +2,12 @@ from modellint.findings import Fix
 from modellint.lint.editor import Editor
 from modellint.lint.queries import first_fix
 from modellint.lint.rule import Report, Rule, Run
-from modellint.tools.fx import mode as fx
+from modellint.tools.fx.type_tests import OptionalResult
 from modellint.tools.tracing.fixes import hiding
 from modellint.tools.tracing.traced_values import whole_test
 
 
-class OptionalResultAssumed(Rule[fx.OptionalResult]):
+class OptionalResultAssumed(Rule[OptionalResult]):
     """The result of a wrapped function, which may be None, is tested against None.
 
     ## Why
@@ -62,13 +62,13 @@ class OptionalResultAssumed(Rule[fx.OptionalResult]):
     code = "ML513"
     name = "optional-result-assumed"
     targets = ("fx",)
-    fact = fx.OptionalResult
+    fact = OptionalResult
 
-    def check(self, fact: fx.OptionalResult, run: Run) -> Report | None:
+    def check(self, fact: OptionalResult, run: Run) -> Report | None:
         message = "FX's graph works only when this is not None: a wrapped function's result is a Proxy while tracing."
         advice = "move the test into a function hidden with `torch.fx.wrap`, or always return a tensor"
         causes = [(fact.call, "FX records this call, whose annotation allows None")]
         return Report(message, whole_test(fact.where), causes, advice, silent=True, possible=True)
 
-    def fix(self, fact: fx.OptionalResult, run: Run, editor: Editor) -> Fix | None:
+    def fix(self, fact: OptionalResult, run: Run, editor: Editor) -> Fix | None:
         return first_fix(fact.where, editor, hiding.hide_test)

@@ -2,13 +2,13 @@ from modellint.findings import Fix
 from modellint.lint.editor import Editor
 from modellint.lint.queries import first_fix
 from modellint.lint.rule import Report, Rule, Run
-from modellint.tools.fx import mode as fx
 from modellint.tools.fx.texts import TextUsed
+from modellint.tools.fx.type_tests import WrongTypeTest
 from modellint.tools.tracing.fixes import branches, hiding
 from modellint.tools.tracing.traced_values import changes_nothing, is_root_argument, why_traced
 
 
-class ProxyTypeTest(Rule[fx.WrongTypeTest | TextUsed]):
+class ProxyTypeTest(Rule[WrongTypeTest | TextUsed]):
     """`isinstance` gives another answer under FX.
 
     ## Why
@@ -61,9 +61,9 @@ class ProxyTypeTest(Rule[fx.WrongTypeTest | TextUsed]):
     code = "ML503"
     name = "proxy-type-test"
     targets = ("fx",)
-    fact = (fx.WrongTypeTest, TextUsed)
+    fact = (WrongTypeTest, TextUsed)
 
-    def check(self, fact: fx.WrongTypeTest | TextUsed, run: Run) -> Report | None:
+    def check(self, fact: WrongTypeTest | TextUsed, run: Run) -> Report | None:
         tensor = fact.subject
         if changes_nothing(fact.where):
             return None
@@ -77,7 +77,7 @@ class ProxyTypeTest(Rule[fx.WrongTypeTest | TextUsed]):
             message, causes=[why_traced(tensor)], advice=advice, silent=True, root_only=is_root_argument(tensor)
         )
 
-    def fix(self, fact: fx.WrongTypeTest | TextUsed, run: Run, editor: Editor) -> Fix | None:
+    def fix(self, fact: WrongTypeTest | TextUsed, run: Run, editor: Editor) -> Fix | None:
         if isinstance(fact, TextUsed):
             return None
         return first_fix(fact.where, editor, hiding.hide_test, branches.accept_proxy)

@@ -2,12 +2,12 @@ from modellint.findings import Fix
 from modellint.lint.editor import Editor
 from modellint.lint.queries import first_fix
 from modellint.lint.rule import Report, Rule, Run
-from modellint.tools.fx import mode as fx
+from modellint.tools.fx.facts import StockLayerTraced
 from modellint.tools.fx.fixes import leaves
 from modellint.tools.tracing.fixes import call_sites
 
 
-class StockLayerSubclass(Rule[fx.StockLayerTraced]):
+class StockLayerSubclass(Rule[StockLayerTraced]):
     """A subclass of a `torch.nn` layer whose `forward` cannot be traced.
 
     ## Why
@@ -66,9 +66,9 @@ class StockLayerSubclass(Rule[fx.StockLayerTraced]):
     code = "ML414"
     name = "stock-layer-subclass"
     targets = ("fx",)
-    fact = fx.StockLayerTraced
+    fact = StockLayerTraced
 
-    def check(self, fact: fx.StockLayerTraced, run: Run) -> Report | None:
+    def check(self, fact: StockLayerTraced, run: Run) -> Report | None:
         base = fact.base.removeprefix("torch.")
         if fact.is_root:
             message = f"FX stops here: the root is never a leaf, and the `forward` of `{base}` tests its input."
@@ -84,7 +84,7 @@ class StockLayerSubclass(Rule[fx.StockLayerTraced]):
         advice = f"use `{base}` itself, or make `{fact.cls.name}` a leaf"
         return Report(message, causes=[(fact.cls.where, "the subclass")], advice=advice)
 
-    def fix(self, fact: fx.StockLayerTraced, run: Run, editor: Editor) -> Fix | None:
+    def fix(self, fact: StockLayerTraced, run: Run, editor: Editor) -> Fix | None:
         if fact.cls is not None:
             is_child = run.conversion is not None and getattr(run.conversion.model, "cls", None) is not fact.cls
             return leaves.mark(fact.cls, editor) if is_child else None

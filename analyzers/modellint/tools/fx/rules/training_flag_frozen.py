@@ -4,11 +4,11 @@ from modellint.findings import Fix
 from modellint.lint.editor import Editor
 from modellint.lint.queries import first_fix
 from modellint.lint.rule import Report, Rule, Run
-from modellint.tools.fx import mode as fx
+from modellint.tools.fx.facts import FrozenTraining
 from modellint.tools.tracing.fixes import submodules
 
 
-class TrainingFlagFrozen(Rule[fx.FrozenTraining]):
+class TrainingFlagFrozen(Rule[FrozenTraining]):
     """`self.training` is read once, when FX traces.
 
     ## Why
@@ -68,10 +68,10 @@ class TrainingFlagFrozen(Rule[fx.FrozenTraining]):
     code = "ML501"
     name = "training-flag-frozen"
     targets = ("fx",)
-    fact = fx.FrozenTraining
+    fact = FrozenTraining
     is_local = True
 
-    def check(self, fact: fx.FrozenTraining, run: Run) -> Report | None:
+    def check(self, fact: FrozenTraining, run: Run) -> Report | None:
         conversion = run.conversion
         opposite = "eval" if fact.training else "train"
         is_dropout = "dropout" in fact.function
@@ -89,7 +89,7 @@ class TrainingFlagFrozen(Rule[fx.FrozenTraining]):
         causes = [(fact.call, "used here")] if fact.call and fact.call.frame is not fact.where.frame else []
         return Report(message, causes=causes, advice=advice, silent=True, info=not is_certain)
 
-    def fix(self, fact: fx.FrozenTraining, run: Run, editor: Editor) -> Fix | None:
+    def fix(self, fact: FrozenTraining, run: Run, editor: Editor) -> Fix | None:
         if fact.call is None:
             return None
         return first_fix(fact.call, editor, partial(submodules.dropout_module, function=fact.function))

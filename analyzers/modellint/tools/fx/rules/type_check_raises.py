@@ -3,12 +3,12 @@ from modellint.interpreter import shorten
 from modellint.lint.editor import Editor
 from modellint.lint.queries import first_fix
 from modellint.lint.rule import Report, Rule, Run
-from modellint.tools.fx import mode as fx
+from modellint.tools.fx.type_tests import TestRaises
 from modellint.tools.tracing.fixes import branches, call_sites, hiding
 from modellint.tools.tracing.traced_values import is_root_argument, why_traced
 
 
-class TypeCheckRaises(Rule[fx.TestRaises]):
+class TypeCheckRaises(Rule[TestRaises]):
     """A type check that rejects FX's Proxy.
 
     ## Why
@@ -59,9 +59,9 @@ class TypeCheckRaises(Rule[fx.TestRaises]):
     code = "ML409"
     name = "type-check-raises"
     targets = ("fx",)
-    fact = fx.TestRaises
+    fact = TestRaises
 
-    def check(self, fact: fx.TestRaises, run: Run) -> Report | None:
+    def check(self, fact: TestRaises, run: Run) -> Report | None:
         answer = fact.answer
         if answer.is_none_test:
             message = "FX stops here: it passes a Proxy for every argument of the root, so this one is never None."
@@ -74,7 +74,7 @@ class TypeCheckRaises(Rule[fx.TestRaises]):
             message, causes=causes, advice=advice, root_only=answer.is_none_test or is_root_argument(answer.subject)
         )
 
-    def fix(self, fact: fx.TestRaises, run: Run, editor: Editor) -> Fix | None:
+    def fix(self, fact: TestRaises, run: Run, editor: Editor) -> Fix | None:
         test = fact.answer.test
         fix = first_fix(test, editor, hiding.hide_test, branches.accept_proxy)
         return fix or call_sites.leave_argument_out(fact.answer.subject.where, run, editor)
