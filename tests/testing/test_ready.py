@@ -101,7 +101,7 @@ def test_a_model_of_stock_layers():
 @pytest.mark.parametrize(
     ("model", "inputs", "targets", "error", "words"),
     [
-        (Good, X, "fx", TypeError, "not type"),
+        (Good, X, "fx", TypeError, "not the class Good"),
         (Good(), X, "xf", ValueError, "are fx, script"),
         (Good(), X, [], ValueError, "are fx, script"),
         (Good(), (X, X), "fx", ValueError, "do not fit forward"),
