@@ -5,7 +5,7 @@ from collections.abc import Hashable, Iterator
 from modellint.interpreter import UNRESOLVED, Class, Frame, Instance, Machine, Unfollowed, Value
 from modellint.interpreter.errands import Skipped
 from modellint.interpreter.facts import Unfinished
-from modellint.models.layers import descendants, is_layer
+from modellint.models.layers import is_layer, layers_of
 
 
 class Construction:
@@ -46,7 +46,7 @@ class Construction:
 
 
 def _with_originals(model: Value) -> Iterator[Instance]:
-    for layer in descendants(model) if is_layer(model) else [model]:
+    for layer in layers_of(model) if is_layer(model) else [model]:
         part: Value | None = layer
         while isinstance(part, Instance):
             yield part

@@ -37,7 +37,8 @@ def _attribute(vm: Machine, node: ast.Attribute) -> Value:
     inner, name = node.value, node.attr
     if name.startswith("__"):
         name = mangle(vm, name)
-    return EVALUATE[type(inner)](vm, inner).attribute(vm, name, node) or vm.impossible("AttributeError", node)
+    owner = (type(inner) is ast.Name and vm.frame.vars.get(inner.id)) or EVALUATE[type(inner)](vm, inner)
+    return owner.attribute(vm, name, node) or vm.impossible("AttributeError", node)
 
 
 def run_call(vm: Machine, node: ast.Call, is_statement: bool = False) -> Value:
@@ -53,7 +54,8 @@ def run_call(vm: Machine, node: ast.Call, is_statement: bool = False) -> Value:
             elif items.values:
                 call.rest = join([*items.values, *([call.rest] if call.rest else [])])
         elif call.rest is None:
-            args.append(EVALUATE[type(argument)](vm, argument))
+            local = type(argument) is ast.Name and vm.frame.vars.get(argument.id)
+            args.append(local or EVALUATE[type(argument)](vm, argument))
         else:
             call.rest = join([call.rest, vm.evaluate(argument)])
     for keyword in node.keywords:
@@ -87,7 +89,7 @@ def _unary(vm: Machine, node: ast.UnaryOp) -> Value:
 
 
 def _comparison(vm: Machine, node: ast.Compare) -> Value:
-    left = vm.evaluate(node.left)
+    left = EVALUATE[type(node.left)](vm, node.left)
     result: Value = TRUE
     undecided = False
     for operator, comparator in zip(node.ops, node.comparators):
@@ -96,7 +98,7 @@ def _comparison(vm: Machine, node: ast.Compare) -> Value:
             if truth is False:
                 return result
             undecided = undecided or truth is None
-        right, name = vm.evaluate(comparator), type(operator).__name__
+        right, name = EVALUATE[type(comparator)](vm, comparator), type(operator).__name__
         if name in ("Is", "IsNot"):
             result = identical(vm, left, right, node)
         elif name in ("In", "NotIn"):

@@ -70,7 +70,8 @@ class Summaries:
 
     def call_function(self, function: Function, call: Call) -> Value:
         vm = self.vm
-        keys = [_exact(value) for value in (*call.args, *call.kwargs.values())]
+        is_method = bool(call.args) and type(call.args[0]) is Instance  # Most calls are.
+        keys = [None] if is_method else [_exact(value) for value in (*call.args, *call.kwargs.values())]
         if None in keys or function.closure or call.rest or call.more:
             return function.run(vm, function.bind_arguments(vm, call), call)
         key = (function, *call.kwargs, *keys)
@@ -104,13 +105,13 @@ class Summaries:
         mark, conditions, facts, impure = vm.heap.mark(), vm.conditions, len(vm.facts), self.impure
         escapes = len(attempt.escapes) if attempt else 0
         result = run()
-        written = any(
-            epoch.heap is not vm.heap or epoch.number < mark.number for epoch, *_ in vm.heap.journal[mark.position :]
-        )
+        writes = vm.heap.journal[mark.position :]
+        written = bool(writes) and any(one[0].heap is not vm.heap or one[0].number < mark.number for one in writes)
         is_pure = not written and (vm.symbolic_run or impure == self.impure)
         if is_pure and (copy := result.fresh()) is not None and not (conditions and len(vm.facts) > facts):
             has_raised = attempt is not None and len(attempt.escapes) > escapes
-            kept = _Result(copy, vm.heap.version, vm.gaps_since(facts), attempt if has_raised else None)
+            gaps = vm.gaps_since(facts) if len(vm.facts) > facts else []
+            kept = _Result(copy, vm.heap.version, gaps, attempt if has_raised else None)
             self.results[key, not vm.guarded] = kept
         return result
 

@@ -29,6 +29,7 @@ from modellint.interpreter import (
     Value,
 )
 from modellint.interpreter.described import HANDLERS, each
+from modellint.interpreter.objects import Opaque
 from modellint.models.layers import held_by, is_layer
 from modellint.models.tensors import Tensor
 from modellint.syntax.nodes import child_nodes, dotted, root_name, walk
@@ -39,11 +40,12 @@ _FUNCTIONS = frozenset(
         *each("builtins", "isinstance hasattr getattr callable type len range enumerate zip reversed any all"),
         *each("builtins", "min max abs sum int float str ValueError NotImplementedError"),
         *each("torch", "no_grad get_default_device"),
-        *("paddle.no_grad", "functools.partial", "warnings.warn"),
+        *each("paddle", "no_grad normal uniform"),
+        *("functools.partial", "warnings.warn"),
     ]
 )
 _METHODS = frozenset(
-    """normal_ uniform_ zero_ fill_ mul_ div_ add_ clamp_ erfinv_ size dim numel detach reset_parameters apply
+    """normal_ uniform_ zero_ fill_ mul_ div_ add_ clamp_ erfinv_ set_value size dim numel detach reset_parameters apply
     children named_children modules named_modules parameters named_parameters sublayers named_sublayers
     startswith endswith join format lower split items keys values get""".split()  # noqa: SIM905
 )
@@ -218,4 +220,6 @@ def _named_by(vm: Machine, function: Function, reach: _Reach, classes: tuple[Cla
 
 
 def _only_fills(callee: Value) -> bool:
+    if isinstance(callee, Opaque):  # Paddle's initialisers are objects.
+        return callee.name.startswith(_FAMILIES)
     return isinstance(callee, External) and (callee.name in _FUNCTIONS or callee.name.startswith(_FAMILIES))

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Container, Iterator
 from typing import Any, NamedTuple
 
-from modellint.interpreter import Call, Const, Instance, Machine, Plain, Unknown, Value, constant
+from modellint.interpreter import TRUE, Call, Const, Instance, Machine, Plain, Unknown, Value, constant
 from modellint.interpreter.objects import from_python
 from modellint.models.layers import descendants, is_exact, method, parameter, state
 from modellint.models.measures import DEVICE
@@ -43,7 +43,8 @@ def build(vm: Machine, layer: Instance, name: str, call: Call) -> Layer | None:
         return None
     except UNFIT:
         return None
-    for size in (size for meta in _weights(built) for size in meta.sizes):
+    is_open = any(type(value) is not Const for value in call.values())
+    for size in (size for meta in _weights(built) for size in meta.sizes) if is_open else ():
         if isinstance(size, Symbol) and size.source is Source.GUESS:
             size.low = 1  # It is a width, and no padding or count of extras.
     return cast(built, None) if DEFAULT_DTYPE in vm.heap.notes else built
@@ -51,6 +52,8 @@ def build(vm: Machine, layer: Instance, name: str, call: Call) -> Layer | None:
 
 def _setting(vm: Machine, value: Value) -> Any:
     """An open argument of a constructor is nearly always a size. Where it is not, the rule gives up."""
+    if type(value) is Const:  # Most are.
+        return value.value
     if isinstance(value, Instance) and BUILT in value.notes:
         return current(vm, value) or OPAQUE
     open_number(value, is_size=True)
@@ -69,7 +72,7 @@ def current(vm: Machine, layer: Instance) -> Layer | None:
     for name, value in layer.attrs.items():
         if name in known and (value is not built.attributes.get(name) or isinstance(known[name], Meta)):
             known[name] = _setting(vm, value)
-    known["training"] = constant(layer.notes.get("training") or Const(True), OPAQUE)
+    known["training"] = constant(layer.notes.get("training") or TRUE, OPAQUE)
     return rule
 
 

@@ -1,4 +1,4 @@
-"""Layers that differ only in a number that they keep, such as a decoder layer's index, run alike until it is read."""
+"""Layers that differ only in a label that they keep, such as an index or a name, run alike until it is read."""
 
 from modellint.interpreter import Bound, Call, Class, Const, Dict, Instance, Machine, Seq, Value
 from modellint.models.tensors import Tensor
@@ -61,13 +61,13 @@ class _Comparison:
             return False
         if any(first.notes.get(key) != second.notes.get(key) for key in (first.notes | second.notes).keys() - _DERIVED):
             return False
-        # What the framework's own code reads is not seen.
+        # What the framework's own code reads is not seen, but Paddle's names for parameters steer nothing.
         is_seen = isinstance(first.cls, Class) and _DERIVED.isdisjoint(first.notes)
         return all(
-            self.same(mine, theirs) or (is_seen and _is_index(mine) and _is_index(theirs) and mine not in self._read)
-            for mine, theirs in zip(first.attrs.values(), second.attrs.values())
+            self.same(mine, theirs) or ((is_seen or name.endswith("name")) and self._are_unread_labels(mine, theirs))
+            for (name, mine), theirs in zip(first.attrs.items(), second.attrs.values())
         )
 
-
-def _is_index(value: Value) -> bool:
-    return type(value) is Const and type(value.value) is int
+    def _are_unread_labels(self, first: Value, second: Value) -> bool:
+        kinds = {type(one.value) if type(one) is Const else None for one in (first, second)}
+        return kinds in ({int}, {str}) and first not in self._read

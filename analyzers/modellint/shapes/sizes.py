@@ -64,7 +64,7 @@ class Expr:
     __le__ = __gt__ = __ge__ = __lt__
 
     def __add__(self, other: Size) -> Size:
-        return _plus(self, other)
+        return self if type(other) is int and not other else _plus(self, other)
 
     def __mul__(self, other: Size) -> Size:
         return _multiply(self, other)
@@ -84,7 +84,7 @@ class Expr:
         return product([self] * power) if isinstance(power, int) and 0 <= power <= 8 else unknown_like(self, power)
 
     def __floordiv__(self, other: Size) -> Size:
-        return _floor_divide(self, other)
+        return self if type(other) is int and other == 1 else _floor_divide(self, other)
 
     def __rfloordiv__(self, other: Size) -> Size:
         return _floor_divide(other, self)

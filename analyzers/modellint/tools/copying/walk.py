@@ -115,7 +115,8 @@ class Walk:
         return obstacle
 
     def follow(self, value: Value, step: Step, label: str = "", conditions: Conditions = ()) -> None:
-        self.pending.append((value, Step(step, label, conditions=conditions, restored=step.restored)))
+        if id(value) not in self.seen:
+            self.pending.append((value, Step(step, label, conditions=conditions, restored=step.restored)))
 
     def visit(self, value: Value, step: Step) -> None:
         if isinstance(value, Instance):
@@ -323,7 +324,7 @@ class Walk:
                         site = store and spelling.store_of(option, held, store)
                         link = Step(step, f".{name}", owner, site, held, restored=restored or name in rebuilt)
                         self.pending.append((option, link))
-            elif kind is not Const:
+            elif kind is not Const and not _is_numbers(value):
                 value = value if kind is Instance or store is None else spelling.as_compiled(value, store)
                 self.pending.append((value, Step(step, f".{name}", owner, store, restored=restored or name in rebuilt)))
         if owner.payload is not None and state.by_class and not (self.copying and restored):
@@ -355,6 +356,11 @@ class Walk:
             for hook in hooks(owner):
                 link = Step(step, " (hook)", owner, hook.where, is_hook=True, restored=step.restored)
                 self.pending.append((hook.function, link))
+
+
+def _is_numbers(value: Value) -> bool:
+    """Most of what a network holds is sizes, such as `kernel_size`."""
+    return type(value) is Seq and all(type(item) is Const for item in value.content.values)
 
 
 def _truthy(value: Value | None) -> bool:

@@ -165,7 +165,7 @@ class Script(Checking, Eager):
         """Whether code that is not read has had a layer, and may have filled its weights."""
 
     def call_external(self, vm: Machine, name: str, call: Call) -> Value | None:
-        if not name.startswith(("torch.", "builtins.", "modellint.")) and any(map(is_layer, call.values())):
+        if not name.startswith(("torch.", "paddle.", "builtins.", "modellint.")) and any(map(is_layer, call.values())):
             self._is_handed_on = True
         return super().call_external(vm, name, call)
 

@@ -2,13 +2,11 @@
 
 import ast
 from collections.abc import Iterable, Iterator
-from functools import lru_cache
 
 from modellint.interpreter import Class, Function, Instance, Machine, Unfollowed, Where
-from modellint.lint.references import classes_of, mentions
+from modellint.lint.references import mentions
 from modellint.models.initialisers import Initialisers
 from modellint.models.tensors import Tensor
-from modellint.syntax import Piece
 from modellint.syntax.nodes import callee_name, dotted, walk
 from modellint.tools.eager.facts import Unfilled
 
@@ -18,8 +16,9 @@ _FILL_ANY = frozenset({"apply", "named_parameters", "state_dict", "_parameters",
 
 def unfilled(vm: Machine, layer: Instance, entered: Iterable[Function], called: Where) -> Iterator[Unfilled]:
     """Those that the layer's `forward` has just read. `entered` has every function that has run."""
-    forward = layer.lookup(vm, "forward")
-    if not (isinstance(layer.cls, Class) and isinstance(forward, Function) and any(map(_allocates, classes_of(layer)))):
+    stores = {name: store for name, store in layer.stores.items() if _is_allocation(store, layer.attrs.get(name))}
+    forward = layer.lookup(vm, "forward") if stores else None
+    if not (isinstance(layer.cls, Class) and isinstance(forward, Function)):
         return
     if Initialisers in vm.heap.notes or any(isinstance(fact, Unfollowed) for fact in vm.facts):
         return
@@ -27,16 +26,11 @@ def unfilled(vm: Machine, layer: Instance, entered: Iterable[Function], called: 
         return
     script = [piece.tree() for piece in called.piece.source.pieces if not piece.name]
     others: list[Iterable[ast.AST]] = [*script, *([one.node] for one in entered if one is not forward)]
-    for name, store in layer.stores.items():
-        if _is_allocation(store, layer.attrs.get(name)) and (read := _plain_read(forward, name)):
+    for name, store in stores.items():
+        if read := _plain_read(forward, name):
             nodes = (node for part in others for node in walk(part))
             if not any(_may_fill(node, name, store.node) for node in nodes):
                 yield Unfilled(store, "eager", name, read)
-
-
-@lru_cache(maxsize=1024)
-def _allocates(cls: Piece) -> bool:
-    return any(f"Parameter({name}(" in cls.skeleton for name in _ALLOCATORS)
 
 
 def _is_allocation(store: Where, value: object) -> bool:

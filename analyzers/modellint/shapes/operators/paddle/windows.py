@@ -37,7 +37,7 @@ def _slid(ctx: Context, input: Meta, kernel: Shape, stride: Any, padding: Any, d
             sizes.append(ceil_divide(input.size(axis), step))
             continue
         reach = spacing * (width - 1) + 1
-        room = input.size(axis) + borders[axis] - reach + (step - 1) * bool(ceil)
+        room = input.size(axis) + (borders[axis] - reach + (step - 1) * bool(ceil))
         # With a kernel that overhangs, Paddle gives one element, none or an error.
         sizes.append(room // step + 1 if ctx.holds(ge(room, 0)) else UNKNOWN)
     return tuple(sizes)
