@@ -71,7 +71,7 @@ def _named_by(definitions: list[Piece], others: list[Piece]) -> set[Piece]:
     """The definitions that another of these statements refers to. Only the parts that spell a name are parsed."""
     waiting = {piece.name: piece for piece in definitions}
     for other in others:
-        for part in other.members or [other]:
+        for part in (other.members or [other]) if waiting else ():
             if names := waiting.keys() & set(WORD.findall(part.skeleton)) - {other.name}:
                 for name in names.intersection(chain.partition(".")[0] for chain in part.references.globals):
                     del waiting[name]

@@ -3,7 +3,7 @@
 import ast
 from typing import NamedTuple
 
-from modellint.interpreter import NONE, Call, Class, Const, Instance, Machine, Plain, Raised, Value, tuple_of
+from modellint.interpreter import NONE, Call, Class, Const, Instance, Items, Machine, Plain, Raised, Seq, Value
 from modellint.interpreter.described import describe_class
 from modellint.interpreter.objects import text_key
 from modellint.models.layers import as_buffer, method, parameter
@@ -70,7 +70,7 @@ def _initialise(vm: Machine, layer: Instance, call: Call) -> Value:
     if "Conv" in name and name[-2].isdigit():
         for key in _PAIRED:
             if isinstance(size := values.get(key), Const) and isinstance(size.value, int):
-                values[key] = tuple_of(vm, *[size] * int(name[-2]))
+                values[key] = Seq(vm, "tuple", Items((size,) * int(name[-2])))
     where = vm.where(call.node)
     layer.notes["arguments"] = given
     if stock.weights:
@@ -81,13 +81,15 @@ def _initialise(vm: Machine, layer: Instance, call: Call) -> Value:
         values["weight"] = parameter(where) if has_weight else NONE
         if not name.endswith(_WITHOUT_BIAS):
             values["bias"] = parameter(where) if has_bias else NONE
-    if "BatchNorm" in name:
+    if "BatchNorm" in name and name.startswith("paddle."):  # Its statistics are parameters.
+        values |= {key: parameter(where) for key in ("_mean", "_variance")}
+    elif "BatchNorm" in name:
         values |= {
             key: as_buffer(vm, NONE, call.node) for key in ("running_mean", "running_var", "num_batches_tracked")
         }
     built = build(vm, layer, name, call)
     for key, value in values.items():
-        if isinstance(value, Tensor) and value.where.node is call.node:
+        if type(value) is Tensor and value.where.node is call.node:
             value.framework = "paddle" if name.startswith("paddle.") else ""
             value.meta = meta if isinstance(meta := getattr(built, key, None), Meta) else value.meta
     layer.notes[BUILT] = Built(built, values)
