@@ -283,3 +283,9 @@ def test_block():
 """
     assert found(text.format("Block()(torch.ones(2, 4))")) == []
     assert [severity for severity, _ in found(text.format("pass"))] == ["warning"]
+
+
+@pytest.mark.parametrize(("inputs", "severity"), [("", "info"), (", [(torch.ones(2, 4),)]", "warning")])
+def test_a_lone_stock_layer_is_a_model_only_with_inputs(found, inputs, severity):
+    source = f"def make():\n    return nn.BatchNorm1d(4){inputs}\n"
+    assert found(source, targets=("fx",)) == [(severity, "stock-layer-subclass")]

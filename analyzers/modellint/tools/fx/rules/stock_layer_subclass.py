@@ -72,9 +72,10 @@ class StockLayerSubclass(Rule[StockLayerTraced]):
         base = fact.base.removeprefix("torch.")
         if fact.is_root:
             message = f"FX stops here: the root is never a leaf, and the `forward` of `{base}` tests its input."
-            return Report(
-                message, advice="trace a module that holds it, such as `nn.Sequential(layer)`", root_only=True
-            )
+            # A function that only makes a layer is seldom the maker of a model.
+            is_part = not run.real and not (run.conversion and run.conversion.examples)
+            advice = "trace a module that holds it, such as `nn.Sequential(layer)`"
+            return Report(message, advice=advice, root_only=True, info=is_part)
         if fact.cls is None:
             message = f"FX stops here: calling `forward` goes past the leaf, and that of `{base}` tests its input."
             return Report(message, advice="call the layer itself")
