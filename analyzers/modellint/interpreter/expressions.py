@@ -249,7 +249,7 @@ def _formatted(vm: Machine, node: ast.JoinedStr) -> Value:
     values = [vm.evaluate(part) for part in node.values]
     parts = [constant(value) for value in values]
     if not all(isinstance(part, str) for part in parts) or sum(map(len, parts)) > LONGEST_TEXT:
-        return vm.built_from("text", values)
+        return vm.observer.formatted(vm, values) or vm.built_from("text", values)
     return Const("".join(parts))
 
 

@@ -89,6 +89,10 @@ class Observer:
     def comprehends(self, vm: Machine, iterable: Value, node: ast.AST) -> None:
         """A clause of a comprehension goes through this."""
 
+    def formatted(self, vm: Machine, parts: list[Value]) -> Value | None:
+        """An f-string is made of parts that are not all known. Return a value to stand in for it."""
+        return None
+
     def hashed(self, vm: Machine, key: Value, node: ast.AST) -> None:
         """A value goes into a set, or is a key of a dict."""
 

@@ -35,7 +35,7 @@ from modellint.models.hooks import HANDLE
 from modellint.models.layers import framework_of, hooks, is_layer
 from modellint.models.marks import Mark, marks, reparametrizations
 from modellint.models.tensors import Tensor
-from modellint.tools.copying import catalog, names, protocol, spelling
+from modellint.tools.copying import catalog, dropped, names, protocol, spelling
 from modellint.tools.copying.catalog import Row, Sort, cannot, local
 from modellint.tools.copying.facts import Obstacle, Step
 from modellint.tools.copying.reducers import has_reducer
@@ -70,6 +70,8 @@ class Walk:
         self.seen: dict[int, Value] = {}
         self.shared: list[tuple[Function | Wrapped | WeakReference, Step]] = []
         """What a deep copy does not duplicate. It is judged last, when it is known what the copy does duplicate."""
+        self.marked: set[Tensor] = set()
+        """Parameters that have attributes of their own."""
         self.special: dict[Class, dict[str, Value]] = {}
 
     def run(self) -> None:
@@ -77,6 +79,8 @@ class Walk:
             if id(value) not in self.seen:
                 self.seen[id(value)] = value
                 self.visit(value, step)
+        if self.marked and not self.is_paddle and is_layer(model := self.conversion.model):
+            dropped.check_reads(self.vm, model, self.marked, self.conversion.where)
         sharer = Sharer(self.vm, self.seen)
         for value, step in self.shared:
             is_weak = isinstance(value, WeakReference)
@@ -305,7 +309,10 @@ class Walk:
         for name, value in state.values.items():
             kind = type(value)
             if kind is Tensor and isinstance(value, Tensor) and value.role == "parameter":
-                for key, item in () if self.copying else value.attributes(vm).items():  # A deep copy drops them.
+                own = value.attributes(vm)
+                if own and self.copying and not restored and "__setstate__" not in special:
+                    self.marked.add(value)
+                for key, item in () if self.copying else own.items():
                     self.follow(item, Step(step, f".{name}", owner, restored=restored), f".{key}")
                 continue
             store = owner.stores.get(name)

@@ -41,9 +41,10 @@ from modellint.tools.fx.buffers import Buffers
 from modellint.tools.fx.facts import DescriptorOnProxy, FrozenTraining, HookResultUsed, StockLayerTraced
 from modellint.tools.fx.handlers import handler_for
 from modellint.tools.fx.input_copies import InputCopies
+from modellint.tools.fx.observers import Observers
 from modellint.tools.fx.operands import check_operands
 from modellint.tools.fx.options import FxOptions
-from modellint.tools.fx.texts import TextOfProxy
+from modellint.tools.fx.texts import TextOfProxy, text_of
 from modellint.tools.fx.tracers import TracerOfProxy
 from modellint.tools.fx.type_tests import TypeTests
 from modellint.tools.fx.wrapping import is_wrapped, may_return_none
@@ -51,6 +52,8 @@ from modellint.tools.tracing.limits import is_input
 
 _NUMBER_FORMAT = re.compile(r"%[-+ \d.]*[dfeg]")
 _FROM_HOOK = "this hook receives it"
+_MAKE_TEXT = frozenset({"builtins.str", "builtins.repr", "builtins.str.format"})
+_TAKE_MESSAGES = ("torch._", "torch.profiler.", "torch.autograd.profiler.", "torch.cuda.nvtx.")
 _KEYWORD = "modellint.keyword_of_root"
 _HAS_TORCH_FUNCTION = "torch.overrides.has_torch_function"
 
@@ -66,6 +69,7 @@ class Fx(TypeTests):
         self.leaves: set[Instance] = set()
         self.first_calls: dict[Instance, Call] = {}
         """Of each layer that is traced through."""
+        self.observers = Observers()
         self._buffers = Buffers()
         self._is_in_hook = False
         self._own_attributes: dict[Tensor, dict[Hashable, Value]] = {}
@@ -140,6 +144,7 @@ class Fx(TypeTests):
             return tensor
         self.state_read.append((owner, name))
         seen = tensor.fresh()
+        self.observers.read(seen, owner, name, vm.where(node))
         if tensor.role == "parameter" and (own := tensor.attributes(vm)):
             self._own_attributes[seen] = own
         if tensor.role == "parameter" or (tensor.origin is Origin.BUFFER and self.options.proxy_buffers):
@@ -160,6 +165,7 @@ class Fx(TypeTests):
         for operand in operands:
             self._note_use(vm, operand)
             self._buffers.used(operand, result)
+            self.observers.operated(operand)
 
     def returned(self, vm: Machine, result: Value) -> None:
         super().returned(vm, result)
@@ -175,6 +181,7 @@ class Fx(TypeTests):
             vm.record(FrozenTraining(flag.where, flag.value, call, function))
 
     def tensor_attribute(self, vm: Machine, tensor: Tensor, name: str, node: ast.AST) -> Value | None:
+        self.observers.used(tensor)
         if self._own_attributes.get(tensor, {}).get(name) is NONE:
             unset = tensor.derive(vm.where(node))
             unset.role = "unset"
@@ -221,8 +228,9 @@ class Fx(TypeTests):
     def call_external(self, vm: Machine, name: str, call: Call) -> Value | None:
         self.note_call(vm, name, call)
         self._buffers.called(vm, name, call)
+        self.observers.called(name, call)
         values = call.values()
-        for text in values if name.startswith("torch.") else ():
+        for text in values if name.startswith("torch.") and not name.startswith(_TAKE_MESSAGES) else ():
             if type(text) is TextOfProxy:
                 text.used(vm, call.node)
         if name.startswith("modellint.Layer") or not any(value.symbolic() for value in values):
@@ -240,8 +248,8 @@ class Fx(TypeTests):
             return result
         if name == "builtins.hasattr" and isinstance(subject := call.arg(0), Tensor):
             return self.has_attribute(vm, subject, call)
-        if name == "builtins.str" and isinstance(subject := call.arg(0), Tensor) and subject.kind is Kind.META:
-            return TextOfProxy(subject)
+        if name in _MAKE_TEXT and (made := text_of(values)):
+            return made
         if name == "builtins.type" and isinstance(subject := call.arg(0), Tensor) and len(call.args) == 1:
             return TypeOfProxy(subject)
         if name.startswith(_HAS_TORCH_FUNCTION):
@@ -275,6 +283,9 @@ class Fx(TypeTests):
         else:
             super().use(vm, use, tensor, node, detail, container)
 
+    def formatted(self, vm: Machine, parts: list[Value]) -> Value | None:
+        return text_of(parts)
+
     def hashed(self, vm: Machine, key: Value, node: ast.AST) -> None:
         if isinstance(node, ast.Assign):
             self._keys.add(key)
@@ -284,6 +295,7 @@ class Fx(TypeTests):
     ) -> Value | None:
         if not tensor.traced or other is None:
             return None
+        self.observers.operator(operator, tensor, other, node)
         if operator == "Mod" and _NUMBER_FORMAT.search(text if isinstance(text := constant(other), str) else ""):
             self.use(vm, Use.FORMAT, tensor, node)
         if isinstance(other, Opaque) and other.name.startswith("numpy.") and isinstance(node, ast.BinOp):

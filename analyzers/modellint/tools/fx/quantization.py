@@ -26,11 +26,13 @@ from modellint.interpreter import (
     options,
 )  # fmt: skip
 from modellint.interpreter.described import PACKAGES, alias, describe_class, each, handles
+from modellint.interpreter.objects import Opaque
 from modellint.models.copies import deep_copy
 from modellint.models.events import EVIDENCE, ScriptFact, example
 from modellint.models.layers import descendants, hooks, is_layer, method
 from modellint.tools.fx.calls import Leaves, concrete_arguments, leaves_by_class, listed, trace, trace_with
 from modellint.tools.fx.facts import InputsMissing
+from modellint.tools.fx.mode import Fx
 from modellint.tools.fx.options import FxOptions
 from modellint.tools.tracing.rehearsal import definition, hook_effect, only_forwards, usage_of
 from modellint.tools.tracing.results import Converted
@@ -97,13 +99,14 @@ handles(f"{CONFIG}.from_dict")(lambda vm, call: call.arg(0))
 @handles(*each(AO, "get_default_qconfig_mapping get_default_qat_qconfig_mapping"))
 def _default_mapping(vm: Machine, call: Call) -> Value:
     mapping = instantiate(vm, External(MAPPING), Call([], {}, call.node))
-    mapping.notes["reach"] = "all"
+    mapping.notes["reach"], mapping.notes["static"] = "all", True
     return mapping
 
 
 @method(f"{MAPPING}.set_global")
 def _set_global(vm: Machine, mapping: Instance, call: Call) -> None:
     mapping.note(vm, "reach", "some" if call.arg(0) is NONE or "reach" in mapping.notes else "all")
+    mapping.note(vm, "static", _is_static(call.arg(0)))
 
 
 method(*each(MAPPING, "set_object_type set_module_name set_module_name_regex set_module_name_object_type_order"))(
@@ -116,6 +119,15 @@ def _reach(mapping: Value) -> str:
     if isinstance(mapping, Dict):
         return "all" if list(mapping.table) == [""] and mapping.table[""] is not NONE else "some"
     return str(mapping.notes.get("reach", "none")) if isinstance(mapping, Instance) else "some"
+
+
+def _is_static(setting: Value) -> bool:
+    """Whether a qconfig, or a mapping's global one, is torch's default, which observes activations."""
+    if isinstance(setting, Dict):
+        return _is_static(setting.table.get("", NONE))
+    if isinstance(setting, Instance):
+        return setting.notes.get("static") is True
+    return isinstance(setting, Opaque) and setting.name.endswith((".get_default_qconfig", ".get_default_qat_qconfig"))
 
 
 def _field(config: Value | None, *names: str) -> Value | None:
@@ -233,13 +245,17 @@ def _prepare(tool: str) -> None:
             advice = "pass a tuple of inputs as the third argument"
             vm.record(InputsMissing(vm.where(call.node), "fx", message, advice, possible=version is None))
         examples = [example(inputs, call)] if inputs else []
-        reach = "none" if tool == "fuse_fx" else _reach(call.arg(1, "qconfig_mapping", "qconfig_dict"))
+        mapping = call.arg(1, "qconfig_mapping", "qconfig_dict")
+        reach = "none" if tool == "fuse_fx" else _reach(mapping)
+        is_stock = reach == "all" and call.get(5 if tool == "prepare_fx" else 4, "backend_config") is None
         results = trace(vm, model, call, tool, FxOptions(is_leaf=_non_traceable(vm, model, config, call)), examples)
         for result, _ in options(results):
             if not isinstance(result, Converted):
                 continue
             _preserve(vm, result, _entries(vm, _field(config, "preserved_attributes"), config, call), False, call)
-            result.notes["reach"] = reach
+            result.notes["reach"], result.notes["static"] = reach, is_stock and _is_static(mapping)
+            if result.notes["static"] and isinstance(mode := result.conversion.mode, Fx):
+                mode.observers.prepared(vm, vm.where(call.node), tool)
             if reach != "none":
                 _mark_prepared(vm, result, call, tool)
             if reach == "all" and tool == "prepare_qat_fx":
@@ -251,7 +267,20 @@ for _tool in ("prepare_fx", "prepare_qat_fx", "fuse_fx"):
     _prepare(_tool)
 
 
-@handles(f"{AO}.convert_fx", f"{AO}.convert_to_reference_fx")
+@handles(f"{AO}.convert_fx")
+def _quantize(vm: Machine, call: Call) -> Value:
+    """A reference model keeps its weights as tensors, and this one packs them."""
+    prepared = call.arg(0, "graph_module")
+    if (
+        isinstance(prepared, Converted)
+        and prepared.notes.get("static")
+        and isinstance(mode := prepared.conversion.mode, Fx)
+    ):
+        mode.observers.converted(vm, mode.leaves, vm.where(call.node))
+    return _convert(vm, call)
+
+
+@handles(f"{AO}.convert_to_reference_fx")
 def _convert(vm: Machine, call: Call) -> Value:
     prepared = call.arg(0, "graph_module")
     if not isinstance(prepared, Converted):

@@ -4,7 +4,7 @@ import ast
 from dataclasses import dataclass
 
 from modellint.interpreter import Fact, Machine, Plain, Value
-from modellint.models.tensors import Tensor
+from modellint.models.tensors import Kind, Tensor
 
 
 @dataclass(eq=False)
@@ -15,7 +15,7 @@ class TextUsed(Fact):
 
 
 class TextOfProxy(Plain):
-    """`str(x.device)`."""
+    """`str(x.device)` or `f"{x.device}"`."""
 
     __slots__ = ("subject",)
 
@@ -39,3 +39,10 @@ class TextOfProxy(Plain):
         if name in ("startswith", "endswith"):
             self.used(vm, node)
         return super().attribute(vm, name, node)
+
+
+def text_of(parts: list[Value]) -> TextOfProxy | None:
+    """The text that is made of these, if a traced device or dtype is among them."""
+    subjects = (part.subject if isinstance(part, TextOfProxy) else part for part in parts)
+    found = next((one for one in subjects if isinstance(one, Tensor) and one.traced and one.kind is Kind.META), None)
+    return None if found is None else TextOfProxy(found)

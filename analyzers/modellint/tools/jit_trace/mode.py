@@ -17,15 +17,17 @@ from modellint.interpreter import (
     Seq,
     Value,
     Where,
+    constant,
     options,
 )
 from modellint.interpreter.objects import Opaque, payload
 from modellint.libraries.torch.custom_ops import annotated_result
 from modellint.libraries.transformers.bases import OUTPUT
 from modellint.models.events import Conversion
-from modellint.models.layers import descendants, hooks, is_layer
+from modellint.models.layers import descendants, hooks, is_layer, training_flag
 from modellint.models.measures import DEVICE, value_of
 from modellint.models.reach import members, reachable
+from modellint.models.stock_layers import stock_name
 from modellint.models.tensors import Kind, Origin, Tensor, Use, result_of_call, tensors_in
 from modellint.syntax.nodes import dotted, method_name
 from modellint.tools.jit_trace import bools
@@ -60,6 +62,13 @@ class GradientConstant(Fact):
 @dataclass(eq=False)
 class DeviceFrozen(Fact):
     """A tensor is made on, or moved to, the device of another."""
+
+
+@dataclass(eq=False)
+class TrainingFrozen(Fact):
+    """A dropout or a batch norm runs in training mode at `where`."""
+
+    what: str
 
 
 @dataclass(eq=False)
@@ -125,6 +134,14 @@ class Trace(Capture):
             vm.record(GradientConstant(owner.stores[name], name, vm.where(node)))
         return seen
 
+    def stock_forward(self, vm: Machine, layer: Instance, call: Call) -> None:
+        super().stock_forward(vm, layer, call)
+        name = stock_name(layer) or ""
+        drops = "Dropout" in name and constant(layer.attrs.get("p")) != 0
+        learns = "BatchNorm" in name and constant(layer.attrs.get("track_running_stats")) is not False
+        if (drops or learns) and constant(training_flag(layer)) is True:
+            vm.record(TrainingFrozen(vm.where(call.node), "dropout" if drops else "batch norm"))
+
     def use(
         self, vm: Machine, use: Use, tensor: Tensor, node: ast.AST, detail: str = "", container: Value | None = None
     ) -> None:
@@ -157,6 +174,13 @@ class Trace(Capture):
     def call_external(self, vm: Machine, name: str, call: Call) -> Value | None:
         result = super().call_external(vm, name, call)
         bools.check_call(vm, name, call)
+        is_dropout = name.startswith("torch.nn.functional.dropout") and constant(call.get(1, "p")) != 0
+        if (
+            is_dropout
+            and constant(call.get(2, "training")) is True
+            and not isinstance(call.node_of(2, "training"), ast.Constant)
+        ):
+            vm.record(TrainingFrozen(vm.where(call.node), "dropout"))
         if name.startswith("torch.distributions.") and name.rpartition(".")[2][0].isupper():
             self._distributions.add(call.node)
         elif name.startswith("torch.") and any(value_of(value) is DEVICE for value in call.values()):

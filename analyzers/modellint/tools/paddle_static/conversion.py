@@ -38,7 +38,7 @@ def run(vm: Machine, conversion: Conversion) -> None:
         for position, (argument, parameter) in enumerate(zip(call.args, parameters(vm, entry))):
             _copy_shapes(examples[0].get(position, parameter.name), argument)
         dynamic = next((t.where for t in tensors_in(examples[0].args) if opened(t.meta.settled()).data_dependent), None)
-    mode = vm.observer = Static(vm, model, dynamic)
+    mode = vm.observer = Static(vm, model, dynamic, not conversion.given(StaticOptions).unsaved)
     is_whole = is_layer(model) and conversion.given(StaticOptions).entry is None
 
     def run() -> Value:

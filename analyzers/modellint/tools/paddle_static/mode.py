@@ -55,8 +55,9 @@ _CASTS = {"int": "int32", "float": FLOAT, "bool": "bool"}
 class Static(Recording):
     guards = frozenset({CONVERTING})
 
-    def __init__(self, vm: Machine, root: Value, dynamic: Where | None) -> None:
+    def __init__(self, vm: Machine, root: Value, dynamic: Where | None, is_saved: bool) -> None:
         super().__init__(vm)
+        self._is_saved = is_saved
         self.root = root
         self._outside = vm.frame
         self.dynamic = dynamic
@@ -96,6 +97,7 @@ class Static(Recording):
 
     def call_external(self, vm: Machine, name: str, call: Call) -> Value | None:
         self._draws.called(vm, name, call)
+        self.consulted(vm, name, call)
         if name in calls.SPECIAL:
             return calls.SPECIAL[name](self, vm, name, call)
         if name.startswith(("numpy.", "scipy.", "cv2.")):
@@ -138,6 +140,7 @@ class Static(Recording):
         return loaded
 
     def read_state(self, vm: Machine, tensor: Tensor, owner: Instance, name: str, node: ast.AST) -> Value:
+        self._leftovers.read_back(vm, owner, name, node)
         return tensor if self.is_new(vm, owner) and not tensor.traced else self._loaded(vm, tensor, node)
 
     def operated(self, vm: Machine, operands: list[Tensor], result: Tensor, node: ast.AST) -> None:
@@ -149,8 +152,9 @@ class Static(Recording):
     def stored(self, vm: Machine, owner: Instance, name: str, value: Value, node: ast.AST) -> Value:
         if isinstance(value, Tensor) and owner.cls == External(CONTEXT):
             vm.record(facts.ContextAttribute(vm.where(node), value, name))
-        if next(tensors_in([owner.attrs.get(name, NONE)]), None) and not self._leftovers.wrote(owner, name):
-            return value  # A tensor attribute is a buffer, which Paddle assigns in a way of its own.
+        is_buffer = any(isinstance(one, Tensor) for one, _ in options(owner.attrs.get(name, NONE)))
+        if is_buffer and not self._is_saved and not self._leftovers.wrote(owner, name):
+            return value  # `to_static` writes into a tensor attribute. Only `jit.save` prunes that.
         return super().stored(vm, owner, name, value, node)
 
     def why_dynamic(self, tensor: Tensor) -> tuple[Where, str] | None:

@@ -71,13 +71,23 @@ class Leftovers:
         self._kept: dict[Tensor, tuple[Seq | Dict | None, Where]] = {}
         self._counts: dict[ast.AST, list[object]] = {}
         """What each update of a count outside an attribute gave in the first call."""
+        self._grown: dict[Seq | Dict, Where] = {}
+        self._measured: dict[Seq | Dict, Where] = {}
+        """The containers whose length matters to the result."""
         self._is_second_call = False
 
     def __bool__(self) -> bool:
-        return bool(self._written or self._kept or self._counts)
+        return bool(self._written or self._kept or self._counts or self._grown.keys() & self._measured.keys())
 
     def wrote(self, owner: Instance, name: str) -> bool:
         return (owner, name) in self._before
+
+    def read_back(self, vm: Machine, owner: Instance, name: str, node: ast.AST) -> None:
+        """For a tool that drops a write into a tensor attribute even within one call."""
+        if (owner, name) in self._written and isinstance(self._before[owner, name], Tensor):
+            written, read = self._written[owner, name][0], vm.where(node)
+            if not self._is_second_call and not _only_reports(read, name):
+                vm.record(CarriedState(written, name, read, False))
 
     def call_again(self, vm: Machine, run: Callable[[], Value]) -> list[Fact]:
         """Returns all that the second call records. Only its reads of leftovers stay recorded."""
@@ -86,11 +96,18 @@ class Leftovers:
             if name in owner.attrs and not _is_same(owner.attrs[name], self._before[owner, name]):
                 vm.heap.write(owner.epoch, owner.attrs, name, Carried(owner.attrs[name], where, is_buffer))
         self._is_second_call, vm.summaries.results = True, {}
+        lengths = {
+            one: constant(one.length(vm, read.node)) for one, read in self._measured.items() if one in self._grown
+        }
         run()
+        for container, before in lengths.items():  # A cache is filled by the first call, and then stays as it is.
+            written, read = self._grown[container], self._measured[container]
+            if before is not None and (constant(container.length(vm, read.node)) or 0) > before:
+                vm.record(CarriedState(written, _container_name(written), read, False))
         recorded = vm.facts[facts:]
         vm.facts[facts:] = [fact for fact in recorded if isinstance(fact, CarriedState)]
         self._written, self._before, self._kept, self._is_second_call = {}, {}, {}, False
-        self._counts = {}
+        self._counts, self._grown, self._measured = {}, {}, {}
         return recorded
 
     def stored(self, vm: Machine, owner: Instance, name: str, value: Value, node: ast.AST) -> Value:
@@ -109,6 +126,8 @@ class Leftovers:
 
     def added(self, vm: Machine, container: Seq | Dict, value: Value, node: ast.AST) -> None:
         self.has_writes = True
+        if container not in self._grown:
+            self._grown[container] = vm.where(node)
         for tensor in () if self._is_second_call else tensors_in([value]):
             if _holds_input(tensor):
                 self._kept[tensor] = container, vm.where(node)
@@ -130,6 +149,13 @@ class Leftovers:
                 (one for one in reads if one.statement() is not statement and not _only_reports(one)), None
             ):
                 vm.record(CarriedState(written, text, read, False))
+
+    def measured(self, vm: Machine, container: Seq | Dict, node: ast.AST) -> None:
+        if container in self._measured:
+            return
+        read = vm.where(node)
+        if not _only_reports(read) and not _sets_attribute(read) and not _is_own_index(read):
+            self._measured[container] = read
 
     def advanced(self, vm: Machine, call: Call) -> None:
         where = vm.where(call.node)
@@ -167,6 +193,14 @@ def _sets_attribute(where: Where) -> bool:
     """As a running statistic does. Whether that attribute matters is judged on its own."""
     statement = where.statement()
     return isinstance(statement, ast.Assign) and all(isinstance(one, ast.Attribute) for one in statement.targets)
+
+
+def _is_own_index(length: Where) -> bool:
+    """As in `items[len(items) - 1]`, which is the newest however many there are."""
+    measured = [ast.unparse(argument) for argument in getattr(length.node, "args", ())]
+    return any(
+        isinstance(outer, ast.Subscript) and ast.unparse(outer.value) in measured for outer in length.enclosing()
+    )
 
 
 def _container_name(written: Where) -> str:

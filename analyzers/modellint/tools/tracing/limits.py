@@ -4,12 +4,13 @@ import ast
 from collections.abc import Callable
 from typing import NamedTuple
 
-from modellint.interpreter import Call, Const, External, constant
+from modellint.interpreter import Call, Const, External, Where, constant
 from modellint.interpreter.described import each
+from modellint.libraries.torch.distributions import DRAW, EVALUATE, Distribution
 from modellint.libraries.torch.names import tensor_members
 from modellint.lint.references import mentions
 from modellint.models.layers import LAYER
-from modellint.models.tensors import Kind, Tensor, tensors_in
+from modellint.models.tensors import Kind, Origin, Tensor, tensors_in
 
 Test = Callable[[Call], bool]
 _OUTSIDE = "move it out of `forward`"
@@ -39,6 +40,10 @@ def _has_traced_destination(call: Call) -> bool:
     return any(isinstance(value, Tensor) and value.traced for value in call.values())
 
 
+def _has_traced_argument(call: Call) -> bool:
+    return any(tensor.traced for tensor in tensors_in(call.values()))
+
+
 def _on_parameter_without_grad(call: Call) -> bool:
     first = call.get(0)
     if not isinstance(first, Tensor) or first.role != "parameter" or first.source is None:
@@ -58,6 +63,20 @@ def _given_tensor_class(call: Call) -> bool:
 def _defaults_for_missing(call: Call) -> bool:
     first, name = call.get(0), constant(call.get(1))
     return _on_traced_tensor(call) and len(call.args) == 3 and isinstance(first, Tensor) and lacks(first, name)
+
+
+def validates(made_by: Call, where: Where) -> bool:
+    """Whether a distribution that is made by this call tests the values that it is given."""
+    switch = made_by.get(None, "validate_args")
+    is_default = switch is None and not made_by.more and not mentions(where, "set_default_validate_args")
+    return is_default or constant(switch) is True
+
+
+def _validated(call: Call) -> list[Tensor]:
+    """The traced tensors that this method of a distribution tests."""
+    made = call.arg(0)
+    tests = isinstance(made, Distribution) and made.name in DISTRIBUTIONS and validates(made.made_by, made.where)
+    return [tensor for tensor in tensors_in(call.values()) if tensor.traced] if tests else []
 
 
 def lacks(tensor: Tensor, name: object) -> bool:
@@ -88,6 +107,9 @@ LAZY = Limit(
     "call the model once before converting it",
     only_if="it has neither run nor loaded weights",
 )
+_NOISE = "scale noise from `torch.randn_like(x)` or `torch.rand_like(x)` instead"
+TRACED_DRAW = Limit(("fx",), "a draw from a distribution that is made from a traced tensor", _NOISE)
+_VALIDATION = "a distribution's test of this argument", "make the distribution with `validate_args=False`"
 LIMITS: dict[str, tuple[Limit, ...]] = {
     "copy.deepcopy": (
         Limit(("export",), DEEP_COPY.what, DEEP_COPY.advice, _on_traced_tensor),
@@ -99,6 +121,11 @@ LIMITS: dict[str, tuple[Limit, ...]] = {
     ),
     "torch.Tensor.type": (
         Limit(("fx",), "a tensor class as an argument", "pass a dtype, as in `.to(torch.long)`", _given_tensor_class),
+    ),
+    DRAW: (Limit(("fx",), "a distribution's draw of a traced size", _NOISE, _has_traced_argument),),
+    EVALUATE: (
+        Limit(("fx",), *_VALIDATION, lambda call: bool(_validated(call))),
+        Limit(("export",), *_VALIDATION, lambda call: any(one.origin is Origin.INPUT for one in _validated(call))),
     ),
     "pickle.dumps": (Limit(("fx", "export"), "pickling a tensor", applies=_on_traced_tensor),),
     "torch.Tensor.register_hook": (Limit(("fx",), "a hook on a tensor", applies=_on_traced_tensor),),

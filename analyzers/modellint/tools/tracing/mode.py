@@ -4,13 +4,12 @@ import ast
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from modellint.interpreter import Call, Fact, Function, Instance, Machine, Value, Where, constant
+from modellint.interpreter import Call, Fact, Function, Instance, Machine, Value, Where
 from modellint.interpreter.described import each
-from modellint.lint.references import mentions
 from modellint.models.events import Conversion
 from modellint.models.tensors import Kind, Tensor, tensors_in
 from modellint.tools.tracing.constants import Constants, Literals
-from modellint.tools.tracing.limits import DISTRIBUTIONS, LIMITS, Limit
+from modellint.tools.tracing.limits import DISTRIBUTIONS, LIMITS, TRACED_DRAW, Limit, validates
 from modellint.tools.tracing.recording import Recording, builds_layer
 from modellint.tools.tracing.unregistered import Registry
 
@@ -18,6 +17,7 @@ ACCUMULATING = frozenset(
     each("torch.Tensor", "add_ sub_ mul_ div_ addcmul_ addmm_ lerp_")
     + each("torch.Tensor", "scatter_ scatter_add_ index_add_ index_fill_ masked_fill_")
 )
+_DRAWS = frozenset(each("torch.Tensor", "sample rsample sample_n"))
 
 
 @dataclass(eq=False)
@@ -63,6 +63,8 @@ class Tracing(Recording):
         self.layers_called: list[tuple[Instance, Where]] = []
         """In order, with repeats. In a large model, the inside of a repeated call is left out."""
         self.state_read: list[tuple[Instance, str]] = []
+        self._built: set[ast.AST] = set()
+        """The calls that made a distribution from a traced tensor. A tensor stands for each."""
         self._constants = Constants() if conversion.target == "fx" else Literals()
 
     def run_again(self, run: Callable[[], Value]) -> Value:
@@ -79,7 +81,7 @@ class Tracing(Recording):
     def note_call(self, vm: Machine, name: str, call: Call) -> None:
         """Each tool calls it for every described function."""
         self._draws.called(vm, name, call)
-        self.advanced(vm, name, call)
+        self.consulted(vm, name, call)
         if name == "torch.nn.Parameter":
             self.registry.made_in_forward.add(call.node)
         if name in LIMITS and not builds_layer(where := vm.where(call.node)):
@@ -87,10 +89,11 @@ class Tracing(Recording):
         if name in ACCUMULATING and isinstance(tensor := call.arg(0), Tensor):
             self._constants.accumulated(vm, tensor, call.values()[1:], call.node)
         elif name in DISTRIBUTIONS and (traced := [one for one in tensors_in(call.values()) if one.traced]):
-            where, switch = vm.where(call.node), call.get(None, "validate_args")
-            is_default = switch is None and not call.more and not mentions(where, "set_default_validate_args")
-            validates = is_default or constant(switch) is True
-            vm.record(DistributionBuilt(where, name, max(traced, key=lambda one: one.origin), validates))
+            where = vm.where(call.node)
+            self._built.add(call.node)
+            vm.record(DistributionBuilt(where, name, max(traced, key=lambda one: one.origin), validates(call, where)))
+        elif name in _DRAWS and isinstance(made := call.arg(0), Tensor) and made.where.node in self._built:
+            vm.record(RefusedCall(vm.where(call.node), TRACED_DRAW))
 
     def update_in_place(
         self, vm: Machine, tensor: Tensor, operator: str, other: Value, node: ast.AugAssign

@@ -51,9 +51,11 @@ class Recording(Mode):
         if is_old:
             self._leftovers.rebound(vm, target, value, statement)
 
-    def advanced(self, vm: Machine, name: str, call: Call) -> None:
-        """`next` of an iterator that the model keeps."""
+    def consulted(self, vm: Machine, name: str, call: Call) -> None:
+        """`next` of an iterator that the model keeps, or `len` of a container."""
         source = call.arg(0)
+        if name == "builtins.len" and isinstance(source, (Seq, Dict)) and not self.is_new(vm, source):
+            self._leftovers.measured(vm, source, call.node)
         is_kept = isinstance(source, Iterator) and not self.is_new(vm, source)
         is_count = isinstance(source, Opaque) and source.name == "itertools.count" and _is_set_up(source.where)
         if name == "builtins.next" and (is_kept or is_count):

@@ -57,7 +57,9 @@ def _statement(body: Body, node: ast.stmt) -> bool:
                 assign(body, target, term, node)
         case ast.AnnAssign(target=target, annotation=annotation, value=ast.expr() as value):
             term, wanted = body.evaluate(value, hinted=True), annotated(body, annotation)
-            if isinstance(target, ast.Name) and not is_a(wanted, given := type_of(term)):
+            if isinstance(target, ast.Name) and (
+                not is_a(wanted, given := type_of(term)) or _is_narrower(wanted, given, value)
+            ):
                 body.reject("variable-annotation", node, name=target.id, first=str(wanted), second=str(given))
             if not wanted.is_known and not is_module(term):
                 body.doubt(annotation)
@@ -181,6 +183,13 @@ def _assign_name(body: Body, name: str, term: Term, statement: ast.AST) -> None:
     scope.set(name, term)
 
 
+def _is_narrower(wanted: Type, given: Type, value: ast.expr | None) -> bool:
+    """A list of tensors, or of None, is no list of optionals. Only a display takes its type from the annotation."""
+    if not isinstance(value, ast.BinOp) or (wanted.kind, given.kind) != ("list", "list") or not given.is_known:
+        return False
+    return wanted.items[0].kind == "optional" and given.items[0].kind != "optional"
+
+
 def _return(body: Body, node: ast.Return) -> None:
     term = NONE if node.value is None else body.value(node.value, hinted=body.declared is not None)
     given = type_of(term)
@@ -190,7 +199,7 @@ def _return(body: Body, node: ast.Return) -> None:
         if uses(node, name) and not body.flags:
             body.reject("tensor-made-number", where, {"returned": body.vm.where(node)}, name=name, first=str(given))
     if body.declared is not None:
-        if not accepts(body.declared, given):
+        if not accepts(body.declared, given) or _is_narrower(body.declared, given, node.value):
             body.reject("return-annotation", node, first=str(body.declared), second=str(given))
     elif body.is_unsure or body.returned is None:
         body.returned = (ANY if body.is_unsure else given, body.vm.where(node), body.flag)

@@ -17,8 +17,8 @@ class StateBetweenCalls(Rule[carried.CarriedState]):
     A graph assigns no attribute or global, adds to no list or dict, and advances no iterator. Nothing raises: every
     call behaves like the first.
     Under FX, `self.buffer += ...` is lost too, and leaves a Proxy in the original model's buffer.
-    `self.buffer.add_(...)` is recorded, if its argument is traced. Under Paddle, an attribute that already holds a
-    tensor is not checked.
+    `self.buffer.add_(...)` is recorded, if its argument is traced. Paddle's `to_static` does update an attribute
+    that already holds a tensor, but the model that `paddle.jit.save` writes does not, even for a read in the same call.
 
     ## Example
 
@@ -69,13 +69,13 @@ class StateBetweenCalls(Rule[carried.CarriedState]):
     is_local = True
 
     def check(self, fact: carried.CarriedState, run: Run) -> Report | None:
-        if fact.is_buffer and run.target != "fx":
+        if fact.is_buffer and run.target not in ("fx", "to-static"):
             return None
         what = "update" if isinstance(fact.where.node, ast.Call) else "assignment"
         message = (
             f"{TOOLS[run.target].title} drops this {what}, so `{fact.name}` never changes from one call to the next."
         )
-        if not fact.is_buffer:
+        if not fact.is_buffer or run.target == "to-static":
             advice = "pass the state in, and return it"
         elif not fact.is_traced:
             advice = "update it in place by a traced value, as `add_(x.new_ones(()))` does"
@@ -84,5 +84,5 @@ class StateBetweenCalls(Rule[carried.CarriedState]):
         return Report(message, causes=[(fact.read, "the next call reads it here")], advice=advice, silent=True)
 
     def fix(self, fact: carried.CarriedState, run: Run, editor: Editor) -> Fix | None:
-        is_recordable = fact.is_buffer and fact.is_traced
+        is_recordable = fact.is_buffer and fact.is_traced and run.target == "fx"
         return first_fix(fact.where, editor, operations.in_place_method) if is_recordable else None
