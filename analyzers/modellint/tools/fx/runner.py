@@ -6,8 +6,10 @@ from modellint.interpreter import (
     UNKNOWN,
     Bound,
     Call,
+    Class,
     Const,
     Descriptor,
+    External,
     Function,
     Machine,
     Raised,
@@ -20,9 +22,12 @@ from modellint.interpreter import (
 from modellint.models.events import Conversion
 from modellint.models.inputs import Parameter, given, guess, input_tensor, parameters, unwrapped
 from modellint.models.layers import is_layer
+from modellint.models.measures import Numpy
+from modellint.models.stock_layers import STOCK_LAYERS
 from modellint.models.tensors import Kind, Tensor, tensors_in
 from modellint.tools.fx.mode import Fx
-from modellint.tools.tracing.limits import STATIC_FORWARD
+from modellint.tools.tracing.limits import ODD_DEFAULT, STATIC_FORWARD
+from modellint.tools.tracing.lookups import is_function
 from modellint.tools.tracing.mode import RefusedCall
 from modellint.tools.tracing.traced_values import RootArgument
 
@@ -70,7 +75,18 @@ def _proxies(vm: Machine, mode: Fx, callee: Value) -> Call:
     return call
 
 
+def _fits_no_node(default: Value | None) -> bool:
+    """A placeholder holds its parameter's default, whether or not that is ever used."""
+    if isinstance(default, External):
+        return is_function(default) or default.name in STOCK_LAYERS
+    if isinstance(default, Seq):
+        return default.kind == "set"
+    return isinstance(default, (Function, Class, Tensor, Numpy)) or is_layer(default)
+
+
 def _proxy(vm: Machine, mode: Fx, parameter: Parameter, example: Value | None) -> Tensor:
+    if _fits_no_node(parameter.default):
+        vm.record(RefusedCall(parameter.where, ODD_DEFAULT))
     eager = example if isinstance(example, (Tensor, Seq, Const)) else guess(vm, parameter)
     proxy = input_tensor(parameter.where, parameter.name, eager if isinstance(eager, Tensor) else None)
     if constant(eager, True) is None or (constant(parameter.default, True) is None and example is None):

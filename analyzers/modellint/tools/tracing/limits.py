@@ -100,6 +100,9 @@ DEEP_COPY = Limit(
 """A copied Proxy belongs to a copy of the graph. That of an input may work, which `fx.input_copies` decides."""
 _COPIED_SIZES = Limit(("fx", "trace"), "a deep copy of sizes", "copy them with `list()`", _on_traced_sizes)
 STATIC_FORWARD = Limit(("fx",), "a static `forward` on the root", "make it a plain method", root_only=True)
+ODD_DEFAULT = Limit(
+    ("fx",), "this default of an argument of the root", "keep the value on the module instead", root_only=True
+)
 BACKWARD_HOOK = Limit(("trace",), "a layer that has a backward hook", "remove the hook before tracing")
 LAZY = Limit(
     ("trace", "export"),

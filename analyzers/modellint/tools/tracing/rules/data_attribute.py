@@ -5,7 +5,7 @@ from modellint.lint.editor import Editor
 from modellint.lint.queries import first_fix, targets_of
 from modellint.lint.rule import Report, Rule, Run
 from modellint.models.tensors import Origin, Tensor
-from modellint.syntax.nodes import callee_name
+from modellint.syntax.nodes import callee_name, method_name
 from modellint.tools import TOOLS
 from modellint.tools.tracing.capture import DataRead
 from modellint.tools.tracing.fixes import operations
@@ -100,7 +100,8 @@ def _read(fact: DataRead, target: str) -> Report | None:
     if target == "export":
         return Report("torch.export fails: it loses track of a tensor that is read through `.data`.", advice=_DETACH)
     is_used = not all(assigned) if assigned else not isinstance(fact.where.statement(), ast.Expr)
-    if target == "trace" and fact.tensor.origin is Origin.INPUT and is_used:
+    is_updated = any(method_name(one).endswith("_") for one in fact.where.enclosing()[:2])
+    if target == "trace" and fact.tensor.origin is Origin.INPUT and (is_used or is_updated):
         message = "jit.trace takes `.data` for a constant, and keeps the values that the example input gives."
         return Report(message, advice=_DETACH, silent=True)
     return None

@@ -18,6 +18,9 @@ class RefusedCall(Rule[tracing.RefusedCall]):
     | `x.type(torch.LongTensor)` | fx | `NotImplementedError: argument of type: <class 'torch.tensortype'>` |
     | A layer with a backward hook | trace | `ValueError: Modules that have backward hooks assigned can't be compiled` |
     | A static `forward` on the root | fx | `TypeError` |
+    | A function, class, layer, tensor, array or set as a root's default | fx | `NotImplementedError`; `NameError` |
+    | A distribution's `sample` with a traced size or traced parameters | fx | `TraceError`; `TypeError` |
+    | A distribution's `log_prob` or `cdf`, with validation | fx, export | `ValueError`; `GuardOnDataDependentSymNode` |
     | A lazy layer that has never run | trace, export | `RuntimeError`; `ValueError: ... uninitialized parameter` |
     | `tensor.register_hook` | fx | `NotImplementedError: argument of type: <class 'function'>` |
     | `torch.cond` | fx, trace | `RuntimeError` |
