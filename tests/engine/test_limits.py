@@ -179,3 +179,21 @@ def test_the_fixes_of_one_function_are_limited_and_that_is_said(analyse):
     findings = analyse(net(lambdas), targets=("pickle",)).findings
     assert [finding.fix is None for finding in findings] == [False] * FAST.fixes + [True] * 2
     assert "`--fix`" in findings[-1].advice
+
+
+@pytest.mark.parametrize(
+    ("ending", "settings", "is_reached"),
+    [
+        ("return model", {}, False),
+        ("return model", {"exact": True}, True),
+        ("torch.fx.symbolic_trace(model)", {}, True),
+    ],
+)
+def test_a_long_function_with_no_model_or_tool_in_sight_ends_early(analyse, ending, settings, is_reached):
+    code = net("self.flag = flag", "if self.flag and x.sum() > 0: x = -x", ", flag=False")
+    code += "def step(table):\n    table.clear()\ndef pipeline():\n    for _ in 'x' * 64:\n        for _ in 'x' * 64:\n"
+    code += f"            step([]); step([])\n    model = Net(flag=True)\n    {ending}\n"
+    analysis = analyse(code, targets=("fx",), **settings)
+    assert bool(analysis.findings) == is_reached
+    told = [gap.message for gap in analysis.coverage.gaps]
+    assert told == ([] if is_reached else ["Could not follow `pipeline` to its end, within the limit of steps."])

@@ -200,7 +200,9 @@ class _FileJob:
         eager.initialisers = initialisers
         budget = self.world.limits.module_steps if kind == "module" else self.world.limits.entry_steps
         vm = Machine(self.world, Frame(self.namespace, piece, {}), budget, eager)
+        vm.aimless = vm.limits.aimless_module_steps if kind == "module" else vm.limits.aimless_steps
         heading = vm.where(piece.tree()[0]).heading() if kind != "module" and piece.tree() else vm.where(spanning(0, 0))
+        is_cut_short = False
         try:
             try:
                 if kind != "module":
@@ -208,6 +210,7 @@ class _FileJob:
                 result = work(vm, heading)
             except (Raised, OutOfBudget) as error:
                 vm.stopped(error, heading)
+                is_cut_short = isinstance(error, OutOfBudget)
                 built = [one for one in vm.instances if isinstance(one.cls, Class) and one.cls.piece is piece]
                 result = built[0] if built else NONE
             vm.conditions, vm.scopes = (), ()
@@ -216,6 +219,8 @@ class _FileJob:
         finally:
             vm.heap.release()
         self.results += results
+        if is_cut_short and not results[0].reaches:
+            self.unread.append(Surveyor(self.world).unfinished(heading))
         self.seen.update(result.key for result in results)
         self.seen.update(function.key for function in vm.called)
         self.steps += vm.steps

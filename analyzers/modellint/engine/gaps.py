@@ -25,6 +25,7 @@ from modellint.interpreter import (
     World,
 )
 from modellint.interpreter.facts import Unfinished
+from modellint.interpreter.limits import EXACT_ADVICE
 from modellint.interpreter.objects import Opaque
 from modellint.interpreter.provenance import Unloaded
 from modellint.models.events import Conversion
@@ -74,6 +75,12 @@ class Surveyor:
             return None
         gaps = self._explain(Unfollowed(cls.where, f"a base class of `{cls.name}`", _BASE), cls.where)
         return Reach(cls.key, cls.name, cls.dotted, "", tuple(gaps))
+
+    def unfinished(self, heading: Where) -> Reach:
+        """For an entry that ran out of steps before it came to any model."""
+        subject = f"`{heading.piece.name}`" if heading.piece.name else "this script"
+        message = f"Could not follow {subject} to its end, within the limit of steps."
+        return Reach("", "", "", "", (self._gap("code", message, EXACT_ADVICE, heading),))
 
     def _has_unread_base(self, model: Instance) -> bool:
         return not is_layer(model) and isinstance(model.cls, Class) and self.unread_model(model.cls) is not None

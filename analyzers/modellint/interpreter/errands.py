@@ -7,6 +7,7 @@ call gets a limited number. One that needs more is undone and counts as not foll
 from __future__ import annotations
 
 import ast
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import takewhile
@@ -27,6 +28,7 @@ TOOL_CALLS: set[str] = set()
 _SMALLEST_SHARE = 300
 _REFUNDS = 3
 FEW_MODELS = 3
+_FEW_LAYERS = 5
 SHORT_COUNT = 32
 """In a model, a loop over this many numbers may be one over its layers, and always runs in full."""
 
@@ -85,6 +87,13 @@ def _is_one_more(vm: Machine, frame: Frame) -> bool:
     return _models(vm) > FEW_MODELS and not _calls_tool([*vm.running().callers()][-1].frame)
 
 
+def _is_aimless(vm: Machine) -> bool:
+    """Whether this is code such as a data pipeline, which at most uses a layer or two along the way."""
+    if _shipped(vm) or sum(is_layer(vm, one) for one in vm.instances) > _FEW_LAYERS:
+        return False
+    return not any(_calls_tool(site.frame) for site in (vm.running(), *vm.running().callers()))
+
+
 def _is_built_here(vm: Machine, one: Instance) -> bool:
     """Whether it is a layer, and not one that another made for itself."""
     sites = takewhile(lambda site: site.frame is not vm.frame, (one.where, *one.where.callers()))
@@ -130,6 +139,10 @@ def run(vm: Machine, body: Callable[[], Value]) -> Value:
     frame, steps = vm.frame, vm.steps
     if vm.handover is not None and steps > vm.handover:
         raise _HandedOver
+    if steps > vm.aimless:
+        if _is_aimless(vm):
+            raise OutOfBudget(vm.running())
+        vm.aimless = sys.maxsize
     builds_layer = frame.name.endswith(".__init__") and is_layer(vm, frame.receiver)
     if builds_layer and _is_one_more(vm, frame):
         raise OutOfBudget(vm.running())

@@ -18,6 +18,9 @@ class Limits(NamedTuple):
     """Whole models among which the code around them chooses. Up to so many, `detours` leaves out none."""
     errands_after: int = 12_000
     """Steps after which a call that neither builds nor ships a model gets only `errand_steps`. See `errands`."""
+    aimless_steps: int = 12_000
+    """After which a function that nothing calls ends, if it has built next to no layer and its file calls no tool."""
+    aimless_module_steps: int = 60_000
     counting: int = 1_000
     """Steps after which a long loop over a `range` that builds nothing goes on as one of unknown length."""
     builds: int = 12

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -102,6 +103,8 @@ class Machine:
         self.errand: errands.Errand | None = None
         self.handover: int | None = None
         """The step at which a call is left to the entry of its own function."""
+        self.aimless = sys.maxsize
+        """The step by which it must have found a model or a tool. See `errands`."""
         self.detours = 0
         """Steps spent on other ways than the first."""
         self.budget = budget
