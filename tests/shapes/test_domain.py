@@ -29,7 +29,7 @@ from modellint.shapes import (
     ne,
 )
 from modellint.shapes.predicates import RELATIONS, holds_for
-from modellint.shapes.sizes import substitute
+from modellint.shapes.sizes import STEADY, substitute
 
 height, width = Symbol("height", example=32), Symbol("width", example=24)
 POINTS = [{height: h, width: w} for h, w in itertools.product((1, 2, 3, 4, 7, 8, 12, 33), (1, 2, 5, 6, 16))]
@@ -121,7 +121,7 @@ def test_five_answers():
 
 def test_a_join_goes_by_axis_and_keeps_data_dependence():
     count = Symbol("n", Source.DATA, low=0)
-    assert Meta((count, 4, 2)).join(Meta((height, 4, 3))).sizes == (VARYING, 4, UNKNOWN)
+    assert Meta((count, 4, 2)).join(Meta((height, 4, 3))).sizes == (VARYING, 4, STEADY)
     joined = Meta((count, 4)).join(Meta((4,)))
     assert (str(joined), joined.data_dependent) == ("[..., 4]", True)
 

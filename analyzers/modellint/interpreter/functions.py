@@ -157,9 +157,21 @@ class Function(Value):
         result = vm.observer.enter(vm, self, call)
         if result is not None:
             return result
+        if vm.guarded and self._rejects(call) and catches_type_error(vm.where(call.node)):
+            raise Raised("TypeError", vm.where(call.node))
         if vm.summaries.active:
             return vm.summaries.call_function(self, call)
         return self.run(vm, self.bind_arguments(vm, call), call)
+
+    def _rejects(self, call: Call) -> bool:
+        """Whether it surely gets an argument that it has no parameter for."""
+        own = self.node.args
+        if own.vararg is None and len(call.args) > len(self._names):
+            return True
+        if own.kwarg is not None or not call.kwargs:
+            return False
+        names = {*self._names, *(parameter.arg for parameter in own.kwonlyargs)}
+        return any(name not in names and not getattr(value, "partial", False) for name, value in call.kwargs.items())
 
     def run(self, vm: Machine, variables: Variables, call: Call) -> Value:
         """Run the body with its parameters already bound."""
@@ -356,3 +368,11 @@ class Descriptor(Value):
 
     def call(self, vm: Machine, call: Call) -> Value:
         return self.function.call(vm, call)
+
+
+def catches_type_error(call: Where) -> bool:
+    """Whether the code expects that this call may not fit, as in `try: f(x, mask)` with `except TypeError: f(x)`."""
+    statement = call.statement()
+    blocks = (node for node in call.enclosing() if isinstance(node, ast.Try) and statement in node.body)
+    caught = (name for block in blocks for one in block.handlers if one.type for name in ast.walk(one.type))
+    return any(isinstance(name, ast.Name) and name.id == "TypeError" for name in caught)

@@ -50,6 +50,8 @@ def operate(vm: Machine, operator: str, left: Value, right: Value | None, node: 
     if result is not None:
         return result
     if right is None:
+        if isinstance(left, Plain) and left.type is float:
+            return Plain(float)
         return _fold(operator, left.value) if isinstance(left, Const) else left if left.symbolic() else Plain()
     if isinstance(left, Const) and isinstance(right, Const):
         return _fold(operator, left.value, right.value)

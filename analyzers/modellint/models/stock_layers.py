@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from modellint.interpreter import NONE, Call, Class, Const, Instance, Items, Machine, Plain, Raised, Seq, Value
 from modellint.interpreter.described import describe_class
+from modellint.interpreter.functions import catches_type_error
 from modellint.interpreter.objects import text_key
 from modellint.models.layers import as_buffer, method, parameter
 from modellint.models.operations import fill
@@ -55,6 +56,8 @@ def is_unbuilt(layer: Instance) -> bool:
 
 
 _PAIRED = ("kernel_size", "stride", "dilation", "padding")
+_ONE_INPUT = ("Linear", "Embedding", "LayerNorm", "GroupNorm", "Identity", "ReLU", "GELU", "SiLU", "Flatten")
+_ONE_INPUT_FAMILIES = ("Conv", "BatchNorm", "InstanceNorm", "Dropout", "MaxPool", "AvgPool", "AdaptiveAvgPool")
 _WITHOUT_BIAS = ("Embedding", "EmbeddingBag", "PReLU", "RMSNorm")
 
 
@@ -127,7 +130,17 @@ def stock_result(vm: Machine, layer: Instance, call: Call, name: str = "forward"
     return result
 
 
+def _has_too_many(layer: Instance, call: Call) -> bool:
+    """Whether one of torch's usual layers gets more than its one input."""
+    name = (stock_name(layer) or "").removeprefix("torch.nn.")
+    return len(call.values()) > 1 and (
+        name in _ONE_INPUT or (name.startswith(_ONE_INPUT_FAMILIES) and "Transpose" not in name)
+    )
+
+
 def _forward(vm: Machine, layer: Instance, call: Call, name: str = "forward") -> Value:
+    if vm.guarded and name == "forward" and _has_too_many(layer, call) and catches_type_error(vm.where(call.node)):
+        raise Raised("TypeError", vm.where(call.node))
     mode_of(vm).stock_forward(vm, layer, call)
     if is_unbuilt(layer):
         layer.note(vm, HAS_RUN, True)

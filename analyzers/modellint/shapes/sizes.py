@@ -153,6 +153,8 @@ UNKNOWN = Symbol("?", Source.UNKNOWN, low=-math.inf)
 VARYING = Symbol("?", Source.UNKNOWN, low=-math.inf)
 """Like `UNKNOWN`, but on some path it depends on tensor values."""
 VARYING.data_dependent = True
+STEADY = Symbol("?", Source.UNKNOWN, low=-math.inf)
+"""Like `UNKNOWN`, but on each path it is a plain number, such as the count of key heads in grouped attention."""
 
 _interned: WeakValueDictionary[object, Expr] = WeakValueDictionary()
 
@@ -162,7 +164,7 @@ def is_size(value: object) -> bool:
 
 
 def is_known(size: Size) -> bool:
-    return size is not UNKNOWN and size is not VARYING
+    return size is not UNKNOWN and size is not VARYING and size is not STEADY
 
 
 def depends_on_data(size: Size) -> bool:
@@ -176,7 +178,10 @@ def unknown_like(*sizes: Size) -> Symbol:
 
 def join(first: Size, second: Size) -> Size:
     """The size after a branch that leaves one or the other."""
-    return first if first == second else unknown_like(first, second)
+    if first == second:
+        return first
+    is_steady = all(size is STEADY or isinstance(size, int) for size in (first, second))
+    return STEADY if is_steady else unknown_like(first, second)
 
 
 def terms_of(size: Size) -> Terms:

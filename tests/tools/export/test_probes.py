@@ -29,6 +29,8 @@ class Net(nn.Module):
     def __init__(self):
         super().__init__()
         self.lstm, self.bn = nn.LSTM(8, 4, batch_first=True), nn.BatchNorm1d(8)
+        self.encoder = nn.TransformerEncoder(nn.TransformerEncoderLayer(8, 2, 8, batch_first=True), 1)
+        self.product = Product()
         self.plain, self.plain1 = torch.ones(3), torch.tensor(2)
         self.register_buffer("buf", torch.ones(3))
 

@@ -221,6 +221,8 @@ def _extreme(name: str) -> Handler:
             return traced[0].fresh() or traced[0]
         if not items.exact or "key" in call.kwargs or not items.values:
             return join([*items.values, Plain()])
+        if all(isinstance(value, Plain) and value.type is float for value in items.values):
+            return Plain(float)
         try:
             return from_python(vm, (min if name == "min" else max)(python_or(value) for value in items.values))
         except TypeError:

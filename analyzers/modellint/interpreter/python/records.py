@@ -108,7 +108,10 @@ def _set_fields(vm: Machine, record: Instance, call: Call) -> list[Value]:
 def initialise_dataclass(vm: Machine, call: Call) -> Value:
     if isinstance(record := call.arg(0), Instance):
         _set_fields(vm, record, call)
-        record.invoke(vm, "__post_init__", [], call.node)
+        if completion := record.lookup(vm, "__post_init__"):
+            names = fields(record.cls)
+            others = {name: value for name, value in call.kwargs.items() if name not in names}
+            completion.bind(vm, record, record.cls, call.node).call(vm, Call([], others, call.node))
     return NONE
 
 

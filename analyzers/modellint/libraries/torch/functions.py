@@ -1,5 +1,6 @@
 """Functions and tensor methods of torch. Most just make a tensor from their arguments; the tables list the rest."""
 
+import ast
 from functools import cache
 
 from modellint.interpreter import (
@@ -105,6 +106,17 @@ returns(
 )
 
 
+class _Limits(Opaque):
+    """A `torch.finfo` or `torch.iinfo`. Its fields are numbers, and so leave the shape of a tensor as it is."""
+
+    __slots__ = ()
+
+    def attribute(self, vm: Machine, name: str, node: ast.AST) -> Value | None:
+        if name not in words("min max eps tiny smallest_normal resolution"):
+            return super().attribute(vm, name, node)
+        return self.derive(name, float if self.name == "torch.finfo" else int)
+
+
 @cache
 def _split(name: str) -> tuple[str, str]:
     namespace, _, last = name.rpartition(".")
@@ -124,6 +136,8 @@ def _torch(vm: Machine, name: str, call: Call) -> Value | None:
     is_setting = last.startswith(("is_", "get_", "set_")) and not any(v.runtime or v.symbolic() for v in call.args)
     if last in _NOT_TENSORS or is_setting:
         traced = [tensor for tensor in tensors_in(call.values()) if tensor.traced]
+        if last in ("finfo", "iinfo") and not (traced and mode_of(vm).follows_sizes):
+            return _Limits(name, call, vm.where(call.node))
         return mode_of(vm).measure(vm, traced[0], last, call.node) if traced else None
     if name.startswith("torch.distributions.") and not any(value.symbolic() for value in call.values()):
         return Distribution(name, call, vm.where(call.node)) if last[0].isupper() else None

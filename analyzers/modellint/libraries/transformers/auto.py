@@ -104,9 +104,18 @@ def _model_class(vm: Machine, auto: str, config: Value, node: ast.AST) -> Value 
     task = auto.removeprefix("transformers.Auto").replace("Backbone", "ModelForBackbone")
     words = "".join(f"_{c}" if c.isupper() and not p.isupper() else c for p, c in zip("A" + task, task))
     table = f"{words.upper().replace('SEQ2_SEQ_LM', 'SEQ_TO_SEQ_CAUSAL_LM').replace('SEQ2_', 'SEQ_2_')}_MAPPING_NAMES"
-    model_type = config.attribute(vm, "model_type", node) or NONE
+    model_type = config.lookup(vm, "model_type") or config.attribute(vm, "model_type", node) or NONE
     names = _listed(vm, "modeling_auto", table.replace("PRE_TRAINING", "PRETRAINING"), model_type, node)
-    return _class(vm, model_type, "modeling", names[0], node) if names else _registered(vm, auto, config.cls)
+    if not names:
+        return _registered(vm, auto, config.cls)
+    return _class(vm, model_type, "modeling", names[0], node) or _beside(vm, config, names[0], node)
+
+
+def _beside(vm: Machine, config: Instance, name: str, node: ast.AST) -> Value | None:
+    """A part of a model has a type of its own, and lives in the folder of the whole."""
+    home = config.cls.where.frame.namespace.module.name if isinstance(config.cls, Class) else ""
+    found = object_named(vm, Const(f"{home.replace('.configuration_', '.modeling_')}.{name}"), node)
+    return found if isinstance(found, Class) else None
 
 
 def _describe_auto(auto: str) -> None:

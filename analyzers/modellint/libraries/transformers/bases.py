@@ -1,6 +1,7 @@
 """The base classes of transformers, which are far too large to follow. Its models themselves are read as source."""
 
 import ast
+from collections.abc import Hashable
 
 from modellint.interpreter import (
     ANY,
@@ -191,6 +192,17 @@ method(f"{OUTPUT}.to_tuple")(lambda vm, output, call: tuple_of(vm, *_present(out
 method(f"{OUTPUT}.__setitem__")(
     lambda vm, output, call: output.store(vm, text_key(call.arg(0)), call.arg(1), call.node)
 )
+
+
+def _as_dict(name: str) -> None:
+    @method(f"{OUTPUT}.{name}")
+    def read(vm: Machine, output: Instance, call: Call) -> Value:
+        table: dict[Hashable, Value] = {key: value for key, value in output.attrs.items() if value is not NONE}
+        return vm.attribute(Dict(vm, table), name, call.node).call(vm, call)
+
+
+for _name in ("items", "keys", "values", "get"):
+    _as_dict(_name)
 
 
 @method(f"{OUTPUT}.__getitem__")

@@ -1,9 +1,11 @@
 """What the base classes work out when a config or a model is made: sub-configs, and which attention to use."""
 
 import ast
+from collections.abc import Hashable
 
 from modellint.interpreter import (
     ANY,
+    FALSE,
     NONE,
     TRUE,
     UNKNOWN,
@@ -11,18 +13,25 @@ from modellint.interpreter import (
     Class,
     Const,
     Dict,
+    Function,
     Instance,
     Machine,
     Plain,
     Value,
     constant,
 )
+from modellint.interpreter.described import Handler, handles
+from modellint.interpreter.python.importing import object_named
 from modellint.libraries.transformers.auto import config_class
 from modellint.libraries.transformers.bases import CONFIG, MODEL
 from modellint.models.layers import is_layer, method
 
 _ATTENTION, _EXPERTS = "_attn_implementation", "_experts_implementation"
 _HOLDERS = ("embeddings", "model", "language_model")
+_DECODERS = ["decoder", "generator", "text_config"]
+_ROPE_MIXIN = "transformers.modeling_rope_utils.RotaryEmbeddingConfigMixin"
+_ROPE_METHODS = ("convert_rope_params_to_dict", "standardize_rope_params", "nested_rope_parameter_keys")
+_ROPE_SETTINGS = ("default_theta", "default_rope_type", "ignore_keys_at_rope_validation")
 
 
 @method(f"{CONFIG}.__post_init__")
@@ -32,13 +41,47 @@ def _complete(vm: Machine, config: Instance, call: Call) -> Value:
         given = config.attrs.get(str(name), NONE)
         if name != "backbone_config" and (made := _sub_config(vm, specification, given, call.node)):
             config.store(vm, str(name), made, call.node)
-    rope = config.attrs.get("rope_parameters")
-    if rope is NONE or isinstance(rope, Dict):  # What it lacks is filled in from other settings.
-        table = {**(rope.table if isinstance(rope, Dict) else {}), ANY: Plain()}
-        if constant(table.get("rope_type") or table.get("type") or Const("default")) == "default":
-            table["rope_type"] = config.lookup(vm, "default_rope_type") or Const("default")
-        config.store(vm, "rope_parameters", Dict(vm, table), call.node)
+    if "rope_parameters" in config.attrs:
+        convert = vm.attribute(config, "convert_rope_params_to_dict", call.node)
+        convert.call(vm, Call([], call.kwargs, call.node))
     return NONE
+
+
+def _from_rope_mixin(name: str) -> Handler:
+    """This base of all configs is small enough to follow. It decides the sizes of rotary embeddings."""
+
+    def member(vm: Machine, call: Call) -> Value:
+        mixin = object_named(vm, Const(_ROPE_MIXIN), call.node)
+        found = mixin.lookup(vm, name) if isinstance(mixin, Class) else None
+        if found is None and name in _ROPE_METHODS:
+            call.arg(0).set_attribute(vm, "rope_parameters", Dict(vm, {ANY: Plain()}), call.node)
+        return found.call(vm, call) if isinstance(found, Function) else found or Plain()
+
+    return member
+
+
+for _name in (*_ROPE_METHODS, *_ROPE_SETTINGS):
+    handles(f"{CONFIG}.{_name}", is_property=_name in _ROPE_SETTINGS)(_from_rope_mixin(_name))
+
+
+@method(f"{CONFIG}.get_text_config")
+def _text_config(vm: Machine, config: Instance, call: Call) -> Value:
+    encoder, decoder = (bool(constant(call.get(*place))) for place in ((1, "encoder"), (0, "decoder")))
+    names = ["text_encoder"] * (encoder or not decoder) + _DECODERS * (decoder or not encoder)
+    found = next((config.attrs[name] for name in names if config.attrs.get(name, NONE) is not NONE), None)
+    is_renamed = encoder != decoder and constant(config.attrs.get("is_encoder_decoder", FALSE), True)
+    return found or (Plain(label="config") if is_renamed or ANY in config.attrs else config)
+
+
+@method(f"{CONFIG}.to_dict")
+def _to_dict(vm: Machine, config: Instance, call: Call) -> Value:
+    table: dict[Hashable, Value] = {"model_type": config.lookup(vm, "model_type") or Const("")}
+    for name, value in config.attrs.items():
+        if isinstance(value, Instance) and value is not config and value.is_a(vm, CONFIG):
+            value = value.invoke(vm, "to_dict", [], call.node) or UNKNOWN
+        if name not in (_ATTENTION, _EXPERTS):
+            table[name] = value
+    return Dict(vm, table)
 
 
 def _sub_config(vm: Machine, specification: Value, given: Value, node: ast.AST) -> Value | None:

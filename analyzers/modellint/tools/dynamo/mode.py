@@ -38,6 +38,7 @@ from modellint.tools.dynamo.functions import Functions
 from modellint.tools.dynamo.recompiles import Counters, watch
 from modellint.tools.dynamo.switches import run_top_level_settings, switch
 from modellint.tools.tracing.capture import COMPILING
+from modellint.tools.tracing.masks import compared_mask, mixed_masks
 from modellint.tools.tracing.results import SCRIPT
 
 _DISABLED = Reason(Cause.ASKED, "this calls code that is marked with `disable`", "compile without `fullgraph=True`")
@@ -135,6 +136,11 @@ class Dynamo(Functions):
         self.touched(vm, layer, call.node)
         if (stock_name(layer) or "").startswith("torch.nn.Dropout") and isinstance(layer.attrs.get("p"), Numpy):
             self.numpy_needed(vm, call.node)
+        if mixed := mixed_masks(layer, call):
+            why = f"`{layer.class_name}` warns that `{mixed[0]}` and `{mixed[1]}` differ in dtype"
+            self.refuse(vm, Reason(Cause.CALL, why, "give both masks one dtype"), call.node)
+        elif not self.muted and (compared := compared_mask(vm, layer, call)):
+            self.refuse(vm, Reason(Cause.CALL, *compared), call.node)
         if stock_name(layer) in ("torch.nn.CTCLoss", "torch.nn.GaussianNLLLoss"):
             self.refuse(vm, table.REFUSED["torch.nn.functional.ctc_loss"]._replace(why=_reads(layer)), call.node)
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 
-from modellint.interpreter import Instance, Machine, Negation, Seq, Slice, Value, Where, options
+from modellint.interpreter import Call, External, Instance, Machine, Negation, Seq, Slice, Value, Where, options
 from modellint.lint.queries import parent
 from modellint.models.sizing import decide, learn
 from modellint.models.tensors import Kind, Origin, Tensor, Use, tensors_in
@@ -17,6 +17,8 @@ from modellint.tools.dynamo.switches import switch
 from modellint.tools.dynamo.table import FIXED_SIZE, KEEP_TENSOR, SYMBOLIC_MATH
 from modellint.tools.dynamo.tracer import Tracer
 from modellint.tools.tracing.capture import TAKEN_OUT, as_dense
+from modellint.tools.tracing.masks import BYTE_MASK, has_byte_mask
+from modellint.tools.tracing.mode import RefusedCall
 from modellint.tools.tracing.traced_values import is_check, whole_test
 
 _ARRAYS = (Kind.TENSOR, Kind.ARRAY)
@@ -25,6 +27,7 @@ _MASKED = Reason(Cause.SIZE, "tensor values decide how much this mask selects", 
 _SORTED = Reason(Cause.CALL, "Python cannot sort tensor values", "use `torch.sort`", "ML401")
 _DATA_SET = Reason(Cause.CALL, "it cannot record an assignment to `.data`", "compute a new tensor", "ML512")
 _GRAD_SET = Reason(Cause.CALL, "it cannot record an assignment to `requires_grad`", "set it before the call")
+_VARIABLE = Reason(Cause.CALL, "it cannot test a tensor against `Variable`", "test against `torch.Tensor`")
 _COUNTED = {
     "iteration": ("tensor values decide how many items this has", "work on the whole tensor with a mask", "ML403"),
     "index": (
@@ -55,6 +58,16 @@ class Values(Tracer):
 
     def tensor_attribute(self, vm: Machine, tensor: Tensor, name: str, node: ast.AST) -> Value | None:
         return as_dense(name)
+
+    def is_instance(self, vm: Machine, tensor: Tensor, classes: list[Value], node: ast.AST) -> Value:
+        if tensor.kind is Kind.TENSOR and External("torch.autograd.Variable") in classes:
+            self.refuse(vm, _VARIABLE, node, tensor)
+        return super().is_instance(vm, tensor, classes, node)
+
+    def shaped(self, vm: Machine, name: str, call: Call, result: Value) -> Value:
+        if not self.muted and has_byte_mask(name, call):
+            vm.record(RefusedCall(vm.where(call.node), BYTE_MASK))  # It raises, and does not fall back to Python.
+        return super().shaped(vm, name, call, result)
 
     def negate(self, vm: Machine, tensor: Tensor, node: ast.AST) -> Value:
         where = vm.where(node)
@@ -188,7 +201,7 @@ class Values(Tracer):
                 if bound := next((one for one in part.parts if is_tensor(one)), None):
                     self.capture(vm, taken_out("a tensor as the bound of a slice", "use a mask"), node, bound)
             elif isinstance(part, Tensor) and part.kind is Kind.TENSOR:
-                if part.meta.dtype in ("bool", "uint8") or (part.role == "mask" and part.meta.dtype is None):
+                if part.meta.dtype == "bool" or (part.role == "mask" and part.meta.dtype is None):
                     if is_read:
                         self.capture(vm, _MASKED, node, part)
                 elif part.meta.ranked and not part.meta.sizes and is_unfolded(part):

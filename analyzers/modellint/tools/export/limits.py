@@ -43,6 +43,9 @@ BOTH: dict[str, Limit] = {
     "torch.nn.utils.rnn.pad_packed_sequence": Limit(_EXPORT, f"unpacking {_PACKED}", _PADDED),
 }
 PACKED_RECURRENCE = Limit(_EXPORT, f"a recurrent layer on {_PACKED}", _PADDED)
+CAUGHT_IN_LAYER = Limit(
+    _EXPORT, "a call of a layer that raises `TypeError`, even if that is caught", "choose the arguments before the call"
+)
 SAVE_RESULT = frozenset({"tanh", "sigmoid", "exp", "sqrt", "rsqrt", "relu", "softmax", "log_softmax"})
 """Autograd keeps their result for the gradient, and export loses track of it there."""
 SAVED_RESULT = Limit(_EXPORT, "`torch.autograd.grad` through an activation", "take the gradient outside the module")

@@ -14,13 +14,15 @@ from modellint.interpreter import (
     Instance,
     Machine,
     Plain,
+    Raised,
     Seq,
     Unfollowed,
     Value,
     Where,
 )
+from modellint.interpreter.functions import catches_type_error
 from modellint.models.events import Conversion
-from modellint.models.layers import has_parameters
+from modellint.models.layers import has_parameters, run_once
 from modellint.models.sizing import facts_of
 from modellint.models.tensors import Tensor, tensors_in
 from modellint.shapes import Predicate, Test, eq
@@ -30,6 +32,8 @@ from modellint.tools.export.pytrees import DISTRIBUTION, strangers
 from modellint.tools.export.sizes import is_doubtful
 from modellint.tools.export.values import Valueless, open_numbers
 from modellint.tools.tracing.capture import COMPILING, DataRead, as_dense
+from modellint.tools.tracing.limits import Limit
+from modellint.tools.tracing.masks import BYTE_MASK, compared_mask, has_byte_mask
 from modellint.tools.tracing.mode import DataAssigned, RefusedCall
 from modellint.tools.tracing.recording import builds_layer
 
@@ -109,6 +113,11 @@ class Export(Valueless):
         elif last in limits.SAVE_RESULT:
             self._saving.add(call.node)
 
+    def shaped(self, vm: Machine, name: str, call: Call, result: Value) -> Value:
+        if has_byte_mask(name, call):
+            vm.record(RefusedCall(vm.where(call.node), BYTE_MASK))
+        return super().shaped(vm, name, call, result)
+
     def _refuse(self, vm: Machine, name: str, call: Call) -> None:
         limit = limits.BOTH.get(name) or (limits.NON_STRICT.get(name) if self.strict is False else None)
         if limit is not None and limit.applies(call) and not builds_layer(vm.where(call.node)):
@@ -149,9 +158,22 @@ class Export(Valueless):
             if isinstance(test, Test) and test.data_dependent and facts_of(vm).prove(test) is None:
                 self.needs_data(vm, list(test.sizes()), node, name)
 
+    def call_layer(self, vm: Machine, layer: Instance, call: Call) -> Value | None:
+        result = super().call_layer(vm, layer, call)
+        if result or self.strict is not False or not vm.guarded or not catches_type_error(vm.where(call.node)):
+            return result
+        try:
+            return run_once(vm, layer, call)
+        except Raised as error:
+            if error.name == "TypeError" and error.where is not None and error.where.node is call.node:
+                vm.record(RefusedCall(vm.where(call.node), limits.CAUGHT_IN_LAYER))
+            raise
+
     def stock_forward(self, vm: Machine, layer: Instance, call: Call) -> None:
         super().stock_forward(vm, layer, call)
         first, name = call.get(0), layer.class_name
+        if compared := compared_mask(vm, layer, call):
+            vm.record(RefusedCall(vm.where(call.node), Limit(("export",), f"how {compared[0]}", compared[1])))
         if not isinstance(first, Tensor):
             return
         if first.extra is _PACKED and name in ("LSTM", "GRU", "RNN") and not self.strict:

@@ -26,6 +26,7 @@ from modellint.shapes import (
     unknown_like,
 )
 from modellint.shapes.scalars import Real, rounded, symbols_of
+from modellint.shapes.sizes import STEADY
 from modellint.syntax.nodes import COMPREHENSIONS, dotted, walk
 from modellint.tools.export.facts import DataSize, Guard, SymbolRejected
 from modellint.tools.export.guards import axis_of, is_named, judge
@@ -74,7 +75,9 @@ class Symbolic(Capture):
         elif answer is Answer.DATA and question.asking is Asking.SPECIALISE:
             if why not in _SHARED_RULES:
                 self.needs_data(vm, [size for size in test.sizes() if is_known(size)], node, why)
-        elif question.asking in (Asking.BRANCH, Asking.SPECIALISE) and answer is not Answer.DATA:
+        elif (question.asking in (Asking.BRANCH, Asking.SPECIALISE) and answer is not Answer.DATA) or (
+            STEADY in test.symbols and any(map(axis_of, test.symbols))
+        ):
             self._lose(vm, vm.where(node))
 
     def needs_data(self, vm: Machine, sizes: list[Size], node: ast.AST, why: str) -> None:
@@ -216,7 +219,7 @@ class Symbolic(Capture):
             meta = tensor.meta
             if tensor.kind is not Kind.TENSOR or not tensor.traced:
                 continue
-            if not meta.ranked or not all(map(is_known, meta.sizes)):
+            if not meta.ranked or not all(is_known(size) or size is STEADY for size in meta.sizes):
                 self._lose(vm, tensor.where)
             for size in meta.sizes if self._has_names else ():
                 if size not in self._compared_with_one and example_of(size) not in (None, 1):

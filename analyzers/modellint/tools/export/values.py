@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import ast
 
-from modellint.interpreter import Call, Dict, Instance, Machine, Plain, Seq, Value, Where
+from modellint.interpreter import Call, Dict, Instance, Machine, Plain, Seq, Value, Where, tuple_of
 from modellint.interpreter.described import each
 from modellint.interpreter.where import Condition
 from modellint.models.events import Conversion
 from modellint.models.measures import first_axis
+from modellint.models.members import number_in
 from modellint.models.mode import TensorUse
 from modellint.models.sizing import facts_of, learn
 from modellint.models.tensors import Kind, Origin, Tensor, Use, tensors_in
@@ -123,6 +124,8 @@ class Valueless(Symbolic):
 
     def shaped(self, vm: Machine, name: str, call: Call, result: Value) -> Value:
         guards = len(self.size_guards)
+        if name == "torch.nn.functional.pad" and len(call.args) > 1 and isinstance(amounts := call.args[1], Seq):
+            call = call.with_args([call.args[0], _as_numbers(vm, amounts, call.node), *call.args[2:]])
         result, key = super().shaped(vm, name, call, result), call.get(1)
         keys = key.content.values if isinstance(key, Seq) and key.kind == "tuple" else (key,)
         if any(isinstance(one, Seq) for one in keys):
@@ -164,6 +167,19 @@ def open_numbers(vm: Machine, value: Value | None) -> list[Tensor]:
         if (one.kind is Kind.TENSOR and one.meta.ranked and not one.meta.sizes)
         or (size is not None and depends_on_data(size))
     ]
+
+
+def _as_numbers(vm: Machine, sizes: Seq, node: ast.AST) -> Value:
+    """An operator takes the number out of a tensor that it gets for a size."""
+
+    def number(size: Value) -> Value:
+        if not (isinstance(size, Tensor) and size.kind is Kind.TENSOR and open_numbers(vm, size)):
+            return size
+        taken = size.derive(vm.where(node), Kind.NUMBER)
+        taken.value = number_in(vm, size, "int", node)
+        return taken
+
+    return tuple_of(vm, *map(number, sizes.content.values)) if sizes.content.exact else sizes
 
 
 def _may_refuse(name: str) -> bool:

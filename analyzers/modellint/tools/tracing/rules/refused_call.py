@@ -30,6 +30,10 @@ class RefusedCall(Rule[tracing.RefusedCall]):
     | `pad_packed_sequence`, a recurrent layer on a packed sequence | export | `GuardOnDataDependentSymNode` |
     | `torch.tensor` of a list of tensors | export | `RuntimeError: ... its data is not allocated yet` |
     | `parameter.clamp_` and the like under `no_grad` | fx, trace | `RuntimeError` when run with gradients on |
+    | A `uint8` mask as an index, or in `torch.where` | export, compile | `RuntimeError` |
+    | A `Transformer`, its encoder or decoder with a mask and no `is_causal` | export, compile | a guard on data |
+    | Attention whose mask and padding mask differ in dtype | compile | `Unsupported`, for torch's warning |
+    | A call of a layer that raises `TypeError`, which is caught | export | `AssertionError: Unexpected key` |
     | `tensor.data_ptr` | export | `RuntimeError: Cannot access data pointer of Tensor` |
 
     FX gets by with a deep copy of an input that is only handed to a layer, while the original is not used.
