@@ -46,7 +46,6 @@ class Overdue(Exception):
     """The running errand has used its share."""
 
 
-@dataclass(eq=False)
 class Skipped(Unfollowed):
     has_layer: bool = False
     """Whether the call was handed a layer, and so may have changed it."""

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import ast
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from dataclasses import Field, dataclass, field
+from typing import TYPE_CHECKING, Any, ClassVar, Self, dataclass_transform
 
 from modellint.interpreter.where import Frame, Where
 
@@ -17,14 +17,26 @@ if TYPE_CHECKING:
     from modellint.interpreter.values import Call, Raised, Value
 
 
-@dataclass(eq=False)
-class Fact:
+@dataclass_transform(eq_default=False, field_specifiers=(field,))
+class _Record:
+    """Each subclass becomes a dataclass when it is first used. A run meets few, and to make all would slow start-up."""
+
+    __dataclass_fields__: ClassVar[dict[str, Field[Any]]] = {}
+
+    def __new__(cls, *args: object, **kwargs: object) -> Self:
+        if "__dataclass_fields__" not in vars(cls):
+            for base in cls.__mro__[-2::-1]:
+                if "__dataclass_fields__" not in vars(base):
+                    dataclass(eq=False, repr=False)(base)
+        return super().__new__(cls)
+
+
+class Fact(_Record):
     """Something that happened. Rules read facts later, so a fact copies whatever it needs of the heap."""
 
     where: Where
 
 
-@dataclass(eq=False)
 class Unfollowed(Fact):
     """Code that could not be followed. It makes a verdict `unknown`, never a finding."""
 

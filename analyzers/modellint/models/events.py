@@ -87,7 +87,6 @@ class Conversion:
         return self.options if isinstance(self.options, kind) else kind()
 
 
-@dataclass(eq=False)
 class ScriptFact(Fact):
     """A fact of the script itself, recorded with `vm.record` while no tool is running a model."""
 

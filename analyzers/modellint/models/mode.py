@@ -5,7 +5,6 @@ from __future__ import annotations
 import ast
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
 
 from modellint.interpreter import (
     FALSE,
@@ -45,7 +44,6 @@ _NEED_INTEGERS = (Use.RANGE, Use.REPETITION)
 _ROUNDING: dict[str, Callable[[float], int]] = {"round": round, "floor": math.floor, "ceil": math.ceil}
 
 
-@dataclass(eq=False)
 class TensorUse(Fact):
     """Python needed the concrete value of something that is traced. Rules judge it for each target."""
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ast
-from dataclasses import dataclass
 
 from modellint.interpreter import NONE, Call, External, Fact, Function, Machine, Plain, Value, Where
 from modellint.interpreter.described import alias, handles
@@ -13,7 +12,6 @@ from modellint.syntax.nodes import dotted
 alias(r"torch\._library\.custom_ops\.custom_op", "torch.library.custom_op")
 
 
-@dataclass(eq=False)
 class CustomOpCalled(Fact):
     op: CustomOp
 

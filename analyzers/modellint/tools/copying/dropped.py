@@ -1,7 +1,6 @@
 """A deep copy of a parameter is a new parameter, without the attributes that were set on the old one."""
 
 import ast
-from dataclasses import dataclass
 
 from modellint.interpreter import Fact, Instance, Machine, Value, Where
 from modellint.libraries.torch.names import tensor_members
@@ -11,7 +10,6 @@ from modellint.syntax.nodes import uses
 from modellint.tools.tracing.rehearsal import any_arguments, rehearse
 
 
-@dataclass(eq=False)
 class AttributeDropped(Fact):
     """`forward` reads, at `where`, an attribute that was set on a parameter."""
 

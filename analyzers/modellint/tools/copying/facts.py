@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from modellint.interpreter import ANY, Class, Conditions, Fact, Instance, Value, Where
@@ -46,7 +45,6 @@ class Step(NamedTuple):
         return "".join(f"[{label[1:]}]" if label[1:].isdigit() else label for label in labels).replace(ANY, "*")
 
 
-@dataclass(eq=False)
 class Obstacle(Fact):
     """`where` is where the value was made."""
 

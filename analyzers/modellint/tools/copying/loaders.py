@@ -2,7 +2,6 @@
 
 import ast
 from collections.abc import Iterable
-from dataclasses import dataclass
 from typing import ClassVar
 
 from modellint.interpreter import (
@@ -44,7 +43,6 @@ for _name in each("torch.utils.data", "Dataset IterableDataset"):
 EVIDENCE.add(LOADER)
 
 
-@dataclass(eq=False)
 class Unsent(ScriptFact):
     """The loader made at `where` cannot send one of its arguments to a spawned worker."""
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Hashable, Iterable
-from dataclasses import dataclass
 from typing import ClassVar, NamedTuple
 
 from modellint.interpreter import (
@@ -67,7 +66,6 @@ class Refusal(NamedTuple):
     is_model: bool
 
 
-@dataclass(eq=False)
 class Refused(ScriptFact):
     """The `torch.load` at `where` is given a file that this script saved."""
 
@@ -76,7 +74,6 @@ class Refused(ScriptFact):
     by_default: bool
 
 
-@dataclass(eq=False)
 class UsedAsModel(ScriptFact):
     """What the `torch.load` at `where` returns is used as only a model can be."""
 

@@ -1,6 +1,5 @@
 """`DataParallel` gives each GPU a shallow copy of every layer, whose stored functions still lead to the original."""
 
-from dataclasses import dataclass
 from typing import ClassVar
 
 from modellint.interpreter import Bound, Call, Function, Instance, Machine, Partial, Seq, Value, Where
@@ -16,7 +15,6 @@ _CONSTRUCTOR = f"{PARALLEL[0]}.__init__"
 _wrap = HANDLERS[_CONSTRUCTOR]
 
 
-@dataclass(eq=False)
 class LeftOnOriginal(ScriptFact):
     """The attribute set at `where` runs in `forward`, on the weights of the original."""
 

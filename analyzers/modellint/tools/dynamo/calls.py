@@ -38,7 +38,6 @@ alias(r"torch\._dynamo\.eval_frame\.optimize", "torch._dynamo.optimize")
 EVIDENCE.update(("torch.compile", "torch._dynamo.optimize"))
 
 
-@dataclass(eq=False)
 class UncompiledCall(ScriptFact):
     """A method that runs layers is called through a compiled module."""
 

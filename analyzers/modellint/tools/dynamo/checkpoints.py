@@ -1,7 +1,5 @@
 """The wrapper that `torch.compile` returns puts `_orig_mod.` before every key of the model's state."""
 
-from dataclasses import dataclass
-
 from modellint.interpreter import NONE, Call, Instance, Machine, Value, Where, constant
 from modellint.interpreter.described import handles
 from modellint.models.events import ScriptFact
@@ -10,7 +8,6 @@ from modellint.models.weights import Weights, on_load
 from modellint.tools.tracing.wrappers import held_as
 
 
-@dataclass(eq=False)
 class PrefixMismatch(ScriptFact):
     """A state that was taken at `where` is loaded into a model that is wrapped otherwise."""
 

@@ -48,7 +48,6 @@ class Loss(NamedTuple):
     """Such as `inside a loop`."""
 
 
-@dataclass(eq=False)
 class Break(Fact):
     reason: Reason
     splits: bool
@@ -75,7 +74,6 @@ class Watch(NamedTuple):
     """How many blocks differ in it. Zero when it is the script that sets it anew."""
 
 
-@dataclass(eq=False)
 class CounterAdvanced(Fact):
     layer: Instance
     name: str
@@ -83,7 +81,6 @@ class CounterAdvanced(Fact):
     """Its last assignment before the call."""
 
 
-@dataclass(eq=False)
 class WatchedRead(Fact):
     watch: Watch
     assigned: Where | None

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 from modellint.interpreter import (
     NONE,
@@ -65,7 +64,6 @@ _CALLS = {
 }
 
 
-@dataclass(eq=False)
 class SizeUsedAsTensor(Fact):
     """What `_shape_as_tensor` gave at `where` is passed to something that needs a tensor."""
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Hashable, Iterable, Iterator
-from dataclasses import dataclass
 
 from modellint.interpreter import Bound, Call, Const, Function, Instance, Machine, Plain, Value, Where, constant
 from modellint.models.events import ScriptFact
@@ -15,7 +14,6 @@ from modellint.syntax.nodes import dotted, occurrences, uses
 from modellint.tools.dynamo.facts import CounterAdvanced, Watch, WatchedRead
 
 
-@dataclass(eq=False)
 class Recompiled(ScriptFact):
     """The calls in sight compile one function more often than the limit. `where` is the call of `torch.compile`."""
 
@@ -28,7 +26,6 @@ class SizesVaried(Recompiled):
     """Under `dynamic=False`."""
 
 
-@dataclass(eq=False)
 class CompiledAnew(Recompiled):
     what: str
     """What differs each time."""

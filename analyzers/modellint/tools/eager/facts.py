@@ -1,7 +1,6 @@
 """What a plain run of a model records."""
 
 import ast
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from modellint.interpreter import Fact, Instance, Where
@@ -10,7 +9,6 @@ from modellint.models.tensors import Tensor
 from modellint.shapes import Meta, Mismatch
 
 
-@dataclass(eq=False)
 class Misfit(ScriptFact):
     """An operation cannot work on its operands, or works in a way that is surely not meant."""
 
@@ -21,7 +19,6 @@ class Misfit(ScriptFact):
     layer: Instance | None
 
 
-@dataclass(eq=False)
 class FailedCheck(ScriptFact):
     """The code's own test of a size fails, and the statement at `where` raises."""
 
@@ -31,7 +28,6 @@ class FailedCheck(ScriptFact):
     """What the compared expressions are, by their text."""
 
 
-@dataclass(eq=False)
 class Unfilled(ScriptFact):
     """The parameter that is stored at `where` is used before anything has given it values."""
 
@@ -39,7 +35,6 @@ class Unfilled(ScriptFact):
     read: Where
 
 
-@dataclass(eq=False)
 class Named(Fact):
     """The name at `where` is given a tensor."""
 
@@ -55,7 +50,6 @@ class LayerCall(NamedTuple):
     outputs: list[Meta]
 
 
-@dataclass(eq=False)
 class ModelCall(Fact):
     """A model is called at `where`. `calls` has every layer that ran, itself first."""
 

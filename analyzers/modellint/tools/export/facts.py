@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 
 from modellint.interpreter import Fact, Where
 from modellint.models.tensors import Tensor
@@ -44,7 +44,6 @@ class AxisIgnored(Refusal):
     """A declared axis stays static, and nothing says so."""
 
 
-@dataclass(eq=False)
 class Guard(Fact):
     """The code at `where` goes the example's way only while `test` holds."""
 
@@ -55,13 +54,11 @@ class Guard(Fact):
     """What `len` was given."""
 
 
-@dataclass(eq=False)
 class SizeFixed(Fact):
     guard: Guard
     axes: list[DynamicAxis]
 
 
-@dataclass(eq=False)
 class SizeNarrowed(Fact):
     """Some sizes in the range of a named `Dim` would go another way than the example."""
 
@@ -72,7 +69,6 @@ class SizeNarrowed(Fact):
     """Every guard of the run."""
 
 
-@dataclass(eq=False)
 class SizesTied(Fact):
     """Two named `Dim`s must be equal, or one follows from the other."""
 
@@ -81,7 +77,6 @@ class SizesTied(Fact):
     second: DynamicAxis
 
 
-@dataclass(eq=False)
 class SymbolRejected(Fact):
     """Python or numpy raises on a size because it is a `SymInt`."""
 
@@ -90,7 +85,6 @@ class SymbolRejected(Fact):
     cause: tuple[Where, str] | None
 
 
-@dataclass(eq=False)
 class DataSize(Fact):
     """A plain number is needed of a size or number that tensor values decide."""
 
@@ -98,26 +92,22 @@ class DataSize(Fact):
     cause: tuple[Where, str] | None
 
 
-@dataclass(eq=False)
 class BadOutput(Fact):
     what: str
     made: Where | None
     maybe_registered: bool
 
 
-@dataclass(eq=False)
 class StrictRefusal(Fact):
     what: str
     advice: str
 
 
-@dataclass(eq=False)
 class BadCond(Fact):
     what: str
     advice: str
 
 
-@dataclass(eq=False)
 class ConstantWritten(Fact):
     """A tensor that is a plain attribute is changed in place."""
 

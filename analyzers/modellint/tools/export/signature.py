@@ -1,7 +1,5 @@
 """`dynamic_shapes` must match the signature of `forward`."""
 
-from dataclasses import dataclass
-
 from modellint.interpreter import (
     Dict,
     Fact,
@@ -18,7 +16,6 @@ from modellint.tools.tracing.rehearsal import definition
 from modellint.tools.tracing.swaps import root_of
 
 
-@dataclass(eq=False)
 class VariadicForward(Fact):
     """The function at `where` gathers the inputs in `*args`, which `dynamic_shapes` does not allow for."""
 

@@ -1,7 +1,5 @@
 """What FX left on a model that is now pickled or copied."""
 
-from dataclasses import dataclass
-
 from modellint.interpreter import (
     Bound,
     Fact,
@@ -15,14 +13,12 @@ from modellint.models.runner import inspects
 from modellint.tools.tracing.results import Converted, SwapReverted
 
 
-@dataclass(eq=False)
 class MethodCycle(Fact):
     """An attribute of a GraphModule, set at `where`, is a method bound to that GraphModule."""
 
     name: str
 
 
-@dataclass(eq=False)
 class PreparedPickled(Fact):
     prepared: Where
     tool: str

@@ -2,7 +2,6 @@
 
 import ast
 from collections.abc import Hashable
-from dataclasses import dataclass
 
 from modellint.interpreter import Call, Const, Fact, Instance, Machine, Plain, Value, Where
 from modellint.models.tensors import Origin, Tensor
@@ -13,7 +12,6 @@ from modellint.tools.tracing.mode import ACCUMULATING
 _UPDATES = ACCUMULATING | {"torch.Tensor.copy_"}
 
 
-@dataclass(eq=False)
 class FoldedBuffer(Fact):
     """A buffer is used through operations that run at trace time."""
 
@@ -22,7 +20,6 @@ class FoldedBuffer(Fact):
     """Where the graph goes on changing the buffer, which the folded result then ignores."""
 
 
-@dataclass(eq=False)
 class ConstantReplaced(Fact):
     """A Proxy is assigned to a tensor attribute that the graph reads by its name."""
 

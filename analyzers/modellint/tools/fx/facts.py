@@ -1,7 +1,5 @@
 """What FX's mode and its calls record, for the rules to report."""
 
-from dataclasses import dataclass
-
 from modellint.interpreter import Class, Fact, Where
 from modellint.tools.tracing.refusals import Refusal
 
@@ -10,7 +8,6 @@ class InputsMissing(Refusal):
     """Quantization is prepared without example inputs."""
 
 
-@dataclass(eq=False)
 class DescriptorOnProxy(Fact):
     """A method of Tensor that was looked up on the class, at `taken`, is applied to a Proxy."""
 
@@ -18,7 +15,6 @@ class DescriptorOnProxy(Fact):
     taken: Where
 
 
-@dataclass(eq=False)
 class FrozenTraining(Fact):
     """`self.training` steers a branch, or goes into the traced `call` of `function`."""
 
@@ -27,7 +23,6 @@ class FrozenTraining(Fact):
     function: str
 
 
-@dataclass(eq=False)
 class StockLayerTraced(Fact):
     """FX goes into torch's own `forward`, which branches on its input."""
 
@@ -37,6 +32,5 @@ class StockLayerTraced(Fact):
     is_root: bool = False
 
 
-@dataclass(eq=False)
 class HookResultUsed(Fact):
     """`forward` uses what the hook registered at `where` keeps of a leaf's output."""

@@ -2,13 +2,11 @@
 
 import ast
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 
 from modellint.interpreter import Dict, Fact, Machine, OneOf, Seq, Slice, Value
 from modellint.models.measures import Numpy
 
 
-@dataclass(eq=False)
 class NumpyOperand(Fact):
     """The traced operation at `where` is given a numpy value."""
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from modellint.interpreter import (
@@ -62,7 +61,6 @@ class Entry(NamedTuple):
     where: Where
 
 
-@dataclass(eq=False)
 class MethodPreserved(ScriptFact):
     """The entry at `where` keeps a method that runs layers outside the graph."""
 
@@ -73,7 +71,6 @@ class MethodPreserved(ScriptFact):
     """Whether the tool binds it to the result, rather than leaving it on the float model."""
 
 
-@dataclass(eq=False)
 class LeafReplaced(ScriptFact):
     """A torch layer that was changed at `where` is swapped for a new quantized one."""
 

@@ -1,7 +1,5 @@
 """What FX ignores on the root: a `forward` of its own, hooks and `__call__`."""
 
-from dataclasses import dataclass
-
 from modellint.interpreter import (
     Fact,
     Instance,
@@ -17,7 +15,6 @@ from modellint.tools.tracing.rehearsal import definition, hook_effect, only_forw
 from modellint.tools.tracing.swaps import class_forward, inspect_call, root_of
 
 
-@dataclass(eq=False)
 class RootSwap(Fact):
     """The assignment at `where` gives the root a `forward` of its own."""
 
@@ -28,7 +25,6 @@ class RootSwap(Fact):
     conditions: Conditions
 
 
-@dataclass(eq=False)
 class RootHook(Fact):
     root: Instance
     hook: Hook

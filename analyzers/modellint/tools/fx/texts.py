@@ -1,13 +1,11 @@
 """Text that is made from a Proxy. It holds the node's name, and not the device or dtype that the code is after."""
 
 import ast
-from dataclasses import dataclass
 
 from modellint.interpreter import Fact, Machine, Plain, Value
 from modellint.models.tensors import Kind, Tensor
 
 
-@dataclass(eq=False)
 class TextUsed(Fact):
     """The text of a Proxy is tested, or given to torch."""
 

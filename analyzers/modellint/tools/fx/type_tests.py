@@ -1,7 +1,6 @@
 """Tests that a Proxy answers otherwise than the real value: `isinstance`, `hasattr` and `is None`."""
 
 import ast
-from dataclasses import dataclass
 
 from modellint.interpreter import (
     FALSE,
@@ -28,28 +27,24 @@ from modellint.tools.tracing.mode import Tracing
 _PROXY_CLASSES = frozenset({"torch.fx.Proxy", "builtins.object"})
 
 
-@dataclass(eq=False)
 class WrongTypeTest(Fact):
     """A type test on a Proxy steers the code the other way, and nothing raises."""
 
     subject: Tensor
 
 
-@dataclass(eq=False)
 class TestRaises(Fact):
     """The statement at `where` raises because a test gave another answer for a Proxy."""
 
     answer: Misled
 
 
-@dataclass(eq=False)
 class OptionalArgument(Fact):
     """An argument of the root that may be left out is tested against None."""
 
     parameter: Parameter
 
 
-@dataclass(eq=False)
 class OptionalResult(Fact):
     """The result of a function that FX records whole, and that may be None, is tested against None."""
 

@@ -1,7 +1,6 @@
 """Python bools where an operator takes a number. jit.trace records one as a bool, and then finds no such overload."""
 
 import ast
-from dataclasses import dataclass
 
 from modellint.interpreter import Call, Const, Fact, Machine, Value
 from modellint.models.tensors import Kind, Tensor
@@ -19,7 +18,6 @@ _NUMBERS = {
 """The position and name of each such parameter. A method's tensor counts as the first."""
 
 
-@dataclass(eq=False)
 class BoolOperand(Fact):
     value: bool
 

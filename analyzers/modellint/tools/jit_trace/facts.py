@@ -1,7 +1,5 @@
 """What jit.trace refuses before it runs the model, and what the steps after it refuse."""
 
-from dataclasses import dataclass
-
 from modellint.interpreter import Const, Fact, Instance, Machine, Seq, Value, Where
 from modellint.models.events import Conversion
 from modellint.models.inputs import parameters
@@ -17,7 +15,6 @@ class BadFreeze(Refusal):
     """`freeze` gets a module in training mode, or one that is not TorchScript."""
 
 
-@dataclass(eq=False)
 class OddInput(Fact):
     """An example input holds something other than tensors. `where` is the call, or else the parameter."""
 
@@ -25,7 +22,6 @@ class OddInput(Fact):
     what: str
 
 
-@dataclass(eq=False)
 class TensorShared(Fact):
     """One layer has the same tensor under two names. `where` gives it the second."""
 

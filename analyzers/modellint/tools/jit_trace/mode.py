@@ -1,7 +1,6 @@
 """`torch.jit.trace`: real tensors run, and whatever Python takes out of one is frozen in the graph."""
 
 import ast
-from dataclasses import dataclass
 
 from modellint.interpreter import (
     Call,
@@ -44,14 +43,12 @@ GUARDS = frozenset(
 OBJECT = "an object that is no tensor or container"
 
 
-@dataclass(eq=False)
 class FrozenValue(Fact):
     """What was taken out of a tensor at `where` goes back into the computation."""
 
     used: Where
 
 
-@dataclass(eq=False)
 class GradientConstant(Fact):
     """A tensor that requires grad, and is no parameter, is read from the attribute set at `where`."""
 
@@ -59,19 +56,16 @@ class GradientConstant(Fact):
     read: Where
 
 
-@dataclass(eq=False)
 class DeviceFrozen(Fact):
     """A tensor is made on, or moved to, the device of another."""
 
 
-@dataclass(eq=False)
 class TrainingFrozen(Fact):
     """A dropout or a batch norm runs in training mode at `where`."""
 
     what: str
 
 
-@dataclass(eq=False)
 class OddResult(Fact):
     """The root returns something other than tensors in tuples and lists."""
 

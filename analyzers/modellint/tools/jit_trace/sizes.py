@@ -1,7 +1,6 @@
 """While tracing a size is a tensor, so `size += 1` changes it under its other names too."""
 
 import ast
-from dataclasses import dataclass
 
 from modellint.interpreter import Fact, Machine, Where
 from modellint.models.tensors import Kind, Tensor
@@ -10,7 +9,6 @@ from modellint.syntax.nodes import method_name
 _DEEPEST = 8
 
 
-@dataclass(eq=False)
 class SizeUpdated(Fact):
     """The augmented assignment at `where` changes a size that is then used under another name."""
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from modellint.interpreter import (
@@ -63,7 +62,6 @@ class Setting(NamedTuple):
     """Its assignment, or None for the default."""
 
 
-@dataclass(eq=False)
 class OptionRead(ScriptFact):
     """The compiler, at `reader`, is given an object on which this attribute was set at `where`."""
 
@@ -73,7 +71,6 @@ class OptionRead(ScriptFact):
     reader: Where
 
 
-@dataclass(eq=False)
 class OptionChanged(ScriptFact):
     """An option is set at `where`, after the compiler read it."""
 
@@ -81,7 +78,6 @@ class OptionChanged(ScriptFact):
     reader: Where
 
 
-@dataclass(eq=False)
 class Buckets(ScriptFact):
     """A compilation with shape bucketing on."""
 
@@ -101,7 +97,6 @@ class Buckets(ScriptFact):
         return {name for input_name, names in model.inputs.items() if input_name not in frozen for name in names}
 
 
-@dataclass(eq=False)
 class Calibration(ScriptFact):
     count: Setting
     samples: int

@@ -35,7 +35,6 @@ class AxesMisread(Refusal):
     """`dynamic_axes` does not reach the input that it names."""
 
 
-@dataclass(eq=False)
 class Untranslated(Fact):
     what: str
     opset: int | None = None
@@ -43,7 +42,6 @@ class Untranslated(Fact):
     default_has_it: bool = False
 
 
-@dataclass(eq=False)
 class AxisLost(Fact):
     """The code fixes a declared size."""
 
@@ -59,14 +57,12 @@ class StaticFile(AxisLost):
     """The exporter goes on with the example's size."""
 
 
-@dataclass(eq=False)
 class SizeBranch(Fact):
     declared: DynamicAxis
     size: int
     """One for which the test would go the other way."""
 
 
-@dataclass(eq=False)
 class TrainingMode(Fact):
     layer: str
     called: Where

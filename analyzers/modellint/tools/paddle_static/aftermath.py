@@ -1,7 +1,6 @@
 """What an earlier conversion left on a model that is now pickled or copied."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 from modellint.interpreter import (
     Class,
@@ -24,7 +23,6 @@ from modellint.tools.paddle_static.static_functions import static_part
 _OWN_PROTOCOL = ("__getstate__", "__reduce__", "__reduce_ex__")
 
 
-@dataclass(eq=False)
 class ConvertedLayer(Fact):
     """`where` is the call that pickles or copies, as in the facts below."""
 
@@ -37,13 +35,11 @@ class ConvertedLayer(Fact):
     """For a decorated method, its first use on this instance."""
 
 
-@dataclass(eq=False)
 class LeftoverValue(Fact):
     leftover: Leftover
     name: str
 
 
-@dataclass(eq=False)
 class LoadedLayer(Fact):
     loaded: Where
     is_root: bool

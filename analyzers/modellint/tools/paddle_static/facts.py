@@ -1,6 +1,5 @@
 """What stops Paddle's conversion, or makes it go wrong."""
 
-from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from modellint.interpreter import Fact, Instance, Value, Where
@@ -10,7 +9,6 @@ Exit = Literal["break", "return"]
 Need = Literal["test", "len", "number", "numpy", "range", "size", "shape"]
 
 
-@dataclass(eq=False)
 class GraphUse(Fact):
     """Python is given a graph value where it needs a real one."""
 
@@ -47,12 +45,10 @@ class ContextAttribute(GraphUse):
     """It is kept as an attribute of a PyLayer's context."""
 
 
-@dataclass(eq=False)
 class KeyUse(GraphUse):
     container: Value
 
 
-@dataclass(eq=False)
 class EndlessIteration(Fact):
     """Python iterates over something whose length is known only at run time."""
 
@@ -66,7 +62,6 @@ class Side(NamedTuple):
     noun: str
 
 
-@dataclass(eq=False)
 class BranchMismatch(Fact):
     """The sides of the tensor test at `where` give results that one graph value cannot stand for."""
 
@@ -78,12 +73,10 @@ class BranchMismatch(Fact):
     """For a variable that only one side sets, where it is needed afterwards."""
 
 
-@dataclass(eq=False)
 class RaiseUnderTest(Fact):
     test: Where
 
 
-@dataclass(eq=False)
 class LoopExit(Fact):
     """A Python loop is left under the tensor test at `where`."""
 
@@ -91,7 +84,6 @@ class LoopExit(Fact):
     loop: Where
 
 
-@dataclass(eq=False)
 class Unregistered(Fact):
     """A parameter or tensor that is not in the model's state is used."""
 
@@ -102,14 +94,12 @@ class Unregistered(Fact):
     name: str
 
 
-@dataclass(eq=False)
 class NewParameter(Fact):
     """A parameter is made while the graph is built. `where` is the call that makes it, or the layer that owns it."""
 
     noun: str
 
 
-@dataclass(eq=False)
 class HiddenLocal(Fact):
     """`eval` names a local that the function made from this branch or loop does not capture."""
 
@@ -117,14 +107,12 @@ class HiddenLocal(Fact):
     block: Where
 
 
-@dataclass(eq=False)
 class DroppedUpdate(Fact):
     """The in-place call at `where` changes nothing, and its tensor is used afterwards."""
 
     used: Where
 
 
-@dataclass(eq=False)
 class ViewUpdated(Fact):
     """The in-place call at `where` is given a view, or a tensor that has one."""
 
@@ -140,7 +128,6 @@ class Unconverted(NamedTuple):
     definition: Where
 
 
-@dataclass(eq=False)
 class NeedsConversion(Fact):
     """Code that works only when rewritten runs inside a function that is not."""
 

@@ -1,7 +1,6 @@
 """PaddleNLP: its pretrained layers, `export_model`, and `Trainer.compress`."""
 
 import ast
-from dataclasses import dataclass
 
 from modellint.interpreter import (
     NONE,
@@ -47,7 +46,6 @@ CLASS_METHODS.add(f"{PRETRAINED}.from_pretrained")
 EVIDENCE.update((EXPORT_MODEL, TRAINER))
 
 
-@dataclass(eq=False)
 class PlainMask(ScriptFact):
     """A `custom_evaluate` passes an attention mask that is no list. `where` is that argument."""
 

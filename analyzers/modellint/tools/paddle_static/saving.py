@@ -2,7 +2,6 @@
 
 import ast
 from collections.abc import Hashable, Iterator
-from dataclasses import dataclass
 from typing import Literal
 
 from modellint.interpreter import (
@@ -43,7 +42,6 @@ describe_class(LOADED, PADDLE_LAYER, closed=True)
 EVIDENCE.update(("paddle.jit.save", "paddle.jit.load", "paddle.save", "paddle.onnx.export"))
 
 
-@dataclass(eq=False)
 class MissingSpec(ScriptFact):
     """A method is saved that has neither a spec nor a call to take one from."""
 
@@ -53,7 +51,6 @@ class MissingSpec(ScriptFact):
     """The assignment that replaced the converted `forward`."""
 
 
-@dataclass(eq=False)
 class NotExported(ScriptFact):
     """Something is asked of a loaded layer that only the original had."""
 
@@ -63,7 +60,6 @@ class NotExported(ScriptFact):
     saved: Where | None
 
 
-@dataclass(eq=False)
 class LayerSaved(ScriptFact):
     """`paddle.save` is given a layer. `where` is the expression for it, if that is in sight."""
 

@@ -1,7 +1,6 @@
 """`InputSpec`, and the example inputs that a list of them stands for."""
 
 import ast
-from dataclasses import dataclass
 from typing import Literal
 
 from modellint.interpreter import FALSE, NONE, Call, Dict, Items, Machine, Plain, Seq, Value, Where, constant, options
@@ -16,7 +15,6 @@ from modellint.tools.paddle_static.sizes import FLOAT
 alias(r"paddle\.(?:static\.input|jit|jit\.api)\.InputSpec", "paddle.static.InputSpec")
 
 
-@dataclass(eq=False)
 class BadSpec(ScriptFact):
     problem: Literal["not a list", "not a dict", "too few", "too many", "other methods", "no self"]
     name: str = ""

@@ -1,7 +1,5 @@
 """PPQ runs the ONNX graph, and stops at a parameter that the exporter linked to its twin."""
 
-from dataclasses import dataclass
-
 from modellint.interpreter import Call, Fact, Machine
 from modellint.models.events import Conversion
 from modellint.models.layers import is_layer
@@ -11,7 +9,6 @@ from modellint.tools.ppq.options import PpqOptions
 LAST_UNAFFECTED = (0, 6, 4)
 
 
-@dataclass(eq=False)
 class TwinExecuted(Fact):
     """PPQ runs a graph in which the layer called again at `where` has a linked parameter."""
 

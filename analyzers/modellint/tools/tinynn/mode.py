@@ -1,7 +1,6 @@
 """TinyNN's tracer. It replaces torch's functions while it runs, so it misses a C builtin that was looked up earlier."""
 
 import ast
-from dataclasses import dataclass
 from itertools import pairwise, starmap
 
 from modellint.interpreter import (
@@ -35,7 +34,6 @@ _NO_GRADIENT = ("_like", ".argmax", ".argmin", ".argsort", ".isnan", ".isinf", "
 _ANY_FUNCTION = (f"{FUNCTIONAL}.{ANY}", f"torch.{ANY}")
 
 
-@dataclass(eq=False)
 class LostBuiltin(Fact):
     """A C builtin that was looked up at `taken`, before tracing began, is called at `where`."""
 
@@ -48,12 +46,10 @@ class LostBuiltin(Fact):
     """Whether the script calls `import_patcher()`, though around something else."""
 
 
-@dataclass(eq=False)
 class InPlaceFunction(Fact):
     name: str
 
 
-@dataclass(eq=False)
 class StoredWrapper(Fact):
     """The attribute set at `where` holds a wrapper that `import_patcher()` put in a function's place."""
 

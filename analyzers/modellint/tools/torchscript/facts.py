@@ -1,6 +1,6 @@
 """What compiling with TorchScript finds."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import NamedTuple
 
 from modellint.interpreter import Fact, Instance, Value, Where
@@ -14,7 +14,6 @@ class Flag(NamedTuple):
     test: Where
 
 
-@dataclass(eq=False)
 class Rejected(Fact):
     """Something that TorchScript refuses. The rule that lists its `reason` words it."""
 

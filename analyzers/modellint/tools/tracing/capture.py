@@ -34,7 +34,6 @@ class CaptureOptions(Options):
     """Whether the first example has all the arguments that the root gets."""
 
 
-@dataclass(eq=False)
 class DataRead(Fact):
     """The `.data` of a traced tensor, taken at `where`, goes into the computation."""
 

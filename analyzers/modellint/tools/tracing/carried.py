@@ -2,7 +2,6 @@
 
 import ast
 from collections.abc import Callable
-from dataclasses import dataclass
 
 from modellint.interpreter import Call, Const, Dict, Fact, Instance, Machine, Plain, Seq, Value, Where, constant
 from modellint.models.tensors import Origin, Tensor, tensors_in
@@ -12,7 +11,6 @@ _FROM_SIZES = frozenset({"arange", "empty", "eye", "linspace", "ones", "zeros"})
 _FOLLOWED = 16
 
 
-@dataclass(eq=False)
 class CarriedState(Fact):
     """One call sets an attribute or adds to a container at `where`, and the next reads it."""
 

@@ -1,7 +1,6 @@
 """Tensors that `forward` makes from nothing that is traced. The graph keeps one of each, for all its calls."""
 
 import ast
-from dataclasses import dataclass
 
 from modellint.interpreter import Fact, Machine, Value, Where
 from modellint.models.tensors import Kind, Origin, Tensor, tensors_in
@@ -11,7 +10,6 @@ _FRESH_COPIES = ("clone", "zeros_like", "ones_like", "empty_like", "full_like", 
 _COMPUTING = ("cat", "clone", "exp", "max", "mean", "rsqrt", "sigmoid", "softmax", "sqrt", "stack", "sum", "tanh")
 
 
-@dataclass(eq=False)
 class ConstantUpdated(Fact):
     """A constant of the graph is changed in place at `where`, by something that is traced."""
 

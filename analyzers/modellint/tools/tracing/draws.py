@@ -2,7 +2,6 @@
 
 import ast
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 from modellint.interpreter import Call, Const, Fact, Instance, Machine, Where
 from modellint.interpreter.where import span
@@ -16,14 +15,12 @@ _SEEDS = {
 _FORM = frozenset({"shape", "size", "dim", "ndim", "numel", "dtype", "device", "fill_", "zero_", "copy_"})
 
 
-@dataclass(eq=False)
 class RandomDraw(Fact):
     """A random value that the tool does not follow."""
 
     function: str
 
 
-@dataclass(eq=False)
 class SeedDropped(Fact):
     """A draw that the tool records follows a seed that it does not."""
 

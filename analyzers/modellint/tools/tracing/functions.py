@@ -1,7 +1,5 @@
 """What goes wrong when a tracer is given a method or a function rather than a module."""
 
-from dataclasses import dataclass
-
 from modellint.interpreter import Bound, Call, Function, Instance, Machine, Value, Where
 from modellint.models.events import Conversion, ScriptFact
 from modellint.models.layers import descendants, is_layer, state
@@ -9,7 +7,6 @@ from modellint.tools.tracing.rehearsal import Usage
 from modellint.tools.tracing.results import SCRIPT
 
 
-@dataclass(eq=False)
 class MethodGiven(ScriptFact):
     """A tool that needs a module is given one of its bound methods, at `where`."""
 
@@ -18,7 +15,6 @@ class MethodGiven(ScriptFact):
     call: Where
 
 
-@dataclass(eq=False)
 class LayerInFunction(ScriptFact):
     """The function given at `where` runs a layer that the tracer cannot own."""
 

@@ -2,7 +2,6 @@
 
 import ast
 from collections.abc import Callable
-from dataclasses import dataclass
 
 from modellint.interpreter import Call, Fact, Function, Instance, Machine, Value, Where
 from modellint.interpreter.described import each
@@ -20,19 +19,16 @@ ACCUMULATING = frozenset(
 _DRAWS = frozenset(each("torch.Tensor", "sample rsample sample_n"))
 
 
-@dataclass(eq=False)
 class LostUpdate(Fact):
     """An augmented assignment at `where` changes a tensor that is then used under another name."""
 
     used: Where
 
 
-@dataclass(eq=False)
 class RefusedCall(Fact):
     limit: Limit
 
 
-@dataclass(eq=False)
 class DistributionBuilt(Fact):
     """A distribution is made from a traced tensor."""
 
@@ -41,7 +37,6 @@ class DistributionBuilt(Fact):
     validates: bool
 
 
-@dataclass(eq=False)
 class DataAssigned(Fact):
     """`tensor.data = value`, where either is traced."""
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from modellint.findings import Fix
 from modellint.interpreter import Where
@@ -13,7 +12,6 @@ from modellint.lint.rule import Report, Rule, Run
 from modellint.models.events import ScriptFact
 
 
-@dataclass(eq=False)
 class Refusal(ScriptFact):
     message: str
     advice: str = ""

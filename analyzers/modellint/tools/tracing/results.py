@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Collection
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from modellint.interpreter import (
@@ -41,7 +40,6 @@ _KEPT_BY_JIT = frozenset({"export", "ignore", "unused", "script_method"})
 _CATCH_ALL = frozenset({"AttributeError", "Exception", "BaseException"})
 
 
-@dataclass(eq=False)
 class MemberMissing(ScriptFact):
     """A member of the original is used on a result that does not have it."""
 
@@ -53,7 +51,6 @@ class MemberMissing(ScriptFact):
     """What the original's class has under that name."""
 
 
-@dataclass(eq=False)
 class HookSkipped(ScriptFact):
     """The result runs at `called`, without the recording hook that was registered at `where`."""
 
@@ -61,7 +58,6 @@ class HookSkipped(ScriptFact):
     called: Where
 
 
-@dataclass(eq=False)
 class FunctionSaved(ScriptFact):
     """A traced module is saved, which applies an `autograd.Function` at `where`."""
 
@@ -70,7 +66,6 @@ class FunctionSaved(ScriptFact):
     saved: Where
 
 
-@dataclass(eq=False)
 class SwapReverted(ScriptFact):
     """`forward` was replaced on a GraphModule at `where`, and a later step goes back to the graph."""
 
@@ -78,7 +73,6 @@ class SwapReverted(ScriptFact):
     step: Where | None
 
 
-@dataclass(eq=False)
 class PythonCalled(Fact):
     """Scripted code calls a function that is marked with `torch.jit.ignore`."""
 

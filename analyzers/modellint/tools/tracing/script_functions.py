@@ -1,7 +1,6 @@
 """A function that TorchScript has compiled, as the other tools meet it."""
 
 import ast
-from dataclasses import dataclass
 
 from modellint.interpreter import UNKNOWN, Call, Fact, Function, Machine, Value, Where
 from modellint.models.marks import Mark
@@ -10,7 +9,6 @@ from modellint.models.tensors import result_of_call
 _NOT_PICKLED = "PickleError: ScriptFunction cannot be pickled"
 
 
-@dataclass(eq=False)
 class ScriptFunctionCalled(Fact):
     """A compiled function is given a value that the running tool follows."""
 

@@ -2,7 +2,6 @@
 
 import ast
 from collections.abc import Callable
-from dataclasses import dataclass
 
 from modellint.interpreter import Call, Fact, Instance, Machine, OutOfBudget, Raised, Value, Where, constant
 from modellint.lint.editor import NoFix
@@ -15,7 +14,6 @@ from modellint.tools.tracing.fixes.branches import sides_of
 _RECURRENT = ("torch.nn.RNN", "torch.nn.LSTM", "torch.nn.GRU")
 
 
-@dataclass(eq=False)
 class SidesAlike(Fact):
     """`torch.cond` can stand for the branch on the test at `where`."""
 

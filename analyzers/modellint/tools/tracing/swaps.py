@@ -1,7 +1,5 @@
 """Ways in which calling a model differs from its class's `forward`."""
 
-from dataclasses import dataclass
-
 from modellint.interpreter import (
     NONE,
     Bound,
@@ -21,7 +19,6 @@ from modellint.tools.tracing.results import Converted
 from modellint.tools.tracing.wrappers import held_as
 
 
-@dataclass(eq=False)
 class CallOverridden(Fact):
     """A `__call__` that does more than run `forward`."""
 

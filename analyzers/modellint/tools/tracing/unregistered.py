@@ -2,7 +2,6 @@
 
 import ast
 from collections.abc import Callable
-from dataclasses import dataclass
 
 from modellint.interpreter import Dict, Fact, Instance, Machine, OneOf, Seq, Value, Where, options
 from modellint.models.layers import descendants, is_layer, state
@@ -10,7 +9,6 @@ from modellint.models.reach import reachable
 from modellint.models.tensors import Tensor
 
 
-@dataclass(eq=False)
 class UnregisteredLayer(Fact):
     """A layer that is no submodule of the root is called."""
 
@@ -22,7 +20,6 @@ class UnregisteredLayer(Fact):
     """The assignment of the plain list or dict that holds it."""
 
 
-@dataclass(eq=False)
 class UnregisteredParameter(Fact):
     """A parameter that is not in the root's state goes into an operation."""
 

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 from modellint.interpreter import (
     NONE,
     UNKNOWN,
@@ -27,7 +25,6 @@ for _name in PARALLEL:
     describe_class(_name, "torch.nn.Module", closed=_name == PARALLEL[0])
 
 
-@dataclass(eq=False)
 class WrapperConverted(ScriptFact):
     """A tool that rejects a wrapper is given one."""
 
