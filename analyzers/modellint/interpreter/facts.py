@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import ast
-from dataclasses import Field, dataclass, field
-from typing import TYPE_CHECKING, Any, ClassVar, Self, dataclass_transform
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Self, dataclass_transform
 
 from modellint.interpreter.where import Frame, Where
 
@@ -20,8 +20,6 @@ if TYPE_CHECKING:
 @dataclass_transform(eq_default=False, field_specifiers=(field,))
 class _Record:
     """Each subclass becomes a dataclass when it is first used. A run meets few, and to make all would slow start-up."""
-
-    __dataclass_fields__: ClassVar[dict[str, Field[Any]]] = {}
 
     def __new__(cls, *args: object, **kwargs: object) -> Self:
         if "__dataclass_fields__" not in vars(cls):
