@@ -20,7 +20,7 @@ from modellint.interpreter import (
     unfollowed_call,
 )
 from modellint.interpreter.definitions import import_module
-from modellint.interpreter.described import VALUES, alias, describe_class, handles, passes_through, returns
+from modellint.interpreter.described import REPLACED, VALUES, alias, describe_class, handles, passes_through, returns
 from modellint.interpreter.objects import Unread
 from modellint.interpreter.provenance import chose
 from modellint.interpreter.python.introspection import any_attribute
@@ -32,7 +32,9 @@ _LITERALS = (ast.Constant, ast.List, ast.Tuple, ast.Dict, ast.UnaryOp, ast.unary
 _EXPRESSIONS = (*_LITERALS, ast.Name, ast.Attribute, ast.Call, ast.keyword, ast.BinOp, ast.operator, ast.Subscript)
 SPEC = "importlib.machinery.ModuleSpec"
 
-alias(r"importlib_resources\.(.*)", r"importlib.resources.\1")
+DISTRIBUTION = "importlib.metadata.Distribution"
+
+alias(r"importlib_(resources|metadata)\.(.*)", r"importlib.\1.\2")
 
 
 def module_named(vm: Machine, name: str, node: ast.AST) -> Value | None:
@@ -118,6 +120,26 @@ handles("pkg_resources.resource_filename")(
     lambda vm, call: vm.call(External("builtins.str"), call.node, _resource(vm, call))
 )
 passes_through("importlib.resources.as_file")
+describe_class(DISTRIBUTION)
+REPLACED.add("importlib.metadata.distribution")
+
+
+@handles("importlib.metadata.distribution")
+def _distribution(vm: Machine, call: Call) -> Value:
+    """It lies where the package of its name does."""
+    folder = _folder_of(vm, call.with_args([Const(str(constant(call.get(0), "")).replace("-", "_"))]))
+    if not isinstance(folder, PathText):
+        return Plain()
+    distribution = Instance(vm, External(DISTRIBUTION), call.node)
+    distribution.attrs["_folder"] = vm.attribute(folder, "parent", call.node)
+    return distribution
+
+
+@handles(f"{DISTRIBUTION}.locate_file")
+def _locate_file(vm: Machine, call: Call) -> Value:
+    return vm.operate("Div", vm.attribute(call.arg(0), "_folder", call.node), call.arg(1), call.node)
+
+
 describe_class(SPEC)
 returns(lambda: NONE, f"{SPEC}.exec_module")
 handles(f"{SPEC}.loader", is_property=True)(lambda vm, call: call.arg(0))

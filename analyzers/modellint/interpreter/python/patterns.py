@@ -1,14 +1,16 @@
 """Regular expressions on known text. Model builders use them to decode strings such as `ir_r2_k3_s2`."""
 
+import ast
 import re
 
-from modellint.interpreter import NONE, Call, Const, External, Instance, Machine, Plain, Value, constant
+from modellint.interpreter import NONE, Bound, Call, Const, External, Instance, Machine, Plain, Value, constant
 from modellint.interpreter.described import HANDLERS, Handler, describe_class, handles
-from modellint.interpreter.objects import from_python
+from modellint.interpreter.objects import Opaque, from_python
 from modellint.interpreter.python.documents import Contents
 from modellint.interpreter.python.scalars import folded
 
 MATCH = "re.Match"
+_SEARCHES = ("split", "findall", "match", "search", "fullmatch")
 _REPEAT = re.compile(r"[*+{]")
 _REPEATED_GROUP = re.compile(r"\)[*+{]")
 describe_class(MATCH)
@@ -53,6 +55,25 @@ def _substitute(vm: Machine, call: Call) -> Value:
     return Plain(str)
 
 
+class _Compiled(Opaque):
+    """A pattern without flags. Its methods are the module's functions."""
+
+    __slots__ = ()
+
+    def attribute(self, vm: Machine, name: str, node: ast.AST) -> Value | None:
+        if name == "pattern":
+            return self.made_by.args[0]
+        if name in (*_SEARCHES, "sub"):
+            return Bound(External(f"re.{name}"), self.made_by.args[0])
+        return super().attribute(vm, name, node)
+
+
+@handles("re.compile")
+def _compile(vm: Machine, call: Call) -> Value:
+    is_known = len(call.values()) == 1 and isinstance(constant(call.get(0)), str)
+    return (_Compiled if is_known else Opaque)("re.compile", call, vm.where(call.node))
+
+
 def _method(name: str) -> Handler:
     def run(vm: Machine, call: Call) -> Value:
         match = call.arg(0)
@@ -63,5 +84,5 @@ def _method(name: str) -> Handler:
     return run
 
 
-HANDLERS.update({f"re.{name}": _function(name) for name in ("split", "findall", "match", "search", "fullmatch")})
+HANDLERS.update({f"re.{name}": _function(name) for name in _SEARCHES})
 HANDLERS.update({f"{MATCH}.{name}": _method(name) for name in ("group", "groups", "__getitem__")})

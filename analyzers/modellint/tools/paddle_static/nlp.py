@@ -9,6 +9,7 @@ from modellint.interpreter import (
     Class,
     Condition,
     Const,
+    Dict,
     External,
     Instance,
     Machine,
@@ -21,7 +22,7 @@ from modellint.interpreter import (
     source_method,
 )  # fmt: skip
 from modellint.interpreter.conventions import Convention
-from modellint.interpreter.described import CLASS_METHODS, PACKAGES, alias, describe_class, handles
+from modellint.interpreter.described import CLASS_METHODS, REPLACED, alias, describe_class, handles
 from modellint.interpreter.objects import Opaque
 from modellint.libraries.paddle.layers import PADDLE_LAYER
 from modellint.models.copies import reach
@@ -34,13 +35,21 @@ from modellint.tools.paddle_static.static_functions import converts_whole_graph,
 
 PRETRAINED, TRAINER = "paddlenlp.transformers.PretrainedModel", "paddlenlp.trainer.Trainer"
 EXPORT_MODEL = "paddlenlp.transformers.export_model"
-_MODEL_NAME = r"(?:[A-Z]\w*?(?:Model|For[A-Z]\w*)|UIE[MX]?)"
+AUTO = "paddlenlp.transformers.AutoModel"
+STOCK = "paddlenlp.transformers.<model>"
+"""Any of its models, where the package is not installed. Where it is, they are read as source."""
+_MODELS = r"paddlenlp\.transformers\.(?:[a-z_0-9]+\.)*"
+_MODEL_NAME = r"(?:Model|For[A-Z]\w*)"
 
-PACKAGES.add("paddlenlp")
-alias(rf"paddlenlp\.transformers\.(?:[a-z_0-9]+\.)*{_MODEL_NAME}", PRETRAINED)
+REPLACED.update((PRETRAINED, AUTO, TRAINER, EXPORT_MODEL))
+alias(r"paddlenlp\.transformers\.model_utils\.PretrainedModel", PRETRAINED)
+alias(rf"{_MODELS}AutoModel\w*", AUTO)
+alias(rf"{_MODELS}(?!Pretrained|Auto)(?:[A-Z]\w*?{_MODEL_NAME}|UIE[MX]?)", STOCK)
 alias(r"paddlenlp\.transformers\.export\.export_model", EXPORT_MODEL)
 alias(r"paddlenlp\.trainer\.trainer\.Trainer", TRAINER)
 describe_class(PRETRAINED, PADDLE_LAYER)
+describe_class(STOCK, PRETRAINED)
+describe_class(AUTO, PRETRAINED)
 describe_class(TRAINER)
 CLASS_METHODS.add(f"{PRETRAINED}.from_pretrained")
 EVIDENCE.update((EXPORT_MODEL, TRAINER))
@@ -52,12 +61,29 @@ class PlainMask(ScriptFact):
     compress: Where
 
 
-@handles(f"{PRETRAINED}.from_pretrained")
+@handles(*(f"{name}.from_pretrained" for name in (PRETRAINED, AUTO, STOCK)))
 def _from_pretrained(vm: Machine, call: Call) -> Value:
     cls = call.get(0)
     if isinstance(cls, Class):
-        return instantiate(vm, cls, Call([Plain(label="config")], {}, call.node))
+        return instantiate(vm, cls, Call([call.get(None, "config") or _config(vm, cls, call)], {}, call.node))
     return Instance(vm, External(PRETRAINED), call.node)
+
+
+def _config(vm: Machine, cls: Class, call: Call) -> Value:
+    """A class lists the settings of the checkpoints that come with PaddleNLP. Those of any other are open."""
+    kind, listed = cls.lookup(vm, "config_class"), cls.lookup(vm, "pretrained_init_configuration")
+    name = constant(call.get(1, "pretrained_model_name_or_path"))
+    settings = listed.table.get(name) if isinstance(listed, Dict) and not call.more else None
+    if not isinstance(kind, Class) or not isinstance(settings, Dict):
+        return Plain(label="config")
+    keywords = {str(key): value for key, value in settings.table.items()} | call.kwargs
+    return kind.call(vm, Call([], keywords, call.node))
+
+
+@method(f"{PRETRAINED}.__init__")
+def _initialise(vm: Machine, model: Instance, call: Call) -> Value:
+    model.store(vm, "config", call.get(0, "config") or Plain(label="config"), call.node)
+    return NONE
 
 
 @handles(EXPORT_MODEL)
