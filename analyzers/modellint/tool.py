@@ -16,6 +16,8 @@ class Tool(NamedTuple):
     """What it does to a model, as in "traced at train.py:40"."""
     frameworks: tuple[str, ...] = ("torch",)
     """Whose models it can be tried on when no call of it is in sight."""
+    calls: tuple[str, ...] = ()
+    """The qualified names that ship a model with it. A call of one that no evaluation comes to is a gap."""
     runner: str = ""
     """`module:function`. It takes the machine and a `Conversion`, and records facts."""
     resorts: str = ""

@@ -19,6 +19,10 @@ def coverage(
     own = [result for result in results if result.path in reported]
     classes = {entry.key for result in own for entry in result.entries if entry.kind == "class"}
     reaches = [reach for result in own for reach in result.unread if not globs or any(_matches(reach, globs))]
+    if methods := {reach.method for reach in reaches if reach.method}:
+        # Under `--target` every model is checked anyway.
+        known = methods if settings.targets else {key for one in results for e in one.entries for key in e.used}
+        reaches = [reach for reach in reaches if reach.method not in known]
     for entry in roots:
         is_ours = entry.location.filename in reported or not classes.isdisjoint(entry.used)
         reaches += [

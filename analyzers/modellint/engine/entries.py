@@ -1,8 +1,9 @@
 """Which parts of a file are evaluated, and with what arguments."""
 
 import ast
+import os
 
-from modellint.engine.relevance import is_relevant
+from modellint.engine.relevance import drives_framework, is_relevant
 from modellint.interpreter import (
     Call,
     Class,
@@ -22,6 +23,7 @@ from modellint.interpreter import (
 from modellint.interpreter.conventions import Convention
 from modellint.interpreter.described import each
 from modellint.interpreter.python.records import fields
+from modellint.interpreter.registrations import tests_module_name
 from modellint.libraries.transformers.bases import default_config
 from modellint.models.annotations import Symbols, annotated_meta
 from modellint.models.inputs import input_tensor
@@ -35,10 +37,13 @@ _MAKERS = {name for own in ("torch", "paddle") for name in each(own, "randn rand
 
 
 def is_script(world: World, namespace: Namespace, source: Source) -> bool:
-    """Whether the module's own statements build a model, call a tool or make tensors."""
+    """Whether the module's own statements build a model, call a tool or make tensors, or may do so by a registry."""
+    statements = [piece for piece in source.pieces if piece.kind == "other"]
+    if any(is_relevant(world, namespace, piece, calls_only=True) or has_sizes(piece) for piece in statements):
+        return True
+    is_imported = world.project.is_file(os.path.join(os.path.dirname(source.path), "__init__.py"))
     return any(
-        piece.kind == "other" and (is_relevant(world, namespace, piece, calls_only=True) or has_sizes(piece))
-        for piece in source.pieces
+        drives_framework(world, namespace, piece) for piece in statements if not is_imported or tests_module_name(piece)
     )
 
 

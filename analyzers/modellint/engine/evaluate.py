@@ -3,7 +3,7 @@
 import ast
 from collections.abc import Callable
 
-from modellint.engine import entries, factories
+from modellint.engine import entries, factories, shipping_calls
 from modellint.engine.deployments import drafts, evaluating
 from modellint.engine.gaps import Surveyor
 from modellint.engine.judging import Judge
@@ -99,6 +99,7 @@ class _FileJob:
                 self.unread.append(reach)
         self._functions(named[::-1], sampler)
         self.results = list(map(self._with_options, self.results))
+        self.unread += [Surveyor(world).unreached(one) for one in shipping_calls.in_file(namespace) if one.piece.parent]
         if skipped := [piece for piece in self.skipped if not self._is_seen(piece)]:
             self.unread += factories.left_out(namespace, skipped)
             self.results = [factories.with_gap(entry, skipped) for entry in self.results]
@@ -218,6 +219,9 @@ class _FileJob:
             self.drafts += drafts.drafts(vm, eager, result) if self.settings.drafts else ()
         finally:
             vm.heap.release()
+        used = tuple(sorted({*results[0].used, *shipping_calls.methods_among(eager.functions)}))
+        cut_off = () if self.settings.models else Surveyor(self.world).cut_off(vm.facts, eager.conversions, heading)
+        results[0] = results[0]._replace(used=used, reaches=results[0].reaches + cut_off)
         self.results += results
         if is_cut_short and not results[0].reaches:
             self.unread.append(Surveyor(self.world).unfinished(heading))

@@ -4,6 +4,7 @@ import ast
 from collections.abc import Iterator, Sequence
 from itertools import chain
 
+from modellint.engine import shipping_calls
 from modellint.engine.results import Reach
 from modellint.engine.roots import original_of
 from modellint.findings import Gap, GapKind
@@ -42,6 +43,7 @@ _INSTALL = (
 _VERIFY = "`modellint verify` runs the real tool, and so sees all of the model."
 _BASE = "Check that its import names a file of the project, or of an installed package."
 _BUILD_IT = "It is an argument. Add a function that builds the model with real ones; it need not be called."
+_CALL_IT = "Add a script that builds the model and calls that method, or name the tool with `--target`."
 _NAME_IT = (
     "Name the model with `--model` and the tool with `--target`, or build it where this call can be traced to it."
 )
@@ -81,6 +83,19 @@ class Surveyor:
         subject = f"`{heading.piece.name}`" if heading.piece.name else "this script"
         message = f"Could not follow {subject} to its end, within the limit of steps."
         return Reach("", "", "", "", (self._gap("code", message, EXACT_ADVICE, heading),))
+
+    def unreached(self, call: Where) -> Reach:
+        """For a method's call that ships a model, in case nothing runs that method."""
+        assert isinstance(call.node, ast.Call) and call.piece.parent is not None
+        method = f"{call.piece.parent.name}.{call.piece.name}"
+        message = f"No model was followed to this `{dotted(call.node.func)}`, as no call of `{method}` was seen."
+        return Reach("", "", "", "", (self._gap("code", message, _CALL_IT, call),), shipping_calls.key_of(call.piece))
+
+    def cut_off(self, facts: Sequence[Fact], conversions: Sequence[Conversion], heading: Where) -> tuple[Reach, ...]:
+        """For an entry that stopped on its way to a call that ships a model."""
+        stops = (fact for fact in facts if isinstance(fact, Unfinished))
+        fatal = [fact for fact in stops if shipping_calls.cut_off(fact.where, (one.where for one in conversions))]
+        return (Reach("", "", "", "", self._causes(fatal, heading)),) if fatal else ()
 
     def _has_unread_base(self, model: Instance) -> bool:
         return not is_layer(model) and isinstance(model.cls, Class) and self.unread_model(model.cls) is not None

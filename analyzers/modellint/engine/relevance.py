@@ -2,17 +2,22 @@
 
 import ast
 from collections.abc import Iterator
+from itertools import chain
 from typing import NamedTuple
 
 from modellint.interpreter import Class, External, Frame, Function, Machine, Namespace, SourceModule, Value, World
+from modellint.interpreter.conventions import Convention
 from modellint.interpreter.definitions import import_module
 from modellint.interpreter.world import Memo
 from modellint.models.events import EVIDENCE
 from modellint.models.layers import is_layer_class
+from modellint.project import Module, Project
 from modellint.syntax import Piece
-from modellint.syntax.names import imported
+from modellint.syntax.names import Import, imported
+from modellint.tools import TOOLS
 
 Place = tuple[Namespace, Piece]
+_FRAMEWORKS = frozenset(name for tool in TOOLS.values() for name in tool.frameworks)
 
 
 class Mentions(NamedTuple):
@@ -21,6 +26,8 @@ class Mentions(NamedTuple):
     others: tuple[Place, ...]
     copies: bool = False
     """Most deep copies are of tables. One counts only in a function that may be handed a model."""
+    installed: tuple[Namespace, ...] = ()
+    """The homes of the installed classes and objects that it names, which are not looked into."""
 
 
 def is_relevant(world: World, namespace: Namespace, piece: Piece, calls_only: bool = False) -> bool:
@@ -36,6 +43,41 @@ def is_relevant(world: World, namespace: Namespace, piece: Piece, calls_only: bo
     return False
 
 
+def drives_framework(world: World, namespace: Namespace, piece: Piece) -> bool:
+    """Whether a script hands its work to a package that is built on torch or Paddle.
+
+    No name shows where `build(config).export()` leads: only running it does.
+    """
+    queue, seen = [(namespace, piece)], {piece}
+    homes: dict[Namespace, None] = {}
+    for space, current in queue:
+        if space is namespace and any(map(Convention.SHIPS.fits, current.references.callees)):
+            return True
+        mentions = _mentions(world, space, current, current is piece)
+        homes |= dict.fromkeys([space, *mentions.installed])
+        queue += [place for place in mentions.others if place[1] not in seen]
+        seen.update(place[1] for place in mentions.others)
+    return _imports_framework(world.project, [home.module for home in homes if home is not namespace])
+
+
+def _imports_framework(project: Project, modules: list[Module]) -> bool:
+    """These do, or the modules of their own packages that they import."""
+
+    def imports(module: Module) -> list[Import]:
+        project.reads.add(module.path)
+        return module.source.imports if module.source else []
+
+    def own(module: Module) -> Iterator[Module | None]:
+        for name, level, _ in imports(module):
+            if level or name.partition(".")[0] == module.name.partition(".")[0]:
+                yield project.resolve(module, name, level)
+
+    near = chain(modules, (other for module in modules for other in own(module) if other))
+    return any(
+        not one.level and one.module.partition(".")[0] in _FRAMEWORKS for module in near for one in imports(module)
+    )
+
+
 def _mentions(world: World, namespace: Namespace, piece: Piece, calls_only: bool) -> Mentions:
     key = f"mentions {piece.start} {calls_only}"
     memo = namespace.notes.get(key)
@@ -49,6 +91,7 @@ def _scan(vm: Machine, piece: Piece, calls_only: bool) -> Mentions:
     namespace, source = vm.frame.namespace, piece.source
     local = dict(_local_imports(vm, piece)) if piece.kind != "other" else {}
     others: list[Place] = []
+    installed: list[Namespace] = []
     copies = False
     for dotted, called in piece.references.globals.items():
         first, *rest = dotted.split(".")
@@ -66,7 +109,9 @@ def _scan(vm: Machine, piece: Piece, calls_only: bool) -> Mentions:
                 return Mentions(True, ())
             if found[1].kind == "def" or vm.world.project.is_editable(found[0].module.path):
                 others.append(found)
-    return Mentions(False, tuple(others), copies)
+            else:
+                installed.append(found[0])
+    return Mentions(False, tuple(others), copies, tuple(installed))
 
 
 def _local_imports(vm: Machine, piece: Piece) -> Iterator[tuple[str, Value | Place | None]]:

@@ -42,6 +42,8 @@ class Reach(NamedTuple):
     dotted: str
     target: str
     gaps: tuple[Gap, ...]
+    method: str = ""
+    """For a call that ships a model, the key of the method that makes it. It counts only if no entry uses that."""
 
 
 class EntryResult(NamedTuple):
@@ -72,7 +74,8 @@ class FileResult(NamedTuple):
     path: str
     entries: tuple[EntryResult, ...]
     unread: tuple[Reach, ...] = ()
-    """Classes that look like models, but have a base class that was not read; factories that were left out."""
+    """Classes that look like models, but have a base class that was not read; factories that were left out; the
+    calls in its methods that ship a model."""
     problems: tuple[Finding, ...] = ()
     """Of a configuration file: the deployments that do not resolve."""
     drafts: tuple[Draft, ...] = ()

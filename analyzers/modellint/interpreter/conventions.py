@@ -18,6 +18,8 @@ class Convention(Enum):
     """Such a name is a class."""
     REGISTERS = r".*register.*"
     """Called at the top of a module with a string and a definition, it fills a table when the module is imported."""
+    SHIPS = r"export(_model)?|(export|convert|save|to)_(\w+_)?(onnx|torchscript|tensorrt|openvino|coreml)"
+    """Called on an object that is not known, this method ships a model."""
     CONFIG_PARAMETER = r"config"
     """The constructor of a transformers model gets an instance of its config class here."""
     CONFIG_SUFFIX = r"Config"

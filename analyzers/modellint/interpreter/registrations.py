@@ -245,7 +245,7 @@ def _has_ancestry(node: ast.stmt) -> bool:
     return isinstance(node, ast.ClassDef) and bool(node.bases or node.keywords)
 
 
-def _tests_module_name(piece: Piece) -> bool:
+def tests_module_name(piece: Piece) -> bool:
     tests = [node.test for node in piece.tree() if isinstance(node, ast.If)] if piece.uses("__name__") else []
     return any(isinstance(node, ast.Name) and node.id == "__name__" for node in walk(tests))
 
@@ -258,7 +258,7 @@ def _statements(namespace: Namespace) -> list[tuple[Piece, set[str] | frozenset[
         for piece in source.pieces:
             if piece.decorators or (piece.kind == "class" and any(map(_has_ancestry, piece.tree()))):
                 found.append((piece, outline(piece.text)))
-            elif piece.kind == "other" and outline(piece.text) and not _tests_module_name(piece):
+            elif piece.kind == "other" and outline(piece.text) and not tests_module_name(piece):
                 called = namespace.registries.called_by(piece)
                 found.append((piece, words_in(piece.text).union(outline(called.text) if called else ())))
         namespace.notes["registrars"] = found

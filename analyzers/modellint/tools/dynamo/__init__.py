@@ -9,6 +9,7 @@ TOOLS = (
         operation="torch.compile",
         title="torch.compile",
         verb="compiled",
+        calls=("torch.compile",),
         runner="modellint.tools.dynamo.mode:run",
     ),
 )

@@ -159,7 +159,7 @@ class Script(Checking, Eager):
         self.notes_shapes = settings.shapes
         if not self.notes_shapes:
             self.run_twins_once()
-        self._entered: set[Function] = set()
+        self.functions: set[Function] = set()
         self._classes: set[object] = set()
         self._is_handed_on = False
         """Whether code that is not read has had a layer, and may have filled its weights."""
@@ -170,7 +170,7 @@ class Script(Checking, Eager):
         return super().call_external(vm, name, call)
 
     def enter(self, vm: Machine, function: Function, call: Call) -> Value | None:
-        self._entered.add(function)
+        self.functions.add(function)
         return super().enter(vm, function, call)
 
     def call_layer(self, vm: Machine, layer: Instance, call: Call) -> Value | None:
@@ -180,7 +180,7 @@ class Script(Checking, Eager):
         if layer.cls not in self._classes and not self._is_handed_on:
             self._classes.add(layer.cls)
             where = vm.where(call.node)
-            vm.facts += unfilled(vm, layer, self._entered, [where, *where.callers()][-1])
+            vm.facts += unfilled(vm, layer, self.functions, [where, *where.callers()][-1])
         return result
 
 

@@ -9,6 +9,7 @@ TOOLS = (
         operation="torch.export and the dynamo ONNX exporter",
         title="torch.export",
         verb="exported",
+        calls=("torch.export.export", "torch.export.export_for_training"),
         runner="modellint.tools.export.mode:run",
     ),
 )

@@ -9,6 +9,7 @@ TOOLS = (
         operation="symbolic_trace, prepare_fx, prepare_qat_fx, MQBench's prepare_by_platform",
         title="FX",
         verb="traced",
+        calls=("torch.fx.symbolic_trace",),
         runner="modellint.tools.fx.runner:run",
         repairer="modellint.tools.fx.fixes.installed:repair",
         resorts="modellint.tools.fx.fixes.resorts:around",

@@ -9,6 +9,7 @@ TOOLS = (
         operation="torch.jit.trace and the legacy ONNX exporter",
         title="jit.trace",
         verb="traced",
+        calls=("torch.jit.trace", "torch.jit.trace_module"),
         runner="modellint.tools.jit_trace.mode:run",
         deprecated=True,
     ),

@@ -9,6 +9,7 @@ TOOLS = (
         operation="torch.onnx.export, from its capture to the file",
         title="torch.onnx.export",
         verb="exported",
+        calls=("torch.onnx.export", "torch.onnx.dynamo_export"),
         runner="modellint.tools.onnx.mode:run",
         assumed=False,
     ),

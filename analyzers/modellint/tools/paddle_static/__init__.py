@@ -9,6 +9,7 @@ TOOLS = (
         operation="paddle.jit.to_static, paddle.jit.save",
         title="Paddle's conversion",
         verb="converted",
+        calls=("paddle.jit.save", "paddle.onnx.export"),
         runner="modellint.tools.paddle_static.conversion:run",
         frameworks=("paddle",),
     ),

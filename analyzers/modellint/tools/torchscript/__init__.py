@@ -9,6 +9,7 @@ TOOLS = (
         operation="torch.jit.script",
         title="TorchScript",
         verb="scripted",
+        calls=("torch.jit.script",),
         runner="modellint.tools.torchscript.mode:run",
         headline=True,
         deprecated=True,
