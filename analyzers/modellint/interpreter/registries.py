@@ -31,8 +31,9 @@ class Registries:
         tables: dict[str, set[str]] = {}
         for chain in {chain for piece in self._decorated for chain in piece.decorators}:
             name, dot, _ = chain.partition(".")
-            if dot and self._defined_by(name, "other"):
-                tables[name] = {name}
+            if dot and (piece := self._defined_by(name, "other")):
+                is_imported = piece.source.index.origin(name)  # Such as under `try`.
+                tables[name] = set() if is_imported else {name}
             elif function := self._defined_by(name, "def"):
                 outer = {used.partition(".")[0] for used in function.references.globals}
                 tables[name] = {one for one in outer.intersection(_filled(function)) if self._defined_by(one, "other")}

@@ -18,6 +18,7 @@ from modellint.interpreter import (
     Outcome,
     Plain,
     Raised,
+    Seq,
     Value,
     Where,
     boolean,
@@ -40,6 +41,7 @@ from modellint.shapes import (
 )
 from modellint.shapes.scalars import Real, as_float, is_scalar, rounded, truth_of
 
+_EQUALITY = ("Eq", "NotEq")
 _NEED_INTEGERS = (Use.RANGE, Use.REPETITION)
 _ROUNDING: dict[str, Callable[[float], int]] = {"round": round, "floor": math.floor, "ceil": math.ceil}
 
@@ -55,6 +57,14 @@ class TensorUse(Fact):
     """What was indexed."""
     handler: Where | None = None
     """The model's own `except` that swallows the tool's exception."""
+
+
+def _never_equal(tensor: Value | None, other: Value | None) -> bool:
+    """torch leaves a comparison with text, None or a list to Python. Without a rank it may be no tensor at all."""
+    is_foreign = isinstance(other, Seq) or (isinstance(other, Const) and isinstance(other.value, (str, type(None))))
+    if not is_foreign or not isinstance(tensor, Tensor):
+        return False
+    return tensor.kind is Kind.TENSOR and tensor.meta.ranked and not tensor.framework and not tensor.is_guess
 
 
 class Mode(Observer):
@@ -107,6 +117,8 @@ class Mode(Observer):
         self, vm: Machine, operator: str, left: Value, right: Value | None, result: Tensor, node: ast.AST
     ) -> Value:
         """Give the result of Python's operator its shape, or its value."""
+        if operator in _EQUALITY and self.knows_sizes and (_never_equal(left, right) or _never_equal(right, left)):
+            return boolean(operator == "NotEq")
         work_out = operations.operated if result.kind is Kind.TENSOR else measures.arithmetic
         return work_out(vm, operator, left, right, result, node)
 
@@ -238,6 +250,9 @@ class Mode(Observer):
 
     def numpy_tested(self, vm: Machine, value: Value, node: ast.AST) -> None:
         """Python asks for the truth of a concrete value of numpy's."""
+
+    def numpy_read(self, vm: Machine, array: Value, name: str, node: ast.AST) -> None:
+        """An attribute of a concrete value of numpy's is read."""
 
     def drew_random(self, vm: Machine, name: str, result: Value, where: Where) -> None:
         """A random function was called."""

@@ -24,6 +24,10 @@ _FLOATING: dict[str, Callable[[Any], float]] = {
 _ROUNDING: dict[str, Callable[[Any], float]] = {"ceil": math.ceil, "floor": math.floor, "round": round, "abs": abs}
 """Whether these keep an integer one depends on numpy's version."""
 _REDUCING: dict[str, Callable[[Any], float]] = {"prod": math.prod, "sum": sum, "max": max, "min": min}
+_OPERATORS = {
+    "add": "Add", "subtract": "Sub", "multiply": "Mult", "divide": "Div", "true_divide": "Div", "power": "Pow",
+    "floor_divide": "FloorDiv", "mod": "Mod",
+}  # fmt: skip
 _AS_IN_TORCH = {
     "array": "tensor", "asarray": "tensor", "arange": "arange", "linspace": "linspace", "eye": "eye", "full": "full",
 }  # fmt: skip
@@ -46,6 +50,8 @@ def made_by(vm: Machine, name: str, call: Call) -> Opaque:
         result = made(computed[0], where, name, call, is_array=is_array)
         result.formula = computed[1]
         return result
+    if package == "numpy" and last in _OPERATORS and (operated := _operated(vm, _OPERATORS[last], call)):
+        return operated
     meta = _new_array(vm, last, call) if package == "numpy" else _drawn(vm, last, call) if "numpy" in package else None
     if meta is None:
         return Opaque(name, call, where)
@@ -72,6 +78,18 @@ def _computed(vm: Machine, name: str, call: Call) -> tuple[Meta, object] | None:
         value = (function or (float if name in FLOATS else int))(numbers if name in _REDUCING else numbers[0])
         return meta, float(value) if meta.dtype in FLOATS else value
     return meta, None
+
+
+def _operated(vm: Machine, operator: str, call: Call) -> Numpy | None:
+    """The function that stands for an operator makes Python's number one of numpy's."""
+    left = call.arg(0)
+    if len(call.args) != 2 or call.kwargs or not (isinstance(left, (Const, Numpy)) or type(left) is Plain):
+        return None
+    if not isinstance(left, Numpy):
+        number = made(Meta((), _of_data(vm, left).dtype), vm.where(call.node))
+        number.formula, left = open_number(left), number
+    result = left.operate(vm, operator, call.args[1], call.node, False)
+    return result if isinstance(result, Numpy) else None
 
 
 def _as_in_torch(vm: Machine, name: str, values: list[Value]) -> Meta:

@@ -44,6 +44,7 @@ class _Numpy(Numpy):
     __slots__ = ()
 
     def attribute(self, vm: Machine, name: str, node: ast.AST) -> Value | None:
+        mode_of(vm).numpy_read(vm, self, name, node)
         if name == "shape" and self.meta.ranked:
             return tuple_of(vm, *[Const(size) if isinstance(size, int) else Plain(int) for size in self.meta.sizes])
         return Bound(External(f"{ARRAY}.{name}"), self) if name in METHODS else super().attribute(vm, name, node)

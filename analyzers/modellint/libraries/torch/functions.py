@@ -78,6 +78,8 @@ _META_METHODS = words(
 
 alias(r"torch\.cuda\.(\w+Tensor)", r"torch.\1")
 alias(r"torch\.distributions\.[a-z_]+\.([A-Z]\w*)", r"torch.distributions.\1")
+alias(r"torch\.onnx\.operators\.shape_as_tensor", "torch._shape_as_tensor")
+alias(r"torch\.onnx\.operators\.reshape_from_tensor_shape", "torch._reshape_from_tensor")
 alias(r"torch\.functional\.(\w+)", r"torch.\1")
 alias(r"torch\.(?:cuda\.|cpu\.)?amp\.(?:autocast_mode\.)?autocast", "torch.autocast")
 alias(r"torch\.autograd\.(?:grad_mode\.)?(no_grad|inference_mode)", r"torch.\1")

@@ -29,6 +29,7 @@ from modellint.interpreter import (
 from modellint.interpreter.objects import Opaque, Unread
 from modellint.interpreter.python.wrappers import WeakReference, Wrapped
 from modellint.interpreter.values import Foreign
+from modellint.libraries.torch.layers import SCRIPT_BASE
 from modellint.models.copies import CopyOptions
 from modellint.models.events import Conversion
 from modellint.models.hooks import HANDLE
@@ -42,6 +43,7 @@ from modellint.tools.copying.reducers import has_reducer
 from modellint.tools.copying.sharing import Sharer
 from modellint.tools.copying.weights import SPECTRAL_NORM, SWEPT
 from modellint.tools.tracing.results import Converted
+from modellint.tools.tracing.script_functions import is_script_method
 
 NOT_A_LEAF = "RuntimeError: Only Tensors created explicitly by the user (graph leaves) support the deepcopy protocol"
 NOT_SENT = "RuntimeError: Cowardly refusing to serialize non-leaf tensor which requires_grad"
@@ -260,6 +262,12 @@ class Walk:
                 found = self.report(entry.where, Sort.RECOMPUTED, tensor, step, step.attribute, error, entry.function)
                 found.mild |= is_dormant
 
+    def visit_script_module(self, owner: Instance, step: Step) -> None:
+        advice = "save it with `torch.jit.save`, or keep the eager model and convert it where it is used"
+        self.visit_mark(Mark(owner.where, "a TorchScript module", catalog.NOT_SERIALIZED, "", advice), owner, step)
+        if self.copying and isinstance(owner.cls, Class) and not is_script_method(owner.lookup(self.vm, "forward")):
+            self.vm.record(Unfollowed(owner.where, "the copy of a `ScriptModule`, which keeps only compiled methods"))
+
     def visit_instance(self, owner: Instance, step: Step) -> None:
         vm, cls, special = self.vm, owner.cls, {}
         if not self.has_framework and is_layer(owner):
@@ -267,6 +275,8 @@ class Walk:
         if isinstance(cls, Class):
             if has_reducer(vm, cls):
                 return
+            if SCRIPT_BASE in cls.described:
+                return self.visit_script_module(owner, step)
             if cls not in self.special:
                 self.special[cls] = protocol.special_methods(vm, cls)
             special = self.special[cls]
@@ -280,9 +290,7 @@ class Walk:
             self.visit_mark(Mark(owner.where, "a traced function", error, error, advice), owner, step)
             return
         elif cls.name == catalog.SCRIPT_MODULE:
-            advice = "save it with `torch.jit.save`, or keep the eager model and convert it where it is used"
-            self.visit_mark(Mark(owner.where, "a TorchScript module", catalog.NOT_SERIALIZED, "", advice), owner, step)
-            return
+            return self.visit_script_module(owner, step)
         elif isinstance(owner, Converted) and owner.conversion.target == "export" and not owner.path:
             error = local("_create_stateful_graph_module.<locals>.<lambda>")
             advice = "save the exported program with `torch.export.save`"

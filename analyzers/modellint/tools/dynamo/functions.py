@@ -24,21 +24,33 @@ from modellint.interpreter import (
 )
 from modellint.interpreter.described import HANDLERS, each
 from modellint.models.layers import has_parameters, is_layer
-from modellint.models.measures import Numpy
+from modellint.models.measures import Array, Numpy, value_of
 from modellint.models.stock_layers import STOCK, stock_name
 from modellint.models.tensors import Kind, Origin, Tensor, meta_of, tensors_in
-from modellint.shapes import Symbol
+from modellint.shapes import Meta, Symbol
 from modellint.tools.dynamo import gradients, table
 from modellint.tools.dynamo.facts import ASKED, Cause, Reason
 from modellint.tools.dynamo.marks import GRAPH_BREAK
 from modellint.tools.dynamo.switches import is_let_through, switch
-from modellint.tools.dynamo.values import Values, is_numpy_number, is_tensor, is_unfolded, taken_out, unseen
+from modellint.tools.dynamo.values import (
+    ELEMENT,
+    Values,
+    is_element,
+    is_numpy_number,
+    is_tensor,
+    is_unfolded,
+    taken_out,
+    unseen,
+)
 
 _OPERATORS = ("torch", "torch.Tensor", "torch.nn.functional")
 _FACTORIES = each("torch", "tensor zeros ones empty full rand randn zeros_like ones_like arange eye linspace")
 _FROM_DATA = each("torch", "tensor as_tensor scalar_tensor")
 _OLD_SIGNATURES = {"torch.Tensor.add_": 3, "torch.Tensor.addcmul_": 4, "torch.Tensor.addcdiv_": 4}
-_SHAPE_AS_TENSOR = ("torch._shape_as_tensor", "torch.onnx.operators.shape_as_tensor")
+_TYPED = {
+    "torch.FloatTensor": "float32", "torch.DoubleTensor": "float64", "torch.LongTensor": "int64",
+    "torch.IntTensor": "int32",
+}  # fmt: skip
 _NUMPY_FILLED = each("numpy", "zeros ones empty full")
 _NUMPY = "Dynamo turns numpy's numbers into tensors"
 _NUMPY_REDUCED = Reason(
@@ -60,6 +72,11 @@ _CALLS = {
     "leaf": Reason(Cause.CALL, "it cannot make a tensor with `requires_grad=True`", "make it before the call"),
     "jvp": Reason(Cause.CALL, "it does not trace an `autograd.Function` with a `jvp`", "use a class without one"),
     "signature": Reason(Cause.CALL, "it does not take the factor first", "pass it as `alpha=` or `value=`"),
+    "sorted": Reason(Cause.CALL, "it cannot sort a numpy array", "keep the numbers in a list"),
+    "converted": Reason(
+        Cause.CALL, "it cannot convert an array of another dtype this way", "use `torch.as_tensor` with a `dtype`"
+    ),
+    "reduction": Reason(Cause.CALL, "it cannot build this loss with `size_average` or `reduce`", "pass `reduction`"),
     "assert": Reason(Cause.CHECK, "`torch._assert` reads the tensor's value", "use `torch._assert_async`", "ML402"),
 }
 
@@ -125,14 +142,20 @@ class Functions(Values):
                 self.capture(vm, _NUMPY_REDUCED, node)
                 self.hides_guards = True
             return vm.call(External(name), node, Plain() if first.value is None else Const(first.value))
+        if name == "builtins.int" and first is not None and is_element(first):
+            item = Tensor(vm.where(node), Origin.BUFFER)
+            item.traced, item.source, item.meta = True, (item.where, _NUMPY), Meta((), "int64")
+            return self.to_number(vm, item, "int", node)
         if name in _NEED_NUMBERS and any(isinstance(one, Numpy) and one.meta.dtype for one in call.args):
             self.numpy_needed(vm, node)
-        if name in _SHAPE_AS_TENSOR:
+        if name == "torch._shape_as_tensor":
             return _FoldedShape(vm.where(node))
         if name == f"{STOCK}.__init__" and isinstance(first, Instance):
             HANDLERS[name](vm, call)
             if has_parameters(first) and switch(vm, "graph_break_on_nn_param_ctor"):
                 self.refuse(vm, _CALLS["layer"], node, first)
+            elif _has_old_reduction(first, call):
+                self.refuse(vm, _CALLS["reduction"], node, first)
             return NONE
         if reason := self._refusal(vm, name, call):
             self.refuse(vm, reason, node, first)
@@ -176,10 +199,14 @@ class Functions(Values):
                 return _CALLS["deepcopy"]
             case "builtins.str" | "builtins.repr" if is_tensor(first):
                 return _CALLS["text"]
+            case "builtins.sorted" if isinstance(first, Array) and first.meta.numel not in (0, 1):
+                return _CALLS["sorted"]
             case "torch._assert" if is_tensor(first):
                 return _CALLS["assert"]
             case "torch.nn.functional.one_hot" if not call.more:
                 return _CALLS["one_hot"] if constant(call.get(1, "num_classes") or Const(-1)) == -1 else None
+        if name in _TYPED and isinstance(first, Array) and first.meta.dtype not in (None, _TYPED[name]):
+            return _CALLS["converted"]
         if _has_old_signature(name, call):
             return _CALLS["signature"]
         if name in _FACTORIES and call.kwargs.get("requires_grad") is TRUE:
@@ -217,8 +244,12 @@ class Functions(Values):
             if symbols := _counted_on(last, call):
                 why = f"tensor values decide how many parts `{last}` gives"
                 self.guard(vm, Reason(Cause.BRANCH, why, table.FIXED_SIZE, "ML403"), node, symbols)
-            if any(map(_is_reduced, sizes)):
-                self.capture(vm, _NUMPY_REDUCED, node, fails=True)
+            if table.takes_only_axes(last) and (axes := [one for size in sizes for one in unseen(value_of(size))]):
+                why = f"tensor values decide along which axis `{last}` works"
+                self.guard(vm, Reason(Cause.BRANCH, why, "pass a fixed axis", "ML406"), node, axes)
+            if (is_reduced := any(map(_is_reduced, sizes))) or any(map(is_element, sizes)):
+                self.capture(vm, _NUMPY_REDUCED if is_reduced else ELEMENT, node, fails=_must_know(last, sizes))
+                self.hides_guards = True
             elif size := next(filter(is_unfolded, sizes), None):
                 reason = taken_out(f"to get a size, `{last}`", "pass a Python number that does not come from a tensor")
                 is_tested = call.kwargs.get("align_corners") is TRUE  # `interpolate` then asks whether it is 1.
@@ -241,6 +272,11 @@ def _has_old_signature(name: str, call: Call) -> bool:
     return len(call.args) == _OLD_SIGNATURES.get(name) and is_tensor(call.args[0])
 
 
+def _has_old_reduction(layer: Instance, call: Call) -> bool:
+    places = zip(table.OLD_REDUCTIONS.get(stock_name(layer) or "", ()), ("size_average", "reduce"))
+    return any(type(constant(call.get(*place))) is bool for place in places)
+
+
 def _is_made_by_numpy(tensor: Tensor) -> bool:
     """Whether it stands for one of numpy's numbers that no tensor went into."""
     return tensor.kind is Kind.ARRAY and tensor.origin <= Origin.BUFFER and tensor.source == (tensor.where, _NUMPY)
@@ -248,6 +284,13 @@ def _is_made_by_numpy(tensor: Tensor) -> bool:
 
 def _is_reduced(value: Value) -> bool:
     return isinstance(value, Tensor) and value.role == "reduced"
+
+
+def _must_know(operator: str, sizes: list[Value]) -> bool:
+    """Whether a captured number will not do. A reshape settles its only open size, and Dynamo loses that."""
+    opened = [size for size in sizes if constant(size) == -1 or _is_reduced(size) or is_element(size)]
+    is_settled = operator in ("view", "reshape") and len(opened) == 1
+    return is_settled or operator not in table.SYMBOLIC_SIZES
 
 
 def _counted_on(operator: str, call: Call) -> list[Symbol]:

@@ -24,6 +24,7 @@ from modellint.interpreter import (
 from modellint.interpreter.managers import Paused
 from modellint.interpreter.objects import Opaque
 from modellint.interpreter.python.wrappers import Wrapped
+from modellint.libraries.torch.layers import SCRIPT_BASE
 from modellint.models.events import Conversion
 from modellint.models.inputs import as_input, parameters, root_call
 from modellint.models.layers import descendants, hooks, is_layer
@@ -39,7 +40,6 @@ from modellint.tools.dynamo.recompiles import Counters, watch
 from modellint.tools.dynamo.switches import run_top_level_settings, switch
 from modellint.tools.tracing.capture import COMPILING
 from modellint.tools.tracing.masks import compared_mask, mixed_masks
-from modellint.tools.tracing.results import SCRIPT
 
 _DISABLED = Reason(Cause.ASKED, "this calls code that is marked with `disable`", "compile without `fullgraph=True`")
 _SCRIPTED = Reason(Cause.CALL, "it does not trace a TorchScript module", "compile the original module")
@@ -127,7 +127,7 @@ class Dynamo(Functions):
         is_hooked = layer is not self.conversion.model and any(hook.kind == "other" for hook in hooks(layer))
         if is_hooked and not self.muted and "no_grad" not in self.conversion.where.scopes:
             vm.give_up("whether Dynamo can trace this layer's backward hook", vm.where(call.node))
-        if self.muted or not (marks.DISABLED in layer.notes or layer.is_a(vm, SCRIPT)):
+        if self.muted or not (marks.DISABLED in layer.notes or layer.is_a(vm, SCRIPT_BASE)):
             return None
         self.refuse(vm, _DISABLED if marks.DISABLED in layer.notes else _SCRIPTED, call.node, layer)
         return self._untraced(vm, layer, call)

@@ -14,6 +14,12 @@ KEEP_TENSOR = "keep it a tensor"
 UNLESS_COMPILING = "move it out of `forward`, or put it under `if not torch.compiler.is_compiling():`"
 FIXED_SIZE = "keep the size fixed, and choose with a mask or `torch.where`"
 RECURRENT = ("torch.nn.RNN", "torch.nn.LSTM", "torch.nn.GRU")
+OLD_REDUCTIONS = {
+    **dict.fromkeys(each("torch.nn", "L1Loss MSELoss KLDivLoss SmoothL1Loss SoftMarginLoss"), (1, 2)),
+    **dict.fromkeys(each("torch.nn", "BCELoss BCEWithLogitsLoss"), (2, 3)),
+    "torch.nn.NLLLoss": (2, 4),
+}
+"""The positions of `size_average` and `reduce`, after `self`."""
 LOCKS = ("threading.Lock", "threading.RLock", "threading.Semaphore", "threading.Condition", "builtins.open")
 MESSAGES = frozenset(
     each("logging", "debug info warning warn error critical exception log")
@@ -45,6 +51,7 @@ SYMBOLIC_SIZES = frozenset(
     expand topk narrow interpolate multinomial tensor_split""".split()  # noqa: SIM905
 )
 """Once numbers are captured, these take a tensor for a size. The other operators still refuse it."""
+_AXES = ("dim", "dims", "dim0", "dim1", "start_dim", "end_dim")
 
 returns(Plain, *each("logging.Logger", "isEnabledFor getEffectiveLevel setLevel"))
 
@@ -129,3 +136,8 @@ def integer_parameters(operator: str) -> frozenset[str]:
     rows = _table()["integer_parameters"].items()
     found = extra.get(operator) or next((row for row, names in rows if operator in names.split()), "")
     return frozenset(found.split())
+
+
+@cache
+def takes_only_axes(operator: str) -> bool:
+    return all(word.isdigit() or word == "*" or word in _AXES for word in integer_parameters(operator))

@@ -5,7 +5,9 @@ from __future__ import annotations
 import ast
 
 from modellint.interpreter import Call, External, Instance, Machine, Negation, Seq, Slice, Value, Where, options
+from modellint.libraries.numpy.values import NUMBER
 from modellint.lint.queries import parent
+from modellint.models.measures import Numpy
 from modellint.models.sizing import decide, learn
 from modellint.models.tensors import Kind, Origin, Tensor, Use, tensors_in
 from modellint.shapes import Answer, Asking, Question, Size, Symbol, Test
@@ -19,6 +21,7 @@ from modellint.tools.dynamo.tracer import Tracer
 from modellint.tools.tracing.capture import TAKEN_OUT, as_dense
 from modellint.tools.tracing.masks import BYTE_MASK, has_byte_mask
 from modellint.tools.tracing.mode import RefusedCall
+from modellint.tools.tracing.recording import builds_layer
 from modellint.tools.tracing.traced_values import is_check, whole_test
 
 _ARRAYS = (Kind.TENSOR, Kind.ARRAY)
@@ -28,6 +31,10 @@ _SORTED = Reason(Cause.CALL, "Python cannot sort tensor values", "use `torch.sor
 _DATA_SET = Reason(Cause.CALL, "it cannot record an assignment to `.data`", "compute a new tensor", "ML512")
 _GRAD_SET = Reason(Cause.CALL, "it cannot record an assignment to `requires_grad`", "set it before the call")
 _VARIABLE = Reason(Cause.CALL, "it cannot test a tensor against `Variable`", "test against `torch.Tensor`")
+_ARRAY_DTYPE = Reason(Cause.CALL, "it cannot read the `dtype` of a numpy array", "use torch's dtypes")
+ELEMENT = Reason(
+    Cause.SCALAR, "this needs a number, and an array's item is a tensor to it", "keep the numbers in a list", "ML406"
+)
 _COUNTED = {
     "iteration": ("tensor values decide how many items this has", "work on the whole tensor with a mask", "ML403"),
     "index": (
@@ -57,7 +64,13 @@ class Values(Tracer):
         result.traced = True  # Dynamo folds no tensor, not even a constant one.
 
     def tensor_attribute(self, vm: Machine, tensor: Tensor, name: str, node: ast.AST) -> Value | None:
+        if tensor.kind is Kind.ARRAY:
+            self.numpy_read(vm, tensor, name, node)
         return as_dense(name)
+
+    def numpy_read(self, vm: Machine, array: Value, name: str, node: ast.AST) -> None:
+        if name == "dtype":
+            self.refuse(vm, _ARRAY_DTYPE, node, array)
 
     def is_instance(self, vm: Machine, tensor: Tensor, classes: list[Value], node: ast.AST) -> Value:
         if tensor.kind is Kind.TENSOR and External("torch.autograd.Variable") in classes:
@@ -200,6 +213,8 @@ class Values(Tracer):
             if isinstance(part, Slice):
                 if bound := next((one for one in part.parts if is_tensor(one)), None):
                     self.capture(vm, taken_out("a tensor as the bound of a slice", "use a mask"), node, bound)
+            elif is_read and is_element(part):
+                self.capture(vm, ELEMENT, node, fails=True)
             elif isinstance(part, Tensor) and part.kind is Kind.TENSOR:
                 if part.meta.dtype == "bool" or (part.role == "mask" and part.meta.dtype is None):
                     if is_read:
@@ -229,6 +244,16 @@ def is_unfolded(value: Value) -> bool:
 def is_numpy_number(tensor: Tensor) -> bool:
     """Dynamo knows its value, though it will not branch on it."""
     return tensor.kind is Kind.ARRAY and tensor.origin in (Origin.CONSTANT, Origin.SHAPE, Origin.UNKNOWN)
+
+
+def is_element(value: Value) -> bool:
+    """Whether it is an integer that the compiled code takes out of an array, whose values Dynamo does not see."""
+    if not isinstance(value, Numpy) or value.name != NUMBER or value.formula is not None:
+        return False
+    is_taken = not isinstance(value.where.node, (ast.BinOp, ast.UnaryOp, ast.AugAssign, ast.Call))
+    is_looped = isinstance(parent(value.where), (ast.For, ast.comprehension))
+    is_inside = value.where.frame.function is not None and not builds_layer(value.where)
+    return value.is_number and value.meta.dtype in INTEGERS and (is_taken or is_looped) and is_inside
 
 
 def _is_drawn(tensor: Tensor) -> bool:

@@ -20,6 +20,7 @@ from modellint.interpreter import (
     constant,
 )
 from modellint.interpreter.described import each, handles
+from modellint.libraries.torch.layers import SCRIPT_BASE
 from modellint.lint.queries import Rewrite
 from modellint.models.events import EVIDENCE, convert, example
 from modellint.models.inputs import parameters, unwrapped
@@ -33,7 +34,7 @@ from modellint.tools.export.specs import Reader, named_inputs
 from modellint.tools.tracing import wrappers
 from modellint.tools.tracing.capture import CaptureOptions
 from modellint.tools.tracing.functions import rejects_method
-from modellint.tools.tracing.results import SCRIPT, Converted
+from modellint.tools.tracing.results import Converted
 from modellint.tools.tracing.script_functions import ScriptFunction
 
 EXPORT, _FOR_TRAINING = each("torch.export", "export export_for_training")
@@ -92,7 +93,7 @@ def _export(vm: Machine, model: Value, call: Call) -> Value:
 def rejects_model(vm: Machine, model: Value, call: Call, tool: str) -> bool:
     """Whether it is TorchScript or, for `torch.export.export`, a function."""
     where = vm.where(call.node_of(0, "mod", "model"))
-    if isinstance(model, ScriptFunction) or (isinstance(model, Instance) and model.is_a(vm, SCRIPT)):
+    if isinstance(model, ScriptFunction) or (isinstance(model, Instance) and model.is_a(vm, SCRIPT_BASE)):
         what, advice = "a scripted or traced one", "export the original module"
         causes = [(model.where, "it becomes TorchScript here")]
     elif tool == EXPORT and isinstance(model, (Function, Partial)):

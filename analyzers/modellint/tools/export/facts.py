@@ -12,6 +12,12 @@ from modellint.tools.tracing.dynamic import DynamicAxis
 from modellint.tools.tracing.refusals import Refusal
 
 
+class ExactTypeTest(Fact):
+    """The class of a tensor is compared with `Tensor` or `Parameter`."""
+
+    subject: Tensor
+
+
 class BadExample(Refusal):
     """An example input does not fit the size that is declared for it."""
 

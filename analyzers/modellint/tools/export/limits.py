@@ -46,6 +46,8 @@ PACKED_RECURRENCE = Limit(_EXPORT, f"a recurrent layer on {_PACKED}", _PADDED)
 CAUGHT_IN_LAYER = Limit(
     _EXPORT, "a call of a layer that raises `TypeError`, even if that is caught", "choose the arguments before the call"
 )
+SCRIPTED_LAYER = Limit(_EXPORT, "a call of a layer that TorchScript has compiled", "keep the layer a plain `nn.Module`")
+OWN_ATTRIBUTE = Limit(_EXPORT, "an attribute that was set on a parameter", "keep the value on the module")
 SAVE_RESULT = frozenset({"tanh", "sigmoid", "exp", "sqrt", "rsqrt", "relu", "softmax", "log_softmax"})
 """Autograd keeps their result for the gradient, and export loses track of it there."""
 SAVED_RESULT = Limit(_EXPORT, "`torch.autograd.grad` through an activation", "take the gradient outside the module")
@@ -65,6 +67,7 @@ ASK_SIZES = frozenset(
 )
 """These test whether their two tensors have one shape, or whether their one tensor is empty."""
 NON_STRICT: dict[str, Limit] = {
+    **_rows(each("torch", "_shape_as_tensor _reshape_from_tensor"), "a shape as a tensor", "use `shape` and `reshape`"),
     **dict.fromkeys(
         each("torch", "tensor as_tensor Tensor FloatTensor LongTensor"),
         Limit(_EXPORT, "a tensor that is made from a list of tensors", "use `torch.stack`", _lists_tensors),

@@ -3,11 +3,29 @@
 from __future__ import annotations
 
 import ast
+from collections.abc import Hashable
 
-from modellint.interpreter import Call, Dict, Instance, Machine, Plain, Seq, Value, Where, tuple_of
+from modellint.interpreter import (
+    NONE,
+    Call,
+    Dict,
+    External,
+    Function,
+    Instance,
+    Machine,
+    Plain,
+    Seq,
+    Value,
+    Where,
+    constant,
+    tuple_of,
+)
 from modellint.interpreter.described import each
 from modellint.interpreter.where import Condition
+from modellint.libraries.torch.layers import SCRIPT_BASE
+from modellint.lint.queries import parent
 from modellint.models.events import Conversion
+from modellint.models.layers import is_layer
 from modellint.models.measures import first_axis
 from modellint.models.members import number_in
 from modellint.models.mode import TensorUse
@@ -16,10 +34,14 @@ from modellint.models.tensors import Kind, Origin, Tensor, Use, tensors_in
 from modellint.shapes import Expr, Size, Symbol, Test, depends_on_data, eq
 from modellint.shapes.dtypes import FLOATS
 from modellint.shapes.scalars import Real, symbols_of, truth_of
-from modellint.syntax.nodes import callee_name
-from modellint.tools.export.facts import ConstantWritten, StrictRefusal
-from modellint.tools.export.limits import BOTH, STRICT
+from modellint.syntax.nodes import callee_name, dotted
+from modellint.tools.export.facts import ConstantWritten, ExactTypeTest, StrictRefusal
+from modellint.tools.export.limits import BOTH, OWN_ATTRIBUTE, SCRIPTED_LAYER, STRICT
 from modellint.tools.export.sizes import Symbolic
+from modellint.tools.tracing.capture import as_dense
+from modellint.tools.tracing.mode import RefusedCall
+from modellint.tools.tracing.results import Converted
+from modellint.tools.tracing.script_functions import is_script_method
 from modellint.tools.tracing.sides import SidesAlike, aliases
 from modellint.tools.tracing.traced_values import needs_values
 
@@ -30,6 +52,7 @@ _LITERALS = frozenset(each("torch", "tensor as_tensor Tensor FloatTensor LongTen
 """Of one number these make a constant, whose value non-strict export keeps."""
 _NUMPY = (Use.NUMPY, Use.NUMPY_CALL)
 _DYNAMO_TRACES = (*_NUMPY, Use.NUMBER, Use.LENGTH, Use.EXTREME)
+_INSPECTORS = frozenset(each("builtins", "type getattr hasattr"))
 _ROWS = (Use.LENGTH, Use.ITERATE, Use.STAR, Use.TOLIST)
 
 
@@ -40,6 +63,8 @@ class Valueless(Symbolic):
         """How many elements each mask selects. torch gives one symbol for all its uses."""
         self._plain: dict[Tensor, tuple[str, Where | None]] = {}
         """The reads of tensors that are plain attributes. Those are real, until an operator takes them."""
+        self._own_attributes: dict[Tensor, dict[Hashable, Value]] = {}
+        """What the model has set on a parameter. Its fake lacks these."""
 
     def use(
         self, vm: Machine, use: Use, tensor: Tensor, node: ast.AST, detail: str = "", container: Value | None = None
@@ -100,7 +125,30 @@ class Valueless(Symbolic):
         seen = super().read_state(vm, tensor, owner, name, node)
         if isinstance(seen, Tensor) and seen is not tensor and not tensor.role and not self.is_new(vm, owner):
             self._plain[seen] = name, owner.stores.get(name)
+        if isinstance(seen, Tensor) and seen is not tensor and (own := tensor.attributes(vm)):
+            self._own_attributes[seen] = own
         return seen
+
+    def tensor_attribute(self, vm: Machine, tensor: Tensor, name: str, node: ast.AST) -> Value | None:
+        if name in self._own_attributes.get(tensor, ()) and self.strict is False:
+            vm.record(RefusedCall(vm.where(node), OWN_ATTRIBUTE))
+            return self._own_attributes[tensor][name]
+        return as_dense(name)
+
+    def call_external(self, vm: Machine, name: str, call: Call) -> Value | None:
+        tensor = call.get(0)
+        if name in _INSPECTORS and self.strict is False and isinstance(tensor, Tensor) and tensor.traced:
+            if name == "builtins.type":
+                _check_exact_type(vm, tensor, vm.where(call.node))
+            elif constant(call.get(1)) in self._own_attributes.get(tensor, ()):
+                vm.give_up("the code that misses an attribute of a parameter, which export drops", vm.where(call.node))
+                return None
+        return super().call_external(vm, name, call)
+
+    def call_layer(self, vm: Machine, layer: Instance, call: Call) -> Value | None:
+        if layer is not self.root and layer.is_a(vm, SCRIPT_BASE) and _fails_as_child(vm, layer):
+            vm.record(RefusedCall(vm.where(call.node), SCRIPTED_LAYER))
+        return super().call_layer(vm, layer, call)
 
     def operated(self, vm: Machine, operands: list[Tensor], result: Tensor, node: ast.AST) -> None:
         super().operated(vm, operands, result, node)
@@ -155,6 +203,28 @@ class Valueless(Symbolic):
             tensor = tensor.operands[0]
         if tensor in self._plain:
             vm.record(ConstantWritten(vm.where(node), *self._plain[tensor]))
+
+
+def _check_exact_type(vm: Machine, tensor: Tensor, where: Where) -> None:
+    test = parent(where)
+    if tensor.kind is not Kind.TENSOR or tensor.is_guess or not isinstance(test, ast.Compare):
+        return
+    real = External("torch.nn.Parameter" if tensor.role == "parameter" else "torch.Tensor")
+    sides = [one for side in (test.left, *test.comparators) for one in getattr(side, "elts", [side])]
+    if any(dotted(side) and vm.evaluate_or_unknown(side) == real for side in sides):
+        vm.record(ExactTypeTest(where.at(test), tensor))
+
+
+def _fails_as_child(vm: Machine, layer: Instance) -> bool:
+    """A traced layer exports. A `script_method` runs as Python, with something else for `self`."""
+    if isinstance(layer, Converted):
+        return layer.conversion.target == "script"
+    forward = layer.lookup(vm, "forward")
+    if not isinstance(forward, Function):
+        return False
+    own = [one.arg for one in forward.node.args.args[:1]]
+    reads = [node for node in ast.walk(forward.node) if isinstance(node, ast.Attribute) and dotted(node.value) in own]
+    return bool(reads) if is_script_method(forward) else any(is_layer(layer.attrs.get(one.attr, NONE)) for one in reads)
 
 
 def open_numbers(vm: Machine, value: Value | None) -> list[Tensor]:

@@ -49,6 +49,7 @@ from modellint.tools.fx.tracers import TracerOfProxy
 from modellint.tools.fx.type_tests import TypeTests
 from modellint.tools.fx.wrapping import is_wrapped, may_return_none
 from modellint.tools.tracing.limits import is_input
+from modellint.tools.tracing.script_functions import is_script_method
 
 _NUMBER_FORMAT = re.compile(r"%[-+ \d.]*[dfeg]")
 _FROM_HOOK = "this hook receives it"
@@ -202,6 +203,8 @@ class Fx(TypeTests):
         )
 
     def enter(self, vm: Machine, function: Function, call: Call) -> Value | None:
+        if is_script_method(function) and call.arg(0) is not self.root and any(v.symbolic() for v in call.values()):
+            return self.hidden(vm, call)  # FX records the call of a compiled method.
         if function.owner is None and self._hides(vm, call, function) and any(v.symbolic() for v in call.values()):
             result = self.hidden(vm, call)
             if may_return_none(unwrapped(function) or function):

@@ -13,6 +13,7 @@ from modellint.interpreter import (
     Instance,
     Machine,
     OneOf,
+    Raised,
     Seq,
     Value,
     Where,
@@ -29,11 +30,12 @@ from modellint.models.reach import members, reachable
 from modellint.models.stock_layers import stock_name
 from modellint.models.tensors import Kind, Origin, Tensor, Use, result_of_call, tensors_in
 from modellint.syntax.nodes import dotted, method_name
-from modellint.tools.jit_trace import bools
-from modellint.tools.jit_trace.sizes import SizeUpdates
+from modellint.tools.jit_trace import bools, sizes
 from modellint.tools.tracing.capture import EXTRACTED, TAKEN_OUT, Capture
 from modellint.tools.tracing.limits import BACKWARD_HOOK
 from modellint.tools.tracing.mode import RefusedCall
+from modellint.tools.tracing.recording import builds_layer
+from modellint.tools.tracing.script_functions import is_script_method
 
 SCRIPTED_IF_TRACING = "__script_if_tracing_wrapper"
 GUARDS = frozenset(
@@ -41,6 +43,7 @@ GUARDS = frozenset(
 )
 
 OBJECT = "an object that is no tensor or container"
+STATE = "nothing but a tensor that the model keeps"
 
 
 class FrozenValue(Fact):
@@ -97,6 +100,8 @@ def _oddity(value: Value) -> str:
         return "a dict"
     if isinstance(value, Seq) and value.kind == "list" and any(isinstance(one, Seq) for one in value.content.values):
         return "a list of lists or tuples"
+    if isinstance(value, Tensor) and value.kind is Kind.PARTS and isinstance(value.value, tuple):
+        return "None" if None in value.value else ""
     if isinstance(value, Const):
         return "None" if value.value is None else f"a Python {type(value.value).__name__}"
     return ""
@@ -119,7 +124,10 @@ class Trace(Capture):
         self.rebinds_in_place = self.options.onnx
         self._last_return: Where | None = None
         self._distributions: set[ast.AST] = set()
-        self._size_updates = SizeUpdates()
+        self._size_updates = sizes.SizeUpdates()
+        self._size_tests = sizes.SizeTests()
+        self._used_in_place: set[Where] = set()
+        """Where each such parameter or buffer was made."""
 
     def read_state(self, vm: Machine, tensor: Tensor, owner: Instance, name: str, node: ast.AST) -> Value:
         seen = super().read_state(vm, tensor, owner, name, node)
@@ -131,6 +139,7 @@ class Trace(Capture):
     def stock_forward(self, vm: Machine, layer: Instance, call: Call) -> None:
         super().stock_forward(vm, layer, call)
         name = stock_name(layer) or ""
+        sizes.check_unpooling(vm, name, call)
         drops = "Dropout" in name and constant(layer.attrs.get("p")) != 0
         learns = "BatchNorm" in name and constant(layer.attrs.get("track_running_stats")) is not False
         if (drops or learns) and constant(training_flag(layer)) is True:
@@ -141,15 +150,27 @@ class Trace(Capture):
     ) -> None:
         if use is Use.BRANCH and _is_moot(vm, node):
             return
+        if use in (Use.ITERATE, Use.STAR, Use.LENGTH):
+            self._size_tests.taken_apart(vm, tensor, node)
+        elif use is Use.EXTREME:
+            sizes.compared(tensor)
         super().use(vm, use, tensor, node, detail, container)
         if use is Use.NUMPY_CALL and detail.startswith("numpy.random.") and not tensor.holds_data:
             self._draws.drew(vm, detail, vm.where(node))
         if detail == "torch.tensor" and tensor.kind is Kind.TENSOR and tensor.origin >= Origin.RANDOM:
             vm.record(FrozenValue(vm.where(node), vm.where(node)))
 
+    def is_instance(self, vm: Machine, tensor: Tensor, classes: list[Value], node: ast.AST) -> Value:
+        return self._size_tests.answer(vm, tensor, classes, node) or super().is_instance(vm, tensor, classes, node)
+
+    def raised(self, vm: Machine, error: Raised) -> None:
+        self._size_tests.raised(vm, error)
+
     def operated(self, vm: Machine, operands: list[Tensor], result: Tensor, node: ast.AST) -> None:
         super().operated(vm, operands, result, node)
         self._size_updates.used(vm, operands, node)
+        if operands and operands[0].role and (isinstance(node, ast.AugAssign) or method_name(node).endswith("_")):
+            self._used_in_place.add(operands[0].where)
         if result.kind in (Kind.TENSOR, Kind.PARTS):
             self._note_frozen(vm, operands, result.where)
 
@@ -168,6 +189,7 @@ class Trace(Capture):
     def call_external(self, vm: Machine, name: str, call: Call) -> Value | None:
         result = super().call_external(vm, name, call)
         bools.check_call(vm, name, call)
+        sizes.check_call(vm, name, call)
         is_dropout = name.startswith("torch.nn.functional.dropout") and constant(call.get(1, "p")) != 0
         if (
             is_dropout
@@ -187,10 +209,13 @@ class Trace(Capture):
         self, vm: Machine, operator: str, tensor: Tensor, other: Value | None, node: ast.AST
     ) -> Value | None:
         bools.check_operator(vm, operator, tensor, other, node)
+        if operator == "getitem":
+            self._size_tests.taken_apart(vm, tensor, node)
         return super().tensor_operator(vm, operator, tensor, other, node)
 
     def enter(self, vm: Machine, function: Function, call: Call) -> Value | None:
-        return annotated_result(vm, function, call) if SCRIPTED_IF_TRACING in function.attrs else None
+        is_compiled = SCRIPTED_IF_TRACING in function.attrs or is_script_method(function)
+        return annotated_result(vm, function, call) if is_compiled else None
 
     def leave(self, vm: Machine, frame: Frame) -> None:
         self._last_return = frame.returns[0][1] if frame.returns else None
@@ -207,6 +232,9 @@ class Trace(Capture):
             is_distribution = any(tensor.where.node in self._distributions for tensor in tensors_in([value]))
             if what := OBJECT if is_distribution else _foreign_part(value) or _odd_part(value):
                 vm.record(OddResult(self._last_return, what))
+        made = result.where if isinstance(result, Tensor) and result.kind is Kind.TENSOR else None
+        if made is not None and builds_layer(made) and made not in self._used_in_place:
+            vm.record(OddResult(self._last_return, STATE))
 
 
 def run(vm: Machine, conversion: Conversion) -> None:

@@ -2,11 +2,12 @@
 
 from modellint.interpreter import Call, Class, Function, Machine, Value, options
 from modellint.interpreter.described import alias, handles
+from modellint.libraries.torch.layers import SCRIPT_BASE
 from modellint.models.events import EVIDENCE, at_end, convert
 from modellint.models.layers import is_layer
 from modellint.models.mode import Mode
 from modellint.tools.tracing.results import scripted
-from modellint.tools.tracing.script_functions import ScriptFunction
+from modellint.tools.tracing.script_functions import ScriptFunction, is_script_method
 from modellint.tools.tracing.wrappers import unwrapped
 
 alias(r"torch\.jit\._script\.script", "torch.jit.script")
@@ -24,19 +25,13 @@ class Scripting(Mode):
 def _compile_script_modules(vm: Machine) -> None:
     """A `ScriptModule` compiles its `script_method`s as soon as it is built."""
     classes = {one.cls for one in vm.instances if isinstance(one.cls, Class) and is_layer(one)}
-    compiled = {cls for cls in classes if _has_script_forward(cls)}
+    compiled = {cls for cls in classes if SCRIPT_BASE in cls.described and is_script_method(cls.lookup(vm, "forward"))}
     for module in [one for one in vm.instances if one.cls in compiled] if compiled else ():
         frame, vm.frame = vm.frame, module.where.frame
         try:
             convert(vm, "script", module, Call([], {}, module.where.node), "torch.jit.ScriptModule")
         finally:
             vm.frame = frame
-
-
-def _has_script_forward(cls: Class) -> bool:
-    pieces = (base.piece for base in cls.mro if isinstance(base, Class) and base.piece)
-    forward = next((found for piece in pieces for found in piece.bindings.get("forward", ())), None)
-    return forward is not None and "torch.jit.script_method" in map(forward.source.index.origin, forward.decorators)
 
 
 @handles("torch.jit.script")

@@ -133,7 +133,7 @@ class Capture(Tracing):
             node = operand.where.node
             is_data = isinstance(node, ast.Attribute) and node.attr == "data" and operand.traced
             # A PackedSequence passes for a tensor here, and its `data` is an ordinary field.
-            if is_data and not operand.is_guess and mentions(operand.where, *_PACKED):
+            if is_data and not operand.is_guess and _may_be_packed(operand) and mentions(operand.where, *_PACKED):
                 vm.give_up("whether this `.data` is that of a tensor or of a packed sequence", operand.where)
             elif is_data and not operand.is_guess:
                 vm.record(DataRead(operand.where, operand))
@@ -153,6 +153,10 @@ def unbuilt_layers(root: Value, converted: Where) -> list[Instance]:
     """The lazy layers that have not run. Loading weights builds them too."""
     found = [layer for layer in descendants(root) if is_unbuilt(layer)] if is_layer(root) else []
     return [] if not found or mentions(converted, "load_state_dict") else found
+
+
+def _may_be_packed(data: Tensor) -> bool:
+    return not all(owner.kind is Kind.TENSOR and owner.meta.ranked for owner in data.operands)
 
 
 def _takes_only_form(node: ast.AST) -> bool:

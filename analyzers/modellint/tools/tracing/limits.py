@@ -7,6 +7,7 @@ from typing import NamedTuple
 from modellint.interpreter import Call, Const, External, Where, constant
 from modellint.interpreter.described import each
 from modellint.libraries.torch.distributions import DRAW, EVALUATE, Distribution
+from modellint.libraries.torch.functions import CONTEXT
 from modellint.libraries.torch.names import tensor_members
 from modellint.lint.references import mentions
 from modellint.models.layers import LAYER
@@ -14,6 +15,7 @@ from modellint.models.tensors import Kind, Origin, Tensor, tensors_in
 
 Test = Callable[[Call], bool]
 _OUTSIDE = "move it out of `forward`"
+_HIDE_APPLY = "call `apply` from a function hidden with `torch.fx.wrap`"
 _MOVE_FIRST = "move the model before calling it"
 
 
@@ -129,6 +131,10 @@ LIMITS: dict[str, tuple[Limit, ...]] = {
     EVALUATE: (
         Limit(("fx",), *_VALIDATION, lambda call: bool(_validated(call))),
         Limit(("export",), *_VALIDATION, lambda call: any(one.origin is Origin.INPUT for one in _validated(call))),
+    ),
+    **dict.fromkeys(
+        each(CONTEXT, "mark_dirty mark_non_differentiable"),
+        (Limit(("fx",), "a mark on a tensor in an `autograd.Function`", _HIDE_APPLY, _has_traced_argument),),
     ),
     "pickle.dumps": (Limit(("fx", "export"), "pickling a tensor", applies=_on_traced_tensor),),
     "torch.Tensor.register_hook": (Limit(("fx",), "a hook on a tensor", applies=_on_traced_tensor),),

@@ -23,7 +23,8 @@ from modellint.interpreter import (
     constant,
 )  # fmt: skip
 from modellint.interpreter.described import describe_class, handles
-from modellint.lint.references import classes_of, mentions
+from modellint.libraries.torch.layers import SCRIPT_BASE
+from modellint.lint.references import classes_of
 from modellint.models.clone import clone
 from modellint.models.events import Conversion, ScriptFact
 from modellint.models.layers import children, descendants, is_layer, method, state, training_flag
@@ -34,7 +35,7 @@ from modellint.tools.tracing.rehearsal import Usage
 
 GRAPH, SCRIPT = "torch.fx.GraphModule", "torch.jit.RecursiveScriptModule"
 describe_class(GRAPH, "torch.nn.Module")
-describe_class(SCRIPT, "torch.nn.Module")
+describe_class(SCRIPT, SCRIPT_BASE)
 _OWN = frozenset({"code", "graph", "meta", "save", "recompile", "define", "original_name"})
 _KEPT_BY_JIT = frozenset({"export", "ignore", "unused", "script_method"})
 _CATCH_ALL = frozenset({"AttributeError", "Exception", "BaseException"})
@@ -213,11 +214,8 @@ def _save(vm: Machine, layer: Instance, call: Call) -> Value:
 
 
 def is_plain_module(vm: Machine, value: Value) -> bool:
-    """Whether it is surely no TorchScript. A subclass of `ScriptModule` is taken for one of `nn.Module` elsewhere."""
-    if not is_layer(value) or isinstance(value, Converted) or value.is_a(vm, SCRIPT):
-        return False
-    bases = value.cls.mro if isinstance(value.cls, Class) else []
-    return not any(isinstance(base, Class) and mentions(base.where, "ScriptModule") for base in bases)
+    """Whether it is surely no TorchScript."""
+    return is_layer(value) and not isinstance(value, Converted) and not value.is_a(vm, SCRIPT_BASE)
 
 
 @handles("torch.jit.load")

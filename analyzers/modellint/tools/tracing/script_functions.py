@@ -43,3 +43,11 @@ class ScriptFunction(Value):
     def uncopyable(self) -> Mark:
         advice = "call the scripted function by its global name, rather than keeping it on the module"
         return Mark(self.where, "a scripted function", _NOT_PICKLED, _NOT_PICKLED, advice)
+
+
+def is_script_method(function: Value | None) -> bool:
+    """Whether a `ScriptModule` compiles it as soon as it is built."""
+    if not isinstance(function, Function) or function.owner is None:
+        return False
+    piece = function.where.piece
+    return "torch.jit.script_method" in map(piece.source.index.origin, piece.decorators)

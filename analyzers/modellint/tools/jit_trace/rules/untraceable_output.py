@@ -12,7 +12,10 @@ class UntraceableOutput(Rule[mode.OddResult]):
     `RuntimeError: Encountering a dict at the output of the tracer might cause the trace to be incorrect`, unless
     `strict=False`. None, a Python number, or a list of lists or tuples gives `RuntimeError: Only tensors, lists, tuples
     of tensors, or dictionary of tensors can be output from traced functions`. The legacy ONNX exporter accepts dicts,
-    nested lists and None.
+    nested lists and None. Attention with `need_weights=False` gives None for its weights.
+
+    A parameter or buffer that is returned as it is, and alone, gives `RuntimeError: outputs_[i]->uses().empty()
+    INTERNAL ASSERT FAILED`.
 
     ## Example
 

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from modellint.interpreter import UNKNOWN, Const, External, Instance, OneOf, Value, options
+from modellint.interpreter import UNKNOWN, Const, External, Instance, OneOf, Value, constant, options
 from modellint.models.stock_layers import stock_name
 from modellint.tools.torchscript.compiler.annotations import is_final
 from modellint.tools.torchscript.compiler.heap import container_kind, entries, is_module
@@ -136,7 +136,9 @@ def _entry(body: Body, node: ast.Subscript, container: Instance, key: Term) -> T
         body.reject("modules-sliced", node, None, container)
     elif isinstance(key, Const):
         values = list(items.table.values())
-        if is_dict:
+        if is_dict and constant(container.attrs.get(key.value, UNKNOWN), True) is None:
+            body.reject("entry-none", node, name=key.value)
+        elif is_dict:
             return body.term_of(items.table.get(key.value, UNKNOWN))
         if items.exact and isinstance(key.value, int) and -len(values) <= key.value < len(values):
             return body.term_of(values[key.value])

@@ -77,6 +77,7 @@ class MissingAttribute(ScriptRule):
         ),
         "no-forward": ("`{name}` has only `__call__`, and it calls `forward`.", "rename the method to `forward`"),
         "none-used": ("`{text}` is None.", "test `{text} is not None`"),
+        "entry-none": ("a module dict loses its entry `{name}`, which is None.", "keep the layer as an attribute"),
         "class-attribute": (
             "it does not see the class attribute `{name}`.",
             "set it in `__init__`, or annotate it `Final`",

@@ -13,6 +13,7 @@ from modellint.tools.tracing.mode import DataAssigned
 
 _NEW_TENSOR = "compute a new tensor, and use that"
 _DETACH = "use `detach()`"
+_DRAWS = ("normal_", "uniform_", "bernoulli_", "random_", "exponential_")
 _MOVES = ("to", "cpu", "cuda", "float", "half", "type", "type_as", "contiguous")
 
 
@@ -27,7 +28,7 @@ class DataAttribute(Rule[DataAssigned | DataRead]):
 
     Reading `.data` is enough to stop `torch.export`:
     `RuntimeError: We found a fake tensor in the exported program constant's list`. `jit.trace` silently takes an
-    activation's `.data` for a constant.
+    activation's `.data` for a constant, and drops a draw into a buffer's, such as `self.noise.data.normal_()`.
 
     ## Example
 
@@ -103,5 +104,8 @@ def _read(fact: DataRead, target: str) -> Report | None:
     is_updated = any(method_name(one).endswith("_") for one in fact.where.enclosing()[:2])
     if target == "trace" and fact.tensor.origin is Origin.INPUT and (is_used or is_updated):
         message = "jit.trace takes `.data` for a constant, and keeps the values that the example input gives."
+        return Report(message, advice=_DETACH, silent=True)
+    if target == "trace" and not is_used and any(method_name(one) in _DRAWS for one in fact.where.enclosing()[:2]):
+        message = "jit.trace drops this draw into `.data`, so every call reuses the values that tracing drew."
         return Report(message, advice=_DETACH, silent=True)
     return None

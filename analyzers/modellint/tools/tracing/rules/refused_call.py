@@ -34,13 +34,19 @@ class RefusedCall(Rule[tracing.RefusedCall]):
     | A `Transformer`, its encoder or decoder with a mask and no `is_causal` | export, compile | a guard on data |
     | Attention whose mask and padding mask differ in dtype | compile | `Unsupported`, for torch's warning |
     | A call of a layer that raises `TypeError`, which is caught | export | `AssertionError: Unexpected key` |
+    | A call of a scripted child, or of a subclass of `ScriptModule` | export, compile | `TypeError`; `AttributeError` |
+    | An attribute that the model has set on a parameter | export | `AttributeError` |
+    | `shape_as_tensor`, `reshape_from_tensor_shape` | export | `RuntimeError` |
+    | `ctx.mark_dirty`, `ctx.mark_non_differentiable` | fx | `RuntimeError` |
     | `tensor.data_ptr` | export | `RuntimeError: Cannot access data pointer of Tensor` |
 
     FX gets by with a deep copy of an input that is only handed to a layer, while the original is not used.
 
     `torch.compile(fullgraph=True)` also raises `Unsupported` for `nn.Parameter`, `retain_grad`,
     `torch.manual_seed`, `torch.Generator`, `torch.jit.isinstance`, `checkpoint_sequential`, `open`, `gc.collect`,
-    `time.sleep`, `pack_padded_sequence`, and `tolist()` of a float tensor.
+    `time.sleep`, `pack_padded_sequence`, `tolist()` of a float tensor, and most losses that are built with
+    `size_average` or `reduce`. It cannot sort a numpy array, read its `dtype`, or give it to a constructor of another
+    dtype, such as `torch.FloatTensor`.
 
     ## Example
 
