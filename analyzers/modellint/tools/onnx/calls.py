@@ -69,6 +69,12 @@ def uses_dynamo(vm: Machine, flag: Value | None) -> bool | None:
     return is_default(vm)
 
 
+def _training(mode: Value | None) -> bool | None:
+    if mode is None:
+        return False
+    return {"EVAL": False, "TRAINING": True}.get(mode.name.rpartition(".")[2]) if isinstance(mode, External) else None
+
+
 def export_onnx(
     vm: Machine, call: Call, given: Call, dynamo: bool | None, complete: bool = False, tool: str = EXPORT
 ) -> OnnxModel:
@@ -79,6 +85,7 @@ def export_onnx(
     opset = constant(call.get(None, "opset_version"))
     has_own = call.more or not _OWN_TRANSLATIONS.isdisjoint(call.kwargs) or _REGISTER in vm.heap.notes
     common = OnnxOptions(opset=opset if isinstance(opset, int) else None, stock_translations=not has_own)
+    common = replace(common, training=_training(call.get(None, "training")))
     if isinstance(model, Program) and isinstance(module := model.notes["module"], Converted):
         convert(vm, TARGET, module.conversion.model, call, tool, module.conversion.examples[:1], common)
     elif dynamo and rejects_model(vm, model, call, tool):

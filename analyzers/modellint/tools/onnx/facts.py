@@ -21,6 +21,8 @@ class OnnxOptions(CaptureOptions):
     opset: int | None = None
     stock_translations: bool = True
     """Whether it surely has no translations of the user's."""
+    training: bool | None = False
+    """The mode that the legacy exporter puts the model in while it runs. None leaves it as it is."""
 
 
 class RejectedArgument(Refusal):

@@ -3,7 +3,7 @@
 import ast
 from dataclasses import fields, replace
 
-from modellint.interpreter import TRUE, Call, Instance, Machine, Unfollowed, Value, constant
+from modellint.interpreter import TRUE, Call, Instance, Machine, Unfollowed, Value, boolean, constant
 from modellint.models.events import Conversion
 from modellint.models.layers import is_layer, training_flag
 from modellint.models.mode import Mode
@@ -95,6 +95,9 @@ def run(vm: Machine, conversion: Conversion) -> None:
         )
     options = conversion.given(OnnxOptions)
     if options.via == LEGACY:
+        if options.training is not None and is_layer(model := conversion.model):
+            node = conversion.where.node
+            vm.call(vm.attribute(model, "train", node), node, boolean(options.training))
         return Legacy(vm, conversion).run(vm)
     conversion.options = options = replace(options, dynamic=sizes.as_exported(options.dynamic))
     first, facts = Default(vm, conversion), []
