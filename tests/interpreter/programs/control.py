@@ -296,3 +296,45 @@ def open_narrowing(a):
     size = None if a else (1, 2)
     size = size or "default"
     return "pair" if isinstance(size, tuple) else size
+
+
+@contextlib.contextmanager
+def switched(state, how):
+    def restore():
+        return state.append("off")
+
+    if how == "skip":
+        yield
+        state.append("skipped")
+        return
+    state.append("on")
+    try:
+        with given(1):
+            yield
+    finally:
+        restore()
+
+
+def known_manager_that_yields_in_a_branch_or_a_block():
+    state = []
+    for how in ("skip", "switch"):
+        with switched(state, how):
+            state.append("body")
+    return state
+
+
+@contextlib.contextmanager
+def perhaps_switched(state, flag):
+    if flag:
+        state.append("on")
+        yield
+        state.append("off")
+    else:
+        yield
+
+
+def open_manager_that_yields_on_either_way(flag):
+    state = []
+    with perhaps_switched(state, flag):
+        inside = list(state)
+    return inside, state
