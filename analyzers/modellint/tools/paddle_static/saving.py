@@ -117,7 +117,9 @@ def save(vm: Machine, model: Value, path: Value, spec: Value | None, call: Call,
         static, entry = static_part(found), eager_part(found)
         if static is not None and name not in layer.attrs and layer is model:
             static.bind(vm, layer, layer.cls, call.node)
-        own_spec = (spec if name == "forward" else None) or (static and static.spec)
+        own_spec = static and static.spec
+        if name == "forward" and not isinstance(own_spec, Seq):  # Paddle ignores this one if `to_static` had its own.
+            own_spec = spec or own_spec
         if own_spec is None:
             _check_called(vm, layer, name, static, entry, where)
         else:
