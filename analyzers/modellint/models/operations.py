@@ -153,6 +153,8 @@ def shaped(vm: Machine, name: str, call: Call, result: Value) -> Value:
     filled = fill(vm, result, run_rule(vm, name, rule, call))
     if isinstance(receiver, Tensor) and name.rpartition(".")[2] in _RESHAPE_IN_PLACE:
         receiver.change(vm, result.meta)
+    if name.startswith("paddle.") and result.kind is Kind.PARTS and result.value and not vm.symbolic_run:
+        return Seq(vm, "list", result.iterate(vm, call.node, "unpack"), call.node)  # Code may change it in place.
     return filled
 
 

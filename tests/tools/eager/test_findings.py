@@ -163,3 +163,33 @@ RUN = "model(torch.randn(3, 4))"
 def test_a_parameter_that_nothing_fills(analyse, made, init, script, is_reported):
     found = eager(analyse(SCALE.format(made=made, init=init, script=script)))
     assert found == [("uninitialised-parameter", "warning")] * is_reported
+
+
+BANK = """
+class Net(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.register_buffer("bank", torch.empty(0, 4))
+
+    def forward(self, x):
+        if self.bank.size(0) == 0:
+            raise ValueError("fit it first")
+        return x @ self.bank.T
+"""
+
+
+def test_a_model_that_waits_to_be_fitted_fails_only_where_it_is_called(analyse):
+    assert not eager(analyse(BANK))
+    assert [severity for _, severity in eager(analyse(BANK + "Net()(torch.ones(2, 4))"))] == ["error"]
+
+
+@pytest.mark.parametrize(("order", "count"), [("[1, 0, 2]", 0), ("[1, 0, 2, 3]", 1)])
+def test_the_list_that_paddle_returns_can_be_changed(analyse, order, count):
+    script = f"""
+import paddle
+grids = paddle.meshgrid(paddle.arange(3), paddle.arange(4))
+for index in range(len(grids)):
+    grids[index] = grids[index][..., None]
+paddle.transpose(paddle.concat(grids, axis=-1), {order})
+"""
+    assert len(eager(analyse(script))) == count

@@ -23,6 +23,13 @@ def size_test(where: Where) -> ast.expr | None:
     return next((test for test in tests if reads_shape(where.at(test))), None)
 
 
+def tests_own_state(where: Where) -> bool:
+    """Whether the only variable in this expression is the object whose method it stands in."""
+    frame = where.frame
+    names = {part.id for part in ast.walk(where.node) if isinstance(part, ast.Name)} & frame.vars.keys()
+    return bool(names) and all(frame.vars[name] is frame.receiver for name in names)
+
+
 def reads_shape(where: Where) -> bool:
     """Whether this expression does, itself or through the variables of its function."""
     function = where.frame.function

@@ -15,7 +15,7 @@ from modellint.models.stock_layers import HAS_RUN
 from modellint.models.tensors import Kind, Tensor, Use, tensors_in
 from modellint.settings import Settings
 from modellint.shapes import ANY_TENSOR, UNKNOWN, Axis, Fault, Meta, Mismatch, Source, Symbol
-from modellint.tools.eager.checks import compared_values, is_expected, reads_shape, size_test
+from modellint.tools.eager.checks import compared_values, is_expected, reads_shape, size_test, tests_own_state
 from modellint.tools.eager.facts import FailedCheck, LayerCall, Misfit, ModelCall, Named
 from modellint.tools.eager.unfilled import unfilled
 
@@ -191,6 +191,11 @@ class Trial(Checking):
 
     def __init__(self) -> None:
         self.called: dict[str, bool] = {}
+
+    def raised(self, vm: Machine, error: Raised) -> None:
+        """A model that checks only what it holds, such as an empty memory bank, has yet to be fitted or loaded."""
+        if not (error.where and (test := size_test(error.where)) and tests_own_state(error.where.at(test))):
+            super().raised(vm, error)
 
     def call_reference(self, vm: Machine, callee: External, call: Call) -> Value | None:
         if callee.where is not None and not self.called.get(callee.name):
