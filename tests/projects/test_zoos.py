@@ -81,3 +81,36 @@ def test_a_name_that_a_compiled_pattern_takes_apart(folder):
         model = getattr(layers, kind)(int(width))
     """
     assert severities(folder.export(script, {})) == ["error"]
+
+
+BUNDLE = """
+width: 2
+device: "$torch.device('cuda' if torch.cuda.is_available() else 'cpu')"
+network_def: {_target_: Gate, width: "$@width * 2", _desc_: the model}
+network: "$@network_def.to(@device)"
+wrapped: {_target_: torch.nn.Sequential, _disabled_: true}
+parts: [{_target_: layers.Sound}, "@network"]
+copy: "%network_def"
+loop: "@loop"
+"""
+
+
+@pytest.mark.parametrize(
+    "lines, expected, gaps",
+    [
+        ("model = parser.get_parsed_content('network')", ["error"], 0),
+        ("model = parser.copy", ["error"], 0),
+        ("model = parser.get_parsed_content('parts#1')", ["error"], 0),
+        ("model = parser.get_parsed_content('parts::0')", [], 0),
+        ("parser['network_def'] = {'_target_': 'layers.Sound'}\nmodel = parser.network", [], 0),
+        ("model = parser.loop", [], 1),
+    ],
+)
+def test_a_bundle_of_monai(folder, lines, expected, gaps):
+    files = {"monai/__init__.py": "", "monai/networks/nets.py": "from layers import Gate", "bundle.yaml": BUNDLE}
+    files["monai/bundle.py"] = "class ConfigParser: ..."
+    script = (
+        f"from monai.bundle import ConfigParser\nparser = ConfigParser()\nparser.read_config('bundle.yaml')\n{lines}"
+    )
+    assert severities(folder.export(script, files)) == expected
+    assert len(folder.check().coverage.gaps) == gaps

@@ -173,6 +173,11 @@ def _expression(text: object, allowed: tuple[type, ...], place: ast.AST) -> ast.
     return tree if all(isinstance(node, allowed) for node in nodes) else None
 
 
+def simple_expression(text: str, place: ast.AST) -> ast.expr | None:
+    """The tree of names, calls and arithmetic that a config holds as text."""
+    return _expression(text, _EXPRESSIONS, place)
+
+
 def evaluate_text(vm: Machine, text: str, node: ast.AST) -> Value | None:
     """Of literals and arithmetic on them."""
     tree = _expression(text, (*_LITERALS, ast.BinOp, ast.operator), node)

@@ -1,0 +1,1 @@
+"""What the names of MONAI do. Its networks are read as source."""
