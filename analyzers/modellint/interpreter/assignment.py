@@ -63,6 +63,8 @@ def _unpack(vm: Machine, target: ast.Tuple | ast.List, value: Value, statement: 
         end = len(values) - (len(names) - star - 1)
         parts = [*values[:star], Seq(vm, "list", Items(values[star:end]), target), *values[end:]]
     else:
+        if items.exact:
+            vm.fails("ValueError", statement)
         parts = _spread(vm, values, len(names))
         if star is not None:
             parts[star] = Seq(vm, "list", representatives(values), target)

@@ -41,14 +41,20 @@ _SPECIAL = frozenset(name for kind in (type, dict, list, int) for name in dir(ki
 }  # fmt: skip
 """What a class may have from Python, or from a described base, without any statement that sets it."""
 _OPERATORS = {
-    "Add": "add",
-    "Sub": "sub",
-    "Mult": "mul",
-    "Div": "truediv",
-    "MatMult": "matmul",
-    "BitOr": "or",
-    "Eq": "eq",
+    "Add": "add", "Sub": "sub", "Mult": "mul", "Div": "truediv", "FloorDiv": "floordiv", "Mod": "mod", "Pow": "pow",
+    "MatMult": "matmul", "BitOr": "or", "BitAnd": "and", "BitXor": "xor", "LShift": "lshift", "RShift": "rshift",
+    "USub": "neg", "UAdd": "pos", "Invert": "invert", "Eq": "eq", "Lt": "lt", "LtE": "le", "Gt": "gt", "GtE": "ge",
+}  # fmt: skip
+_MIRRORED = {"eq": "eq", "lt": "gt", "le": "ge", "gt": "lt", "ge": "le"}
+STRUCTURAL = {
+    "collections.abc.Callable": ("__call__",),
+    "collections.abc.Iterable": ("__iter__",),
+    "collections.abc.Iterator": ("__iter__", "__next__"),
+    "collections.abc.Sized": ("__len__",),
+    "collections.abc.Container": ("__contains__",),
+    "collections.abc.Collection": ("__iter__", "__len__", "__contains__"),
 }
+"""An object is one of these as soon as it has the methods."""
 
 
 class Class(Value):
@@ -119,9 +125,6 @@ class Class(Value):
         return FALSE if decided else Plain(bool)
 
     def call(self, vm: Machine, call: Call) -> Value:
-        special = vm.library.construct(vm, self, call)
-        if special is not None:
-            return special
         if self.allocates and (new := source_method(vm, self, "__new__")):
             return self._allocate(vm, new, call)
         if vm.library.may_share(self):
@@ -169,17 +172,7 @@ class Class(Value):
         return self if "typing.Generic" in self.described else Plain()
 
     def type_name(self) -> str:
-        return "enum.EnumMeta" if "enum.Enum" in self.described else "builtins.type"
-
-    def iterate(self, vm: Machine, node: ast.AST, how: str) -> Items:
-        """An enum's members, each represented by its value."""
-        if "enum.Enum" not in self.described or self.piece is None:
-            return super().iterate(vm, node, how)
-        members = [self.own(vm, name) for name, pieces in self.piece.bindings.items() if pieces[0].kind == "other"]
-        return Items(tuple(filter(None, members)))
-
-    def contains(self, vm: Machine, member: Value, node: ast.AST) -> Value:
-        return tuple_of(vm, *self.iterate(vm, node, "in").values).contains(vm, member, node)
+        return "builtins.type"
 
     def fresh(self) -> Value | None:
         return self if self.piece else None
@@ -265,7 +258,11 @@ class Instance(Value):
             return found.read_from(vm, self, name, node) if found.reactive else found
         found = self.lookup(vm, name)
         if found is not None:
-            return found.bind(vm, self, self.cls, node)
+            try:
+                return found.bind(vm, self, self.cls, node)
+            except Raised as error:  # From a property.
+                if error.name != "AttributeError" or not source_method(vm, self, "__getattr__"):
+                    raise
         if name in ("__class__", "__dict__"):
             return self.cls if name == "__class__" else self.as_dict(vm)
         try:
@@ -336,7 +333,7 @@ class Instance(Value):
         return True if answer is None else answer.truth(vm, node)
 
     def item(self, vm: Machine, key: Value, node: ast.AST) -> Value:
-        return self.invoke(vm, "__getitem__", [key], node) or UNKNOWN
+        return self.invoke(vm, "__getitem__", [key], node) or self._lacks(vm, node) or UNKNOWN
 
     def set_item(self, vm: Machine, key: Value, value: Value, node: ast.AST) -> None:
         self.invoke(vm, "__setitem__", [key, value], node)
@@ -346,6 +343,8 @@ class Instance(Value):
 
     def iterate(self, vm: Machine, node: ast.AST, how: str) -> Items:
         iterator = self.invoke(vm, "__iter__", [], node)
+        if iterator is None and vm.guarded and not self.lookup(vm, "__getitem__"):
+            self._lacks(vm, node)
         if iterator is None or isinstance(iterator, Instance):
             return Items((UNKNOWN,), False)
         return iterator.iterate(vm, node, how)
@@ -354,23 +353,41 @@ class Instance(Value):
         return None if self.payload is None else self.payload.keywords(vm, node)
 
     def length(self, vm: Machine, node: ast.AST) -> Value:
-        return self.invoke(vm, "__len__", [], node) or Plain(int)
+        return self.invoke(vm, "__len__", [], node) or self._lacks(vm, node) or Plain(int)
+
+    def _lacks(self, vm: Machine, node: ast.AST) -> Value | None:
+        """A special method that is needed was not found."""
+        if self.unlisted(vm) is None:
+            vm.fails("TypeError", node)
+        return None
+
+    def as_text(self, vm: Machine, node: ast.AST) -> Value | None:
+        return self.invoke(vm, "__str__", [], node) if source_method(vm, self, "__str__") else None
 
     def contains(self, vm: Machine, member: Value, node: ast.AST) -> Value:
-        return self.invoke(vm, "__contains__", [member], node) or Plain(bool)
+        answer = self.invoke(vm, "__contains__", [member], node)
+        return answer or (self.payload or UNKNOWN).contains(vm, member, node)
 
     def operate(self, vm: Machine, operator: str, other: Value | None, node: ast.AST, reflected: bool) -> Value | None:
         if operator == "NotEq" and (equal := self.operate(vm, "Eq", other, node, reflected)):
             return equal.negate(vm, node)
-        if operator not in _OPERATORS or other is None:
+        name = _OPERATORS.get(operator, "")
+        name = _MIRRORED.get(name, f"r{name}") if reflected else name
+        result = self.invoke(vm, f"__{name}__", [] if other is None else [other], node)
+        if result == External("builtins.NotImplemented"):
             return None
-        return self.invoke(vm, f"__{'r' if reflected else ''}{_OPERATORS[operator]}__", [other], node)
+        if result is None and self.payload is not None and other is not None and operator in ("Add", "Mult"):
+            return vm.operate(operator, *((other, self.payload) if reflected else (self.payload, other)), node)
+        return result
 
     def update(self, vm: Machine, operator: str, other: Value, node: ast.AugAssign) -> Value | None:
         return self.invoke(vm, f"__i{_OPERATORS.get(operator)}__", [other], node)
 
     def is_instance(self, vm: Machine, classes: list[Value], node: ast.AST) -> Value:
         cls = self.cls
+        for needed in (STRUCTURAL.get(one.name) for one in classes if isinstance(one, External)):
+            if needed and all(self.lookup(vm, name) for name in needed):
+                return TRUE
         return cls.inherits(vm, classes) if isinstance(cls, Class) else vm.library.is_subclass(cls.name, classes)
 
 
@@ -423,7 +440,12 @@ def attribute_or(vm: Machine, owner: Value, name: str, default: Value, node: ast
     """`getattr(owner, name, default)`."""
     if owner.has_attribute(vm, name, node) is False:
         return default
-    return present(owner.attribute(vm, name, node) or ABSENT, default)
+    try:
+        return present(owner.attribute(vm, name, node) or ABSENT, default)
+    except Raised as error:  # From a property.
+        if error.name != "AttributeError":
+            raise
+        return default
 
 
 def source_method(vm: Machine, owner: Instance | Class, name: str) -> Function | None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import operator as op
 from collections.abc import Hashable, Iterable
 from typing import TYPE_CHECKING
 
@@ -30,8 +31,30 @@ if TYPE_CHECKING:
 LONGEST = 256
 """A longer sequence is kept only as representatives of its items."""
 HEAVIEST = 2000
+_SET_OPERATORS = {"BitOr": op.or_, "BitAnd": op.and_, "Sub": op.sub, "BitXor": op.xor}
 ANY = "<any>"
 """The key under which a dict or an instance keeps what was stored under keys that are not known."""
+SETS = frozenset({"set", "dict_keys"})
+
+
+def keys_in(items: Items) -> dict[Hashable, Value] | None:
+    """The distinct items by their keys, if it is known which are equal."""
+    found = {key_of(value): value for value in items.values}
+    return found if items.exact and ANY not in found else None
+
+
+def distinct(items: Items) -> Items:
+    """What a set of them holds."""
+    found = keys_in(items)
+    return representatives(items.values) if found is None else Items(tuple(found.values()))
+
+
+def set_operation(operator: str, left: Items, right: Items) -> Items:
+    mine, theirs = keys_in(left), keys_in(right)
+    if mine is None or theirs is None:
+        return representatives(left.values if operator in ("BitAnd", "Sub") else left.values + right.values)
+    kept = _SET_OPERATORS[operator](mine.keys(), theirs.keys())
+    return Items(tuple(value for key, value in (mine | theirs).items() if key in kept))
 
 
 def concatenate(first: Items, second: Items) -> Items:
@@ -175,9 +198,7 @@ class Seq(Value):
             pairs = [pair for pair in zip(self.content.values, other.content.values) if pair[0] is not pair[1]]
             if any(mine.symbolic() or theirs.symbolic() for mine, theirs in pairs):
                 return self._compared(vm, operator, other, pairs, node)
-        if operator in ("BitOr", "BitAnd", "Sub") and isinstance(other, Seq):
-            return Seq(vm, self.kind, representatives(self.content.values + other.content.values), node)
-        return None
+        return _combined(vm, operator, self, other, node)
 
     def _compared(
         self, vm: Machine, operator: str, other: Seq, pairs: list[tuple[Value, Value]], node: ast.AST
@@ -192,9 +213,12 @@ class Seq(Value):
         return TRUE if same == (operator == "Eq") else FALSE
 
     def update(self, vm: Machine, operator: str, other: Value, node: ast.AugAssign) -> Value | None:
-        if self.kind != "list" or operator != "Add":
+        if self.kind == "list" and operator == "Add":
+            self.extend(vm, other.iterate(vm, node.value, "list"))
+        elif self.kind != "tuple" and isinstance(result := self.operate(vm, operator, other, node, False), Seq):
+            self.replace(vm, result.content)
+        else:
             return None
-        self.extend(vm, other.iterate(vm, node.value, "list"))
         return self
 
     def type_name(self) -> str:
@@ -228,6 +252,13 @@ class Seq(Value):
             return None
         values = tuple(copy for value in self.content.values if (copy := value.fresh()))
         return self._copy(values) if len(values) == len(self.content.values) else None
+
+
+def _combined(vm: Machine, operator: str, left: Seq | Iterator, right: Value | None, node: ast.AST) -> Value | None:
+    """`|`, `&`, `-` or `^` of sets or of views."""
+    if operator in _SET_OPERATORS and isinstance(right, (Seq, Iterator)) and left.kind in SETS:
+        return Seq(vm, "set", set_operation(operator, left.content, right.content), node)
+    return None
 
 
 def one_of(sample: Value) -> Value:
@@ -384,11 +415,28 @@ class Dict(Value):
         merged.put_all(vm, other.keywords(vm, node))
         return merged
 
+    def update(self, vm: Machine, operator: str, other: Value, node: ast.AugAssign) -> Value | None:
+        if operator != "BitOr":
+            return None
+        self.put_all(vm, other.keywords(vm, node))
+        return self
+
+    def same_kind(self, vm: Machine, table: dict[Hashable, Value], node: ast.AST | None = None) -> Dict:
+        """A new one of its own type."""
+        return (Ordered if isinstance(self, Ordered) else Dict)(vm, table, node)
+
     def type_name(self) -> str:
         return "builtins.dict"
 
     def outline(self) -> Hashable:
         return (dict, *[(k, v if _nests_mutably(v) else v.outline()) for k, v in self.table.items()])
+
+
+class Ordered(Dict):
+    __slots__ = ()
+
+    def type_name(self) -> str:
+        return "collections.OrderedDict"
 
 
 def present(value: Value, default: Value | None = None) -> Value:
@@ -415,10 +463,12 @@ class Iterator(Value):
         self.epoch = vm.heap.epoch
         self.where = vm.where(node)
 
-    def advance(self, vm: Machine, default: Value | None) -> Value:
+    def advance(self, vm: Machine, default: Value | None, node: ast.AST) -> Value:
         values = self.content.values
         if not self.content.exact:
             return join([*values, *([default] if default else [])])
+        if not values and default is None:
+            vm.fails("StopIteration", node)
         vm.heap.set_field(self.epoch, self, "content", Items(values[1:]))
         return values[0] if values else default or UNKNOWN
 
@@ -443,6 +493,9 @@ class Iterator(Value):
         if self.kind == "dict_keys" and self.sources:
             return self.sources[0].contains(vm, member, node)
         return Seq(vm, "set", self.content).contains(vm, member, node)
+
+    def operate(self, vm: Machine, operator: str, other: Value | None, node: ast.AST, reflected: bool) -> Value | None:
+        return None if reflected else _combined(vm, operator, self, other, node)
 
     def type_name(self) -> str:
         return f"builtins.{self.kind}"

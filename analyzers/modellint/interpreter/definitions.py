@@ -9,6 +9,7 @@ from modellint.interpreter.assignment import bind_name, mangle
 from modellint.interpreter.choice import OneOf, options
 from modellint.interpreter.classes import Class, source_method
 from modellint.interpreter.containers import tuple_of
+from modellint.interpreter.enums import EnumClass, is_enum
 from modellint.interpreter.externals import External, SourceModule
 from modellint.interpreter.facts import Unfollowed
 from modellint.interpreter.functions import Descriptor, Function
@@ -38,7 +39,8 @@ def define_class(vm: Machine, node: ast.ClassDef) -> None:
     bases = [choice[0] for choice in choices]
     prefix = f"{vm.owner.qualname}." if vm.owner else f"{frame.name}.<locals>." if frame.function else ""
     on_demand = frame.piece.kind == "class" and not node.body
-    cls = Class(vm, node.name, bases, node, frame.piece if on_demand else None, prefix + node.name)
+    make = EnumClass if any(is_enum(vm, base) for base in bases) else Class
+    cls = make(vm, node.name, bases, node, frame.piece if on_demand else None, prefix + node.name)
     for base, choice in zip(node.bases, choices):
         if len(choice) > 1:
             what = f"each class that the base `{shorten(vm.where(base).text)}` may be"

@@ -17,6 +17,7 @@ from modellint.interpreter.heap import Changes
 from modellint.interpreter.objects import Opaque
 from modellint.interpreter.values import UNKNOWN, Raised, Value
 from modellint.interpreter.where import Conditions, Variables
+from modellint.syntax.nodes import dotted, walk
 
 if TYPE_CHECKING:
     from modellint.interpreter.machine import Machine, Way
@@ -37,6 +38,16 @@ class Attempt(NamedTuple):
 
     variables: Variables
     escapes: list[Escape]
+    node: ast.Try
+
+    def tries_out(self, error: str) -> bool:
+        """Whether it names this error, or catches any from one statement. A longer block is only a safety net."""
+        kinds = {base.__name__ for base in getattr(builtins, error).__mro__}
+        for handler in self.node.handlers:
+            caught = {"Exception"} if handler.type is None else {dotted(one) for one in walk([handler.type])}
+            if caught & kinds:
+                return len(self.node.body) == 1 or bool(caught & kinds - {"Exception", "BaseException"})
+        return False
 
 
 def run_try(vm: Machine, node: ast.Try) -> int:
@@ -50,7 +61,7 @@ def run_try(vm: Machine, node: ast.Try) -> int:
 
 
 def _attempt(vm: Machine, node: ast.Try) -> int:
-    outer, attempt, entered = vm.attempt, Attempt(vm.frame.vars, []), vm.conditions
+    outer, attempt, entered = vm.attempt, Attempt(vm.frame.vars, [], node), vm.conditions
     vm.attempt = attempt
     vm.guarded += 1
     try:

@@ -8,7 +8,18 @@ from typing import TYPE_CHECKING, Any
 
 from modellint.interpreter.assignment import assign, mangle, narrowed
 from modellint.interpreter.choice import ABSENT, join, representatives
-from modellint.interpreter.containers import ANY, FULL_SLICE, LONGEST, Dict, Iterator, Seq, Slice, concatenate, key_of
+from modellint.interpreter.containers import (
+    ANY,
+    FULL_SLICE,
+    LONGEST,
+    Dict,
+    Iterator,
+    Seq,
+    Slice,
+    concatenate,
+    key_of,
+    keys_in,
+)
 from modellint.interpreter.functions import Function
 from modellint.interpreter.operators import LONGEST_TEXT, WIDE_FORMAT, identical, operate
 from modellint.interpreter.values import FALSE, NONE, TRUE, UNKNOWN, Call, Const, Items, Plain, Sparse, Value, constant
@@ -173,7 +184,15 @@ def _display(vm: Machine, node: ast.Tuple | ast.List | ast.Set) -> Value:
             values.append(EVALUATE[type(element)](vm, element))
     if len(values) > 64:
         vm.spend(len(values) // 64)
-    return Seq(vm, _KINDS[type(node)], Items(tuple(values), exact), node)
+    return Seq(
+        vm, _KINDS[type(node)], _in_set(values, exact) if type(node) is ast.Set else Items(tuple(values), exact), node
+    )
+
+
+def _in_set(values: list[Value], exact: bool) -> Items:
+    """Values that are not known are taken to differ."""
+    items = Items(tuple(values), exact)
+    return items if (found := keys_in(items)) is None else Items(tuple(found.values()))
 
 
 def _dict(vm: Machine, node: ast.Dict) -> Value:
@@ -228,7 +247,9 @@ def _comprehension(vm: Machine, node: ast.ListComp | ast.SetComp | ast.Generator
     items = concatenate(Items(tuple(values)), Items(())) if exact else representatives(values)
     if isinstance(node, ast.GeneratorExp):
         return Iterator(vm, "generator", items, node)
-    return Seq(vm, "list" if isinstance(node, ast.ListComp) else "set", items, node)
+    if isinstance(node, ast.SetComp):
+        return Seq(vm, "set", _in_set(list(items.values), items.exact), node)
+    return Seq(vm, "list", items, node)
 
 
 def _dict_comprehension(vm: Machine, node: ast.DictComp) -> Value:
@@ -255,6 +276,7 @@ def _formatted(vm: Machine, node: ast.JoinedStr) -> Value:
 
 def _formatted_value(vm: Machine, node: ast.FormattedValue) -> Value:
     value = vm.evaluate(node.value)
+    value = (node.conversion != ord("r") and value.as_text(vm, node.value)) or value
     specification = "" if node.format_spec is None else constant(vm.evaluate(node.format_spec))
     if specification == "" and not isinstance(value, Const):
         return value

@@ -45,9 +45,6 @@ class Library(Protocol):
 
     def is_subclass(self, class_name: str, classes: list[Value]) -> Value: ...
 
-    def construct(self, vm: Machine, cls: Class, call: Call) -> Value | None:
-        """What calling a class gives when that is no ordinary instance, as with an enum."""
-
     def may_share(self, cls: Class) -> bool:
         """Whether instances built from like arguments may be one object in a large evaluation."""
 

@@ -157,8 +157,8 @@ class Function(Value):
         result = vm.observer.enter(vm, self, call)
         if result is not None:
             return result
-        if vm.guarded and self._rejects(call) and catches_type_error(vm.where(call.node)):
-            raise Raised("TypeError", vm.where(call.node))
+        if vm.guarded and self._rejects(call):
+            vm.fails("TypeError", call.node)
         if vm.summaries.active:
             return vm.summaries.call_function(self, call)
         return self.run(vm, self.bind_arguments(vm, call), call)
@@ -368,11 +368,3 @@ class Descriptor(Value):
 
     def call(self, vm: Machine, call: Call) -> Value:
         return self.function.call(vm, call)
-
-
-def catches_type_error(call: Where) -> bool:
-    """Whether the code expects that this call may not fit, as in `try: f(x, mask)` with `except TypeError: f(x)`."""
-    statement = call.statement()
-    blocks = (node for node in call.enclosing() if isinstance(node, ast.Try) and statement in node.body)
-    caught = (name for block in blocks for one in block.handlers if one.type for name in ast.walk(one.type))
-    return any(isinstance(name, ast.Name) and name.id == "TypeError" for name in caught)

@@ -289,6 +289,16 @@ class Machine:
             raise Raised(error, self.where(node))
         return UNKNOWN
 
+    def expects(self, error: str) -> bool:
+        """Whether the running code is trying something out, as in `try: iter(size)` with `except TypeError:`."""
+        attempt = self.attempt
+        return attempt is not None and attempt.variables is self.frame.vars and attempt.tries_out(error)
+
+    def fails(self, error: str, node: ast.AST) -> None:
+        """An operation on a value that may only stand for the real one. It raises if the code expects that."""
+        if self.expects(error):
+            raise Raised(error, self.where(node))
+
     def assume(self, subject: Value, holds: bool, node: ast.AST) -> Conditions:
         where = self.where(node)
         if isinstance(subject, Negation):

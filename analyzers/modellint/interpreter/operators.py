@@ -10,9 +10,10 @@ from typing import TYPE_CHECKING, Any
 
 from modellint.interpreter.choice import OneOf
 from modellint.interpreter.classes import Class, Instance
-from modellint.interpreter.containers import Dict, Seq
+from modellint.interpreter.containers import SETS, Dict, Iterator, Seq, keys_in
 from modellint.interpreter.externals import External, callable_name
 from modellint.interpreter.functions import Bound, Function, Partial
+from modellint.interpreter.objects import payload
 from modellint.interpreter.values import FALSE, TAINTED, TRUE, UNKNOWN, Const, Plain, Unknown, Value, boolean
 
 if TYPE_CHECKING:
@@ -43,7 +44,7 @@ class TypeUnion(Plain):
 
 def operate(vm: Machine, operator: str, left: Value, right: Value | None, node: ast.AST) -> Value:
     if type(left) is Const and type(right) is Const:
-        return _fold(operator, left.value, right.value)
+        return _fold(operator, left.value, right.value, tried=(vm, node) if vm.guarded else None)
     result = left.operate(vm, operator, right, node, False)
     if result is None and right is not None:
         result = right.operate(vm, operator, left, node, True)
@@ -81,14 +82,16 @@ def worked_out(kind: type | None, operator: str, *operands: Value) -> Plain:
     return result
 
 
-def _fold(operator: str, *operands: Any) -> Value:
+def _fold(operator: str, *operands: Any, tried: tuple[Machine, ast.AST] | None = None) -> Value:
     if operator == "Div" and all(isinstance(operand, str) for operand in operands):  # A Path is kept as its text.
         return Const("/".join(operands)[:LONGEST_TEXT])
     if operator in ("Pow", "LShift", "Mult", "Mod") and _explodes(operator, *operands):
         return Plain()
     try:
         result = _FUNCTIONS[operator](*operands)
-    except (ArithmeticError, TypeError, ValueError, KeyError):
+    except (ArithmeticError, TypeError, ValueError, KeyError) as error:
+        if tried:
+            tried[0].fails(type(error).__name__, tried[1])
         return Plain()
     kind = type(result)
     if kind is bool:
@@ -120,8 +123,12 @@ def _known(vm: Machine, operator: str, left: Value, right: Value) -> Value | Non
 
 
 def _compare(vm: Machine, operator: str, left: Value, right: Value, node: ast.AST) -> Value:
-    if isinstance(left, Seq) and isinstance(right, Seq):
-        return (left.kind != "set" and _known(vm, operator, left, right)) or Plain(bool)
+    if left is not right:
+        left, right = payload(left), payload(right)
+    if isinstance(left, (Seq, Iterator)) and isinstance(right, (Seq, Iterator)):
+        return _compare_items(vm, operator, left, right)
+    if isinstance(left, Dict) and isinstance(right, Dict) and left is not right:
+        return _known(vm, operator, left, right) or Plain(bool)
     if operator == "NotEq":
         return _compare(vm, "Eq", left, right, node).negate(vm, node)
     for subject, other in ((left, right), (right, left)):
@@ -136,6 +143,14 @@ def _compare(vm: Machine, operator: str, left: Value, right: Value, node: ast.AS
     if left is not right and any(isinstance(side, External) and not callable_name(side.name) for side in (left, right)):
         return TRUE if left == right else FALSE if _siblings(left, right) else Plain(bool)
     return identical(vm, left, right, node)
+
+
+def _compare_items(vm: Machine, operator: str, left: Seq | Iterator, right: Seq | Iterator) -> Value:
+    if {left.kind, right.kind} <= SETS:
+        mine, theirs = keys_in(left.content), keys_in(right.content)
+        is_known = mine is not None and theirs is not None
+        return boolean(COMPARISONS[operator](set(mine or ()), set(theirs or ())) if is_known else None)
+    return (SETS.isdisjoint((left.kind, right.kind)) and _known(vm, operator, left, right)) or Plain(bool)
 
 
 def _siblings(left: Value, right: Value) -> bool:

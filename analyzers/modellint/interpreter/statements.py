@@ -8,14 +8,15 @@ from functools import lru_cache, partial
 from typing import TYPE_CHECKING, Any
 
 from modellint.interpreter import definitions, errands, exceptions, loops
-from modellint.interpreter.assignment import assign, bind_name, mangle, narrowed
+from modellint.interpreter.assignment import assign, mangle, narrowed
 from modellint.interpreter.choice import OneOf
 from modellint.interpreter.classes import Instance
-from modellint.interpreter.containers import Seq, one_of
+from modellint.interpreter.containers import one_of
 from modellint.interpreter.expressions import EVALUATE, run_call
 from modellint.interpreter.managers import Paused
+from modellint.interpreter.matching import matches
 from modellint.interpreter.objects import Opaque
-from modellint.interpreter.values import NONE, UNKNOWN, Items, Plain, Sparse, Value, boolean
+from modellint.interpreter.values import NONE, Items, Plain, Raised, Sparse, Value, constant
 from modellint.syntax.nodes import walk
 
 if TYPE_CHECKING:
@@ -245,6 +246,11 @@ def _with(vm: Machine, node: ast.With | ast.AsyncWith) -> Flow:
                 assign(vm, item.optional_vars, value, item.optional_vars)
         suppressed = [one for one in managers if isinstance(one, Opaque) and one.name == "contextlib.suppress"]
         flow = exceptions.run_suppressing(vm, node, suppressed[0]) if suppressed else run_block(vm, node.body)
+    except Raised:
+        objects = [one for one in reversed(managers) if isinstance(one, Instance)]
+        if not any(constant(one.invoke(vm, "__exit__", [Plain(type), Plain(), Plain()], node)) for one in objects):
+            raise
+        return NEXT
     finally:
         vm.scopes = scopes
     for manager in reversed(managers):
@@ -279,7 +285,7 @@ def _match(vm: Machine, node: ast.Match, start: int = 0, subject: Value | None =
     subject = subject or vm.evaluate(node.subject)
     for index in range(start, len(node.cases)):
         case = node.cases[index]
-        test = _matches(vm, case.pattern, subject, node.subject)
+        test = matches(vm, case.pattern, subject, node.subject)
         truth = test.truth(vm, node.subject)
         if truth is not False and case.guard is not None:
             guard = vm.evaluate(case.guard).truth(vm, case.guard)
@@ -290,27 +296,6 @@ def _match(vm: Machine, node: ast.Match, start: int = 0, subject: Value | None =
             taken = (vm.assume(test, True, node.subject), lambda: run_block(vm, case.body))  # noqa: B023
             return branch(vm, [taken, ((), lambda: _match(vm, node, index + 1, subject))])  # noqa: B023
     return NEXT
-
-
-def _matches(vm: Machine, pattern: ast.pattern, subject: Value, node: ast.AST) -> Value:
-    match pattern:
-        case ast.MatchValue(value=value):
-            return vm.operate("Eq", subject, vm.evaluate(value), node)
-        case ast.MatchSingleton(value=None):
-            return subject.is_none(vm, node)
-        case ast.MatchAs(pattern=inner, name=name):
-            if name:
-                bind_name(vm, name, subject)
-            return boolean(True) if inner is None else _matches(vm, inner, subject, node)
-        case ast.MatchOr(patterns=patterns):
-            truths = [_matches(vm, each, subject, node).truth(vm, node) for each in patterns]
-            return boolean(True if True in truths else None if None in truths else False)
-        case ast.MatchClass(cls=cls, patterns=[], kwd_patterns=[]):
-            return subject.is_instance(vm, [vm.evaluate(cls)], node)
-    for part in ast.walk(pattern):
-        if isinstance(part, (ast.MatchAs, ast.MatchStar)) and part.name:
-            bind_name(vm, part.name, UNKNOWN)
-    return boolean(False) if isinstance(pattern, ast.MatchMapping) and isinstance(subject, Seq) else Plain(bool)
 
 
 _EXECUTE: dict[type, Callable[[Machine, Any], Flow | None]] = {

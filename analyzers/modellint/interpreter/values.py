@@ -178,6 +178,10 @@ class Value:
         name = self.type_name()
         return Plain(bool) if name is None else vm.library.is_subclass(name, classes)
 
+    def as_text(self, vm: Machine, node: ast.AST) -> Value | None:
+        """What `str` gives, where its class has a say in that."""
+        return None
+
     def type_name(self) -> str | None:
         """The qualified name of its type, when that is a described one."""
         return None
@@ -233,9 +237,12 @@ class Const(Value):
     def attribute(self, vm: Machine, name: str, node: ast.AST) -> Value | None:
         if self.value is None:
             return None
-        if name == "value":  # An enum member is represented by its value.
+        if name == "value":  # It may stand for the member of an enum, as a dict's key does.
             return self
-        return vm.library.method_of(self, self.type_name(), name) or Plain()
+        found = vm.library.method_of(self, self.type_name(), name)
+        if found is None and not hasattr(self.value, name):
+            vm.fails("AttributeError", node)
+        return found or Plain()
 
     def has_attribute(self, vm: Machine, name: str, node: ast.AST) -> bool | None:
         return hasattr(self.value, name)
@@ -248,16 +255,24 @@ class Const(Value):
             return vm.impossible("TypeError", node)
         try:
             return Const(self.value[vm.library.to_python(key)])
-        except (ValueError, TypeError, IndexError):
-            return Plain(str)
+        except IndexError:
+            vm.fails("IndexError", node)
+        except (ValueError, TypeError):
+            pass
+        return Plain(str)
 
     def iterate(self, vm: Machine, node: ast.AST, how: str) -> Items:
-        if isinstance(self.value, (str, bytes)) and len(self.value) <= 64:
+        if not isinstance(self.value, (str, bytes)):
+            vm.fails("TypeError", node)
+        elif len(self.value) <= 64:
             return Items(tuple(map(Const, self.value)))
         return Items((Plain(),), False)
 
     def length(self, vm: Machine, node: ast.AST) -> Value:
-        return Const(len(self.value)) if isinstance(self.value, (str, bytes)) else Plain(int)
+        if isinstance(self.value, (str, bytes)):
+            return Const(len(self.value))
+        vm.fails("TypeError", node)
+        return Plain(int)
 
     def contains(self, vm: Machine, member: Value, node: ast.AST) -> Value:
         if isinstance(member, Const) and isinstance(self.value, str) and isinstance(member.value, str):
@@ -339,6 +354,8 @@ class Plain(Value):
         return self.derive(("item", key.value)) if isinstance(key, Const) else Plain()
 
     def iterate(self, vm: Machine, node: ast.AST, how: str) -> Items:
+        if self.type in (int, float, bool):
+            vm.fails("TypeError", node)
         return Items((Plain(),), False)
 
     def is_none(self, vm: Machine, node: ast.AST) -> Value:

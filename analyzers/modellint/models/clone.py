@@ -45,7 +45,7 @@ class _Cloner:
             sequence.where = value.where
             return sequence
         if isinstance(value, Dict):
-            mapping = self.memo[id(value)] = Dict(self.vm, {})
+            mapping = self.memo[id(value)] = value.same_kind(self.vm, {})
             mapping.table.update({key: self.copy(item, depth) for key, item in value.table.items()})
             mapping.where = value.where
             return mapping

@@ -28,12 +28,11 @@ from modellint.interpreter import described as registry
 from modellint.interpreter.described import BASES, FAMILIES, HANDLERS, PROPERTIES, REPLACED, SCOPES, VALUES, canonical
 from modellint.interpreter.externals import callable_name
 from modellint.interpreter.objects import Opaque, Unread, to_python
-from modellint.interpreter.python.records import construct_enum
 from modellint.models.layers import is_layer_class
 from modellint.models.operations import shaped
 from modellint.models.tensors import Tensor, Use, mode_of, tensor_behind
 
-_UNHASHABLE = ("builtins.list", "builtins.dict", "builtins.set")
+_UNHASHABLE = ("builtins.list", "builtins.dict", "builtins.set", "collections.OrderedDict")
 _MAKE_ANYTHING = frozenset(
     """builtins.eval builtins.__import__ importlib.import_module pydoc.locate pkgutil.resolve_name
     dataclasses.make_dataclass functools.singledispatch
@@ -93,9 +92,6 @@ class Semantics:
         if any(isinstance(cls, External) and cls.name in mine for cls in classes):
             return TRUE
         return FALSE if all(isinstance(cls, (Class, External)) for cls in classes) else Plain(bool)
-
-    def construct(self, vm: Machine, cls: Class, call: Call) -> Value | None:
-        return construct_enum(call) if "enum.Enum" in cls.described else None
 
     def may_share(self, cls: Class) -> bool:
         return is_layer_class(cls)

@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 from modellint.interpreter import NONE, Call, Class, Const, Instance, Items, Machine, Plain, Raised, Seq, Value
 from modellint.interpreter.described import describe_class
-from modellint.interpreter.functions import catches_type_error
 from modellint.interpreter.objects import text_key
 from modellint.models.layers import as_buffer, method, parameter
 from modellint.models.operations import fill
@@ -139,8 +138,8 @@ def _has_too_many(layer: Instance, call: Call) -> bool:
 
 
 def _forward(vm: Machine, layer: Instance, call: Call, name: str = "forward") -> Value:
-    if vm.guarded and name == "forward" and _has_too_many(layer, call) and catches_type_error(vm.where(call.node)):
-        raise Raised("TypeError", vm.where(call.node))
+    if vm.guarded and name == "forward" and _has_too_many(layer, call):
+        vm.fails("TypeError", call.node)
     mode_of(vm).stock_forward(vm, layer, call)
     if is_unbuilt(layer):
         layer.note(vm, HAS_RUN, True)

@@ -27,7 +27,7 @@ from modellint.interpreter import (
     Value,
     Where,
 )  # fmt: skip
-from modellint.interpreter.described import ancestors
+from modellint.interpreter.described import ancestors, each
 from modellint.interpreter.operators import COMPARISONS
 from modellint.shapes import ANY_TENSOR, VARYING, Expr, Meta
 from modellint.shapes.sizes import join
@@ -89,6 +89,7 @@ class Use(Enum):
 
 
 _DATA = (Kind.TENSOR, Kind.PARTS, Kind.NUMBER, Kind.LIST, Kind.ARRAY)
+_PROTOCOLS = each("collections.abc", "Iterable Sized Container Collection Reversible Hashable")
 _TYPES = {
     Kind.PARTS: "builtins.tuple", Kind.SHAPE: "torch.Size", Kind.SIZE: "builtins.int", Kind.LIST: "builtins.list",
     Kind.ARRAY: "numpy.ndarray",
@@ -337,7 +338,7 @@ class Tensor(Value):
         names = {cls.name for cls in classes if isinstance(cls, External)}
         if self.kind is Kind.TENSOR:
             is_parameter = self.role == "parameter" and "torch.nn.Parameter" in names
-            return TRUE if is_parameter or not names.isdisjoint(TENSOR_CLASSES) else FALSE
+            return FALSE if not is_parameter and names.isdisjoint((*TENSOR_CLASSES, *_PROTOCOLS)) else TRUE
         if self.kind in _TYPES:
             return FALSE if names.isdisjoint(ancestors(_TYPES[self.kind])) else TRUE
         return FALSE if self.kind is not Kind.ARGUMENT and names <= TENSOR_CLASSES else Plain(bool)

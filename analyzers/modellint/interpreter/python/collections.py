@@ -1,6 +1,7 @@
 """Methods of lists, sets and dicts, and of their subclasses."""
 
 from collections.abc import Callable, Hashable
+from functools import partial, reduce
 
 from modellint.interpreter import (
     ABSENT,
@@ -29,8 +30,8 @@ from modellint.interpreter import (
     tuple_of,
     value_of,
 )  # fmt: skip
-from modellint.interpreter.containers import listed
-from modellint.interpreter.described import HANDLERS, describe_class, each, handles, returns
+from modellint.interpreter.containers import Ordered, concatenate, distinct, listed, set_operation
+from modellint.interpreter.described import HANDLERS, describe_class, handles, returns
 from modellint.interpreter.objects import payload
 
 SeqMethod = Callable[[Machine, Seq, Call], Value | None]
@@ -73,10 +74,34 @@ def _append(vm: Machine, own: Seq, call: Call) -> None:
 
 @_seq_method("set.add")
 def _add(vm: Machine, own: Seq, call: Call) -> None:
-    own.replace(vm, representatives([*own.content.values, call.arg(1)]))
+    own.replace(vm, distinct(concatenate(own.content, Items((call.arg(1),)))))
 
 
-@_seq_method("list.extend", "list.__init__", "set.update")
+def _set_method(name: str, operator: str, in_place: str) -> None:
+    def combined(vm: Machine, own: Seq, call: Call) -> Items:
+        others = (other.iterate(vm, call.node, "set") for other in call.args[1:])
+        return reduce(partial(set_operation, operator), others, own.content)
+
+    _seq_method(f"set.{name}")(lambda vm, own, call: Seq(vm, "set", combined(vm, own, call), call.node))
+    _seq_method(f"set.{in_place}")(lambda vm, own, call: own.replace(vm, combined(vm, own, call)))
+
+
+_set_method("union", "BitOr", "update")
+_set_method("intersection", "BitAnd", "intersection_update")
+_set_method("difference", "Sub", "difference_update")
+
+
+def _set_test(name: str, operator: str) -> None:
+    @_seq_method(f"set.{name}")
+    def test(vm: Machine, own: Seq, call: Call) -> Value:
+        return vm.operate(operator, own, Seq(vm, "set", call.arg(1).iterate(vm, call.node, "set")), call.node)
+
+
+_set_test("issubset", "LtE")
+_set_test("issuperset", "GtE")
+
+
+@_seq_method("list.extend", "list.__init__")
 def _extend(vm: Machine, own: Seq, call: Call) -> None:
     if len(call.args) > 1:
         own.extend(vm, call.args[1].iterate(vm, call.node, "extend"))
@@ -98,11 +123,6 @@ def _pop(vm: Machine, own: Seq, call: Call) -> Value:
     return value
 
 
-@_seq_method("list.sort")
-def _disturb(vm: Machine, own: Seq, call: Call) -> None:
-    own.replace(vm, representatives(own.content.values))
-
-
 @_seq_method("list.remove", "set.remove", "set.discard")
 def _remove(vm: Machine, own: Seq, call: Call) -> None:
     keys, key = [key_of(value) for value in own.content.values], key_of(call.arg(1))
@@ -110,20 +130,29 @@ def _remove(vm: Machine, own: Seq, call: Call) -> None:
         own.replace(vm, representatives(own.content.values))
     elif key in keys:
         own.delete_item(vm, Const(keys.index(key)), call.node)
+    elif own.kind == "list":
+        vm.fails("ValueError", call.node)
 
 
 @_seq_method("list.index", "tuple.index")
 def _index(vm: Machine, own: Seq, call: Call) -> Value:
-    keys = [key_of(value) for value in own.content.values]
-    known = own.content.exact and ANY not in keys and key_of(call.arg(1)) in keys
-    return Const(keys.index(key_of(call.arg(1)))) if known else Plain(int)
+    keys, key = [key_of(value) for value in own.content.values], key_of(call.arg(1))
+    if own.content.exact and ANY not in (key, *keys) and len(call.args) == 2:
+        if key in keys:
+            return Const(keys.index(key))
+        vm.fails("ValueError", call.node)
+    return Plain(int)
 
 
 _seq_method("list.reverse")(lambda vm, own, call: own.replace(vm, Items(own.content.values[::-1], own.content.exact)))
 _seq_method("list.clear", "set.clear")(lambda vm, own, call: own.replace(vm, NO_ITEMS))
 _seq_method("list.copy", "set.copy")(lambda vm, own, call: Seq(vm, own.kind, own.content, call.node))
 returns(lambda: Plain(int), "builtins.list.count", "builtins.tuple.count")
-returns(Plain, *each("builtins.set", "union intersection difference issubset issuperset isdisjoint"))
+returns(lambda: Plain(bool), "builtins.set.isdisjoint")
+_seq_method("list.appendleft")(lambda vm, own, call: own.replace(vm, concatenate(Items((call.arg(1),)), own.content)))
+handles("builtins.list.popleft")(
+    lambda vm, call: HANDLERS["builtins.list.pop"](vm, call.with_args([call.arg(0), Const(0)]))
+)
 for _kind in ("list", "tuple"):
     _seq_method(f"{_kind}.__getitem__")(lambda vm, own, call: own.item(vm, call.arg(1), call.node))
     _seq_method(f"{_kind}.__iter__")(lambda vm, own, call: own)
@@ -169,6 +198,8 @@ def _get(vm: Machine, own: Dict, call: Call) -> Value:
 @_dict_method("pop")
 def _pop_key(vm: Machine, own: Dict, call: Call) -> Value:
     found = own.find(vm, call.arg(1), call.node)
+    if found is None and call.get(2) is None and not own.may_be_filled(vm):
+        vm.fails("KeyError", call.node)
     own.delete_item(vm, call.arg(1), call.node)
     return present(found or ABSENT, call.get(2))
 
@@ -212,19 +243,42 @@ def _get_item(vm: Machine, own: Dict, call: Call) -> Value:
     return own.item(vm, key, call.node)
 
 
-_dict_method("copy")(lambda vm, own, call: Dict(vm, dict(own.table), call.node))
+_dict_method("copy")(lambda vm, own, call: own.same_kind(vm, dict(own.table), call.node))
 _dict_method("__setitem__")(lambda vm, own, call: own.set_item(vm, call.arg(1), call.arg(2), call.node))
 _dict_method("__delitem__")(lambda vm, own, call: own.delete_item(vm, call.arg(1), call.node))
 _dict_method("__contains__")(lambda vm, own, call: own.contains(vm, call.arg(1), call.node))
 _dict_method("__len__")(lambda vm, own, call: own.length(vm, call.node))
 _dict_method("__iter__")(lambda vm, own, call: own)
-_dict_method("move_to_end")(lambda vm, own, call: None)
-_dict_method("popitem")(lambda vm, own, call: tuple_of(vm, Plain(), join(own.table.values())))
+
+
+@_dict_method("move_to_end")
+def _move_to_end(vm: Machine, own: Dict, call: Call) -> None:
+    key, is_last = key_of(call.arg(1, "key")), constant(call.get(2, "last"), True)
+    for moved in [one for one in own.table if (one == key) == bool(is_last)] if key != ANY else ():
+        value = own.table[moved]
+        own.put(vm, moved, ABSENT)
+        own.put(vm, moved, value)
+
+
+@_dict_method("popitem")
+def _pop_item(vm: Machine, own: Dict, call: Call) -> Value:
+    if not (own.exact and own.table):
+        return tuple_of(vm, Plain(), join(own.table.values()))
+    key, value = list(own.table.items())[-1 if constant(call.get(1, "last"), True) else 0]
+    own.put(vm, key, ABSENT)
+    return tuple_of(vm, value_of(vm, key), value)
+
+
+@handles("builtins.dict.fromkeys")
+def _from_keys(vm: Machine, call: Call) -> Value:
+    keys, value = call.arg(0).iterate(vm, call.node, "list"), call.get(1) or NONE
+    return Dict(vm, dict.fromkeys(map(key_of, keys.values) if keys.exact else [ANY], value), call.node)
+
 
 describe_class("collections.OrderedDict", "builtins.dict", closed=True)
 describe_class("collections.UserDict", "builtins.dict", closed=True)
 describe_class("collections.defaultdict", "builtins.dict", closed=True)
-HANDLERS["collections.OrderedDict"] = HANDLERS["builtins.dict"]
+handles("collections.OrderedDict")(lambda vm, call: fill(vm, Ordered(vm, {}, call.node), call.get(0), call))
 
 
 @handles("collections.defaultdict.__init__")
@@ -240,6 +294,8 @@ def _missing(vm: Machine, call: Call) -> Value:
     return value
 
 
-handles("collections.Counter")(
-    lambda vm, call: instantiate(vm, External("collections.defaultdict"), call.with_args([External("builtins.int")]))
-)
+@handles("collections.Counter")
+def _counter(vm: Machine, call: Call) -> Value:
+    if call.values():
+        return Plain(dict)
+    return instantiate(vm, External("collections.defaultdict"), call.with_args([External("builtins.int")]))

@@ -1,9 +1,12 @@
 """`functools`, `operator`, shallow copies and other small parts of the standard library."""
 
+import ast
+
 from modellint.interpreter import (
     NONE,
     UNKNOWN,
     Call,
+    Const,
     Dict,
     External,
     Function,
@@ -13,6 +16,8 @@ from modellint.interpreter import (
     Plain,
     Seq,
     Value,
+    constant,
+    tuple_of,
 )  # fmt: skip
 from modellint.interpreter.described import (
     FAMILIES,
@@ -26,6 +31,7 @@ from modellint.interpreter.described import (
     returns,
 )
 from modellint.interpreter.managers import split_at_yield
+from modellint.interpreter.objects import Opaque
 
 _OPERATORS = {
     "add": "Add", "sub": "Sub", "mul": "Mult", "truediv": "Div", "floordiv": "FloorDiv", "mod": "Mod", "pow": "Pow",
@@ -77,6 +83,29 @@ def _operator(name: str) -> Handler:
 
 
 HANDLERS.update({f"operator.{function}": _operator(name) for function, name in _OPERATORS.items()})
+
+
+class _Getter(Opaque):
+    """An `itemgetter` or an `attrgetter`."""
+
+    __slots__ = ()
+
+    def call(self, vm: Machine, call: Call) -> Value:
+        if self.made_by.rest is not None:
+            return super().call(vm, call)
+        found = [self._get(vm, call.arg(0), key, call.node) for key in self.made_by.args]
+        return found[0] if len(found) == 1 else tuple_of(vm, *found)
+
+    def _get(self, vm: Machine, owner: Value, key: Value, node: ast.AST) -> Value:
+        if self.name == "operator.itemgetter":
+            return owner.item(vm, key, node)
+        for name in map(Const, path.split(".")) if isinstance(path := constant(key), str) else [key]:
+            owner = vm.call(External("builtins.getattr"), node, owner, name)
+        return owner
+
+
+handles("operator.itemgetter")(lambda vm, call: _Getter("operator.itemgetter", call, vm.where(call.node)))
+handles("operator.attrgetter")(lambda vm, call: _Getter("operator.attrgetter", call, vm.where(call.node)))
 handles("operator.getitem")(lambda vm, call: call.arg(0).item(vm, call.arg(1), call.node))
 
 
@@ -86,7 +115,7 @@ def shallow_copy(vm: Machine, call: Call) -> Value:
     if isinstance(value, Seq):
         return Seq(vm, value.kind, value.content, call.node)
     if isinstance(value, Dict):
-        return Dict(vm, dict(value.table), call.node)
+        return value.same_kind(vm, dict(value.table), call.node)
     if isinstance(value, Instance):
         copy = Instance(vm, value.cls, call.node)
         copy.attrs, copy.stores, copy.notes = dict(value.attrs), dict(value.stores), dict(value.notes)

@@ -31,32 +31,11 @@ from modellint.interpreter import (
     join,
     present,
 )  # fmt: skip
-from modellint.interpreter.described import alias, describe_class, each, handles, passes_through, returns
+from modellint.interpreter.described import each, handles, passes_through, returns
+from modellint.interpreter.enums import Member
 from modellint.interpreter.objects import text_key
 from modellint.interpreter.operators import TypeUnion
 from modellint.interpreter.provenance import chose, unmatched
-
-alias(r"typing_extensions\.(.*)", r"typing.\1")
-alias(r"typing\.(List|Tuple|Dict|Set)", r"builtins.\1")
-for _name in ("list", "tuple", "dict", "set"):
-    alias(f"builtins.{_name.title()}", f"builtins.{_name}")
-alias(r"(?:typing|collections)\.(Sequence|Iterable|Mapping|MutableMapping|Callable|Sized)", r"collections.abc.\1")
-alias(r"types\.(?:FunctionType|LambdaType)", "builtins.function")
-describe_class("collections.abc.Collection", "collections.abc.Iterable", "collections.abc.Sized")
-describe_class("collections.abc.Sequence", "collections.abc.Collection")
-describe_class("collections.abc.Mapping", "collections.abc.Collection")
-describe_class("collections.abc.MutableMapping", "collections.abc.Mapping")
-for _name in ("list", "tuple", "str", "range"):
-    describe_class(f"builtins.{_name}", "collections.abc.Sequence", closed=True)
-for _name in ("set", "generator", "map", "zip", "dict_keys", "dict_values", "dict_items"):
-    describe_class(f"builtins.{_name}", "collections.abc.Iterable")
-for _name in ("builtins.function", "builtins.method", "builtins.type", "functools.partial"):
-    describe_class(_name, "collections.abc.Callable")
-describe_class("builtins.dict", "collections.abc.MutableMapping", closed=True)
-alias(r"(?:typing|collections)\.(Hashable|Collection)", r"collections.abc.\1")
-describe_class("builtins.bool", "builtins.int")
-describe_class("builtins.int", "numbers.Integral", "numbers.Real", "numbers.Number")
-describe_class("builtins.float", "numbers.Real", "numbers.Number")
 
 passes_through("modellint.identity", "abc.abstractmethod", *each("typing", "final override no_type_check overload"))
 returns(lambda: NONE, "builtins.object.__init__", "builtins.object.__init_subclass__", "builtins.print")
@@ -73,6 +52,10 @@ def classes_in(value: Value) -> list[Value]:
     return [External("builtins.NoneType") if value is NONE else value]
 
 
+handles("typing.Union.__class_getitem__")(lambda vm, call: TypeUnion(call.arg(1)))
+handles("typing.Optional.__class_getitem__")(lambda vm, call: TypeUnion(call.arg(1), NONE))
+
+
 @handles("builtins.isinstance", "torch.jit.isinstance")
 def _isinstance(vm: Machine, call: Call) -> Value:
     return call.arg(0).is_instance(vm, classes_in(call.arg(1)), call.node)
@@ -83,6 +66,8 @@ def _issubclass(vm: Machine, call: Call) -> Value:
     cls, classes = call.arg(0), classes_in(call.arg(1))
     if isinstance(cls, Class):
         return cls.inherits(vm, classes)
+    if isinstance(cls, (Const, Function, Partial, Instance, Seq)):
+        vm.fails("TypeError", call.node)
     return vm.library.is_subclass(cls.name, classes) if isinstance(cls, External) else Plain(bool)
 
 
@@ -185,7 +170,7 @@ def _type(vm: Machine, call: Call) -> Value:
         cls = Class(vm, constant(value, "<class>"), classes_in(call.args[1]), call.node)
         cls.attrs.update({str(key): item for key, item in (call.args[2].keywords(vm, call.node) or {}).items()})
         return cls
-    if isinstance(value, Instance):
+    if isinstance(value, (Instance, Member)):
         return value.cls
     if isinstance(value, OneOf):
         return join([_type(vm, call.with_args([option])) for option, _ in value.options])

@@ -4,7 +4,6 @@ from collections.abc import Iterable
 from itertools import product
 
 from modellint.interpreter import (
-    ANY,
     FALSE,
     NO_ITEMS,
     NONE,
@@ -12,6 +11,7 @@ from modellint.interpreter import (
     UNKNOWN,
     Call,
     Const,
+    External,
     Items,
     Iterator,
     Machine,
@@ -21,13 +21,12 @@ from modellint.interpreter import (
     Value,
     constant,
     join,
-    key_of,
     representatives,
     tuple_of,
 )  # fmt: skip
-from modellint.interpreter.containers import LONGEST, concatenate
+from modellint.interpreter.containers import LONGEST, concatenate, distinct
 from modellint.interpreter.described import HANDLERS, Handler, handles
-from modellint.interpreter.objects import from_python, python_or
+from modellint.interpreter.objects import from_python, payload, python_or
 
 handles("builtins.len")(lambda vm, call: call.arg(0).length(vm, call.node))
 
@@ -42,23 +41,24 @@ def _collect(kind: str) -> Handler:
         items = items_of(vm, call, 0, kind)
         for item in items.values if kind == "set" else ():
             vm.observer.hashed(vm, item, call.node)
-        return Seq(vm, kind, _distinct(items) if kind == "set" else items, call.node)
+        return Seq(vm, kind, distinct(items) if kind == "set" else items, call.node)
 
     return collect
 
 
-def _distinct(items: Items) -> Items:
-    distinct = {key_of(value): value for value in items.values}
-    return Items(tuple(distinct.values())) if items.exact and ANY not in distinct else representatives(items.values)
-
-
 HANDLERS.update({f"builtins.{kind}": _collect(kind) for kind in ("list", "tuple", "set")})
 HANDLERS["builtins.frozenset"] = _collect("set")
-HANDLERS["collections.deque"] = _collect("list")
+
+
+@handles("collections.deque")
+def _deque(vm: Machine, call: Call) -> Value:
+    """It is kept as a list. What one of limited length still holds is left open."""
+    items = items_of(vm, call, 0, "list")
+    return Seq(vm, "list", items if call.get(1, "maxlen") in (None, NONE) else representatives(items.values), call.node)
 
 
 @handles("builtins.slice")
-def _slice(vm: Machine, call: Call) -> Value:
+def _slice(vm: Machine, call: Call) -> Slice:
     parts = [NONE, call.arg(0)] if len(call.args) < 2 else call.args
     return Slice(parts[0], parts[1], call.get(2) or NONE)
 
@@ -107,7 +107,12 @@ def _zip(vm: Machine, call: Call) -> Value:
     if call.rest is not None:
         column = Seq(vm, "tuple", representatives(call.rest.iterate(vm, call.node, "zip").values))
         return Iterator(vm, "zip", Items((column,), False), call.node, call.args)
-    rows, exact = _rows([items_of(vm, call, index, "zip") for index in range(len(call.args))])
+    columns = [items_of(vm, call, index, "zip") for index in range(len(call.args))]
+    first = call.get(0)
+    if isinstance(first, Iterator) and first.kind in ("iterator", "generator") and set(call.args) == {first}:
+        # The columns take turns at one iterator.
+        columns = [Items(one.values[at :: len(columns)]) if one.exact else one for at, one in enumerate(columns)]
+    rows, exact = _rows(columns)
     content = Items(tuple(tuple_of(vm, *row) for row in rows), exact) if call.args else NO_ITEMS
     return Iterator(vm, "zip", content, call.node, call.args)
 
@@ -142,8 +147,15 @@ def _compared(vm: Machine, items: Items, key: Value, call: Call) -> list[Value]:
     return keys
 
 
+@handles("builtins.list.sort")
+def _sort(vm: Machine, call: Call) -> Value:
+    if isinstance(own := payload(call.arg(0)), Seq):
+        own.replace(vm, _sorted(vm, call).content)
+    return NONE
+
+
 @handles("builtins.sorted")
-def _sorted(vm: Machine, call: Call) -> Value:
+def _sorted(vm: Machine, call: Call) -> Seq:
     items, key = items_of(vm, call, 0, "sorted"), call.get(None, "key") or NONE
     keys = [python_or(value) for value in _compared(vm, items, key, call)]
     try:
@@ -165,7 +177,9 @@ def _iter(vm: Machine, call: Call) -> Value:
 @handles("builtins.next")
 def _next(vm: Machine, call: Call) -> Value:
     value = call.arg(0)
-    return value.advance(vm, call.get(1)) if isinstance(value, Iterator) else join(items_of(vm, call, 0, "next").values)
+    if isinstance(value, Iterator):
+        return value.advance(vm, call.get(1), call.node)
+    return join(items_of(vm, call, 0, "next").values)
 
 
 def _accumulate(vm: Machine, call: Call, items: Items, total: Value, step: Handler) -> Value:
@@ -219,8 +233,18 @@ def _extreme(name: str) -> Handler:
             _compared(vm, items, call.kwargs["key"], call)
         if traced:
             return traced[0].fresh() or traced[0]
-        if not items.exact or "key" in call.kwargs or not items.values:
+        if items.exact and not items.values:
+            if "default" not in call.kwargs:
+                vm.fails("ValueError", call.node)
+            return call.kwargs.get("default") or Plain()
+        if not items.exact:
             return join([*items.values, Plain()])
+        if "key" in call.kwargs:
+            keys = [python_or(key) for key in _compared(vm, items, call.kwargs["key"], call)]
+            try:
+                return items.values[keys.index((min if name == "min" else max)(keys))]
+            except TypeError:
+                return join(items.values)
         if all(isinstance(value, Plain) and value.type is float for value in items.values):
             return Plain(float)
         try:
@@ -274,7 +298,25 @@ def _some_of(vm: Machine, call: Call, kind: str) -> Value:
 
 
 handles("itertools.cycle")(lambda vm, call: _some_of(vm, call, "cycle"))
-handles("itertools.islice")(lambda vm, call: _some_of(vm, call, "islice"))
+
+
+@handles("itertools.islice")
+def _islice(vm: Machine, call: Call) -> Value:
+    items, bounds = items_of(vm, call, 0, "islice"), _slice(vm, call.with_args(call.args[1:])).known()
+    is_known = items.exact and bounds is not None and not isinstance(call.arg(0), Iterator)  # It would use that up.
+    content = Items(items.values[bounds]) if bounds and is_known else representatives(items.values)
+    return Iterator(vm, "islice", content, call.node, call.args)
+
+
+@handles("itertools.accumulate")
+def _running_totals(vm: Machine, call: Call) -> Value:
+    items, step = items_of(vm, call, 0, "accumulate"), call.get(1, "func") or External("operator.add")
+    totals = [] if (initial := call.get(None, "initial") or NONE) is NONE else [initial]
+    for value in items.values * (1 if items.exact else 2):
+        totals.append(vm.call(step, call.node, totals[-1], value) if totals else value)
+    return Iterator(
+        vm, "accumulate", Items(tuple(totals)) if items.exact else representatives(totals), call.node, call.args
+    )
 
 
 @handles("itertools.pairwise")

@@ -1,6 +1,7 @@
 """Classes that the standard library writes for you: dataclasses, named tuples, enums and namespaces."""
 
 import ast
+from collections.abc import Hashable
 
 from modellint.interpreter import (
     ANY,
@@ -23,47 +24,51 @@ from modellint.interpreter import (
     instantiate,
 )  # fmt: skip
 from modellint.interpreter.described import alias, describe_class, handles, returns
+from modellint.interpreter.enums import ENUM, Auto
 from modellint.interpreter.objects import Opaque, python_or
-from modellint.syntax.nodes import uses
+from modellint.syntax.nodes import dotted
 
 DATACLASS = External("dataclasses.<dataclass>")
 
-alias(r"enum\.(?:IntEnum|StrEnum|Flag|IntFlag)", "enum.Enum")
 alias(r"(?:attrs?\.(?:define|frozen|dataclass)|pydantic\.dataclasses\.dataclass)", "dataclasses.dataclass")
 alias(r"enum\.EnumType", "enum.EnumMeta")
 describe_class("enum.EnumMeta", "builtins.type", "collections.abc.Iterable")
-describe_class("enum.Enum")
+describe_class(ENUM)
+describe_class("enum.Flag", ENUM)
+describe_class("enum.ReprEnum", ENUM)
+describe_class("enum.StrEnum", "builtins.str", "enum.ReprEnum")
+describe_class("enum.IntEnum", "builtins.int", "enum.ReprEnum")
+describe_class("enum.IntFlag", "builtins.int", "enum.ReprEnum", "enum.Flag")
 describe_class(DATACLASS.name, closed=True)
 describe_class("typing.NamedTuple", "builtins.tuple", closed=True)
 describe_class("types.SimpleNamespace", closed=True)
 describe_class("argparse.Namespace", closed=True)
-returns(lambda: Plain(int), "enum.auto")
+returns(lambda: Auto(int), "enum.auto")
 
 
-def construct_enum(call: Call) -> Value:
-    """A member is represented by its value."""
-    return call.arg(0)
-
-
-def fields(cls: Class | External) -> list[str]:
-    """The annotated names of a class and its bases, in the order of the generated `__init__`."""
-    names: list[str] = []
+def fields(cls: Class | External) -> dict[str, ast.expr | None]:
+    """The annotated names of a class and its bases, in the order of the generated `__init__`, with the annotations."""
+    found: dict[str, ast.expr | None] = {}
     for base in reversed(cls.mro if isinstance(cls, Class) else []):
         if not isinstance(base, Class):
             continue
         if base.piece is not None:
-            names += _annotated([node for part in base.piece.members if part.kind == "other" for node in part.tree()])
+            found |= _annotated([node for part in base.piece.members if part.kind == "other" for node in part.tree()])
         elif isinstance(base.where.node, ast.ClassDef):
-            names += _annotated(base.where.node.body)
+            found |= _annotated(base.where.node.body)
         else:
-            names += python_or(base.attrs.get("_fields"), ())
-    return list(dict.fromkeys(names))
+            found |= dict.fromkeys(python_or(base.attrs.get("_fields"), ()))
+    return found
 
 
-def _annotated(body: list[ast.stmt]) -> list[str]:
-    lines = [line for line in body if isinstance(line, ast.AnnAssign)]
-    shared = [line for line in lines if uses(line.annotation, "ClassVar") or uses(line.annotation, ".ClassVar")]
-    return [line.target.id for line in lines if isinstance(line.target, ast.Name) and line not in shared]
+def _annotated(body: list[ast.stmt]) -> dict[str, ast.expr]:
+    lines = [line for line in body if isinstance(line, ast.AnnAssign) and not _is_marked(line.annotation, "ClassVar")]
+    return {line.target.id: line.annotation for line in lines if isinstance(line.target, ast.Name)}
+
+
+def _is_marked(annotation: ast.expr | None, mark: str) -> bool:
+    outermost = annotation.value if isinstance(annotation, ast.Subscript) else annotation
+    return outermost is not None and dotted(outermost).rpartition(".")[2] == mark
 
 
 @handles("dataclasses.dataclass")
@@ -95,31 +100,48 @@ def _default(vm: Machine, record: Instance, name: str, call: Call) -> Value:
     return call.rest or Plain(label=name) if value is None or isinstance(value, Descriptor) else value
 
 
-def _set_fields(vm: Machine, record: Instance, call: Call) -> list[Value]:
+def _is_positional(vm: Machine, record: Instance, name: str) -> bool:
+    declared = record.lookup(vm, name)
+    options = declared.made_by.kwargs if isinstance(declared, Opaque) else {}
+    return constant(options.get("init"), True) and not constant(options.get("kw_only"))
+
+
+def _arguments(vm: Machine, record: Instance, call: Call) -> dict[str, Value]:
+    """The value of each field, and any other keywords."""
     names = fields(record.cls)
-    given = dict(zip(names, call.args[1:])) | call.kwargs
-    values = {name: given.get(name) or _default(vm, record, name, call) for name in names} | given
-    for name, value in values.items():
-        record.store(vm, name, value, call.node)
-    return list(values.values())
+    given = dict(zip((name for name in names if call.args[1:] and _is_positional(vm, record, name)), call.args[1:]))
+    given |= call.kwargs
+    return {name: given.get(name) or _default(vm, record, name, call) for name in names} | given
 
 
 @handles(f"{DATACLASS.name}.__init__")
 def initialise_dataclass(vm: Machine, call: Call) -> Value:
     if isinstance(record := call.arg(0), Instance):
-        _set_fields(vm, record, call)
+        names, values = fields(record.cls), _arguments(vm, record, call)
+        passed_on = [values.pop(name) for name, annotation in names.items() if _is_marked(annotation, "InitVar")]
+        for name, value in values.items():
+            record.store(vm, name, value, call.node)
         if completion := record.lookup(vm, "__post_init__"):
-            names = fields(record.cls)
-            others = {name: value for name, value in call.kwargs.items() if name not in names}
-            completion.bind(vm, record, record.cls, call.node).call(vm, Call([], others, call.node))
+            others = {name: value for name, value in values.items() if name not in names}
+            completion.bind(vm, record, record.cls, call.node).call(vm, Call(passed_on, others, call.node))
     return NONE
 
 
 @handles("typing.NamedTuple.__init__")
 def _initialise_tuple(vm: Machine, call: Call) -> Value:
     if isinstance(record := call.arg(0), Instance):
-        record.payload = Seq(vm, "tuple", Items(tuple(_set_fields(vm, record, call))))
+        values = _arguments(vm, record, call)
+        for name, value in values.items():
+            record.store(vm, name, value, call.node)
+        record.payload = Seq(vm, "tuple", Items(tuple(values.values())))
     return NONE
+
+
+@handles("dataclasses.is_dataclass")
+def _is_dataclass(vm: Machine, call: Call) -> Value:
+    subject, mark = call.arg(0), "__dataclass_fields__"
+    is_marked = isinstance(subject, (Class, Instance)) and subject.lookup(vm, mark) is not None
+    return boolean(is_marked or subject.has_attribute(vm, mark, call.node))
 
 
 @handles("collections.namedtuple", "typing.NamedTuple")
@@ -150,12 +172,17 @@ def _replace(vm: Machine, call: Call) -> Value:
 
 
 @handles("dataclasses.asdict", "typing.NamedTuple._asdict")
-def _as_dict(vm: Machine, call: Call) -> Value:
+def _as_dict(vm: Machine, call: Call, around: tuple[Value, ...] = ()) -> Value:
     record = call.arg(0)
     if not isinstance(record, Instance):
         return Plain(dict)
     names = fields(record.cls) or record.attrs
-    return Dict(vm, {name: record.attrs[name] for name in names if name in record.attrs}, call.node)
+    table: dict[Hashable, Value] = {name: record.attrs[name] for name in names if name in record.attrs}
+    for name, value in table.items() if record.payload is None else ():
+        if isinstance(value, Instance) and value not in around and value.lookup(vm, "__dataclass_fields__"):
+            vm.spend()
+            table[name] = _as_dict(vm, call.with_args([value]), (*around, record))
+    return Dict(vm, table, call.node)
 
 
 @handles("types.SimpleNamespace.__init__", "argparse.Namespace.__init__")

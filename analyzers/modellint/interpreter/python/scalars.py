@@ -108,6 +108,8 @@ def _str(vm: Machine, call: Call) -> Value:
     value = call.arg(0)
     if isinstance(value, OneOf):
         return join_options([(_str(vm, call.with_args([one])), held) for one, held in value.feasible(vm)])
+    if own := value.as_text(vm, call.node):
+        return own
     if isinstance(value, Const):
         return derived(value, Const(str(value.value)))
     return value if isinstance(value, Plain) and value.type in (str, None) else vm.built_from("text", [value])

@@ -20,7 +20,6 @@ from modellint.interpreter import (
     Value,
     Where,
 )
-from modellint.interpreter.functions import catches_type_error
 from modellint.models.events import Conversion
 from modellint.models.layers import has_parameters, run_once
 from modellint.models.sizing import facts_of
@@ -160,7 +159,7 @@ class Export(Valueless):
 
     def call_layer(self, vm: Machine, layer: Instance, call: Call) -> Value | None:
         result = super().call_layer(vm, layer, call)
-        if result or self.strict is not False or not vm.guarded or not catches_type_error(vm.where(call.node)):
+        if result or self.strict is not False or not vm.expects("TypeError"):
             return result
         try:
             return run_once(vm, layer, call)

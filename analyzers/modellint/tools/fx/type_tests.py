@@ -25,6 +25,7 @@ from modellint.tools.tracing.limits import lacks
 from modellint.tools.tracing.mode import Tracing
 
 _PROXY_CLASSES = frozenset({"torch.fx.Proxy", "builtins.object"})
+_PROXY_PROTOCOLS = frozenset(f"collections.abc.{name}" for name in ("Iterable", "Sized", "Callable", "Hashable"))
 
 
 class WrongTypeTest(Fact):
@@ -81,6 +82,10 @@ class TypeTests(Tracing):
         eager = tensor.extra.is_instance(vm, classes, node) if tensor.is_guess else tensor.eager_instance(vm, classes)
         if tensor.extra is UNKNOWN:  # The first argument is most likely a tensor.
             eager = tensor.eager_instance(vm, classes)
+        if any(isinstance(cls, External) and cls.name in _PROXY_PROTOCOLS for cls in classes):
+            if eager is not FALSE:
+                return TRUE
+            return FALSE if node in self.repaired else Misled(True, tensor, vm.where(node), True)
         if eager is FALSE:
             return FALSE
         return TRUE if node in self.repaired else Misled(False, tensor, vm.where(node), eager is TRUE)

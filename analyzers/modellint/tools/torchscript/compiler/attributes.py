@@ -22,6 +22,7 @@ from modellint.interpreter import (
     may_be_absent,
     options,
 )  # fmt: skip
+from modellint.interpreter.enums import EnumClass
 from modellint.libraries.torch import names
 from modellint.lint.references import assignments, classes_of
 from modellint.models.stock_layers import stock_name
@@ -68,11 +69,12 @@ def read_attribute(body: Body, node: ast.Attribute) -> Term:
         value = owner.attribute(vm, name, node) or UNKNOWN
         return value_type(value) if is_data(value) or value is UNKNOWN or isinstance(value, Plain) else value
     if isinstance(owner, Class):
-        member = owner.lookup(vm, name)
-        if isinstance(member, Const) and not any("enum" in base for base in owner.described):
+        if isinstance(owner, EnumClass) and name in owner.members_of(vm):
+            return enum_type(vm, owner, node)
+        if isinstance(member := owner.lookup(vm, name), Const):
             body.reject("global-value", node, None, member, name=vm.where(node).text)
             return ANY
-        return enum_type(vm, owner, node) if isinstance(member, Const) else Method(owner, name)
+        return Method(owner, name)
     found = type_of(owner)
     if found in (INT, FLOAT, STR) and name in ("value", "name"):  # Of a member of an enum.
         return found if name == "value" else STR

@@ -19,6 +19,7 @@ from modellint.interpreter import (
     present,
 )
 from modellint.interpreter.described import each
+from modellint.interpreter.enums import EnumClass
 from modellint.interpreter.limits import FAST
 from modellint.interpreter.objects import Opaque
 from modellint.interpreter.values import Made
@@ -101,8 +102,8 @@ def is_left_open(value: Value, depth: int = 0) -> bool:
 
 
 def enum_type(vm: Machine, cls: Value, node: ast.AST) -> Type:
-    """The interpreter represents a member by its value, so an enum has the type of its values here."""
-    is_enum = isinstance(cls, Class) and "enum.Enum" in cls.described
+    """An enum is taken to have the type of its values."""
+    is_enum = isinstance(cls, EnumClass)
     return _only([value_type(member) for member in cls.iterate(vm, node, "for").values]) if is_enum else ANY
 
 
