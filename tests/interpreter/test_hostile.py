@@ -43,6 +43,12 @@ BODIES = {
     "a huge product": "x = list(itertools.product(range(200), range(200), range(200), range(200), repeat=9))",
     "huge sequences": "x = [0] * 10**12, list(range(10**9)), 'x' * 10**12, (1,) * 2**62, bytes(10**12)",
     "huge numbers": "x = 10**10**10, 1 << 10**12, pow(9, 9**9), math.factorial(10**9), round(1, -10**9), 1e308**9",
+    "deep stock layers": "x = nn.LSTM(4, 4, 10**9), nn.TransformerEncoder(nn.TransformerEncoderLayer(4, 2), 10**9)",
+    "distant axes": (
+        "t, far = torch.as_tensor(flag), -10**10\n"
+        "x = t.unsqueeze(far), t.flatten(far), t.transpose(far, -1), t.sum(far), torch.cat([t, t], far), t.size(far)\n"
+        "x = t.chunk(2, far), torch.stack([t], far), t.unflatten(far, (2, 2)), torch.tensordot(t, t, -far), t.max(far)"
+    ),
     "wide formats": "x = f'{1:{10**12}}', '%999999999999d' % 1, '{:999999999999}'.format(1), 'a'.zfill(10**12)",
     "a doubling text": f"x = 'ab'\n{DOUBLING}x = x.replace('a', x) + x.join([x, x])",
     "a doubling number": f"x = 3\n{DOUBLING}x = x * x",

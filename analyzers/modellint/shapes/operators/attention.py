@@ -18,6 +18,7 @@ from modellint.shapes.operators.common import (
     resized,
     same_shape,
     shared_dtype,
+    stacked,
     tensor,
     under,
 )
@@ -212,7 +213,7 @@ class Stack(Layer):
     def __init__(self, model: object, num_layers: int, norm: object) -> None:
         if not isinstance(model, EncoderLayer) or not (norm is None or isinstance(norm, LayerNorm)):
             raise Unknowable
-        self.layers, self.num_layers, self.norm = [copy(model) for _ in range(num_layers)], num_layers, norm
+        self.layers, self.num_layers, self.norm = [copy(model) for _ in stacked(num_layers)], num_layers, norm
 
     def forward(self, ctx: Context, *args: Any, **keywords: Any) -> Meta:
         result = self.layers[0].forward(ctx, *args, **keywords)

@@ -27,6 +27,9 @@ from modellint.shapes import (
 from modellint.shapes.dtypes import COMPLEX, COMPLEX_OF, DTYPES, FLOATS, category, dtype_named
 from modellint.shapes.table import Rule
 
+MOST_AXES = 64
+_MOST_STACKED = 1000
+
 _Rule = TypeVar("_Rule", bound=Rule)
 _NUMPY_KEYWORDS = {"axis": "dim", "keepdims": "keepdim", "x": "input", "a": "input"}
 _AUTOCAST = ("bfloat16", "float16", "float32")
@@ -136,9 +139,16 @@ def resized(input: Meta, axis: int, *sizes: Size) -> Meta:
     return input.new((*input.shape[:axis], *sizes, *input.shape[axis + 1 :]))
 
 
+def stacked(count: int) -> range:
+    """The numbers of the layers inside a stock one. Too many to list leave its shapes unknown."""
+    if count > _MOST_STACKED:
+        raise Unknowable
+    return range(count)
+
+
 def one_axis(ctx: Context, dim: object, input: Meta, extra: int = 0) -> int:
     """`dim` from the front, or left as it is if it counts from the end of an unknown rank."""
-    if not isinstance(dim, int):
+    if not isinstance(dim, int) or (dim < -MOST_AXES and not input.ranked):
         raise Unknowable
     return dim if dim < 0 and not input.ranked else ctx.axis(dim, input, extra)
 

@@ -13,6 +13,7 @@ from modellint.shapes.operators.common import (
     parameter,
     same_shape,
     shared_dtype,
+    stacked,
     tensor,
     under,
 )
@@ -85,7 +86,7 @@ class Recurrent(Layer):
         self.bias, self.dropout = given.get("bias", True), given.get("dropout", 0.0)
         rows, width = self.gates * self.hidden_size, self.proj_size or self.hidden_size
         suffixes = ("", "_reverse") if self.bidirectional else ("",)
-        for number in range(self.num_layers):
+        for number in stacked(self.num_layers):
             shapes: dict[str, tuple[Size, ...]] = {
                 "weight_ih": (rows, width * len(suffixes) if number else self.input_size),
                 "weight_hh": (rows, width),

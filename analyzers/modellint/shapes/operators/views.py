@@ -29,6 +29,7 @@ from modellint.shapes import (
 from modellint.shapes.dtypes import dtype_named
 from modellint.shapes.operators.broadcasting import broadcast_into
 from modellint.shapes.operators.common import (
+    MOST_AXES,
     REQUIRED,
     as_shape,
     as_size,
@@ -169,7 +170,7 @@ method("contiguous")(lambda ctx, input, **keywords: input.with_strides(None if k
 @both("flatten")
 def flatten(ctx: Context, input: Meta, start_dim: int = 0, end_dim: int = -1) -> Meta:
     if not input.ranked:
-        if start_dim < 0 and end_dim < 0:
+        if -MOST_AXES <= start_dim < 0 and -MOST_AXES <= end_dim < 0:
             merged = product(input.size(axis) for axis in range(start_dim, end_dim + 1))
             return input.with_last(-start_dim, (merged, *map(input.size, range(end_dim + 1, 0))))
         if end_dim != -1:
