@@ -33,8 +33,8 @@ method(f"{HANDLE}.__enter__")(lambda vm, handle, call: None)
 
 @method(f"{HANDLE}.remove", f"{HANDLE}.__exit__")
 def _remove_hook(vm: Machine, handle: Instance, call: Call) -> Value:
-    layer = handle.notes["layer"]
-    layer.note(vm, "hooks", tuple(hook for hook in hooks(layer) if hook is not handle.notes["hook"]))
+    if layer := handle.notes.get("layer"):
+        layer.note(vm, "hooks", tuple(hook for hook in hooks(layer) if hook is not handle.notes["hook"]))
     return NONE
 
 

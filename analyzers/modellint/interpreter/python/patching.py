@@ -19,7 +19,7 @@ def _patch(vm: Machine, call: Call) -> Value:
 
 @handles(f"{PATCH}.__enter__")
 def _enter(vm: Machine, call: Call) -> Value:
-    if not isinstance(patch := call.arg(0), Instance):
+    if not isinstance(patch := call.arg(0), Instance) or not patch.is_a(vm, PATCH):
         return UNKNOWN
     new: Value = patch.notes["new"]
     patch.notes["owner"].store(vm, patch.notes["name"], new, call.node)
@@ -28,7 +28,7 @@ def _enter(vm: Machine, call: Call) -> Value:
 
 @handles(f"{PATCH}.__exit__")
 def _exit(vm: Machine, call: Call) -> Value:
-    if isinstance(patch := call.arg(0), Instance):
+    if isinstance(patch := call.arg(0), Instance) and patch.is_a(vm, PATCH):
         owner = patch.notes["owner"]
         vm.heap.write(owner.epoch, owner.attrs, patch.notes["name"], patch.notes["old"])
     return NONE

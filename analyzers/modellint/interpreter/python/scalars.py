@@ -118,7 +118,8 @@ def _str(vm: Machine, call: Call) -> Value:
 def _text_method(name: str, result: type) -> Handler:
     def method(vm: Machine, call: Call) -> Value:
         text = call.arg(0)
-        if name == "format" and isinstance(text, Const) and (WIDE_FORMAT.search(text.value) or ":{" in text.value):
+        form = constant(text)
+        if name == "format" and isinstance(form, str) and (WIDE_FORMAT.search(form) or ":{" in form):
             return Plain(str)
         if name == "join" and isinstance(parts := call.get(1), Iterator):
             call = call.with_args([text, Seq(vm, "list", parts.content)])

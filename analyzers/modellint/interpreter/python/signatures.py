@@ -94,7 +94,7 @@ def _bind(vm: Machine, call: Call) -> Value:
 
 @handles(f"{BOUND}.apply_defaults")
 def _apply_defaults(vm: Machine, call: Call) -> Value:
-    if isinstance(bound := call.arg(0), Instance) and isinstance(arguments := bound.attrs["arguments"], Dict):
+    if isinstance(bound := call.arg(0), Instance) and isinstance(arguments := bound.attrs.get("arguments"), Dict):
         for name, one in _parameters(bound.attrs["signature"]).items():
             if name not in arguments.table and one["default"] != _EMPTY:
                 arguments.put(vm, name, one["default"])

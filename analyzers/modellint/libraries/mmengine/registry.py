@@ -86,7 +86,7 @@ def _lineage(registry: Value) -> Iterator[Instance]:
 
 def _in_scope(vm: Machine, registry: Instance, scope: object, node: ast.AST) -> Instance | None:
     """The registry of the same tree that a package keeps. It has the name that this one has in its module."""
-    if constant(registry.attrs["scope"]) == scope:
+    if constant(registry.attrs.get("scope")) == scope:
         return registry
     module = module_named(vm, f"{scope}.registry", node) if isinstance(scope, str) else None
     name = next(iter(registry.where.piece.bound), "")

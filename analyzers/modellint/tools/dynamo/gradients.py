@@ -32,7 +32,7 @@ class _Context(Instance):
 
 def applied(tracer: Tracer, vm: Machine, call: Call) -> Value | None:
     """None where only `forward` is traced."""
-    cls, *args = call.args
+    cls, args = call.arg(0), call.args[1:]
     needs_grad = [isinstance(one, Tensor) and one.grad for one in args]
     if not any(needs_grad) or "no_grad" in vm.scopes or not isinstance(cls, Class):
         return None

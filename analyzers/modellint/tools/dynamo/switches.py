@@ -100,7 +100,7 @@ def _patch(vm: Machine, patch: Instance, call: Call) -> Value:
 
 @method(f"{PATCH}.__enter__")
 def _apply(vm: Machine, patch: Instance, call: Call) -> Value:
-    changes = patch.notes["changes"]
+    changes = patch.notes.get("changes", {})
     patch.note(vm, "before", {name: _read(vm, name) or ABSENT for name in changes})
     for name, value in changes.items():
         _write(vm, name, value)

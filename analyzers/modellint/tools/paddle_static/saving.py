@@ -212,13 +212,13 @@ def _load(vm: Machine, call: Call) -> Value:
 def _run_loaded(vm: Machine, loaded: Instance, call: Call) -> Value:
     if call.kwargs and not vm.symbolic_run:
         vm.record(NotExported(vm.where(call.node), "to-static", next(iter(call.kwargs)), "keyword", loaded.where, None))
-    return UNKNOWN if loaded.notes["saved"] is None and not call.args else result_of_call(vm, call)
+    return UNKNOWN if loaded.notes.get("saved") is None and not call.args else result_of_call(vm, call)
 
 
 @method(f"{LOADED}.__getattr__")
 def _loaded_member(vm: Machine, loaded: Instance, call: Call) -> Value:
     """Only a member of the saved layer is reported: any other name may be one of Paddle's own."""
-    saved, name = loaded.notes["saved"], text_key(call.arg(0))
+    saved, name = loaded.notes.get("saved"), text_key(call.arg(0))
     if saved is None or name in saved.methods:
         return Bound(External(f"{LOADED}.forward"), loaded) if saved else UNKNOWN
     source = saved.layer
