@@ -72,12 +72,12 @@ class Array(Numpy):
 
 
 class SizeTuple(Seq):
-    """A `torch.Size` of known length."""
+    """A `torch.Size` of known length, or the list that Paddle gives, which code often changes in place."""
 
     __slots__ = ("tensor",)
 
     def __init__(self, vm: Machine, tensor: Tensor, sizes: tuple[Value, ...]) -> None:
-        super().__init__(vm, "tuple", Items(sizes))
+        super().__init__(vm, "list" if tensor.framework == "paddle" else "tuple", Items(sizes))
         self.tensor = tensor
 
     def item(self, vm: Machine, key: Value, node: ast.AST) -> Value:
@@ -97,7 +97,7 @@ class SizeTuple(Seq):
         return self.content
 
     def type_name(self) -> str:
-        return "torch.Size"
+        return "builtins.list" if self.kind == "list" else "torch.Size"
 
 
 @handles("torch.Size.numel")

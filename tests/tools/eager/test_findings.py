@@ -193,3 +193,14 @@ for index in range(len(grids)):
 paddle.transpose(paddle.concat(grids, axis=-1), {order})
 """
     assert len(eager(analyse(script))) == count
+
+
+@pytest.mark.parametrize(("last", "count"), [(5, 0), (6, 1)])
+def test_a_shape_of_paddle_is_a_list(analyse, last, count):
+    script = f"""
+import paddle
+shape = paddle.ones([2, 3]).shape
+shape.append({last})
+paddle.ones([6, 5]).reshape(shape)
+"""
+    assert len(eager(analyse(script))) == count
