@@ -100,6 +100,7 @@ def assumed_call(vm: Machine, callee: Function | Class, node: ast.AST, depth: in
         config = default_config(vm, callee, call) if isinstance(callee, Class) and is_model else None
         call.args += [config] if config else []
         return call
+    function = _with_parameters(function)
     arguments, defaults = function.node.args, function.defaults(vm)
     positional = [*arguments.posonlyargs, *arguments.args][isinstance(callee, Class) :]
     symbols: Symbols = {}
@@ -122,6 +123,16 @@ def assumed_call(vm: Machine, callee: Function | Class, node: ast.AST, depth: in
     return call
 
 
+def _with_parameters(function: Function) -> Function:
+    """A wrapper that takes `*args` alone has the parameters of what it wraps."""
+    seen = {function}
+    while function.node.args.vararg and not function.node.args.args:
+        if not isinstance(wrapped := function.attrs.get("__wrapped__"), Function) or wrapped in seen:
+            break
+        seen.add(function := wrapped)
+    return function
+
+
 def _by_annotation(vm: Machine, function: Function, parameter: ast.arg, node: ast.AST, depth: int) -> Value | None:
     annotation = parameter.annotation
     if isinstance(annotation, ast.Constant) and isinstance(annotation.value, str):
@@ -137,6 +148,9 @@ def _by_annotation(vm: Machine, function: Function, parameter: ast.arg, node: as
         return Plain(_SCALARS[cls.name], parameter.arg)
     if not isinstance(cls, Class) or not depth or "enum.Enum" in cls.described:
         return None
+    calls = (part.func for part in walk([function.node]) if isinstance(part, ast.Call))
+    if function.name == "__init__" and is_layer_class(cls) and parameter.arg in map(dotted, calls):
+        return None  # A constructor that calls it wants such a class, whatever the annotation says.
     try:
         return instantiate(vm, cls, assumed_call(vm, cls, node, depth - 1))
     except Raised:

@@ -198,7 +198,8 @@ def join_options(given: list[Option]) -> Value:
             _add(kept, value, outer + tuple(c for c in inner if c not in outer) if inner else outer)
         if len(kept) > MOST_OPTIONS:
             return TAINTED if any(value.symbolic() for value, _ in kept.values()) else UNKNOWN
-    joined = tuple(kept.values())
+    if not (joined := tuple(kept.values())):
+        return ABSENT
     return joined[0][0] if len(joined) == 1 and not partial else OneOf(joined, partial)
 
 

@@ -1,0 +1,52 @@
+"""What stands in for the arguments of a class that nothing builds must not make up a fault."""
+
+STEM = """
+from torch import nn
+class Stem(nn.Module):
+    def __init__(self, width=4):
+        super().__init__()
+        self.fc = nn.Linear(width, width)
+    def forward(self, x):
+        return self.fc(x), self.fc(x)
+"""
+
+
+def test_a_decorated_constructor_gets_its_own_parameters(folder):
+    model = """
+import functools
+def resolving(function):
+    @functools.wraps(function)
+    def wrapper(*args, **kwargs):
+        return function(args[0], args[1])
+    return wrapper
+class Head(Stem):
+    @resolving
+    def __init__(self, activation):
+        super().__init__()
+        self.act = activation(4)
+"""
+    folder.write({"model.py": STEM + model})
+    assert not folder.check().findings
+
+
+def test_a_parameter_that_is_called_is_no_instance_of_its_annotation(folder):
+    model = """
+class Net(nn.Module):
+    def __init__(self, stem: Stem):
+        super().__init__()
+        self.stem = stem(8)
+"""
+    folder.write({"model.py": STEM + model})
+    assert not folder.check().findings
+
+
+def test_a_key_that_is_missing_on_the_only_way_left(folder):
+    model = """
+class Net(nn.Module):
+    def __init__(self, wide):
+        super().__init__()
+        name = "wide" if wide else "narrow"
+        self.stem = Stem() if not wide else {"narrow": Stem}[name]()
+"""
+    folder.write({"model.py": STEM + model})
+    assert not folder.check().findings
