@@ -26,8 +26,8 @@ from modellint.interpreter.described import HANDLERS, each
 from modellint.models.layers import has_parameters, is_layer
 from modellint.models.measures import Array, Numpy, value_of
 from modellint.models.stock_layers import STOCK, stock_name
-from modellint.models.tensors import Kind, Origin, Tensor, meta_of, tensors_in
-from modellint.shapes import Meta, Symbol
+from modellint.models.tensors import RAGGED, Kind, Origin, Tensor, meta_of, tensors_in
+from modellint.shapes import Meta, Source, Symbol
 from modellint.tools.dynamo import gradients, table
 from modellint.tools.dynamo.facts import ASKED, Cause, Reason
 from modellint.tools.dynamo.marks import GRAPH_BREAK
@@ -114,6 +114,9 @@ class Functions(Values):
             is_scalar = name in _FROM_DATA and (not isinstance(data, Seq) or len(data.content.values) == 1)
             if result.kind is Kind.TENSOR and not is_scalar and not any(tensors_in(call.values())):
                 result.origin = Origin.BUFFER  # Dynamo knows the value only of what comes from single numbers.
+        if isinstance(result, Tensor) and result.kind is Kind.ARRAY and _is_data_sized(name, call):
+            meta, rows = getattr(call.get(0), "meta", RAGGED), Symbol("n", Source.DATA, low=0, origin=result.where)
+            result.meta = Meta((rows, meta.ndim)) if name == "numpy.argwhere" and meta.ranked else RAGGED
         if name in table.NUMPY_NUMBERS and not self.muted and not getattr(result, "holds_data", False):
             given = call.arg(0)
             is_single = isinstance(given, Seq) and given.content.exact and len(given.content.values) < 2
@@ -232,6 +235,8 @@ class Functions(Values):
         elif name in _NUMPY_FILLED and any(map(_is_reduced, tensors_in(call.args[:1]))):
             self.capture(vm, _NUMPY_REDUCED, node)
             self.hides_guards = True
+        elif name == "numpy.arange" and any(map(is_element, call.args)):
+            self.capture(vm, ELEMENT, node, fails=True)
         elif name in ("builtins.set", "builtins.str", "builtins.sorted"):
             if symbols := [symbol for one in _numbers_in(vm, call) for symbol in unseen(one.value)]:
                 why = f"`{last}()` needs a number that depends on tensor values"

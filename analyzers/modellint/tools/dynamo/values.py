@@ -4,7 +4,20 @@ from __future__ import annotations
 
 import ast
 
-from modellint.interpreter import Call, External, Instance, Machine, Negation, Seq, Slice, Value, Where, options
+from modellint.interpreter import (
+    Call,
+    External,
+    Instance,
+    Machine,
+    Negation,
+    Plain,
+    Seq,
+    Slice,
+    Value,
+    Where,
+    boolean,
+    options,
+)
 from modellint.libraries.numpy.values import NUMBER
 from modellint.lint.queries import parent
 from modellint.models.measures import Numpy
@@ -13,12 +26,14 @@ from modellint.models.tensors import Kind, Origin, Tensor, Use, tensors_in
 from modellint.shapes import Answer, Asking, Question, Size, Symbol, Test
 from modellint.shapes.dtypes import INTEGERS
 from modellint.shapes.scalars import is_scalar, symbols_of, truth_of
+from modellint.syntax.nodes import method_name
 from modellint.tools.dynamo.facts import Cause, Reason
 from modellint.tools.dynamo.sides import aliases
 from modellint.tools.dynamo.switches import switch
 from modellint.tools.dynamo.table import FIXED_SIZE, KEEP_TENSOR, SYMBOLIC_MATH
 from modellint.tools.dynamo.tracer import Tracer
 from modellint.tools.tracing.capture import TAKEN_OUT, as_dense
+from modellint.tools.tracing.limits import is_input
 from modellint.tools.tracing.masks import BYTE_MASK, has_byte_mask
 from modellint.tools.tracing.mode import RefusedCall
 from modellint.tools.tracing.recording import builds_layer
@@ -32,6 +47,7 @@ _DATA_SET = Reason(Cause.CALL, "it cannot record an assignment to `.data`", "com
 _GRAD_SET = Reason(Cause.CALL, "it cannot record an assignment to `requires_grad`", "set it before the call")
 _VARIABLE = Reason(Cause.CALL, "it cannot test a tensor against `Variable`", "test against `torch.Tensor`")
 _ARRAY_DTYPE = Reason(Cause.CALL, "it cannot read the `dtype` of a numpy array", "use torch's dtypes")
+_ADDRESSES = Reason(Cause.CALL, "it cannot compare the addresses of two tensors", "compare the tensors with `is`")
 ELEMENT = Reason(
     Cause.SCALAR, "this needs a number, and an array's item is a tensor to it", "keep the numbers in a list", "ML406"
 )
@@ -64,6 +80,8 @@ class Values(Tracer):
         result.traced = True  # Dynamo folds no tensor, not even a constant one.
 
     def tensor_attribute(self, vm: Machine, tensor: Tensor, name: str, node: ast.AST) -> Value | None:
+        if tensor.kind is Kind.ARRAY and name == "size":
+            return self.measure(vm, tensor, "numel", node)
         if tensor.kind is Kind.ARRAY:
             self.numpy_read(vm, tensor, name, node)
         return as_dense(name)
@@ -202,6 +220,11 @@ class Values(Tracer):
             self._indexed(vm, other, node, is_read=True)
         elif operator == "Mult" and tensor.kind is Kind.TENSOR and isinstance(other, Seq) and other.kind == "list":
             self._use_tensor(vm, Use.REPETITION, tensor, node, "")
+        elif operator in ("Eq", "NotEq") and (owner := _address_of(tensor)) and (second := _address_of(other)):
+            if owner.where is second.where:
+                return boolean(operator == "Eq")
+            self.refuse(vm, _ADDRESSES, node, tensor)
+            return Plain(bool)
         return None
 
     def item_set(self, vm: Machine, tensor: Tensor, key: Value, value: Value, node: ast.AST) -> None:
@@ -254,6 +277,14 @@ def is_element(value: Value) -> bool:
     is_looped = isinstance(parent(value.where), (ast.For, ast.comprehension))
     is_inside = value.where.frame.function is not None and not builds_layer(value.where)
     return value.is_number and value.meta.dtype in INTEGERS and (is_taken or is_looped) and is_inside
+
+
+def _address_of(value: Value | None) -> Tensor | None:
+    """The tensor whose `data_ptr()` this is."""
+    if not isinstance(value, Tensor) or method_name(value.where.node) != "data_ptr" or not value.operands:
+        return None
+    owner = value.operands[0]
+    return owner.operands[0] if is_input(owner) and owner.operands else owner  # One example may be given twice.
 
 
 def _is_drawn(tensor: Tensor) -> bool:

@@ -5,7 +5,8 @@ import ast
 from modellint.interpreter import FALSE, NONE, TRUE, Call, External, Fact, Instance, Machine, Raised, Seq, Value, Where
 from modellint.interpreter.described import each
 from modellint.models.stock_layers import STOCK, stock_name
-from modellint.models.tensors import TENSOR_CLASSES, Kind, Tensor
+from modellint.models.tensors import TENSOR_CLASSES, Kind, Tensor, meta_of
+from modellint.shapes.dtypes import FLOATS
 from modellint.syntax.nodes import callee_name, method_name
 from modellint.tools.tracing.traced_values import changes_nothing
 
@@ -31,6 +32,7 @@ _NEED_INTS: dict[str, tuple[str, ...]] = {
 }
 """The parameters, after the input or `self`, for which torch's own code takes a size for a sequence."""
 _SCALED = each(_FUNCTIONAL, "interpolate upsample")
+_TYPED_CONSTRUCTORS = each("torch", "Tensor.new FloatTensor DoubleTensor HalfTensor")
 _CHECKS = each("torch", "_check _check_index _check_value _check_type _check_is_size")
 _UNPOOLS = {
     **dict.fromkeys(each(_FUNCTIONAL, "max_unpool1d max_unpool2d max_unpool3d"), 5),
@@ -122,10 +124,17 @@ def check_call(vm: Machine, name: str, call: Call) -> None:
     if name in _SCALED and call.get(5, "recompute_scale_factor") in (None, NONE, FALSE):
         if _holds_tensor(call.get(2, "scale_factor")):
             vm.record(SizeRefused(vm.where(call.node), f"`{shown}` refuses one as `scale_factor`", "pass `size`"))
+    elif name in _TYPED_CONSTRUCTORS and is_tensor(call.args[-1] if call.args else None):
+        if len(call.args) == 1 + (shown == "new") and _is_never_long(name, call.args[0]):
+            vm.record(SizeRefused(vm.where(call.node), f"`{shown}` takes a lone one for its data", "use `torch.empty`"))
     elif name in _CHECKS and is_tensor(call.get(0, "cond")):
         vm.record(SizeRefused(vm.where(call.node), f"`{shown}` refuses a test of one", "use `torch._assert`"))
     elif name.startswith(_FUNCTIONAL):
         check_unpooling(vm, name, call)
+
+
+def _is_never_long(name: str, first: Value) -> bool:
+    return not name.endswith(".new") or meta_of(first).dtype in FLOATS
 
 
 def check_unpooling(vm: Machine, name: str, call: Call) -> None:

@@ -4,7 +4,7 @@ import ast
 from collections.abc import Callable
 from typing import NamedTuple
 
-from modellint.interpreter import Call, Const, External, Where, constant
+from modellint.interpreter import Call, Const, External, Seq, Where, constant
 from modellint.interpreter.described import each
 from modellint.libraries.torch.distributions import DRAW, EVALUATE, Distribution
 from modellint.libraries.torch.functions import CONTEXT
@@ -32,6 +32,20 @@ class Limit(NamedTuple):
 def _on_traced_tensor(call: Call) -> bool:
     first = call.get(0)
     return isinstance(first, Tensor) and first.traced and first.kind is Kind.TENSOR
+
+
+def _on_fake_tensor(call: Call) -> bool:
+    """What `parameters()` yields is fake too."""
+    first = call.get(0)
+    return _on_traced_tensor(call) or (isinstance(first, Tensor) and (first.base or first).role == "parameter")
+
+
+def _resizes_constant(call: Call) -> bool:
+    """Only the input decides whether FX records the call. If it does not, a lone size still gets by."""
+    first, sizes = call.get(0, "input"), call.get(1, "size")
+    if not isinstance(first, Tensor) or first.traced or first.origin is Origin.UNKNOWN or sizes is None:
+        return False
+    return sizes.symbolic() if isinstance(sizes, Seq) else sizes.symbolic() and getattr(sizes, "kind", 0) is Kind.SHAPE
 
 
 def _lacks_classes(call: Call) -> bool:
@@ -138,7 +152,10 @@ LIMITS: dict[str, tuple[Limit, ...]] = {
     ),
     "pickle.dumps": (Limit(("fx", "export"), "pickling a tensor", applies=_on_traced_tensor),),
     "torch.Tensor.register_hook": (Limit(("fx",), "a hook on a tensor", applies=_on_traced_tensor),),
-    "torch.Tensor.data_ptr": (Limit(("export",), "`data_ptr()`", applies=_on_traced_tensor),),
+    "torch.Tensor.data_ptr": (Limit(("export",), "`data_ptr()`", applies=_on_fake_tensor),),
+    "torch.nn.functional.interpolate": (
+        Limit(("fx",), "resizing a constant to traced sizes", "make the tensor a parameter", _resizes_constant),
+    ),
     "torch.save": (Limit(("fx", "export"), "`torch.save`", applies=_on_traced_tensor),),
     "torch.cond": (Limit(("fx", "trace"), "`torch.cond`", "use `torch.where`", _on_traced_tensor),),
     "torch.nn.functional.one_hot": (

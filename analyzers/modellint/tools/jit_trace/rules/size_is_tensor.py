@@ -16,6 +16,7 @@ class SizeIsTensor(Rule[SizeRefused]):
     | The same in `unfold`, `fold`, `lp_pool2d` or a padding layer | `TypeError: iteration over a 0-d tensor` |
     | The `scale_factor` of `interpolate` | `TypeError`, for an invalid combination of arguments |
     | `torch._check`; unpooling without a fixed `output_size` | `TypeError: cond must be a bool, but got a Tensor` |
+    | A lone size in `x.new(n)` or `torch.FloatTensor(n)` | `TypeError: expected TensorOptions(dtype=float` |
     | A check of `isinstance(size, int)` | Its own |
 
     ## Example

@@ -100,6 +100,7 @@ class UnscriptableAttribute(ScriptRule):
     name = "unscriptable-attribute"
     reasons: ClassVar[Reasons] = {
         "unscriptable-attribute": ("`self.{name}` is {what}, which a scripted module cannot hold.", ""),
+        "numpy-constant": ("this layer's `{name}` is a numpy integer, which is no valid constant.", "pass `int(...)`"),
         "lambda-called": ("it cannot compile a lambda.", "use `def`"),
         "forward-replaced": (
             "this `forward` is no method of the module, so it cannot be compiled as one.",

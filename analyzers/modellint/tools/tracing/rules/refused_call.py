@@ -38,6 +38,7 @@ class RefusedCall(Rule[tracing.RefusedCall]):
     | An attribute that the model has set on a parameter | export | `AttributeError` |
     | `shape_as_tensor`, `reshape_from_tensor_shape` | export | `RuntimeError` |
     | `ctx.mark_dirty`, `ctx.mark_non_differentiable` | fx | `RuntimeError` |
+    | `interpolate` of a buffer or constant, to traced sizes | fx | `TypeError` |
     | `tensor.data_ptr` | export | `RuntimeError: Cannot access data pointer of Tensor` |
 
     FX gets by with a deep copy of an input that is only handed to a layer, while the original is not used.
@@ -46,7 +47,7 @@ class RefusedCall(Rule[tracing.RefusedCall]):
     `torch.manual_seed`, `torch.Generator`, `torch.jit.isinstance`, `checkpoint_sequential`, `open`, `gc.collect`,
     `time.sleep`, `pack_padded_sequence`, `tolist()` of a float tensor, and most losses that are built with
     `size_average` or `reduce`. It cannot sort a numpy array, read its `dtype`, or give it to a constructor of another
-    dtype, such as `torch.FloatTensor`.
+    dtype, such as `torch.FloatTensor`. Nor can it compare the `data_ptr()` of two tensors.
 
     ## Example
 
