@@ -98,7 +98,7 @@ def test_version_and_a_cached_run_import_nothing_heavy(project: Workspace) -> No
         result = project.run(*arguments, PYTHONPROFILEIMPORTTIME="1")
         imported = {line.rpartition("|")[2].strip() for line in result.err.splitlines()}
         assert "click" in imported
-        assert not imported & {"libcst", "jedi", "rich", "modellint.rules", "modellint.interpreter"}
+        assert not imported & {"libcst", "jedi", "rich", "modellint.lint", "modellint.interpreter"}
     assert result.out == first.out
 
 

@@ -39,6 +39,8 @@ class Worker:
                     return await self._exchange(process, job(), progress)
                 except (asyncio.IncompleteReadError, ConnectionError):
                     was_stopped = self._process is None
+                    with contextlib.suppress(TimeoutError):  # To kill it as it ends would lose its status.
+                        await asyncio.wait_for(process.wait(), _GRACE_SECONDS)
                     self.stop()
                     status = await process.wait()
                     if was_stopped:

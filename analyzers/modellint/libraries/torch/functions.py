@@ -48,7 +48,9 @@ def words(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
-_TENSOR_NAMESPACES = words("torch torch.Tensor torch.nn.functional torch.linalg torch.fft torch.special torch._C._nn")
+_TENSOR_NAMESPACES = words(
+    "torch torch.Tensor torch.nn.functional torch.linalg torch.fft torch.special torch._C._nn torch.nn.Transformer"
+)
 _NOT_TENSORS = words(
     """device dtype finfo iinfo Generator manual_seed seed initial_seed autocast no_grad enable_grad inference_mode load
     save compile vmap use_deterministic_algorithms promote_types result_type can_cast"""

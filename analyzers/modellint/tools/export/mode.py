@@ -97,6 +97,7 @@ class Export(Valueless):
             return self._cond(vm, call)
         self.sizes_passed(vm, name, call)
         self._check_numbers(vm, name, call)
+        self._check_mask(vm, name, call)
         result = vm.library.call(vm, callee, call)
         if isinstance(result, Tensor) and result.where.node is call.node:
             self.made(vm, name, call, result)
@@ -113,9 +114,12 @@ class Export(Valueless):
             self._saving.add(call.node)
 
     def shaped(self, vm: Machine, name: str, call: Call, result: Value) -> Value:
+        self._check_mask(vm, name, call)
+        return super().shaped(vm, name, call, result)
+
+    def _check_mask(self, vm: Machine, name: str, call: Call) -> None:
         if has_byte_mask(name, call):
             vm.record(RefusedCall(vm.where(call.node), BYTE_MASK))
-        return super().shaped(vm, name, call, result)
 
     def _refuse(self, vm: Machine, name: str, call: Call) -> None:
         limit = limits.BOTH.get(name) or (limits.NON_STRICT.get(name) if self.strict is False else None)
