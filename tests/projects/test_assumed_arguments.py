@@ -17,13 +17,16 @@ import functools
 def resolving(function):
     @functools.wraps(function)
     def wrapper(*args, **kwargs):
-        return function(args[0], args[1])
+        return function(*args, **kwargs)
     return wrapper
+class Options:
+    def __init__(self, kind="relu"):
+        self.kind = kind
 class Head(Stem):
     @resolving
-    def __init__(self, activation):
+    def __init__(self, options: Options):
         super().__init__()
-        self.act = activation(4)
+        self.act = nn.ReLU() if options.kind == "relu" else open("table")
 """
     folder.write({"model.py": STEM + model})
     assert not folder.check().findings

@@ -80,3 +80,25 @@ def test_a_function_that_stops_before_its_call_is_a_gap(folder, last, count):
     """
     folder.write({"layers.py": layers(), "main.py": script})
     assert sum("raises ValueError" in message for message in messages(folder.check())) == count
+
+
+NOT_FOUND = "The model whose `export` is called was not found."
+
+
+@pytest.mark.parametrize(
+    "script, expected",
+    [
+        ("from absent import Model\nModel('a.pt').export()", ["The import `absent` did not resolve."]),
+        ("import absent\nmodel = absent.Model()\nmodel.to_onnx('a')", ["The import `absent` did not resolve."]),
+        ("from kit.builder import build\nmodel = build('Unheard')\nmodel.export()", [NOT_FOUND]),
+        (
+            "from kit.builder import build\ndef main():\n    one = build('Unheard')\n    one.export()\nmain()",
+            [NOT_FOUND],
+        ),
+        ("class Sheet:\n    def export(self): ...\nsheet = Sheet()\nsheet.export()", []),
+        ("import torch, kit\ntorch.export.export(kit.layers.Sound(), (torch.ones(2),))", []),
+    ],
+)
+def test_a_method_that_ships_an_object_of_which_nothing_is_known(folder, script, expected):
+    folder.write({**KIT, "kit/task.py": "", "main.py": script})
+    assert messages(folder.check()) == expected

@@ -220,8 +220,8 @@ class _FileJob:
         finally:
             vm.heap.release()
         used = tuple(sorted({*results[0].used, *shipping_calls.methods_among(eager.functions)}))
-        cut_off = () if self.settings.models else Surveyor(self.world).cut_off(vm.facts, eager.conversions, heading)
-        results[0] = results[0]._replace(used=used, reaches=results[0].reaches + cut_off)
+        unshipped = () if self.settings.models else self._unshipped(vm, eager, kind, heading)
+        results[0] = results[0]._replace(used=used, reaches=results[0].reaches + unshipped)
         self.results += results
         if is_cut_short and not results[0].reaches:
             self.unread.append(Surveyor(self.world).unfinished(heading))
@@ -229,3 +229,12 @@ class _FileJob:
         self.seen.update(function.key for function in vm.called)
         self.steps += vm.steps
         return vm.steps
+
+    def _unshipped(self, vm: Machine, eager: Script, kind: EntryKind, heading: Where) -> tuple[Reach, ...]:
+        """The calls that ship a model, and that this entry stopped short of or made on an object that is not known."""
+        surveyor, variables = Surveyor(self.world), vm.globals.get(self.source.path, {})
+        statements = [piece for piece in self.source.pieces if piece.kind == "other"] if kind == "module" else []
+        frames = [Frame(self.namespace, piece, variables) for piece in statements]
+        frames += [frame for frame in eager.frames if frame.namespace is self.namespace]
+        lost = (surveyor.lost(call, vm.facts) for call in shipping_calls.by_name(frames))
+        return (*surveyor.cut_off(vm.facts, eager.conversions, heading), *filter(None, lost))

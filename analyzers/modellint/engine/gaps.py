@@ -29,6 +29,7 @@ from modellint.interpreter.facts import Unfinished
 from modellint.interpreter.limits import EXACT_ADVICE
 from modellint.interpreter.objects import Opaque
 from modellint.interpreter.provenance import Unloaded
+from modellint.interpreter.values import Foreign
 from modellint.models.events import Conversion
 from modellint.models.layers import is_layer
 from modellint.syntax.nodes import dotted, root_name, walk
@@ -96,6 +97,22 @@ class Surveyor:
         stops = (fact for fact in facts if isinstance(fact, Unfinished))
         fatal = [fact for fact in stops if shipping_calls.cut_off(fact.where, (one.where for one in conversions))]
         return (Reach("", "", "", "", self._causes(fatal, heading)),) if fatal else ()
+
+    def lost(self, call: Where, facts: Sequence[Fact]) -> Reach | None:
+        """For a call such as `model.export()`, if nothing is known of that object."""
+        assert isinstance(call.node, ast.Call) and isinstance(call.node.func, ast.Attribute)
+        owner, method = call.node.func.value, call.node.func.attr
+        name = dotted(owner)
+        value = self._value_of(name or root_name(owner), call)
+        if value is None or not self._project.is_editable(call.path):
+            return None
+        if not isinstance(value, (Unknown, Foreign)) and (name or not isinstance(value, External)):
+            return None
+        gaps = self._imports(chain(self._origins(value, call), self._assigned(name, call)), call)
+        if not gaps and not isinstance(value, External):
+            gaps = [self._gap("call", f"The model whose `{method}` is called was not found.", _NAME_IT, call)]
+            gaps += self._causes([fact for fact in facts if isinstance(fact, (Unloaded, Unfinished))], call)
+        return Reach("", "", "", "", tuple(gaps)) if gaps else None
 
     def _has_unread_base(self, model: Instance) -> bool:
         return not is_layer(model) and isinstance(model.cls, Class) and self.unread_model(model.cls) is not None

@@ -4,6 +4,7 @@ import ast
 from collections.abc import Iterable, Iterator
 
 from modellint.interpreter import Frame, Function, Namespace, Where
+from modellint.interpreter.conventions import Convention
 from modellint.syntax import Piece
 from modellint.syntax.nodes import dotted, walk
 from modellint.tools import TOOLS
@@ -32,6 +33,16 @@ def _calls(piece: Piece) -> Iterator[ast.Call]:
     for node in walk(body):
         if isinstance(node, ast.Call) and piece.source.index.origin(dotted(node.func)) in _NAMES:
             yield node
+
+
+def by_name(frames: Iterable[Frame]) -> Iterator[Where]:
+    """The calls of methods such as `export`, in the code of these frames."""
+    for frame in {frame.piece: frame for frame in frames}.values():
+        if any(map(Convention.SHIPS.fits, frame.piece.references.callees)):
+            for node in walk(frame.piece.tree()):
+                match node:
+                    case ast.Call(ast.Attribute(attr=name)) if Convention.SHIPS.fits(name):
+                        yield Where(frame, node)
 
 
 def key_of(piece: Piece) -> str:

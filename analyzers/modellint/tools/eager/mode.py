@@ -3,7 +3,20 @@
 import ast
 from collections.abc import Callable
 
-from modellint.interpreter import FALSE, Call, External, Function, Instance, Machine, Raised, Value, Where, options
+from modellint.interpreter import (
+    FALSE,
+    Call,
+    External,
+    Frame,
+    Function,
+    Instance,
+    Machine,
+    Raised,
+    Value,
+    Where,
+    options,
+)
+from modellint.interpreter.machine import SCRIPT_DEPTH
 from modellint.models.events import Conversion, Eager, PlainRun
 from modellint.models.inputs import root_call
 from modellint.models.layers import framework_of, is_layer, run_once
@@ -160,6 +173,8 @@ class Script(Checking, Eager):
         if not self.notes_shapes:
             self.run_twins_once()
         self.functions: set[Function] = set()
+        self.frames: list[Frame] = []
+        """Those of the script's own functions that have ended."""
         self._classes: set[object] = set()
         self._is_handed_on = False
         """Whether code that is not read has had a layer, and may have filled its weights."""
@@ -172,6 +187,11 @@ class Script(Checking, Eager):
     def enter(self, vm: Machine, function: Function, call: Call) -> Value | None:
         self.functions.add(function)
         return super().enter(vm, function, call)
+
+    def leave(self, vm: Machine, frame: Frame) -> None:
+        if vm.depth <= SCRIPT_DEPTH and not is_layer(frame.receiver):
+            self.frames.append(frame)
+        super().leave(vm, frame)
 
     def call_layer(self, vm: Machine, layer: Instance, call: Call) -> Value | None:
         result = super().call_layer(vm, layer, call)
