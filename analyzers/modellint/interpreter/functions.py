@@ -37,8 +37,8 @@ class Function(Value):
     """A `def` or a lambda. `where` is its definition."""
 
     __slots__ = (
-        "_accepted", "_defaults", "_depth", "_is_generator", "_names", "attrs", "closure", "epoch", "gaps", "halves",
-        "name", "node", "owner", "qualname", "where",
+        "_accepted", "_defaults", "_depth", "_is_generator", "_is_member", "_names", "attrs", "closure", "epoch",
+        "gaps", "halves", "name", "node", "owner", "qualname", "where",
     )  # fmt: skip
 
     def __init__(self, vm: Machine, node: Definition, closure: tuple[Variables, ...], owner: Class | None) -> None:
@@ -49,7 +49,8 @@ class Function(Value):
         """The class in whose body it stands, at any depth."""
         self.name = "<lambda>" if isinstance(node, ast.Lambda) else node.name
         enclosing = vm.frame.function
-        if owner is not None and (enclosing is None or enclosing.owner is not owner):
+        self._is_member = enclosing is None or enclosing.owner is not owner
+        if owner is not None and self._is_member:
             self.qualname = f"{owner.qualname}.{self.name}"
         else:
             self.qualname = f"{enclosing.qualname}.<locals>.{self.name}" if enclosing else self.name
@@ -139,6 +140,8 @@ class Function(Value):
                     is_open = call.more and not vm.symbolic_run
                     variables[name] = Plain(label=name, usual=defaults[name]) if is_open else defaults[name]
                 else:
+                    is_lacking = self.name == "forward" and not (call.rest or call.more) and vm.is_in_model(vm.frame)
+                    vm.has_skipped |= is_lacking  # The real call raises, so here too no size is real.
                     variables[name] = call.rest or Plain(label=name)
         if arguments.vararg is not None:
             rest = tuple(given[len(self._names) :])
@@ -184,7 +187,7 @@ class Function(Value):
         home, caller, conditions = self.where.frame, vm.frame, vm.conditions
         frame = Frame(home.namespace, home.piece, variables, self.closure, self, caller, call.node)
         if self.owner is not None:
-            frame.receiver = call.args[0] if call.args and not self.closure else home.receiver or call.get(0)
+            frame.receiver = call.args[0] if call.args and self._is_member else home.receiver or call.get(0)
         if self.gaps and (vm.symbolic_run or self.owner is not None):  # A script's `main` gets open arguments anyway.
             vm.facts += [replace(gap, reader=frame) for gap in self.gaps]
         if self.owner is None and not self.closure:

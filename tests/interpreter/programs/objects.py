@@ -287,3 +287,22 @@ def known_copies():
     shallow, deep = copy.copy(top), copy.deepcopy(top)
     top.log.append("later")
     return shallow.log, deep.log, deep is top
+
+
+class Workshop:
+    def __init__(self):
+        class Base:
+            def __init__(self):
+                self.size = 1
+
+        class Part(Base):
+            def __init__(self):
+                super().__init__()
+                self.size += 1
+
+        self.part = Part()
+
+
+def known_super_in_a_class_that_a_method_defines():
+    shop = Workshop()
+    return shop.part.size, hasattr(shop, "size")

@@ -204,3 +204,9 @@ shape.append({last})
 paddle.ones([6, 5]).reshape(shape)
 """
     assert len(eager(analyse(script))) == count
+
+
+def test_no_size_fault_inside_a_call_that_lacks_an_argument(analyse):
+    outer = "class Outer(nn.Module):\n    def forward(self, x):\n        return Net(4)(x)\nOuter()(torch.ones(3, 4))"
+    assert eager(analyse(net() + outer))
+    assert not eager(analyse(net().replace("forward(self, x)", "forward(self, x, mask)") + outer))
