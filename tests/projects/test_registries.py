@@ -152,3 +152,39 @@ def test_a_subclass_whose_bases_stand_on_lines_of_their_own(folder):
 def test_the_builtins_of_six(folder):
     script = "import layers\nfrom six.moves import map\n[model] = map(layers.Gate, [4])"
     assert severities(folder.export(script, {})) == ["error"]
+
+
+def test_a_table_whose_class_takes_type_arguments(folder):
+    table = """
+        from typing import TypeVar
+        T = TypeVar("T")
+        class Table(dict[str, T]):
+            def register(self, cls):
+                self[cls.__name__] = cls
+                return cls
+        MODELS = Table[type]()
+    """
+    files = {"table.py": table, "layers.py": layers("from table import MODELS", "@MODELS.register")}
+    assert severities(folder.export("import layers, table\nmodel = table.MODELS['Gate']()", files)) == ["error"]
+
+
+def test_classes_that_register_from_inside_another(folder):
+    presets = """
+        import layers
+        PRESETS = {}
+        def preset(name):
+            def add(cls):
+                PRESETS[name] = cls
+                return cls
+            return add
+        class Presets:
+            @preset("small")
+            class Small:
+                layer = layers.Gate
+        def build(name):
+            if name not in PRESETS:
+                raise KeyError(name)
+            return PRESETS[name].layer()
+    """
+    script = "import presets\nname = 'small_v1'\nmodel = presets.build(name[: name.rindex('_')])"
+    assert severities(folder.export(script, {"presets.py": presets})) == ["error"]

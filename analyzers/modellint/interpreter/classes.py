@@ -169,7 +169,9 @@ class Class(Value):
         vm.heap.write(self.epoch, self.attrs, name, value)
 
     def item(self, vm: Machine, key: Value, node: ast.AST) -> Value:
-        return self if "typing.Generic" in self.described else Plain()
+        """Type arguments leave a generic class as it is. One that derives from `dict[str, T]` is generic too."""
+        is_generic = any(isinstance(base, ast.Subscript) for base in getattr(self.where.node, "bases", ()))
+        return self if is_generic or "typing.Generic" in self.described else Plain()
 
     def type_name(self) -> str:
         return "builtins.type"

@@ -23,7 +23,12 @@ class Registries:
 
     @cached_property
     def _decorated(self) -> list[Piece]:
-        return [piece for piece in self._source.pieces if piece.decorators] if self._source else []
+        """The top-level definitions, and the classes that another class gathers."""
+        pieces = list(self._source.pieces) if self._source else []
+        for piece in pieces:
+            if piece.kind == "class" and "@" in piece.skeleton and piece.skeleton.count("class ") > 1:  # Saves parsing.
+                pieces += [member for member in piece.members if member.kind == "class"]
+        return [piece for piece in pieces if piece.decorators]
 
     @cached_property
     def _filled_by(self) -> dict[str, set[str]]:
@@ -54,7 +59,7 @@ class Registries:
         return {table for tables in self._filled_by.values() for table in tables}
 
     def registers(self, decorator: ast.expr, piece: Piece) -> bool:
-        return piece.parent is None and piece.kind != "other" and root_name(decorator) in self._filled_by
+        return root_name(decorator) in self._filled_by and piece in self._decorated
 
     def entries(self, table: str) -> list[tuple[Piece, ast.expr]]:
         """Each definition that goes into the table, with the decorator that puts it there."""

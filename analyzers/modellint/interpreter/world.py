@@ -300,10 +300,16 @@ class World:
         if vm.owner is None:
             for piece, decorator in namespace.registries.entries(name):
                 vm.frame = Frame(namespace, piece, variables)
-                vm.call(vm.evaluate(decorator), decorator, self.lookup(namespace, piece.name) or UNKNOWN)
+                vm.call(vm.evaluate(decorator), decorator, self._defined(vm, namespace, piece) or UNKNOWN)
             for piece in namespace.registries.loaders(name):
                 vm.run_pieces(namespace, [piece], variables)
         return variables.get(name)
+
+    def _defined(self, vm: Machine, namespace: Namespace, piece: Piece) -> Value | None:
+        if piece.parent is None:
+            return self.lookup(namespace, piece.name)
+        owner = self._defined(vm, namespace, piece.parent)
+        return owner.own(vm, piece.name) if isinstance(owner, Class) else None
 
     def _from_stars(self, vm: Machine, name: str, pieces: list[Piece]) -> Value | None:
         namespace = vm.frame.namespace

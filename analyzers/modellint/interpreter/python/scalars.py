@@ -32,7 +32,7 @@ _TEXT_METHODS = {
     str: "lower upper strip lstrip rstrip replace title capitalize removeprefix removesuffix join format casefold",
     bool: "startswith endswith isdigit isalpha isnumeric islower isupper",
     list: "split rsplit splitlines partition rpartition",
-    int: "find rfind index count",
+    int: "find rfind index rindex count",
 }
 
 VALUES.update({f"math.{name}": lambda name=name: Const(getattr(math, name)) for name in ("pi", "e", "inf", "nan")})
