@@ -306,3 +306,13 @@ class Workshop:
 def known_super_in_a_class_that_a_method_defines():
     shop = Workshop()
     return shop.part.size, hasattr(shop, "size")
+
+
+class Remembering(Workshop):
+    def __init__(self, size):
+        self.names = list(locals())
+        super().__init__()
+
+
+def known_locals_of_a_method_that_uses_super():
+    return Remembering(2).names

@@ -22,7 +22,7 @@ from modellint.interpreter.described import handles
 from modellint.interpreter.where import Frame
 from modellint.project import Module
 from modellint.syntax.names import STAR
-from modellint.syntax.nodes import COMPREHENSIONS
+from modellint.syntax.nodes import COMPREHENSIONS, uses
 
 MOST_NAMES = 200
 """A module with more is read by name only, as listing it evaluates them all."""
@@ -123,6 +123,9 @@ def _locals(vm: Machine, call: Call) -> Value:
     variables = vm.frame.vars
     if not variables and any(isinstance(node, COMPREHENSIONS) for node in vm.where(call.node).enclosing()):
         variables = next(iter(vm.frame.closure), variables)  # The first iterable belongs to the scope around.
+    function = vm.frame.function
+    if function is not None and function.owner is not None and uses(function.node, "super"):
+        variables = variables | {"__class__": function.owner}
     return Dict(vm, dict(variables.items()), call.node)
 
 
