@@ -64,3 +64,10 @@ def test_report_has_a_row_for_it(user: Workspace) -> None:
     [model] = json.loads(user.run("report", *OPTIONS).out)
     assert (model["name"], model["kind"]) == ("Stack", "script")
     assert {target: verdict["blockers"] for target, verdict in model["verdicts"].items()} == {"fx": 1, "pickle": 1}
+
+
+def test_a_script_module_inside_it_does_not_take_its_place(user: Workspace) -> None:
+    child = "class Gate(jit.ScriptModule):\n    @jit.script_method\n"
+    user.write(f"{SITE}/zoo.py", "from torch import jit\n" + ZOO.replace("class Gate(nn.Module):\n", child))
+    models = json.loads(user.run("report", *OPTIONS).out)
+    assert [model["name"] for model in models if "pickle" in model["verdicts"]] == ["Stack"]

@@ -25,6 +25,7 @@ from modellint.interpreter import (
     Where,
     source_method,
 )
+from modellint.libraries.torch.layers import SCRIPT_BASE
 from modellint.lint.rule import Run
 from modellint.models import runner
 from modellint.models.events import ENDINGS, Conversion, Eager, PlainRun, ScriptFact
@@ -79,7 +80,8 @@ class Judge:
         name = heading.piece.name if kind != "module" else ""
         key, layers = f"{self._path}:{name}", [one for one in vm.instances if is_layer(one)]
         outermost = [result] if kind == "class" and isinstance(result, Instance) else roots(vm, result)
-        converted = [c.model for c in eager.conversions if is_layer(c.model) and TOOLS[c.target].ships]
+        shipped = [c for c in eager.conversions if TOOLS[c.target].ships and c.tool != SCRIPT_BASE]
+        converted = [c.model for c in shipped if is_layer(c.model)]  # A ScriptModule only compiles itself.
         outermost = [part for root in outermost for part in as_converted(root, converted, self._project)]
         chosen = self._named(outermost, layers) if self._settings.models else outermost
         conversions = [c for c in eager.conversions if self._is_checked(*c.targets)]

@@ -274,7 +274,8 @@ class World:
             )
         if pieces and pieces[0].kind == "import":  # What a script does with `torch` or `F` does not change them.
             pieces = [piece for piece in pieces if piece.bound[name]]
-        builtin = External(f"builtins.{name}") if name in _BUILTINS and not name.startswith("__") else None
+        is_builtin = name in _BUILTINS and not name.startswith("__")
+        builtin = Const(...) if name == "Ellipsis" else External(f"builtins.{name}") if is_builtin else None
         if pieces:
             memo: Memo[Value | None]
             memo = self.force(namespace, pieces[0], lambda vm: self._run_bindings(vm, name, pieces), UNKNOWN)

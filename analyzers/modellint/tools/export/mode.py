@@ -30,7 +30,7 @@ from modellint.tools.export.facts import BadOutput, DataSize, StrictRefusal
 from modellint.tools.export.pytrees import DISTRIBUTION, strangers
 from modellint.tools.export.sizes import is_doubtful
 from modellint.tools.export.values import Valueless, open_numbers
-from modellint.tools.tracing.capture import COMPILING, DataRead, as_dense
+from modellint.tools.tracing.capture import COMPILING, DataRead
 from modellint.tools.tracing.limits import Limit
 from modellint.tools.tracing.masks import BYTE_MASK, compared_mask, has_byte_mask
 from modellint.tools.tracing.mode import DataAssigned, RefusedCall
@@ -83,9 +83,6 @@ class Export(Valueless):
         result = super().run_again(run)
         del self.size_guards[guards:]
         return result
-
-    def tensor_attribute(self, vm: Machine, tensor: Tensor, name: str, node: ast.AST) -> Value | None:
-        return as_dense(name)
 
     def call_reference(self, vm: Machine, callee: External, call: Call) -> Value | None:
         name = callee.name

@@ -29,7 +29,7 @@ def _compile_script_modules(vm: Machine) -> None:
     for module in [one for one in vm.instances if one.cls in compiled] if compiled else ():
         frame, vm.frame = vm.frame, module.where.frame
         try:
-            convert(vm, "script", module, Call([], {}, module.where.node), "torch.jit.ScriptModule")
+            convert(vm, "script", module, Call([], {}, module.where.node), SCRIPT_BASE)
         finally:
             vm.frame = frame
 

@@ -165,6 +165,8 @@ def _stored(body: Body, owner: Instance, name: str, node: ast.expr) -> Term:
     if body.is_declared(owner, name):
         annotation = class_annotation(owner, name) or node
         return found if (found := declared_type(None, annotation)).is_known else declared_type(vm, annotation)
+    if name == "bias" and _is_convolution(owner):
+        return optional(TENSOR)  # As torch annotates it, whatever it holds.
     if is_inherited(owner, name):
         return TENSOR if name == "weight" and value_type(value) == TENSOR else body.excused(ANY)
     if is_final(vm, owner, name) and not is_module(value):
@@ -177,6 +179,10 @@ def _stored(body: Body, owner: Instance, name: str, node: ast.expr) -> Term:
             fact.where.conditions += conditions
             fact.owner, refused = owner, True
     return ANY if refused else body.term_of(value)
+
+
+def _is_convolution(owner: Instance) -> bool:
+    return isinstance(owner.cls, External) and owner.cls.name.startswith("torch.nn.Conv")
 
 
 def _constant(body: Body, value: Value) -> Term:
