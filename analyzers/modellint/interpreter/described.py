@@ -18,6 +18,10 @@ PROPERTIES: set[str] = set()
 CLASS_METHODS: set[str] = set()
 FAMILIES: dict[str, FamilyHandler] = {}
 """By top-level package: what its functions without a handler do. None means a plain result."""
+LACKS: dict[str, Callable[[Machine, str, str], bool]] = {}
+"""By top-level package: whether a module, or an object of a class, certainly has no attribute of a name."""
+TAKES: dict[str, Callable[[Machine, str, str], bool]] = {}
+"""By top-level package: whether a class's constructor may take a keyword."""
 VALUES: dict[str, Callable[[], Value]] = {}
 """Names that are data rather than functions, such as `math.pi`."""
 BASES: dict[str, tuple[str, ...]] = {}

@@ -37,6 +37,9 @@ class Library(Protocol):
 
     def method_of(self, receiver: Value, class_name: str, name: str) -> Value | None: ...
 
+    def lacks(self, vm: Machine, owner: str, name: str) -> bool:
+        """Whether this described module, or an object of this class, certainly has no such attribute."""
+
     def is_closed(self, class_name: str) -> bool:
         """Whether `member` knows all the members of this class."""
 
@@ -84,11 +87,18 @@ class External(Value):
     def attribute(self, vm: Machine, name: str, node: ast.AST) -> Value | None:
         if name.startswith("__") and name in ("__name__", "__qualname__", "__dict__"):
             return vm.library.named(vm, f"builtins.type.{name}", node).call(vm, Call([self], {}, node))
+        if vm.guarded and self._lacks(vm, name):
+            vm.fails("AttributeError", node)
         return vm.library.named(vm, f"{self.name}.{name}", node)
+
+    def _lacks(self, vm: Machine, name: str) -> bool:
+        return (self, name) not in vm.heap.notes and vm.library.lacks(vm, self.name, name)
 
     def has_attribute(self, vm: Machine, name: str, node: ast.AST) -> bool | None:
         if name.startswith("_") and name.endswith("_") and not name.startswith("__"):
             return False  # A mark, such as `_abbr_`, that a framework looks for on its users' classes.
+        if self._lacks(vm, name):
+            return False
         # Such a test asks whether the installed version is new enough, and the newest is assumed.
         return True if vm.library.describes(self.name.partition(".")[0]) and not name.startswith("__") else None
 

@@ -3,8 +3,22 @@
 import ast
 from typing import NamedTuple
 
-from modellint.interpreter import NONE, Call, Class, Const, Instance, Items, Machine, Plain, Raised, Seq, Value
-from modellint.interpreter.described import describe_class
+from modellint.interpreter import (
+    NONE,
+    Call,
+    Class,
+    Const,
+    Instance,
+    Items,
+    Machine,
+    Plain,
+    Raised,
+    Seq,
+    Value,
+    constant,
+    may_be_absent,
+)
+from modellint.interpreter.described import TAKES, describe_class
 from modellint.interpreter.objects import text_key
 from modellint.models.layers import as_buffer, method, parameter
 from modellint.models.operations import fill
@@ -57,6 +71,7 @@ def is_unbuilt(layer: Instance) -> bool:
 _PAIRED = ("kernel_size", "stride", "dilation", "padding")
 _ONE_INPUT = ("Linear", "Embedding", "LayerNorm", "GroupNorm", "Identity", "ReLU", "GELU", "SiLU", "Flatten")
 _ONE_INPUT_FAMILIES = ("Conv", "BatchNorm", "InstanceNorm", "Dropout", "MaxPool", "AvgPool", "AdaptiveAvgPool")
+_STATISTICS = ("running_mean", "running_var", "num_batches_tracked")
 _WITHOUT_BIAS = ("Embedding", "EmbeddingBag", "PReLU", "RMSNorm")
 
 
@@ -65,6 +80,9 @@ def _initialise(vm: Machine, layer: Instance, call: Call) -> Value:
     name = stock_name(layer)
     if name is None:
         return NONE
+    takes = TAKES.get(name.partition(".")[0]) if vm.guarded else None
+    if takes and not all(may_be_absent(value) or takes(vm, name, key) for key, value in call.kwargs.items()):
+        vm.fails("TypeError", call.node)
     stock = STOCK_LAYERS[name]
     given = dict(zip(stock.signature, call.args)) | call.kwargs
     values = {key: given.get(key) or (not call.more and default) or Plain() for key, default in stock.signature.items()}
@@ -73,6 +91,8 @@ def _initialise(vm: Machine, layer: Instance, call: Call) -> Value:
         for key in _PAIRED:
             if isinstance(size := values.get(key), Const) and isinstance(size.value, int):
                 values[key] = Seq(vm, "tuple", Items((size,) * int(name[-2])))
+    if name.startswith("torch.") and type(constant(width := values.get("normalized_shape"))) is int and width:
+        values["normalized_shape"] = Seq(vm, "tuple", Items((width,)))
     where = vm.where(call.node)
     layer.notes["arguments"] = given
     if stock.weights:
@@ -85,10 +105,10 @@ def _initialise(vm: Machine, layer: Instance, call: Call) -> Value:
             values["bias"] = parameter(where) if has_bias else NONE
     if "BatchNorm" in name and name.startswith("paddle."):  # Its statistics are parameters.
         values |= {key: parameter(where) for key in ("_mean", "_variance")}
+    elif constant(values.get("track_running_stats")) is False:
+        values |= dict.fromkeys(_STATISTICS, NONE)
     elif "BatchNorm" in name:
-        values |= {
-            key: as_buffer(vm, NONE, call.node) for key in ("running_mean", "running_var", "num_batches_tracked")
-        }
+        values |= {key: as_buffer(vm, NONE, call.node) for key in _STATISTICS}
     built = build(vm, layer, name, call)
     for key, value in values.items():
         if type(value) is Tensor and value.where.node is call.node:
@@ -110,7 +130,9 @@ def _initialise(vm: Machine, layer: Instance, call: Call) -> Value:
 def _other_attribute(vm: Machine, layer: Instance, call: Call) -> Value:
     name = text_key(call.arg(0))
     found = layer.attrs.get(name) or unlisted(vm, layer, name)
-    if found is None and name == "bias" and (stock_name(layer) or "").endswith(_WITHOUT_BIAS):
+    stock = stock_name(layer) or ""
+    is_lacking = (name == "bias" and stock.endswith(_WITHOUT_BIAS)) or vm.library.lacks(vm, stock, name)
+    if found is None and is_lacking:
         raise Raised("AttributeError", vm.where(call.node))
     if found is None and vm.guarded and name.startswith("weight_") and "weight" in layer.attrs:
         raise Raised("AttributeError", vm.where(call.node))  # Code that adds such parameters first looks for them.

@@ -14,6 +14,7 @@ from modellint.interpreter import (
     External,
     Instance,
     Machine,
+    Partial,
     Seq,
     Value,
     boolean,
@@ -25,6 +26,7 @@ from modellint.interpreter.described import (
     FAMILIES,
     SCOPES,
     VALUES,
+    Handler,
     alias,
     describe_class,
     each,
@@ -306,15 +308,24 @@ def _checkpoint(vm: Machine, call: Call) -> Value:
     return call.arg(0).call(vm, Call(call.args[1:], keywords, call.node, call.rest))
 
 
-def _tuple_maker(count: int) -> None:
-    @handles(f"torch.nn.modules.utils._{('single', 'pair', 'triple', 'quadruple')[count - 1]}")
-    def repeat(vm: Machine, call: Call) -> Value:
-        value = call.arg(0)
-        return tuple_of(vm, *[value] * count) if isinstance(value, Const) else value
+_UTILITIES = "torch.nn.modules.utils"
 
 
-for _count in range(1, 5):
-    _tuple_maker(_count)
+@handles("modellint.ntuple")
+def _repeated(vm: Machine, call: Call) -> Value:
+    count, value = call.arg(0), call.arg(1, "x")
+    return vm.operate("Mult", tuple_of(vm, value), count, call.node) if isinstance(value, Const) else value
+
+
+def _tuple_maker(count: int) -> Handler:
+    return lambda vm, call: _repeated(vm, call.with_args([Const(count), *call.args]))
+
+
+for _count, _name in enumerate(each(_UTILITIES, "_single _pair _triple _quadruple"), 1):
+    handles(_name)(_tuple_maker(_count))
+handles(f"{_UTILITIES}._ntuple")(
+    lambda vm, call: Partial(External("modellint.ntuple"), Call([call.arg(0, "n")], {}, call.node), vm.where(call.node))
+)
 
 FUNCTION, CONTEXT = "torch.autograd.Function", "torch.autograd.function.FunctionCtx"
 describe_class(FUNCTION)
