@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from functools import cache
 from itertools import accumulate
-from typing import TypeVar
+from typing import Protocol, TypeVar
 
 from modellint.interpreter import Call, External, Machine, Value
 
@@ -12,16 +12,23 @@ Handler = Callable[[Machine, Call], Value]
 FamilyHandler = Callable[[Machine, str, Call], Value | None]
 H = TypeVar("H", bound=Handler)
 
+
+class Inventory(Protocol):
+    def lacks(self, vm: Machine, owner: str, name: str) -> bool:
+        """Whether a module, or an object of a class, certainly has no such attribute."""
+
+    def takes(self, vm: Machine, cls: str, keyword: str) -> bool:
+        """Whether a constructor may take this keyword."""
+
+
 HANDLERS: dict[str, Handler] = {}
 """Functions, and methods as `Class.method`, whose first argument is then the receiver."""
 PROPERTIES: set[str] = set()
 CLASS_METHODS: set[str] = set()
 FAMILIES: dict[str, FamilyHandler] = {}
 """By top-level package: what its functions without a handler do. None means a plain result."""
-LACKS: dict[str, Callable[[Machine, str, str], bool]] = {}
-"""By top-level package: whether a module, or an object of a class, certainly has no attribute of a name."""
-TAKES: dict[str, Callable[[Machine, str, str], bool]] = {}
-"""By top-level package: whether a class's constructor may take a keyword."""
+INVENTORIES: dict[str, Inventory] = {}
+"""By top-level package."""
 VALUES: dict[str, Callable[[], Value]] = {}
 """Names that are data rather than functions, such as `math.pi`."""
 BASES: dict[str, tuple[str, ...]] = {}

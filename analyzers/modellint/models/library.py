@@ -80,8 +80,8 @@ class Semantics:
         return Bound(found.function, receiver) if isinstance(found, Descriptor) else None
 
     def lacks(self, vm: Machine, owner: str, name: str) -> bool:
-        test = registry.LACKS.get(owner.partition(".")[0])
-        return test is not None and test(vm, owner, name)
+        inventory = registry.INVENTORIES.get(owner.partition(".")[0])
+        return inventory is not None and inventory.lacks(vm, owner, name)
 
     def is_closed(self, class_name: str) -> bool:
         return class_name in registry.CLOSED

@@ -18,7 +18,7 @@ from modellint.interpreter import (
     constant,
     may_be_absent,
 )
-from modellint.interpreter.described import TAKES, describe_class
+from modellint.interpreter.described import INVENTORIES, describe_class
 from modellint.interpreter.objects import text_key
 from modellint.models.layers import as_buffer, method, parameter
 from modellint.models.operations import fill
@@ -80,8 +80,8 @@ def _initialise(vm: Machine, layer: Instance, call: Call) -> Value:
     name = stock_name(layer)
     if name is None:
         return NONE
-    takes = TAKES.get(name.partition(".")[0]) if vm.guarded else None
-    if takes and not all(may_be_absent(value) or takes(vm, name, key) for key, value in call.kwargs.items()):
+    known = INVENTORIES.get(name.partition(".")[0]) if vm.guarded else None
+    if known and not all(may_be_absent(value) or known.takes(vm, name, key) for key, value in call.kwargs.items()):
         vm.fails("TypeError", call.node)
     stock = STOCK_LAYERS[name]
     given = dict(zip(stock.signature, call.args)) | call.kwargs

@@ -1,4 +1,4 @@
-"""Code that asks torch what it has gets the real answers."""
+"""Code that asks a framework what it has gets the real answers."""
 
 import json
 import subprocess
@@ -74,6 +74,15 @@ def test_real_answer_is_given(question, real, findings):
     assert "Only if" not in message
 
 
-def test_real_table_is_current():
-    run = subprocess.run([sys.executable, ROOT / "scripts/generate-torch-members", "--check"], capture_output=True)
+@pytest.mark.parametrize(("name", "lines"), [("relu", 1), ("quick_gelu", 0)])
+def test_paddle_has_only_its_own_functions(tmp_path, name, lines):
+    path = tmp_path / "model.py"
+    model = MODEL.format(number="", question=f"hasattr(nn.functional, {name!r})").replace("nn.Module", "nn.Layer")
+    path.write_text(f"from paddle import nn\n{model}")
+    assert len(Session(Settings(targets=("pickle",)), str(tmp_path)).check([str(path)], [str(path)]).findings) == lines
+
+
+@pytest.mark.parametrize("framework", ["torch", "paddle"])
+def test_real_table_is_current(framework):
+    run = subprocess.run([sys.executable, ROOT / "scripts/generate-members", framework, "--check"], capture_output=True)
     assert run.returncode == 0, run.stderr
