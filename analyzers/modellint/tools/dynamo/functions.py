@@ -167,6 +167,7 @@ class Functions(Values):
             return gradients.applied(self, vm, call)
         if name in _DROPOUTS and isinstance(call.get(1, "p"), Numpy):
             self.numpy_needed(vm, node)
+        self.check_mask(vm, name, call)
         self._captures(vm, name, call)
         return None
 

@@ -96,9 +96,12 @@ class Values(Tracer):
         return super().is_instance(vm, tensor, classes, node)
 
     def shaped(self, vm: Machine, name: str, call: Call, result: Value) -> Value:
+        self.check_mask(vm, name, call)
+        return super().shaped(vm, name, call, result)
+
+    def check_mask(self, vm: Machine, name: str, call: Call) -> None:
         if not self.muted and has_byte_mask(name, call):
             vm.record(RefusedCall(vm.where(call.node), BYTE_MASK))  # It raises, and does not fall back to Python.
-        return super().shaped(vm, name, call, result)
 
     def negate(self, vm: Machine, tensor: Tensor, node: ast.AST) -> Value:
         where = vm.where(node)

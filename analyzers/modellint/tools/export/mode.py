@@ -29,7 +29,7 @@ from modellint.tools.export import cond, limits
 from modellint.tools.export.facts import BadOutput, DataSize, StrictRefusal
 from modellint.tools.export.pytrees import DISTRIBUTION, strangers
 from modellint.tools.export.sizes import is_doubtful
-from modellint.tools.export.values import Valueless, open_numbers
+from modellint.tools.export.values import Valueless, as_numbers, open_numbers
 from modellint.tools.tracing.capture import COMPILING, DataRead
 from modellint.tools.tracing.limits import Limit
 from modellint.tools.tracing.masks import BYTE_MASK, compared_mask, has_byte_mask
@@ -95,6 +95,8 @@ class Export(Valueless):
         self.sizes_passed(vm, name, call)
         self._check_numbers(vm, name, call)
         self._check_mask(vm, name, call)
+        if name == "torch.nn.functional.pad" and len(call.args) > 1 and isinstance(amounts := call.args[1], Seq):
+            call = call.with_args([call.args[0], as_numbers(vm, amounts, call.node), *call.args[2:]])
         result = vm.library.call(vm, callee, call)
         if isinstance(result, Tensor) and result.where.node is call.node:
             self.made(vm, name, call, result)

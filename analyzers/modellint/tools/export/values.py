@@ -172,8 +172,6 @@ class Valueless(Symbolic):
 
     def shaped(self, vm: Machine, name: str, call: Call, result: Value) -> Value:
         guards = len(self.size_guards)
-        if name == "torch.nn.functional.pad" and len(call.args) > 1 and isinstance(amounts := call.args[1], Seq):
-            call = call.with_args([call.args[0], _as_numbers(vm, amounts, call.node), *call.args[2:]])
         result, key = super().shaped(vm, name, call, result), call.get(1)
         keys = key.content.values if isinstance(key, Seq) and key.kind == "tuple" else (key,)
         if any(isinstance(one, Seq) for one in keys):
@@ -239,7 +237,7 @@ def open_numbers(vm: Machine, value: Value | None) -> list[Tensor]:
     ]
 
 
-def _as_numbers(vm: Machine, sizes: Seq, node: ast.AST) -> Value:
+def as_numbers(vm: Machine, sizes: Seq, node: ast.AST) -> Value:
     """An operator takes the number out of a tensor that it gets for a size."""
 
     def number(size: Value) -> Value:
