@@ -2,7 +2,7 @@
 
 import ast
 
-from modellint.interpreter import Call, External, Machine, Partial, Value, Where
+from modellint.interpreter import Call, External, Function, Machine, Partial, Value, Where
 from modellint.interpreter.described import FAMILIES, HANDLERS, SCOPES, Handler, handles
 from modellint.interpreter.objects import Opaque
 
@@ -45,6 +45,13 @@ def wrap(vm: Machine, wrapper: str, call: Call) -> Value:
     """With `@`, the wrapper takes over the function's name and so pickles as the function would."""
     by_hand = isinstance(call.node, ast.Call) and call.node.args
     return Wrapped(wrapper, call.arg(0), vm.where(call.node)) if by_hand else call.arg(0)
+
+
+def in_its_scope(function: Function) -> Value:
+    """The function, to be called under a decorator of its own such as `@torch.no_grad()`."""
+    piece = function.where.piece
+    scope = next((name for name in map(piece.source.index.origin, piece.decorators) if name in SCOPES), None)
+    return Wrapped(scope, function, function.where) if scope else function
 
 
 def _decorator(name: str) -> Handler:

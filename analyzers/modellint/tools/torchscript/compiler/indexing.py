@@ -6,6 +6,7 @@ import ast
 from typing import TYPE_CHECKING
 
 from modellint.interpreter import Const
+from modellint.syntax.nodes import dotted
 from modellint.tools.torchscript.compiler.operators import operate
 from modellint.tools.torchscript.compiler.terms import Term, type_of
 from modellint.tools.torchscript.compiler.types import (
@@ -56,7 +57,7 @@ def slice_bounds(body: Body, node: ast.Slice) -> list[Term]:
 def _of_tensor(body: Body, node: ast.Subscript) -> Type:
     is_after_ellipsis = False
     for part in node.slice.elts if isinstance(node.slice, ast.Tuple) else [node.slice]:
-        if isinstance(part, ast.Constant) and part.value is ...:
+        if (isinstance(part, ast.Constant) and part.value is ...) or dotted(part) == "Ellipsis":  # As torch parses it.
             is_after_ellipsis = True
             continue
         given = type_of(body.evaluate(part))
