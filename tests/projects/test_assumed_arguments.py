@@ -53,3 +53,22 @@ class Net(nn.Module):
 """
     folder.write({"model.py": STEM + model})
     assert not folder.check().findings
+
+
+def test_a_batch_size_that_was_lost_is_not_taken_to_be_dynamic(folder):
+    script = """
+        import paddle
+        class Net(paddle.nn.Layer):
+            def __init__(self):
+                super().__init__()
+                self.conv = paddle.nn.Conv2D(3, 4, 1)
+            def forward(self, x):
+                y = self.conv(paddle.sinc_of_a_later_version(x))
+                assert -1 not in y.shape[:1]
+                return y
+        paddle.jit.save(Net(), "net", input_spec=[paddle.static.InputSpec([1, 3, None, None])])
+    """
+    folder.write({"main.py": script})
+    analysis = folder.check()
+    assert not analysis.findings
+    assert any("first size" in gap.message for gap in analysis.coverage.gaps)

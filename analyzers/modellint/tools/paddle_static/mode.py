@@ -35,6 +35,7 @@ from modellint.libraries.paddle.layers import CONTEXT
 from modellint.models import operations
 from modellint.models.tensors import Kind, Origin, Tensor, Use, combine, tensors_in
 from modellint.shapes import UNKNOWN, Meta, Size, depends_on_data
+from modellint.shapes.sizes import VARYING
 from modellint.syntax.names import References
 from modellint.syntax.nodes import callee_name, uses
 from modellint.tools.paddle_static import branches, facts, syntax, tables
@@ -173,7 +174,11 @@ class Static(Recording):
         tensor = self._loaded(vm, tensor, node)
         meta = tensor.meta
         if name == "shape":
-            sizes = [self.size(vm, tensor, size, node) for size in (meta.sizes if meta.ranked else (UNKNOWN,))]
+            known = meta.sizes if meta.ranked else (UNKNOWN,)
+            if len(known) > 2 and known[0] is VARYING:  # Once a shape is lost, one open axis makes them all seem open.
+                vm.give_up("whether the first size of this tensor is dynamic", vm.where(node))
+                known = (UNKNOWN, *known[1:])
+            sizes = [self.size(vm, tensor, size, node) for size in known]
             return Seq(vm, "list", Items(tuple(sizes), meta.ranked))
         if name == "ndim" or name in tables.PLAIN_ATTRIBUTES:
             return Plain(int if name == "ndim" else None)
