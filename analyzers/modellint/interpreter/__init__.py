@@ -2,7 +2,8 @@
 
 from modellint.interpreter.choice import ABSENT, OneOf, join, join_options, may_be_absent, options, representatives
 from modellint.interpreter.classes import UNRESOLVED, Class, Instance, Super, attribute_or, instantiate, source_method
-from modellint.interpreter.containers import ANY, Dict, Iterator, Seq, Slice, key_of, present, tuple_of, value_of
+from modellint.interpreter.containers import ANY, Iterator, Seq, Slice, key_of, tuple_of, value_of
+from modellint.interpreter.dicts import Dict, present
 from modellint.interpreter.externals import External, SourceModule
 from modellint.interpreter.facts import Fact, Observer, Unfollowed
 from modellint.interpreter.functions import Bound, Descriptor, Function, Partial

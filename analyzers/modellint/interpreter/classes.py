@@ -7,7 +7,8 @@ from collections.abc import Hashable
 from typing import TYPE_CHECKING, Any, cast
 
 from modellint.interpreter.choice import ABSENT, OneOf, join, may_be_absent
-from modellint.interpreter.containers import ANY, Dict, present, tuple_of
+from modellint.interpreter.containers import ANY, tuple_of
+from modellint.interpreter.dicts import Dict, present
 from modellint.interpreter.externals import External
 from modellint.interpreter.functions import Descriptor, Function
 from modellint.interpreter.provenance import CHOSEN

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING
 
 from modellint.interpreter.choice import OneOf
 from modellint.interpreter.classes import Class, source_method
-from modellint.interpreter.containers import Dict, tuple_of
+from modellint.interpreter.containers import tuple_of
+from modellint.interpreter.dicts import Dict
 from modellint.interpreter.externals import External
 from modellint.interpreter.functions import Descriptor, Function
 from modellint.interpreter.provenance import Default

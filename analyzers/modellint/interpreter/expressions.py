@@ -12,7 +12,6 @@ from modellint.interpreter.containers import (
     ANY,
     FULL_SLICE,
     LONGEST,
-    Dict,
     Iterator,
     Seq,
     Slice,
@@ -20,6 +19,7 @@ from modellint.interpreter.containers import (
     key_of,
     keys_in,
 )
+from modellint.interpreter.dicts import Dict
 from modellint.interpreter.functions import Function
 from modellint.interpreter.operators import LONGEST_TEXT, WIDE_FORMAT, identical, operate
 from modellint.interpreter.values import FALSE, NONE, TRUE, UNKNOWN, Call, Const, Items, Plain, Sparse, Value, constant

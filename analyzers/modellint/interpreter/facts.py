@@ -10,7 +10,8 @@ from modellint.interpreter.where import Frame, Where
 
 if TYPE_CHECKING:
     from modellint.interpreter.classes import Instance
-    from modellint.interpreter.containers import Dict, Seq
+    from modellint.interpreter.containers import Seq
+    from modellint.interpreter.dicts import Dict
     from modellint.interpreter.externals import External
     from modellint.interpreter.functions import Function
     from modellint.interpreter.machine import Machine, Outcome

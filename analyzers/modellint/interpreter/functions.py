@@ -8,7 +8,8 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from modellint.interpreter.choice import OneOf, options
-from modellint.interpreter.containers import ANY, Dict, Iterator, Seq, present
+from modellint.interpreter.containers import ANY, Iterator, Seq
+from modellint.interpreter.dicts import Dict, present
 from modellint.interpreter.facts import Unfollowed
 from modellint.interpreter.managers import Halves, Paused
 from modellint.interpreter.values import (
@@ -38,7 +39,7 @@ class Function(Value):
 
     __slots__ = (
         "_accepted", "_defaults", "_depth", "_is_generator", "_is_member", "_names", "attrs", "closure", "epoch",
-        "gaps", "halves", "name", "node", "owner", "qualname", "where",
+        "gaps", "halves", "name", "node", "owner", "qualname", "scopes", "where",
     )  # fmt: skip
 
     def __init__(self, vm: Machine, node: Definition, closure: tuple[Variables, ...], owner: Class | None) -> None:
@@ -58,6 +59,8 @@ class Function(Value):
         self.epoch = vm.heap.epoch
         self._names = [parameter.arg for parameter in (*node.args.posonlyargs, *node.args.args)]
         self._accepted = {*self._names, *[parameter.arg for parameter in node.args.kwonlyargs]}
+        self.scopes: tuple[str, ...] = ()
+        """What decorators such as `@torch.no_grad()` add to `Where.scopes` while it runs."""
         self.halves: Halves | None = None
         """Set when it is made a context manager."""
         self.gaps: tuple[Unfollowed, ...] = ()
@@ -198,6 +201,7 @@ class Function(Value):
         if self._is_generator:
             frame.yields = Seq(vm, "list", NO_ITEMS)
         vm.frame, owner, vm.owner = frame, vm.owner, None
+        scopes, vm.scopes = vm.scopes, vm.scopes + self.scopes
         vm.depth += 1
         self._depth += 1
         try:
@@ -211,6 +215,8 @@ class Function(Value):
             result = UNKNOWN
         finally:
             vm.frame, vm.conditions, vm.owner = caller, conditions, owner
+            if self.scopes:
+                vm.scopes = scopes
             vm.depth -= 1
             self._depth -= 1
         if isinstance(frame.yields, Seq) and self.halves:

@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Any
 
 from modellint.interpreter.choice import ABSENT, options, representatives
 from modellint.interpreter.classes import Class, Instance
-from modellint.interpreter.containers import Dict, Iterator, Seq, Slice
+from modellint.interpreter.containers import Iterator, Seq, Slice
+from modellint.interpreter.dicts import Dict
 from modellint.interpreter.functions import Bound, Function, Partial
 from modellint.interpreter.heap import read
 from modellint.interpreter.values import Foreign, Items, Plain, Unknown, Value

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING
 
 from modellint.interpreter.assignment import bind_name
 from modellint.interpreter.classes import Instance
-from modellint.interpreter.containers import Dict, Seq, key_of
+from modellint.interpreter.containers import Seq, key_of
+from modellint.interpreter.dicts import Dict
 from modellint.interpreter.externals import External
 from modellint.interpreter.objects import payload
 from modellint.interpreter.operators import identical

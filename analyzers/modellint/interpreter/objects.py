@@ -5,7 +5,8 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 from modellint.interpreter.classes import Instance
-from modellint.interpreter.containers import ANY, HEAVIEST, Dict, Seq, Slice
+from modellint.interpreter.containers import ANY, HEAVIEST, Seq, Slice
+from modellint.interpreter.dicts import Dict
 from modellint.interpreter.values import Call, Const, Foreign, Items, Made, Plain, Value
 from modellint.interpreter.where import Where
 

@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING, Any
 
 from modellint.interpreter.choice import OneOf
 from modellint.interpreter.classes import Class, Instance
-from modellint.interpreter.containers import SETS, Dict, Iterator, Seq, keys_in
+from modellint.interpreter.containers import SETS, Iterator, Seq, keys_in
+from modellint.interpreter.dicts import Dict
 from modellint.interpreter.externals import External, callable_name
 from modellint.interpreter.functions import Bound, Function, Partial
 from modellint.interpreter.objects import payload

@@ -17,8 +17,9 @@ from weakref import WeakKeyDictionary
 
 from modellint.interpreter.choice import ABSENT, MOST_OPTIONS
 from modellint.interpreter.classes import Class, Instance
-from modellint.interpreter.containers import ANY, Dict
+from modellint.interpreter.containers import ANY
 from modellint.interpreter.definitions import announce
+from modellint.interpreter.dicts import Dict
 from modellint.interpreter.objects import payload
 from modellint.interpreter.values import Value
 from modellint.project.outlines import normal, outline, words_in

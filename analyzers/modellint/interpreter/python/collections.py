@@ -30,8 +30,9 @@ from modellint.interpreter import (
     tuple_of,
     value_of,
 )  # fmt: skip
-from modellint.interpreter.containers import Ordered, concatenate, distinct, listed, set_operation
+from modellint.interpreter.containers import concatenate, distinct, set_operation
 from modellint.interpreter.described import HANDLERS, describe_class, handles, returns
+from modellint.interpreter.dicts import Ordered, listed
 from modellint.interpreter.objects import payload
 
 SeqMethod = Callable[[Machine, Seq, Call], Value | None]

@@ -24,7 +24,7 @@ from modellint.interpreter import (
     representatives,
     tuple_of,
 )  # fmt: skip
-from modellint.interpreter.containers import LONGEST, concatenate, distinct
+from modellint.interpreter.containers import LONGEST, Deque, concatenate, distinct
 from modellint.interpreter.described import HANDLERS, Handler, handles
 from modellint.interpreter.objects import from_python, payload, python_or
 
@@ -52,9 +52,11 @@ HANDLERS["builtins.frozenset"] = _collect("set")
 
 @handles("collections.deque")
 def _deque(vm: Machine, call: Call) -> Value:
-    """It is kept as a list. What one of limited length still holds is left open."""
+    """What one of limited length still holds is left open."""
     items = items_of(vm, call, 0, "list")
-    return Seq(vm, "list", items if call.get(1, "maxlen") in (None, NONE) else representatives(items.values), call.node)
+    return Deque(
+        vm, "list", items if call.get(1, "maxlen") in (None, NONE) else representatives(items.values), call.node
+    )
 
 
 @handles("builtins.slice")

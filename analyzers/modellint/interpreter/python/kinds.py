@@ -46,6 +46,7 @@ for _names, _base, _closed in (
     for _name in each("builtins", _names):
         describe_class(_name, f"{_ABC}.{_base}", closed=_closed)
 
+describe_class("collections.deque", f"{_ABC}.MutableSequence")
 describe_class("builtins.method", "types.MethodType", f"{_ABC}.Callable")
 describe_class("functools.partial", f"{_ABC}.Callable")
 describe_class("builtins.bool", "builtins.int")

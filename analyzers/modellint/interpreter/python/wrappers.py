@@ -38,20 +38,17 @@ class Decorator(Opaque):
     __slots__ = ()
 
     def call(self, vm: Machine, call: Call) -> Value:
-        return call.arg(0) if call.node is self.where.node else wrap(vm, self.name, call)
+        return wrap(vm, self.name, call, call.node is self.where.node)
 
 
-def wrap(vm: Machine, wrapper: str, call: Call) -> Value:
+def wrap(vm: Machine, wrapper: str, call: Call, is_decorator: bool = False) -> Value:
     """With `@`, the wrapper takes over the function's name and so pickles as the function would."""
-    by_hand = isinstance(call.node, ast.Call) and call.node.args
-    return Wrapped(wrapper, call.arg(0), vm.where(call.node)) if by_hand else call.arg(0)
-
-
-def in_its_scope(function: Function) -> Value:
-    """The function, to be called under a decorator of its own such as `@torch.no_grad()`."""
-    piece = function.where.piece
-    scope = next((name for name in map(piece.source.index.origin, piece.decorators) if name in SCOPES), None)
-    return Wrapped(scope, function, function.where) if scope else function
+    function = call.arg(0)
+    if not is_decorator and isinstance(call.node, ast.Call) and call.node.args:
+        return Wrapped(wrapper, function, vm.where(call.node))
+    if isinstance(function, Function) and wrapper in SCOPES:
+        function.scopes += (SCOPES[wrapper],)
+    return function
 
 
 def _decorator(name: str) -> Handler:

@@ -94,7 +94,7 @@ def _noun(value: Value) -> str:
         return f"`{value.name}` itself"
     if isinstance(value, (Arguments, PathText)):
         return REFUSED["argparse.Namespace" if isinstance(value, Arguments) else "pathlib.Path"]
-    return REFUSED.get(value.name, "") if isinstance(value, Opaque) else ""
+    return REFUSED.get(value.name if isinstance(value, Opaque) else value.type_name() or "", "")
 
 
 def _contents(value: Value) -> Iterable[Value]:

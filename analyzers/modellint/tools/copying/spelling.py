@@ -18,7 +18,6 @@ _WITHOUT_GRAPH = (
     *each("", "indices topk sort kthvalue mode median multinomial byte short sample detach_ LongTensor"),
     *each("torch", "long int int8 int16 int32 int64 uint8 bool tensor"),
 )
-_SWITCHES = (".no_grad", "no_grad", ".inference_mode", "inference_mode")
 
 
 def stored_expression(store: Where) -> ast.expr | None:
@@ -78,7 +77,7 @@ def as_compiled(value: Value, store: Where) -> Value:
 
 
 def has_graph(tensor: Tensor, store: Where | None) -> bool:
-    """Whether it surely has a `grad_fn`. Indices have none, nor has what a `@no_grad` function computes."""
+    """Whether it surely has a `grad_fn`. Indices have none."""
     if not tensor.grad or tensor.role not in ("", "buffer", "transient"):
         return False
     for where in filter(None, (tensor.where, store)):
@@ -87,9 +86,7 @@ def has_graph(tensor: Tensor, store: Where | None) -> bool:
         if picks or any(uses(statement, name) for name in _WITHOUT_GRAPH):
             return False
         for site in (where, *where.callers()):
-            function = site.frame.function
-            decorators = getattr(function.node, "decorator_list", ()) if function else ()
-            if any(uses(decorators, name) for name in _SWITCHES) or "set_grad_enabled" in site.piece.references.callees:
+            if "set_grad_enabled" in site.piece.references.callees:
                 return False
     return True
 

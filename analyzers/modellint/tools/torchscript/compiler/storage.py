@@ -17,6 +17,7 @@ from modellint.interpreter import (
     SourceModule,
     Value,
 )  # fmt: skip
+from modellint.interpreter.containers import Deque
 from modellint.interpreter.described import each
 from modellint.interpreter.objects import Opaque, payload, python_or
 from modellint.interpreter.python.wrappers import WeakReference, Wrapped
@@ -29,7 +30,7 @@ from modellint.tools.torchscript.compiler.types import ANY, NONE, TENSOR
 from modellint.tools.tracing.lookups import is_function
 
 _OBJECTS = (
-    "argparse.", "builtins.open", "collections.deque", "concurrent.", "contextlib.", "easydict.", "functools.", "io.",
+    "argparse.", "builtins.open", "concurrent.", "contextlib.", "easydict.", "functools.", "io.",
     "itertools.c", "logging.", "multiprocessing.", "numpy.random.RandomState", "numpy.random.default_rng",
     "omegaconf.", "operator.attrgetter", "operator.itemgetter", "operator.methodcaller", "pathlib.Path", "queue.",
     "random.Random", "re.compile", "threading.", "torch.distributions.", "torch.finfo", "torch.iinfo", "types.",
@@ -67,6 +68,8 @@ def why_not_stored(vm: Machine, value: Value, depth: int = 0) -> str:
         return f"a `{value.name}` object" * value.name.startswith(_OBJECTS)
     if isinstance(value, (ListConfig, Config)):
         return f"OmegaConf's `{'ListConfig' if isinstance(value, Seq) else 'DictConfig'}`"
+    if isinstance(value, Deque):
+        return "a `deque`"
     if isinstance(value, Iterator):
         return f"a `{value.kind}` object"
     if isinstance(value, Instance) and value.is_a(vm, "typing.NamedTuple"):
