@@ -27,7 +27,7 @@ def in_file(namespace: Namespace) -> list[Where]:
 
 
 def _calls(piece: Piece) -> Iterator[ast.Call]:
-    if not any(f"{name}(" in piece.skeleton for name in _LAST):
+    if not any(name in piece.skeleton for name in _LAST):
         return
     body = [statement for node in piece.tree() for statement in getattr(node, "body", ())]
     for node in walk(body):
