@@ -109,6 +109,29 @@ def test_a_decorator_that_is_not_followed_counts_for_its_own_model(verdicts):
     assert found["Net"].startswith("the decorator `@wrap`") and found["Third"].startswith("the decorator `@wrap`")
 
 
+FINISHING = """
+class Finishing({base}):
+    def __call__(cls):
+        made = super().__call__()
+        made.scale = lambda: 1
+        return made
+"""
+
+
+@pytest.mark.parametrize("script", ["", "model = Net()\n"])
+def test_what_a_metaclass_adds_is_judged_or_is_a_gap(verdicts, script):
+    model = net().replace("(nn.Module)", "(nn.Module, metaclass=Finishing)") + script
+    assert verdicts(FINISHING.format(base="type") + model, "pickle") == {"Net": "blocked"}
+    found = verdicts("import missing\n" + FINISHING.format(base="missing.Meta") + model, "pickle")
+    assert found["Net"].startswith("what `Finishing.__call__` makes of `Net`")
+
+
+def test_a_model_that_intercepts_every_read_is_not_clear(verdicts):
+    hook = "    def __getattribute__(self, name):\n        return super().__getattribute__(name)\n"
+    found = verdicts(net().replace("    def forward", hook + "    def forward") + net(name="Other"), "fx")
+    assert found["Other"] == "clear" and found["Net"].startswith("`Net.__getattribute__`")
+
+
 ENDLESS = "def dig(n):\n    return dig(n + 1)\n"
 
 

@@ -28,7 +28,7 @@ from modellint.interpreter import (
     Value,
     Where,
     World,
-    instantiate,
+    build_alone,
 )
 from modellint.interpreter.limits import Limits
 from modellint.interpreter.where import spanning
@@ -149,7 +149,7 @@ class _FileJob:
             vm.run_registrations(self.namespace)
             call = entries.assumed_call(vm, cls, cls.where.heading().node)
             call.kwargs |= {name: Plain(label=name) for name in sorted(options.names)}
-            model = instantiate(vm, cls, call)
+            model = build_alone(vm, cls, call)
             vm.conditions, vm.scopes = (), ()
             return entry._replace(options=self.judge.under_options(vm, model, options))
         except (Raised, OutOfBudget):
@@ -183,7 +183,7 @@ class _FileJob:
     def _run_class(self, vm: Machine, heading: Where) -> Value:
         cls = self.world.lookup(self.namespace, heading.piece.name)
         assert isinstance(cls, Class)
-        return instantiate(vm, cls, entries.assumed_call(vm, cls, heading.node))
+        return build_alone(vm, cls, entries.assumed_call(vm, cls, heading.node))
 
     def _entry(self, kind: EntryKind, piece: Piece, work: Callable[[Machine, Where], Value]) -> int:
         """Evaluate one entry, and return the steps that it took."""

@@ -1,7 +1,16 @@
 """Python itself, on abstract values. It knows no framework: see `externals.Library`."""
 
 from modellint.interpreter.choice import ABSENT, OneOf, join, join_options, may_be_absent, options, representatives
-from modellint.interpreter.classes import UNRESOLVED, Class, Instance, Super, attribute_or, instantiate, source_method
+from modellint.interpreter.classes import (
+    UNRESOLVED,
+    Class,
+    Instance,
+    Super,
+    attribute_or,
+    build_alone,
+    instantiate,
+    source_method,
+)
 from modellint.interpreter.containers import ANY, Iterator, Seq, Slice, key_of, tuple_of, value_of
 from modellint.interpreter.dicts import Dict, present
 from modellint.interpreter.externals import External, SourceModule
@@ -36,6 +45,7 @@ __all__ = [
     "Condition", "Conditions", "Const", "Descriptor", "Dict", "External", "Fact", "Frame", "Function", "Instance",
     "Items", "Iterator", "Machine", "Namespace", "Negation", "Observer", "OneOf", "OutOfBudget", "Outcome", "Partial",
     "Plain", "Raised", "Seq", "Slice", "SourceModule", "Super", "Unfollowed", "Unknown", "Value", "Where", "World",
-    "attribute_or", "boolean", "constant", "instantiate", "join", "join_options", "key_of", "may_be_absent", "options",
-    "present", "representatives", "shorten", "source_method", "tuple_of", "unfollowed_call", "value_of",
+    "attribute_or", "boolean", "build_alone", "constant", "instantiate", "join", "join_options", "key_of",
+    "may_be_absent", "options", "present", "representatives", "shorten", "source_method", "tuple_of", "unfollowed_call",
+    "value_of",
 ]  # fmt: skip

@@ -62,8 +62,8 @@ class Class(Value):
     """`piece` is set when the members are evaluated on demand; those of a local class are in `attrs`."""
 
     __slots__ = (
-        "allocates", "attrs", "bases", "described", "epoch", "gaps", "intercepts", "members", "mro", "name", "piece",
-        "qualname", "where",
+        "allocates", "attrs", "bases", "described", "epoch", "gaps", "intercepts", "members", "meta", "mro", "name",
+        "piece", "qualname", "where",
     )  # fmt: skip
 
     def __init__(
@@ -85,6 +85,8 @@ class Class(Value):
         self.allocates: bool = any(base.allocates for base in inherited) or piece is None or "__new__" in piece.bindings
         self.gaps: tuple[Unfollowed, ...] = tuple(dict.fromkeys(gap for base in inherited for gap in base.gaps))
         """What was not followed in defining it."""
+        self.meta: Class | None = next((base.meta for base in inherited if base.meta), None)
+        """Its metaclass, if that is written in source."""
 
     @property
     def key(self) -> str:
@@ -126,6 +128,21 @@ class Class(Value):
         return FALSE if decided else Plain(bool)
 
     def call(self, vm: Machine, call: Call) -> Value:
+        return (self.meta and self.made_by_metaclass(vm, call)) or self.make(vm, call)
+
+    def made_by_metaclass(self, vm: Machine, call: Call) -> Value | None:
+        hook = self.meta and source_method(vm, self.meta, "__call__")
+        if hook is None:
+            return None
+        made = hook.call(vm, call.with_args([self, *call.args]))
+        if isinstance(made, (Unknown, Plain)):
+            advice = "Install the package that the metaclass derives from."
+            vm.give_up(f"what `{hook.qualname}` makes of `{self.name}`", vm.where(call.node), advice)
+            return None
+        return made
+
+    def make(self, vm: Machine, call: Call) -> Value:
+        """What `type.__call__` does."""
         if self.allocates and (new := source_method(vm, self, "__new__")):
             return self._allocate(vm, new, call)
         if vm.library.may_share(self):
@@ -160,6 +177,8 @@ class Class(Value):
             return vm.library.method_of(self, "builtins.type", name)
         if name in ("__mro__", "__bases__"):
             return tuple_of(vm, *(self.mro if name == "__mro__" else self.bases))
+        if self.meta and name not in _SPECIAL and (found := self.meta.lookup(vm, name)):
+            return found.bind(vm, self, self.meta, node)
         return None if self.is_closed(vm) and name not in _SPECIAL else UNKNOWN
 
     def has_attribute(self, vm: Machine, name: str, node: ast.AST) -> bool | None:
@@ -182,7 +201,9 @@ class Class(Value):
 
 
 def _intercepts(piece: Piece) -> bool:
-    return "__setattr__" in piece.bindings or piece.uses(".setter")
+    """Whether setting an attribute may run code. A member that a call makes may be a descriptor."""
+    has_made_member = any(not member.name and "(" in member.skeleton for member in piece.members)
+    return has_made_member or "__setattr__" in piece.bindings or piece.uses(".setter")
 
 
 def _linearise(vm: Machine, cls: Class) -> list[Class | External]:
@@ -304,6 +325,9 @@ class Instance(Value):
             if isinstance(member, Descriptor) and member.setter is not None:
                 member.setter.call(vm, Call([self, value], {}, node))
                 return
+            if isinstance(member, Instance) and source_method(vm, member, "__set__"):
+                member.invoke(vm, "__set__", [self, value], node)
+                return
             hook = self.lookup(vm, "__setattr__")
             if (isinstance(hook, Function) or (hook and isinstance(self.payload, Dict))) and name != ANY:
                 hook.call(vm, Call([self, Const(name), value], {}, node))
@@ -413,6 +437,12 @@ def instantiate(vm: Machine, cls: Class | External, call: Call) -> Instance:
     return _initialise(vm, Instance(vm, cls, call.node), call)
 
 
+def build_alone(vm: Machine, cls: Class, call: Call) -> Instance:
+    """An instance that stands for the class, whatever its `__new__` would give."""
+    made = cls.made_by_metaclass(vm, call)
+    return made if isinstance(made, Instance) and made.cls is cls else instantiate(vm, cls, call)
+
+
 def _initialise(vm: Machine, instance: Instance, call: Call) -> Instance:
     instance.where = vm.where(call.node) if instance.where.node is not call.node else instance.where
     vm.instances.append(instance)
@@ -435,6 +465,8 @@ class Super(Value):
     def attribute(self, vm: Machine, name: str, node: ast.AST) -> Value | None:
         receiver = self.receiver
         cls = receiver.cls if isinstance(receiver, Instance) else receiver
+        if isinstance(cls, Class) and cls.meta and self.after in cls.meta.mro and self.after not in cls.mro:
+            cls = cls.meta
         found = (cls if isinstance(cls, Class) else self.after).lookup(vm, name, self.after)
         return UNKNOWN if found is None else found.bind(vm, receiver, cls, node)
 
@@ -449,6 +481,11 @@ def attribute_or(vm: Machine, owner: Value, name: str, default: Value, node: ast
         if error.name != "AttributeError":
             raise
         return default
+
+
+def tell_name(vm: Machine, cls: Class, name: str, member: Value | None) -> None:
+    if isinstance(member, Instance) and source_method(vm, member, "__set_name__"):
+        member.invoke(vm, "__set_name__", [cls, Const(name)], member.where.node)
 
 
 def source_method(vm: Machine, owner: Instance | Class, name: str) -> Function | None:

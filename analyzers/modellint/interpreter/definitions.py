@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from modellint.interpreter.assignment import bind_name, mangle
 from modellint.interpreter.choice import OneOf, options
-from modellint.interpreter.classes import Class, source_method
+from modellint.interpreter.classes import Class, source_method, tell_name
 from modellint.interpreter.containers import tuple_of
 from modellint.interpreter.enums import EnumClass, is_enum
 from modellint.interpreter.externals import External, SourceModule
@@ -45,6 +45,9 @@ def define_class(vm: Machine, node: ast.ClassDef) -> None:
         if len(choice) > 1:
             what = f"each class that the base `{shorten(vm.where(base).text)}` may be"
             cls.gaps += (Unfollowed(vm.where(base), what, "Derive from the one that you use."),)
+    for keyword in node.keywords:
+        if keyword.arg == "metaclass" and isinstance(meta := vm.evaluate_or_unknown(keyword.value), Class):
+            cls.meta = meta
     if not on_demand:
         variables, closure, owner = frame.vars, frame.closure, vm.owner
         frame.vars, frame.closure, vm.owner = {}, (variables, *closure), cls
@@ -53,6 +56,11 @@ def define_class(vm: Machine, node: ast.ClassDef) -> None:
             cls.attrs.update(frame.vars)
         finally:
             frame.vars, frame.closure, vm.owner = variables, closure, owner
+        for name, member in list(cls.attrs.items()):
+            tell_name(vm, cls, name, member)
+    if "__getattribute__" in (cls.piece.bindings if cls.piece else cls.attrs):
+        advice = "Use `__getattr__` or a property, which run only for the names that need them."
+        cls.gaps += (Unfollowed(cls.where.heading(), f"`{cls.name}.__getattribute__`", advice),)
     bind_name(vm, node.name, decorate(vm, cls, node.decorator_list))
 
 
@@ -64,16 +72,11 @@ def announce(vm: Machine, cls: Class) -> None:
     hook = cls.lookup(vm, "__init_subclass__", cls)
     if isinstance(hook := hook.function if isinstance(hook, Descriptor) else hook, Function):
         vm.call(hook, node, cls, **given)
-    for owner in (base for base in cls.mro if isinstance(base, Class)):
-        for keyword in (one for one in getattr(owner.where.node, "keywords", ()) if one.arg == "metaclass"):
-            frame, vm.frame = vm.frame, owner.where.frame
-            meta = vm.evaluate_or_unknown(keyword.value)
-            vm.frame = frame
-            vm.heap.notes["class being made"] = cls
-            for name, first in (("__new__", meta), ("__init__", cls)):
-                if isinstance(meta, Class) and (method := source_method(vm, meta, name)):
-                    vm.call(method, node, first, Const(cls.name), tuple_of(vm, *cls.bases), Plain(dict))
-            return
+    if (meta := cls.meta) is not None:
+        vm.heap.notes["class being made"] = cls
+        for name, first in (("__new__", meta), ("__init__", cls)):
+            if method := source_method(vm, meta, name):
+                vm.call(method, node, first, Const(cls.name), tuple_of(vm, *cls.bases), Plain(dict))
 
 
 def _telling(base: Value) -> list[Value]:

@@ -14,7 +14,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Generic, TypeVar
 
-from modellint.interpreter.classes import Class
+from modellint.interpreter.classes import Class, tell_name
 from modellint.interpreter.containers import Seq
 from modellint.interpreter.definitions import import_module
 from modellint.interpreter.externals import External, Library, SourceModule
@@ -304,6 +304,8 @@ class World:
                 vm.call(vm.evaluate(decorator), decorator, self._defined(vm, namespace, piece) or UNKNOWN)
             for piece in namespace.registries.loaders(name):
                 vm.run_pieces(namespace, [piece], variables)
+        else:
+            tell_name(vm, vm.owner, name, variables.get(name))
         return variables.get(name)
 
     def _defined(self, vm: Machine, namespace: Namespace, piece: Piece) -> Value | None:

@@ -31,7 +31,7 @@ from modellint.interpreter import (
     join,
     present,
 )  # fmt: skip
-from modellint.interpreter.described import each, handles, passes_through, returns
+from modellint.interpreter.described import describe_class, each, handles, passes_through, returns
 from modellint.interpreter.enums import Member
 from modellint.interpreter.objects import text_key
 from modellint.interpreter.operators import TypeUnion
@@ -184,6 +184,12 @@ def _subclasses(vm: Machine, call: Call) -> Value:
     return UNKNOWN if found is None else Seq(vm, "list", Items(tuple(found)), call.node)
 
 
+@handles("builtins.type.__call__")
+def _make(vm: Machine, call: Call) -> Value:
+    return cls.make(vm, call.with_args(call.args[1:])) if isinstance(cls := call.arg(0), Class) else UNKNOWN
+
+
+describe_class("abc.ABCMeta", "builtins.type")
 handles("builtins.type.__new__")(lambda vm, call: vm.heap.notes.get("class being made", UNKNOWN))
 
 
