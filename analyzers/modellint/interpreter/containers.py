@@ -109,7 +109,7 @@ class Seq(Value):
         return bool(self.content.values) if self.content.exact else super().truth(vm, node)
 
     def attribute(self, vm: Machine, name: str, node: ast.AST) -> Value | None:
-        return vm.library.method_of(self, f"builtins.{self.kind}", name)
+        return vm.library.method_of(self, self.type_name(), name)
 
     def has_attribute(self, vm: Machine, name: str, node: ast.AST) -> bool | None:
         return hasattr({"tuple": tuple, "list": list}.get(self.kind, set), name)
@@ -254,6 +254,9 @@ class Deque(Seq):
     """It has the methods of a list."""
 
     __slots__ = ()
+
+    def attribute(self, vm: Machine, name: str, node: ast.AST) -> Value | None:
+        return vm.library.method_of(self, "builtins.list", name)
 
     def type_name(self) -> str:
         return "collections.deque"

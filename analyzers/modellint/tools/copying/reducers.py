@@ -8,8 +8,8 @@ from modellint.interpreter.objects import Opaque
 from modellint.tools.copying import catalog
 
 _TYPES = {
-    "types.ModuleType": catalog.cannot("module"),
-    "types.GeneratorType": catalog.cannot("generator"),
+    "builtins.module": catalog.cannot("module"),
+    "builtins.generator": catalog.cannot("generator"),
     "_thread.LockType": catalog.cannot("_thread.lock"),
     "_thread.RLock": catalog.cannot("_thread.RLock"),
 }
