@@ -4,6 +4,8 @@ A keystroke in a widely imported file outdates every importer. Their results sel
 """
 
 from collections.abc import Mapping
+from itertools import compress, count
+from operator import ne
 from typing import NamedTuple
 
 from modellint.engine.results import Candidate, FileResult, Judgement
@@ -79,4 +81,4 @@ def _move(location: Location, shifts: Mapping[str, Shift]) -> Location:
 
 
 def _common(old: list[bytes], new: list[bytes]) -> int:
-    return next((index for index, (a, b) in enumerate(zip(old, new)) if a != b), min(len(old), len(new)))
+    return next(compress(count(), map(ne, old, new)), min(len(old), len(new)))

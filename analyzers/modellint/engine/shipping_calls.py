@@ -2,6 +2,7 @@
 
 import ast
 from collections.abc import Iterable, Iterator
+from typing import cast
 
 from modellint.interpreter import Frame, Function, Namespace, Where
 from modellint.interpreter.conventions import Convention
@@ -17,13 +18,25 @@ _MODULES = frozenset(name.split(".")[-2] for name in _NAMES) - {"torch"} | {"com
 def in_file(namespace: Namespace) -> list[Where]:
     """Those in functions and methods. A script's own statements all run."""
     source = namespace.module.source
-    if "shipping calls" not in namespace.notes:
-        is_likely = source is not None and any(word in source.skeleton for word in _MODULES)  # It only saves parsing.
-        pieces = [piece for piece in source.index.definitions if piece.kind == "def"] if source and is_likely else []
-        namespace.notes["shipping calls"] = [
-            Where(Frame(namespace, piece, {}), node) for piece in pieces for node in _calls(piece)
-        ]
-    return namespace.notes["shipping calls"]  # type: ignore[return-value]
+    pieces = source.index.definitions if source and _is_likely(namespace) else []
+    return [call for piece in pieces for call in _in_piece(namespace, piece)]
+
+
+def _is_likely(namespace: Namespace) -> bool:
+    """It only saves parsing."""
+    if "may ship" not in namespace.notes:
+        source = namespace.module.source
+        namespace.notes["may ship"] = source is not None and any(word in source.skeleton for word in _MODULES)
+    return bool(namespace.notes["may ship"])
+
+
+def _in_piece(namespace: Namespace, piece: Piece) -> list[Where]:
+    if piece.kind != "def" or not _is_likely(namespace):
+        return []
+    known = cast(dict[Piece, list[Where]], namespace.notes.setdefault("shipping calls", {}))
+    if piece not in known:
+        known[piece] = [Where(Frame(namespace, piece, {}), node) for node in _calls(piece)]
+    return known[piece]
 
 
 def _calls(piece: Piece) -> Iterator[ast.Call]:
@@ -52,14 +65,14 @@ def key_of(piece: Piece) -> str:
 def methods_among(functions: Iterable[Function]) -> set[str]:
     """The keys of those that have such a call."""
     places = (function.where for function in functions if function.owner is not None)
-    return {key_of(one.piece) for one in places if any(c.piece is one.piece for c in in_file(one.frame.namespace))}
+    return {key_of(one.piece) for one in places if _in_piece(one.frame.namespace, one.piece)}
 
 
 def cut_off(stop: Where, reached: Iterable[Where]) -> bool:
     """Whether code that stopped here had still to come to one, in a function that was running."""
     done = {site.node for one in reached for site in (one, *one.callers())}
     return any(
-        call.piece is site.piece and call.node not in done and call.location().end >= site.location().start
+        call.node not in done and call.location().end >= site.location().start
         for site in (stop, *stop.callers())
-        for call in in_file(site.frame.namespace)
+        for call in _in_piece(site.frame.namespace, site.piece)
     )

@@ -2,6 +2,7 @@
 
 import re
 from bisect import bisect_right
+from itertools import accumulate
 
 from modellint.findings import Position
 
@@ -16,7 +17,8 @@ def split_lines(text: str) -> list[str]:
 class Lines:
     def __init__(self, text: str) -> None:
         self.text = text
-        self._starts = [0, *(end.end() for end in LINE_END.finditer(text))]
+        ended = text.replace("\r\n", " \n").replace("\r", "\n").split("\n")[:-1]  # The same lengths, with one line end.
+        self._starts = [0, *accumulate([len(line) + 1 for line in ended])]
 
     def __len__(self) -> int:
         return len(self._starts)
