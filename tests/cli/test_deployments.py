@@ -278,11 +278,32 @@ def test_init_declares_what_the_code_ships(folder, original):
     assert faults(folder) == [("models.py", SIZE, "error")]
 
 
-def test_init_does_not_take_the_arguments_of_a_call_that_only_leads_to_the_class(folder):
-    script = "import functools, torch\nfrom models import Net\ntorch.jit.script(functools.partial(Net, 8)('size'))\n"
-    (folder / "ship.py").write_text(script)
+@pytest.mark.parametrize(
+    ("built", "model", "arguments"),
+    [
+        ("functools.partial(Net, 8)('size')", "models.py:Net", {"width": 8, "fault": "size"}),
+        ("getattr(models, cfg.pop('name'))(**cfg)", "models.py:Net", {"width": 8, "fault": "size"}),
+        ("make(cfg, device=None)", "ship.py:make", {"cfg": {"name": "Net", "width": 8, "fault": "size"}}),
+    ],
+)
+def test_init_takes_the_arguments_as_they_were_given(folder, built, model, arguments):
+    (folder / "net.json").write_text('{"name": "Net", "width": 8, "fault": "size"}')
+    (folder / "ship.py").write_text(
+        "import functools, json, torch, models\nfrom models import Net\n"
+        "def make(cfg, device=None):\n    return getattr(models, cfg.pop('name'))(**cfg)\n"
+        f"cfg = json.load(open('net.json'))\ntorch.jit.script({built})\n"
+    )
+    (deployment,) = tomllib.loads(modellint("init", "--stdout", cwd=folder)[1])["deployments"]
+    assert (deployment["model"], deployment["arguments"]) == (model, arguments)
+
+
+@pytest.mark.parametrize(
+    ("built", "missing"), [("Net(8, input())", "fault"), ("Net(8, 'size', **unread.options)", "**")]
+)
+def test_init_asks_for_the_arguments_that_are_not_known(folder, built, missing):
+    (folder / "ship.py").write_text(f"import torch, unread\nfrom models import Net\ntorch.jit.script({built})\n")
     output = modellint("init", "--stdout", cwd=folder)[1]
-    assert "Fill in the arguments width, fault" in output
+    assert f"Fill in the arguments {missing}," in output
     assert tomllib.loads(output) == {}
 
 

@@ -197,7 +197,7 @@ class _FileJob:
         self, kind: EntryKind, piece: Piece, work: Callable[[Machine, Where], Value], initialisers: Initialisers | None
     ) -> int:
         self.world.project.checkpoint()
-        eager = Script(self.judge.run_tool, self.settings)
+        eager = (drafts.Drafting if self.settings.drafts else Script)(self.judge.run_tool, self.settings)
         eager.initialisers = initialisers
         budget = self.world.limits.module_steps if kind == "module" else self.world.limits.entry_steps
         vm = Machine(self.world, Frame(self.namespace, piece, {}), budget, eager)
@@ -216,7 +216,7 @@ class _FileJob:
                 result = built[0] if built else NONE
             vm.conditions, vm.scopes = (), ()
             results = self.judge.entry(vm, eager, kind, heading, result, self.seen)
-            self.drafts += drafts.drafts(vm, eager, result) if self.settings.drafts else ()
+            self.drafts += drafts.drafts(vm, eager, result) if isinstance(eager, drafts.Drafting) else ()
         finally:
             vm.heap.release()
         used = tuple(sorted({*results[0].used, *shipping_calls.methods_among(eager.functions)}))

@@ -2,22 +2,48 @@
 
 import ast
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from modellint.engine.roots import roots
 from modellint.findings import Draft
-from modellint.interpreter import UNKNOWN, Call, Class, Function, Instance, Machine, Value, Where, source_method
+from modellint.interpreter import Call, Class, Frame, Function, Instance, Machine, Value, Where, constant, source_method
 from modellint.interpreter.objects import python_or
-from modellint.models.events import Conversion, Eager
+from modellint.models.events import Conversion
 from modellint.models.layers import is_layer
 from modellint.models.tensors import Tensor
-from modellint.settings import DTYPES
+from modellint.settings import DTYPES, Settings
 from modellint.tools import TOOLS
+from modellint.tools.eager.mode import Script
 from modellint.tools.tracing.capture import CaptureOptions
 
+Given = dict[str, Any]
+"""A call's arguments by name. None stands for one that is not known, or that TOML cannot write."""
 
-def drafts(vm: Machine, eager: Eager, result: Value) -> Iterator[Draft]:
+
+class Drafting(Script):
+    """Keeps what factories and constructors are given, since they may go on to change it."""
+
+    def __init__(self, run: Callable[[Machine, Conversion], None], settings: Settings) -> None:
+        super().__init__(run, settings)
+        self.given: dict[Instance | Frame, Given] = {}
+        """For each layer, and for each run of a top-level function."""
+        self._entered: dict[tuple[Function | None, Frame | None], Given] = {}
+
+    def enter(self, vm: Machine, function: Function, call: Call) -> Value | None:
+        if "." not in function.qualname:
+            self._entered[function, vm.frame] = _given(vm, function, call, 0)
+        elif is_layer(layer := call.get(0)) and function is source_method(vm, layer, "__init__"):
+            self.given[layer] = _given(vm, function, call, 1)
+        return super().enter(vm, function, call)
+
+    def leave(self, vm: Machine, frame: Frame) -> None:
+        if (given := self._entered.pop((frame.function, frame.caller), None)) is not None:
+            self.given[frame] = given
+        super().leave(vm, frame)
+
+
+def drafts(vm: Machine, eager: Drafting, result: Value) -> Iterator[Draft]:
     """One for each real call, and one without a target for each root."""
     real = [one for one in eager.conversions if one.real and one.target != "eager"]
     for model, conversion in [*((one.model, one) for one in real), *((root, None) for root in roots(vm, result))]:
@@ -25,7 +51,7 @@ def drafts(vm: Machine, eager: Eager, result: Value) -> Iterator[Draft]:
             model = model.notes["copied_from"]
         if not is_layer(model):
             continue
-        ways = [(maker, _arguments(vm, maker, site)) for maker, site in _makers(vm, model)]
+        ways = [(maker, _arguments(vm, maker, site, given)) for maker, site, given in _makers(vm, eager, model)]
         if not ways:
             continue
         maker, (arguments, missing) = min(ways, key=lambda way: bool(way[1][1]))
@@ -37,50 +63,48 @@ def drafts(vm: Machine, eager: Eager, result: Value) -> Iterator[Draft]:
         yield Draft(maker.where.path, maker.name, json.dumps(fields), tuple(missing), targets, place)
 
 
-def _makers(vm: Machine, model: Instance) -> Iterator[tuple[Class | Function, Where]]:
+def _makers(vm: Machine, eager: Drafting, model: Instance) -> Iterator[tuple[Class | Function, Where, Given | None]]:
     """The top-level functions that return the model, outermost first, then its class. Each with its call."""
     sites = [model.where, *model.where.callers()]
-    found: list[tuple[Class | Function, Where]] = [(model.cls, sites[0])] if isinstance(model.cls, Class) else []
+    found: list[tuple[Class | Function, Where, Given | None]] = []
+    if isinstance(model.cls, Class):
+        found.append((model.cls, sites[0], eager.given.get(model)))
     for inner, outer in zip(sites, sites[1:]):  # noqa: RUF007
         if inner.frame.function and any(value is model for value, _ in inner.frame.returns):
-            found.append((inner.frame.function, outer))
-    for maker, site in reversed(found):
+            found.append((inner.frame.function, outer, eager.given.get(inner.frame)))
+    for maker, site, given in reversed(found):
         if (
             "." not in maker.qualname
             and maker.where.path.endswith(".py")
             and vm.world.project.is_editable(maker.where.path)
         ):
-            yield maker, site
+            yield maker, site, given
 
 
-def _arguments(vm: Machine, maker: Class | Function, site: Where) -> tuple[dict[str, Any], list[str]]:
+def _arguments(vm: Machine, maker: Class | Function, site: Where, given: Given | None) -> tuple[Given, list[str]]:
     """Those that TOML can hold, by name, and the names of the others."""
     function = source_method(vm, maker, "__init__") if isinstance(maker, Class) else maker
     names = [one.arg for one in function.node.args.args][isinstance(maker, Class) :] if function else []
     required = [name for name in names if function and name not in function.defaults(vm)]
-    if not isinstance(site.node, ast.Call) or _value(vm, site, site.node.func) is not maker:
-        return {}, names if isinstance(site.node, ast.Call) else required
-    written = [*zip([*names, *["*"] * len(site.node.args)], site.node.args)]
-    written += [(keyword.arg or "**", keyword.value) for keyword in site.node.keywords]
-    known = {name: _data(vm, site, node) if name.isidentifier() else None for name, node in written}
-    missing = [name for name in dict.fromkeys([*known, *required]) if known.get(name) is None]
-    return {name: value for name, value in known.items() if value is not None}, missing
+    if not isinstance(site.node, ast.Call):
+        return {}, required
+    if given is None:
+        return {}, names or ["*"] * bool(site.node.args or site.node.keywords)
+    missing = [name for name in dict.fromkeys([*given, *required]) if given.get(name) is None]
+    return {name: value for name, value in given.items() if value is not None}, missing
 
 
-def _value(vm: Machine, site: Where, node: ast.expr) -> Value:
-    if any(isinstance(part, (ast.Call, ast.Starred)) for part in ast.walk(node)):
-        return UNKNOWN
-    frame, vm.frame = vm.frame, site.frame
-    try:
-        return vm.evaluate_or_unknown(node)
-    finally:
-        vm.frame = frame
+def _given(vm: Machine, function: Function, call: Call, skipped: int) -> Given:
+    names = [one.arg for one in function.node.args.args]
+    named = [*zip(names[skipped:], call.args[skipped:]), *call.kwargs.items()]
+    defaults = function.defaults(vm)
+    data = {name: python_or(value) for name, value in named if not _is_none(value) or not _is_none(defaults.get(name))}
+    unnamed = ["*"] * bool(call.rest or len(call.args) > len(names)) + ["**"] * call.more
+    return {name: one if _is_writable(one) else None for name, one in data.items()} | dict.fromkeys(unnamed)
 
 
-def _data(vm: Machine, site: Where, node: ast.expr) -> Any:
-    """None unless it is known, and TOML has a way to write it."""
-    data = python_or(_value(vm, site, node))
-    return data if _is_writable(data) else None
+def _is_none(value: Value | None) -> bool:
+    return constant(value, True) is None
 
 
 def _is_writable(data: Any) -> bool:
