@@ -1,8 +1,10 @@
 """Sizes and predicates against plain integers."""
 
+import gc
 import itertools
 import operator
 import random
+import weakref
 
 import pytest
 
@@ -28,6 +30,7 @@ from modellint.shapes import (
     minimum,
     ne,
 )
+from modellint.shapes.memos import forget_arithmetic
 from modellint.shapes.predicates import RELATIONS, holds_for
 from modellint.shapes.sizes import STEADY, substitute
 
@@ -132,3 +135,18 @@ def test_a_requirement_is_a_guard_or_a_mismatch():
     assert [(question.asking, str(question.test)) for question in ctx.questions] == [(Asking.REQUIRE, "height == 32")]
     with pytest.raises(Mismatch, match="`width` is not 32"):
         ctx.same(Axis(width), Axis(32), Fault.WIDTH, "{0} is not {1}")
+
+
+def test_forgotten_arithmetic_keeps_no_origin_alive():
+    class Origin:
+        pass
+
+    origin = Origin()
+    size = Symbol("n", origin=origin)
+    origin.sizes = [size * 2 + 1, (size + 1) // 3, size % 5]
+    NO_FACTS.decide(gt(size * 2, 7))
+    alive = weakref.ref(origin)
+    del origin, size
+    forget_arithmetic()
+    gc.collect()
+    assert alive() is None

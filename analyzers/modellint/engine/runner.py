@@ -65,8 +65,11 @@ class Runner:
             self._evaluator.forget(paths)
 
     def _release(self) -> None:
+        from modellint.shapes.memos import forget_arithmetic
+
         self._evaluator, self.done = None, set()
         self.project.release()
+        forget_arithmetic()
         collect_and_keep()
 
     def _result(self, path: str) -> Any:

@@ -65,7 +65,8 @@ def collect_young() -> None:
 
 
 def collect_and_keep() -> None:
-    """Free the garbage. What is left is mostly results, which no collection looks at again during this `run_deep`."""
+    """Free the garbage. What is left is mostly results, which no other collection looks at during this `run_deep`."""
+    gc.unfreeze()  # What the memos held last time has been dropped since.
     gc.collect()
     gc.freeze()
 

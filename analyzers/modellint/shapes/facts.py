@@ -6,9 +6,9 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from enum import Enum
-from functools import lru_cache
 from typing import NamedTuple
 
+from modellint.shapes.memos import remembered
 from modellint.shapes.metas import Meta
 from modellint.shapes.predicates import Comparison, Junction, Predicate, Test, holds_for, negation, rewrite
 from modellint.shapes.sizes import (
@@ -258,7 +258,7 @@ def _replaceability(atom: Atom) -> tuple[bool, bool, int]:
     return atom.data_dependent, isinstance(atom, Symbol) and atom.source is Source.GUESS, atom.order[1]
 
 
-@lru_cache(2048)
+@remembered
 def _normal(size: Expr) -> tuple[Size, int, int]:
     """`size` as `core * scale + constant`, with one core for all such sizes."""
     varying, constant = split_constant(size)

@@ -11,9 +11,10 @@ import math
 from collections.abc import Callable, Iterable, Iterator
 from enum import Enum
 from fractions import Fraction
-from functools import lru_cache
 from typing import NoReturn, TypeAlias
 from weakref import WeakValueDictionary
+
+from modellint.shapes.memos import remembered
 
 Size: TypeAlias = "int | Expr"
 Monomial: TypeAlias = "tuple[Atom, ...]"
@@ -21,8 +22,6 @@ Terms: TypeAlias = "tuple[tuple[Monomial, int], ...]"
 
 LONGEST = 240
 """An expression that prints longer than this is unknown: nobody could read it, and its cost grows with each layer."""
-_REMEMBERED = 2048
-"""Like layers do the same arithmetic again and again."""
 
 
 class Unknowable(Exception):
@@ -157,6 +156,7 @@ STEADY = Symbol("?", Source.UNKNOWN, low=-math.inf)
 """Like `UNKNOWN`, but on each path it is a plain number, such as the count of key heads in grouped attention."""
 
 _interned: WeakValueDictionary[object, Expr] = WeakValueDictionary()
+"""Keys name their parts by identity. A key that held them would keep alive whatever a symbol's origin leads to."""
 
 
 def is_size(value: object) -> bool:
@@ -292,12 +292,12 @@ def _is_vague(first: Size, second: Size) -> bool:
     return not (is_known(first) and is_known(second))
 
 
-@lru_cache(_REMEMBERED, typed=True)
+@remembered
 def _plus(size: Expr, other: Size) -> Size:
     return unknown_like(size, other) if _is_vague(size, other) else _sum((*size.terms, *terms_of(other)))
 
 
-@lru_cache(_REMEMBERED, typed=True)
+@remembered
 def _multiply(size: Expr, other: Size) -> Size:
     if _is_vague(size, other):
         return 0 if other == 0 else unknown_like(size, other)
@@ -319,12 +319,12 @@ def _sum(terms: Iterable[tuple[Monomial, int]]) -> Size:
         return kept[0][1] if kept else 0
     elif kept[0][1] == 1 and len(kept[0][0]) == 1:
         return kept[0][0][0]
-    key = tuple(kept)
+    key = tuple([(coefficient, *map(id, monomial)) for monomial, coefficient in kept])
     found = _interned.get(key)
     if found is None:
         found = _interned[key] = Expr()
-        found.terms = key
-        found._describe(_spell(key), atoms_of(found))
+        found.terms = tuple(kept)
+        found._describe(_spell(found.terms), atoms_of(found))
     return found if len(found.text) <= LONGEST else unknown_like(found)
 
 
@@ -344,13 +344,14 @@ def _spell(terms: Terms) -> str:
 
 
 def _applied(function: str, left: Size, right: Size) -> Size:
-    found = _interned.get((function, left, right))
+    key = (function, *((id(part),) if isinstance(part, Expr) else part for part in (left, right)))
+    found = _interned.get(key)
     if found is None:
-        found = _interned[function, left, right] = Applied(function, left, right)
+        found = _interned[key] = Applied(function, left, right)
     return found if len(found.text) <= LONGEST else unknown_like(found)
 
 
-@lru_cache(_REMEMBERED, typed=True)
+@remembered
 def _floor_divide(size: Size, divisor: Size) -> Size:
     if _is_vague(size, divisor) or divisor == 0:
         return unknown_like(size, divisor)
@@ -381,7 +382,7 @@ def _cancelled(size: Size, divisor: Expr) -> Size:
     return _applied("//", size, divisor)
 
 
-@lru_cache(_REMEMBERED, typed=True)
+@remembered
 def _modulo(size: Size, divisor: Size) -> Size:
     if _is_vague(size, divisor) or divisor == 0:
         return unknown_like(size, divisor)
