@@ -204,3 +204,52 @@ def test_the_librarys_own_switches_come_first(user: Workspace, has_cache: bool) 
     assert '    model.set_attn_implementation("eager")\n' in text
     assert ("    model.config.use_cache = False\n" in text) is has_cache
     assert "OVERRIDES = {}" in text and "_untraced" not in text
+
+
+KERNEL = """\
+import torch
+from transformers.integrations import use_kernel_forward_from_hub
+
+@use_kernel_forward_from_hub("gate")
+def gate(x):
+    return x.sigmoid()
+
+@use_kernel_forward_from_hub("Net")
+class Net(torch.nn.Module):
+    def forward(self, x):
+        return gate(x)
+
+torch.fx.symbolic_trace(Net())
+"""
+
+
+def test_a_kernel_function_is_a_layer_only_where_kernels_is_installed(user: Workspace) -> None:
+    user.write("deploy.py", KERNEL)
+    assert user.findings(*CHECK[1:]) == []
+    user.write(f"{SITE}/kernels-0.19.3.dist-info/METADATA", "Name: kernels\nVersion: 0.19.3\n")
+    assert user.run(*CHECK).out.count("ML618") == 1
+
+
+DECODER = """\
+import torch
+from transformers import LlamaConfig, LlamaModel
+
+config = LlamaConfig(hidden_size=16, num_hidden_layers=2, num_attention_heads=2, intermediate_size=32, use_cache=False)
+model = LlamaModel(config).eval()
+traced = torch.fx.symbolic_trace(model)
+"""
+SAME_OUTPUT = """\
+import torch
+from deploy import model, traced
+
+tokens = torch.randint(9, (2, 6))
+torch.testing.assert_close(traced(tokens)[0], model(tokens)[0])
+"""
+
+
+def test_a_decoder_of_the_real_transformers_traces(project: Workspace) -> None:
+    pytest.importorskip("transformers")
+    project.write("deploy.py", DECODER)
+    assert project.run("check", "--python", sys.executable, "--fix", "--unsafe-fixes").status == 0
+    done = subprocess.run([sys.executable, "-c", SAME_OUTPUT], cwd=project.folder, capture_output=True, text=True)
+    assert not done.returncode, done.stderr

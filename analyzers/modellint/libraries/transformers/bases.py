@@ -39,6 +39,7 @@ from modellint.interpreter.python.documents import read_file
 from modellint.interpreter.python.paths import locate
 from modellint.interpreter.python.records import fields, initialise_dataclass, store_keywords
 from modellint.interpreter.values import Unlisted
+from modellint.libraries.transformers import kernels
 from modellint.models.layers import LAYER, method, set_training
 from modellint.models.stand_ins import stand_in
 
@@ -46,14 +47,13 @@ MODEL, CONFIG, OUTPUT = each("transformers", "PreTrainedModel PreTrainedConfig M
 _DECORATORS = each(
     "transformers",
     """auto_docstring add_start_docstrings add_start_docstrings_to_model_forward add_code_sample_docstrings
-    replace_return_docstrings add_end_docstrings deprecate_kwarg use_kernel_forward_from_hub use_kernel_func_from_hub
-    use_kernelized_func dynamic_rope_update filter_out_non_signature_kwargs
-    replace_list_option_in_docstrings""",
+    replace_return_docstrings add_end_docstrings deprecate_kwarg use_kernelized_func dynamic_rope_update
+    filter_out_non_signature_kwargs replace_list_option_in_docstrings""",
 )
 _MIXINS = each("transformers", "GenerationMixin")
 # This wraps every layer, and only to record values that the caller asked for.
 _RECORDERS = each("transformers", "model_addition_debugger_context")
-_OTHERS = _RECORDERS + each("transformers", "is_torch_available is_torchdynamo_compiling logging")
+_OTHERS = _RECORDERS + kernels.DECORATORS + each("transformers", "is_torch_available is_torchdynamo_compiling logging")
 _LAST = "|".join(name.rpartition(".")[2] for name in (MODEL, CONFIG, OUTPUT, *_DECORATORS, *_MIXINS, *_OTHERS[:-1]))
 alias(r"transformers\.(?:[\w.]+\.)?PretrainedConfig", CONFIG)
 alias(rf"transformers\.[\w.]+\.({_LAST})", r"transformers.\1")

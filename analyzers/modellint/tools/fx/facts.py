@@ -1,6 +1,6 @@
 """What FX's mode and its calls record, for the rules to report."""
 
-from modellint.interpreter import Class, Fact, Where
+from modellint.interpreter import Call, Class, Fact, Function, Where
 from modellint.tools.tracing.refusals import Refusal
 
 
@@ -13,6 +13,13 @@ class DescriptorOnProxy(Fact):
 
     name: str
     taken: Where
+
+
+class KernelLayerCalled(Fact):
+    """A function that its decorator made a layer of is called. That layer is no submodule."""
+
+    function: Function
+    call: Call
 
 
 class FrozenTraining(Fact):

@@ -29,6 +29,7 @@ from modellint.interpreter import (
 from modellint.interpreter.objects import Opaque
 from modellint.libraries.torch.layers import TRACED_THROUGH_FAILS
 from modellint.libraries.torch.names import is_c_builtin
+from modellint.libraries.transformers.kernels import is_kernel_layer
 from modellint.models.events import Conversion
 from modellint.models.inputs import unwrapped
 from modellint.models.layers import hooks, is_layer
@@ -38,7 +39,13 @@ from modellint.models.tensors import Kind, Origin, Tensor, Use, result_of_call, 
 from modellint.syntax.nodes import method_name
 from modellint.tools.fx.answers import TrainingFlag, TypeOfProxy
 from modellint.tools.fx.buffers import Buffers
-from modellint.tools.fx.facts import DescriptorOnProxy, FrozenTraining, HookResultUsed, StockLayerTraced
+from modellint.tools.fx.facts import (
+    DescriptorOnProxy,
+    FrozenTraining,
+    HookResultUsed,
+    KernelLayerCalled,
+    StockLayerTraced,
+)
 from modellint.tools.fx.handlers import handler_for
 from modellint.tools.fx.input_copies import InputCopies
 from modellint.tools.fx.observers import Observers
@@ -210,6 +217,8 @@ class Fx(TypeTests):
             if may_return_none(unwrapped(function) or function):
                 self.optional_results[result] = vm.where(call.node)
             return result
+        if is_kernel_layer(function):
+            vm.record(KernelLayerCalled(vm.where(call.node), function, call))
         return None
 
     def hidden(self, vm: Machine, call: Call) -> Tensor:

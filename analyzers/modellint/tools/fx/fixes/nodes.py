@@ -3,7 +3,7 @@
 import ast
 
 from modellint.findings import Fix
-from modellint.interpreter import NONE, Const, Dict, Frame, Function, Instance, Plain, Seq, Value, options
+from modellint.interpreter import NONE, Call, Const, Dict, Frame, Function, Instance, Plain, Seq, Value, Where, options
 from modellint.lint import queries as common
 from modellint.lint.editor import Editor, NoFix
 from modellint.lint.queries import SAME, require
@@ -97,6 +97,22 @@ def as_node(editor: Editor, callee: Frame) -> Fix:
         editor.insert_before(where.statement(), f"if {called} is {original}:\n    {called} = {name}")
     else:
         editor.replace(where.node.func, name)
+    return _finish(editor, original)
+
+
+def layer_as_node(where: Where, editor: Editor, function: Function, call: Call) -> Fix:
+    """For a function that is a layer when it runs. `where` is its call."""
+    if not isinstance(where.node, ast.Call):
+        raise NoFix
+    called, values = dotted(where.node.func), call.values()
+    first = called.partition(".")[0]
+    require(first in editor.source.bindings and first not in common.locals_of(common.function_of(where)))
+    require(any(map(_is_proxy, values)) and all(_fits_a_node(one) and not is_layer(one) for one in values))
+    editor.replace(where.node.func, _untraced(editor, function, called))
+    return _finish(editor, called)
+
+
+def _finish(editor: Editor, original: str) -> Fix:
     effect = "TorchScript cannot compile the call"
     return editor.unsafe(f"let FX record `{original}` as one call, which it does not quantize ({SAME}; {effect})")
 
@@ -111,16 +127,23 @@ def _imported(editor: Editor, callee: Frame, name: str) -> str:
     return name
 
 
-def _define(editor: Editor, callee: Frame, original: str) -> str:
-    short, leading, values = original.rpartition(".")[2].strip("_"), _leading(callee), _arguments(callee)
-    is_optional = callee.function is not None and may_return_none(callee.function)
+def _short(original: str) -> str:
+    return original.rpartition(".")[2].strip("_")
+
+
+def _untraced(editor: Editor, function: Function | None, original: str) -> str:
+    is_optional = function is not None and may_return_none(function)
     result = f' -> "{editor.name_for("torch.Tensor")} | None"' if is_optional else ""
     body = f"(*args, **kwargs){result}:\n    return {original}(*args, **kwargs)"
-    name = editor.add_function(f"_untraced_{short}", body, editor.name_for("torch.fx.wrap"))
+    return editor.add_function(f"_untraced_{_short(original)}", body, editor.name_for("torch.fx.wrap"))
+
+
+def _define(editor: Editor, callee: Frame, original: str) -> str:
+    name, leading, values = _untraced(editor, callee.function, original), _leading(callee), _arguments(callee)
     if not leading:
         return name
     stored = editor.add_shared("_stored", _STORED.replace("PROXY", editor.name_for("torch.fx.Proxy")))
     tensor = next(one for one in leading if _is_proxy(values.get(one)))
     steps = "".join(f"    {one} = {stored}({one}, {tensor})\n" for one in leading if not _fits_a_node(values[one]))
     parameters = ", ".join([*leading, "*args", "**kwargs"])
-    return editor.add_function(f"_{short}", f"({parameters}):\n{steps}    return {name}({parameters})", "")
+    return editor.add_function(f"_{_short(original)}", f"({parameters}):\n{steps}    return {name}({parameters})", "")
