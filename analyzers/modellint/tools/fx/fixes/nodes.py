@@ -82,16 +82,16 @@ def as_node(editor: Editor, callee: Frame) -> Fix:
     where, function = editor.where, callee.function
     if not isinstance(where.node, ast.Call) or not isinstance(function, Function):
         raise NoFix
-    called, variables = dotted(where.node.func), common.locals_of(common.function_of(where))
-    is_variable = called in variables  # Perhaps taken from a table, by a setting. Any other choice stays as it is.
+    called = dotted(where.node.func)
+    # Perhaps taken from a table, by a setting. Any other choice stays as it is.
+    is_variable = called in common.locals_of(common.function_of(where))
     if is_variable or function.owner is not None:
         require(function.owner is None or function.qualname.count(".") == 1)
         first, dot, rest = function.qualname.partition(".")
         original = _imported(editor, callee, first) + dot + rest
     else:
         original = called
-        require(called and called.partition(".")[0] not in variables)
-        require(called.partition(".")[0] in editor.source.bindings)
+        require(_is_global(where, editor, called))
     name = _define(editor, callee, original)
     if is_variable:
         editor.insert_before(where.statement(), f"if {called} is {original}:\n    {called} = {name}")
@@ -105,11 +105,16 @@ def layer_as_node(where: Where, editor: Editor, function: Function, call: Call) 
     if not isinstance(where.node, ast.Call):
         raise NoFix
     called, values = dotted(where.node.func), call.values()
-    first = called.partition(".")[0]
-    require(first in editor.source.bindings and first not in common.locals_of(common.function_of(where)))
+    require(_is_global(where, editor, called))
     require(any(map(_is_proxy, values)) and all(_fits_a_node(one) and not is_layer(one) for one in values))
     editor.replace(where.node.func, _untraced(editor, function, called))
     return _finish(editor, called)
+
+
+def _is_global(where: Where, editor: Editor, called: str) -> bool:
+    """Whether a helper at the top level of the file means the same by this dotted name."""
+    first = called.partition(".")[0]
+    return bool(first) and first in editor.source.bindings and first not in common.locals_of(common.function_of(where))
 
 
 def _finish(editor: Editor, original: str) -> Fix:
